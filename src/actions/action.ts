@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { splitWords, UnclosedQuote } from "../resources/shell-words.ts";
+import { argumentsMasking } from "../secrets/mask-arguments.ts";
+import { scriptMasking } from "../secrets/masks.ts";
+import { referenceSchema } from "../sources/reference.ts";
+
+const MOST_CHARACTERS = 256 * 1024;
+
+const textSchema = z
+  .string()
+  .max(MOST_CHARACTERS)
+  .refine((text) => !text.includes("\0"), "must not hold a NUL character.");
+
+const argumentsSchema = z
+  .union([textSchema, z.array(textSchema).max(1000)], "must be text, or a list of texts. Quote any number.")
+  .superRefine((given, context) => {
+    try {
+      splitWords(given);
+    } catch (error) {
+      if (!(error instanceof UnclosedQuote)) throw error;
+      context.addIssue({ code: "custom", message: error.message });
+    }
+  });
+
+/** What the main action and every hook have in common. */
+export const actionFields = {
+  actionType: z.enum(["playbook", "shell"]),
+  action: textSchema
+    .refine((text) => text.trim() !== "", "must not be empty.")
+    .meta({ description: "A playbook's name, bash text, or a key of the ConfigMap." }),
+  actionSource: z.enum(["builtin", "configmap"]).optional(),
+  actionSourceRef: referenceSchema.optional(),
+  extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
+};
+
+export type Action = z.infer<z.ZodObject<typeof actionFields>>;
+
+export const actionMaskings = { action: scriptMasking, extraArgs: argumentsMasking };

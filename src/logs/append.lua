@@ -1,0 +1,37 @@
+-- Stores a chunk together with the collector's cursor, unless another collector got there first.
+local log, state = KEYS[1], KEYS[2]
+local channel, topic, expected_turn, cursor, chunk = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
+local most_bytes, closing = tonumber(ARGV[6]), ARGV[7]
+
+local turn, closed, size, kept, head_end = unpack(redis.call('HMGET', state, 'turn', 'closed', 'size', 'kept', 'headEnd'))
+if turn ~= expected_turn or closed == '1' then return 0 end
+size, kept, head_end = tonumber(size or 0), tonumber(kept or 0), tonumber(head_end or 0)
+
+-- With noeviction a log could starve the records, so logs stop growing well before Redis is full.
+local function is_memory_short()
+  local info = redis.call('INFO', 'memory')
+  local most = tonumber(string.match(info, '\nmaxmemory:(%d+)'))
+  return most > 0 and tonumber(string.match(info, '\nused_memory:(%d+)')) + #chunk > most * 0.75
+end
+
+-- A full Redis lets a script go on once it has written, and a log must still be able to close.
+redis.call('HDEL', state, 'cursor')
+
+size = size + #chunk
+if #chunk > 0 and not is_memory_short() then
+  redis.call('XADD', log, string.format('%d-0', size), 'text', chunk)
+  kept = kept + #chunk
+  if head_end < most_bytes / 4 then head_end = size end
+  while kept > most_bytes do
+    local oldest = redis.call('XRANGE', log, string.format('%d-0', head_end + 1), '+', 'COUNT', 1)[1]
+    if not oldest then break end
+    redis.call('XDEL', log, oldest[1])
+    kept = kept - #oldest[2][2]
+  end
+end
+
+redis.call('HINCRBY', state, 'turn', 1)
+redis.call('HSET', state, 'cursor', cursor, 'closed', closing,
+  'size', string.format('%d', size), 'kept', string.format('%d', kept), 'headEnd', string.format('%d', head_end))
+redis.call('PUBLISH', channel, topic)
+return 1

@@ -1,0 +1,80 @@
+import { MASK } from "../secrets/secret-names.ts";
+import { KnownSecrets, LONGEST_FORM } from "./known-secrets.ts";
+import type { RawLine } from "./lines.ts";
+
+/** What the lines so far say about the next one. It is stored with the cursor, so it survives a restart. */
+export interface MaskContext {
+  /** How many more lines may belong to a private key whose END has not come. */
+  keyLines?: number;
+  afterCertificateKeyHeading?: boolean;
+}
+
+const KEY_BEGIN = /-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----/;
+const KEY_END = /-----END [A-Z0-9 ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----/;
+/** More than the longest real key, so that a stray BEGIN cannot hide the rest of a log. */
+const MOST_KEY_LINES = 256;
+
+const KUBEADM_TOKEN = /(?<=^|[^\w.-]|\\n)[a-z0-9]{6}\.[a-z0-9]{16}(?![\w-]|\.\w)/g;
+const CERTIFICATE_KEY = /(certificate[-_ ]?key[^\n]{0,24}?)[0-9a-f]{64}/gi;
+
+/** Masks whole lines: the secrets that the attempt was given, and those that can be told by their shape. */
+export class LogMasker {
+  readonly context: MaskContext;
+  readonly #known: KnownSecrets;
+
+  constructor(secrets: Iterable<string>, context: MaskContext = {}) {
+    this.#known = new KnownSecrets(secrets);
+    this.context = context;
+  }
+
+  mask({ text, cut }: Pick<RawLine, "text" | "cut">): string {
+    if (!cut) return this.#maskText(text);
+    // A secret that the cut split in two is no longer recognised, so the edges go too.
+    const [head, tail] = [this.#maskText(text).slice(0, -LONGEST_FORM), this.#maskText(cut.tail).slice(LONGEST_FORM)];
+    const safeTail = tail.replace(new RegExp(`^[A-Za-z0-9+/=\\\\]+(?=${KEY_END.source})`), MASK);
+    return `${head} [clusterops: about ${cut.bytes + 2 * LONGEST_FORM} bytes cut] ${safeTail}`;
+  }
+
+  #maskText(text: string): string {
+    return this.#maskKubeadm(this.#maskPrivateKeys(this.#known.mask(text)));
+  }
+
+  #maskPrivateKeys(line: string): string {
+    const { context } = this;
+    if (!context.keyLines && !line.includes("-----BEGIN ")) return line;
+    let [masked, rest] = ["", line];
+    for (;;) {
+      if (!context.keyLines) {
+        const begin = KEY_BEGIN.exec(rest);
+        if (!begin) return masked + rest;
+        masked += rest.slice(0, begin.index + begin[0].length);
+        rest = rest.slice(begin.index + begin[0].length);
+        context.keyLines = MOST_KEY_LINES;
+      }
+      const end = KEY_END.exec(rest);
+      if (!end) {
+        context.keyLines--;
+        return masked + maskKeyText(rest);
+      }
+      masked += maskKeyText(rest.slice(0, end.index));
+      rest = rest.slice(end.index);
+      context.keyLines = undefined;
+    }
+  }
+
+  #maskKubeadm(line: string): string {
+    const isKeyExpected = this.context.afterCertificateKeyHeading;
+    let masked = line.length > 22 && line.includes(".") ? line.replace(KUBEADM_TOKEN, MASK) : line;
+    if (isKeyExpected) masked = masked.replace(/[0-9a-f]{64}/, MASK);
+    const mentionsKey = /certificate[-_ ]?key/i.test(line);
+    const heading = mentionsKey && /certificate[-_ ]?key\W{0,8}$/i.test(line);
+    this.context.afterCertificateKeyHeading = heading || undefined;
+    return mentionsKey ? masked.replace(CERTIFICATE_KEY, `$1${MASK}`) : masked;
+  }
+}
+
+/** A key's body is base64, whatever prefix or quoting surrounds it. Ordinary words between stay readable. */
+function maskKeyText(text: string): string {
+  const isAlone = /^[\s"',]*[A-Za-z0-9+/=]+[\s"',]*$/.test(text);
+  return text.replace(isAlone ? /[A-Za-z0-9+/=]+/ : /[A-Za-z0-9+/=\\]{16,}/g, MASK);
+}

@@ -1,0 +1,36 @@
+import type { Redis } from "ioredis";
+import { omissionNotice } from "../resources/log-notices.ts";
+import { chunksAfter, chunksBefore } from "./log-store.ts";
+
+/** Yields what is kept between two offsets, with a notice for each stretch that is not. */
+export async function* readRange(redis: Redis, attemptId: string, from: number, to: number): AsyncGenerator<Buffer> {
+  let offset = from;
+  while (offset < to) {
+    const chunks = (await chunksAfter(redis, attemptId, offset)).filter(({ start }) => start < to);
+    if (chunks.length === 0) return yield Buffer.from(omissionNotice(offset, to));
+    for (const { start, text } of chunks) {
+      if (start > offset) yield Buffer.from(omissionNotice(offset, start));
+      yield text.subarray(Math.max(0, offset - start));
+      offset = start + text.length;
+    }
+  }
+}
+
+/** The offset at which the last lines begin. Every chunk is made of whole lines. */
+export async function offsetOfTail(redis: Redis, attemptId: string, size: number, lines: number): Promise<number> {
+  let [offset, wanted] = [size, lines];
+  while (wanted > 0 && offset > 0) {
+    const chunks = await chunksBefore(redis, attemptId, offset);
+    if (chunks.length === 0) return 0;
+    for (const { start, text } of chunks) {
+      let end = text.length;
+      while (wanted > 0 && end > 0) {
+        end = end > 1 ? text.lastIndexOf("\n", end - 2) + 1 : 0;
+        wanted--;
+      }
+      offset = start + end;
+      if (wanted === 0) break;
+    }
+  }
+  return offset;
+}

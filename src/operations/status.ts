@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { metadataSchema, timeSchema } from "../resources/envelope.ts";
+import { PHASES } from "../resources/phases.ts";
+import { STAGES } from "../runners/runner.ts";
+import { operationSpecSchema, retryFromSchema } from "./spec.ts";
+
+export const stepStatusSchema = z
+  .object({
+    stage: z.enum(STAGES),
+    actionType: z.string(),
+    action: z.string().meta({ description: "A script's text is cut to its first line." }),
+    phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Cancelled", "Skipped"]),
+    exitCode: z.int().optional(),
+    startTime: timeSchema.optional(),
+    endTime: timeSchema.optional(),
+    fromAttempt: z.int().optional().meta({ description: "It passed in that attempt, and was not repeated." }),
+  })
+  .meta({ id: "StepStatus" });
+
+export type StepStatus = z.infer<typeof stepStatusSchema>;
+
+const attemptFields = {
+  attempt: z.int(),
+  phase: z.enum(PHASES),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  digest: z.string(),
+  image: z.string().optional(),
+  from: retryFromSchema.optional(),
+  exitCode: z.int().optional(),
+  steps: z.array(stepStatusSchema).meta({ description: "Failure hooks come last, and are Skipped after success." }),
+  progress: z.object({ task: z.string().optional(), lastOutputTime: timeSchema }).optional(),
+  jobRef: z.object({ namespace: z.string(), name: z.string() }).optional(),
+  queueTime: timeSchema,
+  startTime: timeSchema.optional(),
+  endTime: timeSchema.optional(),
+};
+
+export const attemptStatusSchema = z.object(attemptFields).meta({ id: "AttemptStatus" });
+export type AttemptStatus = z.infer<typeof attemptStatusSchema>;
+
+export const operationSchema = z
+  .object({
+    apiVersion: z.string(),
+    kind: z.literal("ClusterOperation"),
+    metadata: metadataSchema,
+    spec: operationSpecSchema,
+    status: z.object({
+      ...attemptFields,
+      hasModified: z.boolean().optional().meta({ description: "Absent while Kubernetes cannot be asked." }),
+      changes: z.array(z.string()).meta({ description: "The inputs that have changed since it was frozen." }),
+      queuePosition: z.int().optional().meta({ description: "1 is next in its cluster's lane." }),
+      attempts: z.array(attemptStatusSchema).meta({ description: "Every earlier attempt." }),
+      pruned: z.boolean().optional().meta({ description: "Only its name and outcome are still kept." }),
+    }),
+  })
+  .meta({ id: "Operation" });
+
+export type Operation = z.infer<typeof operationSchema>;
+
+export const dryRunSchema = z
+  .object({
+    kind: z.literal("Plan"),
+    name: z.string().optional(),
+    cluster: z.string(),
+    outcome: z.enum(["created", "unchanged"]).meta({ description: "What submitting it would do." }),
+    digest: z.string(),
+    image: z.string().optional(),
+    commands: z.array(z.string()).meta({ description: "Each step's command, with the paths that it has in a pod." }),
+    steps: z.array(
+      z.object({ stage: z.enum(STAGES), actionType: z.string(), action: z.string(), command: z.string() }),
+    ),
+    hosts: z.array(z.string()),
+    warnings: z.array(z.string()),
+    lastSuccess: z.string().optional().meta({ description: "The cluster's last operation that succeeded." }),
+    changes: z.array(z.string()).meta({ description: "The inputs that have changed since then." }),
+  })
+  .meta({ id: "Plan" });
+
+export type DryRun = z.infer<typeof dryRunSchema>;
+
+export const applyResultSchema = z
+  .object({
+    items: z.array(
+      z.object({
+        kind: z.string(),
+        namespace: z.string(),
+        name: z.string(),
+        outcome: z.enum(["created", "configured", "unchanged"]),
+        warnings: z.array(z.string()).optional(),
+        plan: dryRunSchema.optional().meta({ description: "For an operation, in a dry run." }),
+      }),
+    ),
+  })
+  .meta({ id: "ApplyResult" });
+
+export type ApplyResult = z.infer<typeof applyResultSchema>;

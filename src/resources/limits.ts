@@ -1,0 +1,28 @@
+const MEBIBYTE = 1024 * 1024;
+
+/** Every limit on input. docs/api.md states them. */
+export const LIMITS = {
+  bodyBytes: 8 * MEBIBYTE,
+  /** All that one attempt is given: inventory, variables, hooks and keys. */
+  inputBytes: 8 * MEBIBYTE,
+  nesting: 64,
+  /** Values in one text, with its YAML aliases expanded. */
+  values: 1_000_000,
+  /** Characters in one text, with its YAML aliases expanded. */
+  expandedCharacters: 32 * MEBIBYTE,
+  documents: 5_000,
+  /** Every step's result must fit in a pod's termination message, which holds 4 KB. */
+  hooksPerStage: 30,
+  dependencies: 100,
+  hosts: 50_000,
+  labels: 64,
+  annotationBytes: 64 * 1024,
+  patchOperations: 1_000,
+  unfinishedPerCluster: 1_000,
+  pageSize: 1_000,
+  faults: 200,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  return bytes >= MEBIBYTE ? `${Number((bytes / MEBIBYTE).toFixed(1))} MiB` : `${Math.ceil(bytes / 1024)} KiB`;
+}

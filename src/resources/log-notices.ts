@@ -1,0 +1,16 @@
+/** A line that the service adds to a log. */
+export function notice(text: string): string {
+  return `[clusterops] ${text}`;
+}
+
+/** Stands for bytes that were dropped. It is no part of the log's offsets, so it says where they go on. */
+export function omissionNotice(from: number, to: number): string {
+  return `${notice(`${to - from} bytes are not kept; the log goes on at offset ${to}`)}\n`;
+}
+
+/** The offset that follows a whole line which was read at `offset`. */
+export function offsetAfter(line: Buffer, offset: number): number {
+  const pattern = /^\[clusterops\] (\d+) bytes are not kept; the log goes on at offset (\d+)\n$/;
+  const [, dropped, to] = (line.length < 100 && pattern.exec(line.toString())) || [];
+  return to && Number(to) === offset + Number(dropped) ? Number(to) : offset + line.length;
+}

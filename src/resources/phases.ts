@@ -1,0 +1,16 @@
+export const PHASES = [
+  "Queued",
+  "Starting",
+  "Running",
+  "Stopping",
+  "Lost",
+  "Succeeded",
+  "Failed",
+  "Cancelled",
+] as const;
+export type Phase = (typeof PHASES)[number];
+export type FinalPhase = "Succeeded" | "Failed" | "Cancelled";
+
+export function isFinal(phase: Phase): phase is FinalPhase {
+  return phase === "Succeeded" || phase === "Failed" || phase === "Cancelled";
+}

@@ -1,0 +1,22 @@
+/** Remembers the results for the last few keys. */
+export class Recent<Value> {
+  readonly #values = new Map<string, Value>();
+  readonly #capacity: number;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  get(key: string, compute: () => Value): Value {
+    const value = this.#values.has(key) ? (this.#values.get(key) as Value) : compute();
+    this.#values.delete(key);
+    this.#values.set(key, value);
+    const [oldest] = this.#values.keys();
+    if (this.#values.size > this.#capacity && oldest !== undefined) this.#values.delete(oldest);
+    return value;
+  }
+
+  clear(): void {
+    this.#values.clear();
+  }
+}

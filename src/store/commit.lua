@@ -1,0 +1,67 @@
+-- Applies a transaction's writes if all that it read still stands. Returns the versions that its records got.
+-- A script's writes stay even if it fails later, so every check comes first.
+local version_key, events_key, tickets_key = KEYS[1], KEYS[2], KEYS[3]
+local channel, kept_events = ARGV[1], ARGV[2]
+local transaction = cjson.decode(ARGV[3])
+
+for _, guard in ipairs(transaction.guards) do
+  local found = redis.call(unpack(guard.read))
+  if guard.below then
+    if found >= guard.below then return false end
+  elseif tostring(found or '') ~= guard.equals then
+    return false
+  end
+end
+
+-- A full Redis refuses a script at its first write or not at all, and never refuses a DEL.
+if transaction.essential then
+  redis.call('DEL', version_key .. ':none')
+else
+  redis.call('INCRBY', version_key, 0)
+end
+
+local versions = {}
+
+local function announce(event)
+  local version = string.format('%d', redis.call('INCR', version_key))
+  redis.call('XADD', events_key, 'MAXLEN', '~', kept_events, version .. '-0', unpack(event))
+  return version
+end
+
+local apply = {}
+
+function apply.put(write)
+  local version = write.event and announce(write.event) or redis.call('GET', version_key)
+  redis.call('HSETNX', write.key, 'sequence', version)
+  redis.call('HSET', write.key, 'version', version, 'guard', write.guard, unpack(write.fields))
+  local sequence = redis.call('HGET', write.key, 'sequence')
+  for _, index in ipairs(write.leave) do redis.call('ZREM', index, write.id) end
+  for _, index in ipairs(write.join) do redis.call('ZADD', index, sequence, write.id) end
+  table.insert(versions, version)
+end
+
+function apply.erase(write)
+  if write.event then announce(write.event) end
+  redis.call('DEL', write.key)
+  for _, index in ipairs(write.leave) do redis.call('ZREM', index, write.id) end
+end
+
+function apply.touch(write)
+  if redis.call('EXISTS', write.key) == 1 then redis.call('HSET', write.key, 'version', announce(write.event)) end
+end
+
+function apply.append(write)
+  redis.call('ZADD', write.key, redis.call('INCR', tickets_key), write.id)
+end
+
+function apply.release(write)
+  if redis.call('HINCRBY', write.key, 'references', -1) <= 0 then redis.call('DEL', write.key) end
+end
+
+function apply.command(write)
+  redis.call(unpack(write.command))
+end
+
+for _, write in ipairs(transaction.writes) do apply[write.type](write) end
+redis.call('PUBLISH', channel, 'events')
+return versions

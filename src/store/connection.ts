@@ -1,0 +1,123 @@
+import { readFileSync } from "node:fs";
+import { Redis, type RedisOptions } from "ioredis";
+import { messageOf, Problem, unavailable } from "../resources/problem.ts";
+
+export const URL_FORMS =
+  "redis://[user:password@]host[:port][/db], redis+sentinel://[user:password@]host:port[,host:port]/master[/db], " +
+  "either with rediss for TLS, or unix:///path";
+
+const URL_PARTS = /^redis(s?)(\+sentinel)?:\/\/(?:([^:@/]*)(?::(.*))?@)?([^/?@]+)([^?]*)(?:\?(.*))?$/;
+
+/** Errors never repeat the URL, which may hold a password. */
+export function parseRedisUrl(url: string, caFile?: string): RedisOptions {
+  if (url.startsWith("unix://")) return { path: url.slice("unix://".length) };
+  const [, secure, sentinel, user, password, hosts, path = "", query] = URL_PARTS.exec(url) ?? [];
+  const segments = path.split("/").filter(Boolean);
+  const name = sentinel ? segments.shift() : undefined;
+  const db = Number(segments.join("/"));
+  if (!hosts || (sentinel && !name) || !Number.isInteger(db)) throw new Error(`--redis-url must be ${URL_FORMS}.`);
+
+  const tls = secure ? { ca: caFile ? readFileSync(caFile) : undefined } : undefined;
+  const login = { username: decodeURIComponent(user ?? "") || undefined, password: decodeURIComponent(password ?? "") };
+  if (!sentinel) return { ...addressOf(hosts, 6379), ...login, db, tls };
+  return {
+    ...login,
+    db,
+    name,
+    tls,
+    sentinels: hosts.split(",").map((host) => addressOf(host, 26379)),
+    sentinelPassword: new URLSearchParams(query).get("sentinelPassword") ?? undefined,
+    sentinelTLS: tls,
+    enableTLSForSentinelMode: tls !== undefined,
+    sentinelCommandTimeout: 1000,
+    sentinelRetryStrategy: () => 250,
+    failoverDetector: true,
+  };
+}
+
+function addressOf(text: string, defaultPort: number): { host: string; port: number } {
+  const [, host = "", port] = /^\[?(.*?)\]?(?::(\d+))?$/.exec(text) ?? [];
+  return { host, port: port ? Number(port) : defaultPort };
+}
+
+const RECONNECTING = {
+  retryStrategy: (failures: number): number => Math.min(50 * failures, 500),
+  // After a failover, the old master still answers, but as a replica.
+  reconnectOnError: (error: Error): boolean => error.message.includes("READONLY"),
+  keepAlive: 10_000,
+} satisfies RedisOptions;
+
+type Reconnecting = Omit<RedisOptions, keyof typeof RECONNECTING> & typeof RECONNECTING;
+
+/** How long a Redis that is connected may stay silent before it counts as away. */
+export const SILENCE_MS = 3000;
+
+/** While Redis is away, its commands fail at once. They never wait, to land later. */
+export function failFast(options: RedisOptions): Reconnecting {
+  return {
+    ...options,
+    ...RECONNECTING,
+    enableOfflineQueue: false,
+    autoResendUnfulfilledCommands: false,
+    maxRetriesPerRequest: 0,
+  };
+}
+
+/** For blocking reads and subscriptions, which wait out an outage. */
+export function patient(options: RedisOptions): Reconnecting {
+  return { ...options, ...RECONNECTING, maxRetriesPerRequest: null };
+}
+
+export async function connect(options: RedisOptions, timeoutMs: number): Promise<Redis> {
+  const redis = new Redis({ ...failFast(options), commandTimeout: 4 * SILENCE_MS });
+  let cause = "it does not answer";
+  redis.on("error", (error) => {
+    cause = messageOf(error);
+  });
+  await new Promise<void>((resolve, reject) => {
+    const timer = setTimeout(() => {
+      redis.disconnect();
+      reject(new Error(`Cannot connect to Redis: ${cause}`));
+    }, timeoutMs);
+    redis.once("ready", () => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+  dropWhenSilent(redis);
+  return redis;
+}
+
+/**
+ * A frozen server, or a dead route, leaves the socket open. Dropping it makes commands fail at once.
+ * This counts ticks and not time, so that a pause of our own process is not taken for silence.
+ */
+function dropWhenSilent(redis: Redis): void {
+  const tickMs = 250;
+  let [silentTicks, progress] = [0, 0];
+  const timer = setInterval(() => {
+    const { stream, status } = redis;
+    if (status === "end") return clearInterval(timer);
+    const isWaiting = status === "connect" || (status === "ready" && redis.commandQueue.length > 0);
+    silentTicks = isWaiting && stream.bytesRead === progress ? silentTicks + 1 : 0;
+    progress = stream?.bytesRead ?? 0;
+    if (silentTicks * tickMs >= SILENCE_MS) stream.destroy();
+  }, tickMs).unref();
+}
+
+const AWAY =
+  /^(?:Stream isn't writeable|Connection is closed|Command timed out|Command aborted|Reached the max retries)/;
+const NOT_SERVING = /\b(?:LOADING|READONLY|MASTERDOWN|NOREPLICAS|MISCONF|UNBLOCKED|BUSY) /;
+
+/** The 503 for an error that means Redis cannot serve just now. */
+export function outageOf(error: unknown): Problem | undefined {
+  if (!(error instanceof Error) || error instanceof Problem) return undefined;
+  if (/\bOOM command/.test(error.message)) {
+    return unavailable("StoreFull", "Redis is out of memory. Delete old operations, or raise its maxmemory.");
+  }
+  if (!AWAY.test(error.message) && !NOT_SERVING.test(error.message)) return undefined;
+  return unavailable(
+    "StoreUnavailable",
+    "Redis is not answering. A write may or may not have landed: repeat it with the same name or Idempotency-Key.",
+  );
+}

@@ -1,0 +1,51 @@
+import { formatId, type ResourceId } from "../resources/envelope.ts";
+
+/** One hash tag, so that one script may touch any of our keys. */
+export const KEY_PREFIX = "{clusterops}:";
+
+/** Every key that the service writes, but for BullMQ's own under `queue`. */
+export const keys = {
+  /** The version of this layout. */
+  format: `${KEY_PREFIX}format`,
+  /** The installation's id and digest key, sealed. */
+  identity: `${KEY_PREFIX}identity`,
+  /** The counter behind resourceVersion. */
+  version: `${KEY_PREFIX}version`,
+  /** The counter behind places in lanes. */
+  tickets: `${KEY_PREFIX}tickets`,
+  /** A stream of the latest changes, for watches. */
+  events: `${KEY_PREFIX}events`,
+  /** A channel that names what has news. */
+  signals: `${KEY_PREFIX}signals`,
+  /** Clusters by when a worker must next look at them: outbox, poll timer and sweeper's index in one. */
+  due: `${KEY_PREFIX}due`,
+  /** For each due cluster, a mark that changes whenever it gets new work. */
+  dueMarks: `${KEY_PREFIX}due-marks`,
+  /** The attempts that count against the fleet's limit. */
+  slots: `${KEY_PREFIX}slots`,
+  /** Clusters that wait for a slot, longest first. */
+  slotQueue: `${KEY_PREFIX}slot-queue`,
+  /** Attempts whose log or clean-up needs a worker, by when that worker's lease ends. */
+  openAttempts: `${KEY_PREFIX}open-attempts`,
+  queue: `${KEY_PREFIX}queue`,
+
+  record: (plural: string, id: ResourceId): string => `${KEY_PREFIX}record:${plural}:${formatId(id)}`,
+  /** Ids by age. */
+  index: (plural: string, term: string): string => `${KEY_PREFIX}index:${plural}:${term}`,
+  /** A frozen input, with a count of what refers to it. */
+  text: (hash: string): string => `${KEY_PREFIX}text:${hash}`,
+  /** The names of a cluster's unfinished operations, in order. */
+  lane: (cluster: ResourceId): string => `${KEY_PREFIX}lane:${formatId(cluster)}`,
+  /** Which attempt holds the lane, and which last changed the cluster. */
+  laneState: (cluster: ResourceId): string => `${KEY_PREFIX}lane-state:${formatId(cluster)}`,
+  /** The name of the operation that last joined the lane. */
+  latest: (cluster: ResourceId): string => `${KEY_PREFIX}latest:${formatId(cluster)}`,
+  /** The unfinished operations that need a resource. */
+  neededBy: (plural: string, id: ResourceId): string => `${KEY_PREFIX}needed-by:${plural}:${formatId(id)}`,
+  uniqueKey: (namespace: string, hash: string): string => `${KEY_PREFIX}unique:${namespace}/${hash}`,
+  idempotencyKey: (namespace: string, hash: string): string => `${KEY_PREFIX}idempotency:${namespace}/${hash}`,
+  idempotencyKeysOf: (operation: ResourceId): string => `${KEY_PREFIX}idempotency-of:${formatId(operation)}`,
+  /** A stream of chunks, each under the offset of its end. */
+  log: (attemptId: string): string => `${KEY_PREFIX}log:${attemptId}`,
+  logState: (attemptId: string): string => `${KEY_PREFIX}log-state:${attemptId}`,
+};

@@ -1,0 +1,91 @@
+import type { Metadata } from "../resources/envelope.ts";
+import type { Cipher } from "../secrets/cipher.ts";
+
+/** The small part of a record, which changes often. A spec or a ConfigMap's data is stored beside it. */
+export interface Head<State> {
+  metadata: Metadata;
+  state: State;
+}
+
+export interface Stored<State> extends Head<State> {
+  /** Orders records by creation. */
+  sequence: number;
+}
+
+/** What the user wrote, and the same with its secrets masked. Responses are built from `shown` alone. */
+export interface Content<Body> {
+  body: Body;
+  shown: Body;
+}
+
+export interface Listed<State, Body> {
+  head: Stored<State>;
+  shown: Body;
+}
+
+export interface Kind<State = unknown, Body = unknown> {
+  kind: string;
+  plural: string;
+  apiVersion: string;
+  /** What a list can select and sort by, beyond name, namespace and age. */
+  fields?: Record<string, { indexed?: boolean; read(head: Head<State>): string | undefined }>;
+  /** Further indexes that the record belongs in. */
+  terms?(head: Head<State>): string[];
+  /** A hidden record holds its name, but is in no list. */
+  isHidden?(head: Head<State>): boolean;
+  /** Never set: it only carries the type. */
+  body?: Body;
+}
+
+export const terms = {
+  all: "all",
+  field: (field: string, value: string): string => `field:${field}=${value}`,
+  label: (key: string, value: string): string => `label:${key}=${value}`,
+};
+
+export const NAMESPACE_FIELD = "metadata.namespace";
+export const AGE_FIELD = "metadata.creationTimestamp";
+
+export function fieldNamesOf(kind: Kind): string[] {
+  return ["metadata.name", NAMESPACE_FIELD, AGE_FIELD, ...Object.keys(kind.fields ?? {})];
+}
+
+export function isIndexedField(kind: Kind, field: string): boolean {
+  return field === NAMESPACE_FIELD || kind.fields?.[field]?.indexed === true;
+}
+
+/** All that a selector can ask about. */
+export interface Facets {
+  labels: Record<string, string>;
+  fields: Record<string, string>;
+}
+
+export function facetsOf<State>(kind: Kind<State>, head: Head<State>): Facets {
+  const { name, namespace, creationTimestamp, labels = {} } = head.metadata;
+  const own = Object.entries(kind.fields ?? {}).map(([field, column]) => [field, column.read(head) ?? ""] as const);
+  const common = { "metadata.name": name, [NAMESPACE_FIELD]: namespace, [AGE_FIELD]: creationTimestamp };
+  return { labels, fields: { ...common, ...Object.fromEntries(own) } };
+}
+
+export function termsOf<State>(kind: Kind<State>, head: Head<State> | undefined): string[] {
+  if (!head) return [];
+  const own = kind.terms?.(head) ?? [];
+  if (kind.isHidden?.(head)) return own;
+  const { labels, fields } = facetsOf(kind, head);
+  const indexed = Object.entries(fields).filter(([field]) => isIndexedField(kind, field));
+  return [
+    terms.all,
+    ...indexed.map(([field, value]) => terms.field(field, value)),
+    ...Object.entries(labels).map(([key, value]) => terms.label(key, value)),
+    ...own,
+  ];
+}
+
+export function openHead<State>(
+  cipher: Cipher,
+  key: string,
+  fields: { head: string; version: string; sequence: string },
+): Stored<State> {
+  const { metadata, state } = JSON.parse(cipher.open(fields.head, key)) as Head<State>;
+  return { metadata: { ...metadata, resourceVersion: fields.version }, state, sequence: Number(fields.sequence) };
+}

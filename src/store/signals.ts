@@ -1,0 +1,75 @@
+import { Redis, type RedisOptions } from "ioredis";
+import { patient } from "./connection.ts";
+import { keys } from "./keys.ts";
+
+/** Lets a reader sleep until there may be news, without missing any that comes while it reads. */
+export interface Listener {
+  /** Returns at once if there was a signal since the last call. */
+  next(timeoutMs: number): Promise<void>;
+  close(): void;
+}
+
+/** One subscription for all of a process's watchers and followers. A signal is a hint, and may be lost. */
+export class Signals {
+  readonly #subscriber: Redis;
+  readonly #callbacks = new Map<string, Set<() => void>>();
+
+  constructor(options: RedisOptions) {
+    this.#subscriber = new Redis({ ...patient(options), autoResubscribe: false });
+    // The main connection reports outages.
+    this.#subscriber.on("error", () => undefined);
+    this.#subscriber.on("message", (_channel: string, topic: string) => this.#notify(topic));
+    this.#subscriber.on("ready", () => {
+      this.#subscriber.subscribe(keys.signals).then(
+        () => {
+          for (const topic of this.#callbacks.keys()) this.#notify(topic);
+        },
+        () => undefined,
+      );
+    });
+  }
+
+  on(topic: string, callback: () => void): () => void {
+    const callbacks = this.#callbacks.get(topic) ?? new Set();
+    this.#callbacks.set(topic, callbacks.add(callback));
+    return () => {
+      if (callbacks.delete(callback) && callbacks.size === 0) this.#callbacks.delete(topic);
+    };
+  }
+
+  listen(topic: string, abort: AbortSignal): Listener {
+    let hasNews = false;
+    let wake: (() => void) | undefined;
+    const notify = (): void => {
+      hasNews = true;
+      wake?.();
+    };
+    const off = this.on(topic, notify);
+    abort.addEventListener("abort", notify);
+    return {
+      async next(timeoutMs) {
+        let timer: NodeJS.Timeout | undefined;
+        if (!hasNews && !abort.aborted) {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+            timer = setTimeout(resolve, timeoutMs);
+          });
+        }
+        clearTimeout(timer);
+        hasNews = false;
+      },
+      close() {
+        off();
+        abort.removeEventListener("abort", notify);
+      },
+    };
+  }
+
+  close(): void {
+    this.#subscriber.disconnect();
+  }
+
+  #notify(topic: string): void {
+    for (const callback of this.#callbacks.get(topic) ?? []) callback();
+  }
+}

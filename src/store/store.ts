@@ -1,0 +1,138 @@
+import { createHmac, randomBytes } from "node:crypto";
+import type { Redis } from "ioredis";
+import { parseId, type ResourceId } from "../resources/envelope.ts";
+import { backOff, pause } from "../resources/pause.ts";
+import { unavailable } from "../resources/problem.ts";
+import type { Cipher } from "../secrets/cipher.ts";
+import { keys } from "./keys.ts";
+import { type Kind, type Listed, openHead, type Stored } from "./kind.ts";
+import { Overtaken, Transaction } from "./transaction.ts";
+
+export const FORMAT_VERSION = 1;
+
+const MOST_TRIES = 40;
+const REPLICA_WAIT_MS = 2000;
+
+export interface StoreOptions {
+  redis: Redis;
+  cipher: Cipher;
+  /** How many replicas must have a write before it counts. */
+  replicas: number;
+}
+
+interface Identity {
+  id: string;
+  /** Apart from the encryption key, so that digests outlive its rotation. */
+  digestKey: string;
+}
+
+export class Store {
+  readonly redis: Redis;
+  readonly cipher: Cipher;
+  readonly replicas: number;
+  /** Tells this installation's Jobs from another's in the same namespace. */
+  readonly installation: string;
+  readonly #digestKey: string;
+
+  private constructor(options: StoreOptions, identity: Identity) {
+    this.redis = options.redis;
+    this.cipher = options.cipher;
+    this.replicas = options.replicas;
+    this.installation = identity.id;
+    this.#digestKey = identity.digestKey;
+  }
+
+  static async open(options: StoreOptions): Promise<Store> {
+    const { redis, cipher } = options;
+    if ((await redis.exists(keys.format)) === 0) {
+      const identity: Identity = { id: randomBytes(8).toString("hex"), digestKey: randomBytes(32).toString("hex") };
+      const sealed = cipher.seal(JSON.stringify(identity), keys.identity);
+      await redis.msetnx(keys.format, FORMAT_VERSION, keys.identity, sealed);
+    }
+    const [format, sealed] = await redis.mget(keys.format, keys.identity);
+    requireKnownFormat(Number(format));
+    return new Store(options, JSON.parse(cipher.open(sealed ?? "", keys.identity)) as Identity);
+  }
+
+  /** Keyed, so that a hash gives no password away. */
+  hash(text: string): string {
+    return createHmac("sha256", this.#digestKey).update(text).digest("hex");
+  }
+
+  /** A transaction to read through, which is never committed. */
+  view(): Transaction {
+    return new Transaction(this.redis, this.cipher);
+  }
+
+  /** Runs `work` again until it commits, so `work` must change nothing but through its transaction. */
+  async transact<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    for (let tries = 0; tries < MOST_TRIES; tries++) {
+      const tx = this.view();
+      try {
+        const result = await work(tx);
+        await this.commit(tx);
+        return result;
+      } catch (error) {
+        if (!(error instanceof Overtaken)) throw error;
+        await pause(backOff(tries, 2, 200));
+      }
+    }
+    throw unavailable("Contended", "Too many writes are racing for the same resources. Nothing was stored.");
+  }
+
+  /** With replicas, even a transaction that only read waits for them: its caller acts on what it saw. */
+  async commit(tx: Transaction): Promise<void> {
+    if (!tx.hasWrites && this.replicas === 0) return;
+    const connection = this.redis.stream;
+    await tx.commit();
+    if (this.replicas === 0) return;
+    const acknowledged = await this.redis.wait(this.replicas, REPLICA_WAIT_MS);
+    // WAIT covers only its own connection's writes.
+    if (acknowledged >= this.replicas && connection === this.redis.stream) return;
+    throw unavailable(
+      "ReplicasBehind",
+      "Too few Redis replicas confirmed the write, which may yet stand. Repeat it with the same name or Idempotency-Key.",
+    );
+  }
+
+  /** A record as responses show it. A hidden one is returned too. */
+  async get<State, Body>(kind: Kind<State, Body>, id: ResourceId): Promise<Listed<State, Body> | undefined> {
+    const key = keys.record(kind.plural, id);
+    const fields = ["head", "version", "sequence", "shown", "shownLarge"];
+    const [head, version, sequence, small, large] = await this.redis.hmget(key, ...fields);
+    if (!head || !version || !sequence) return undefined;
+    return {
+      head: openHead(this.cipher, key, { head, version, sequence }),
+      shown: JSON.parse(this.cipher.open(small || large || "", key)) as Body,
+    };
+  }
+
+  async head<State>(kind: Kind<State>, id: ResourceId): Promise<Stored<State> | undefined> {
+    const key = keys.record(kind.plural, id);
+    const [head, version, sequence] = await this.redis.hmget(key, "head", "version", "sequence");
+    return head && version && sequence ? openHead(this.cipher, key, { head, version, sequence }) : undefined;
+  }
+
+  async heads<State>(kind: Kind<State>, ids: ResourceId[]): Promise<Stored<State>[]> {
+    const heads = await Promise.all(ids.map((id) => this.head(kind, id)));
+    return heads.filter((head) => head !== undefined);
+  }
+
+  /** The ids in an index, oldest first. */
+  async indexed(kind: Kind, term: string, most = 0): Promise<ResourceId[]> {
+    return (await this.redis.zrange(keys.index(kind.plural, term), 0, String(most - 1))).map(parseId);
+  }
+
+  count(kind: Kind, term: string): Promise<number> {
+    return this.redis.zcard(keys.index(kind.plural, term));
+  }
+
+  async version(): Promise<number> {
+    return Number(await this.redis.get(keys.version));
+  }
+}
+
+export function requireKnownFormat(format: number): void {
+  if (format <= FORMAT_VERSION) return;
+  throw new Error(`The data has format ${format}, and this release knows only ${FORMAT_VERSION}. Upgrade clusterops.`);
+}

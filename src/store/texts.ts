@@ -1,0 +1,24 @@
+import { keys } from "./keys.ts";
+import type { Store } from "./store.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** Asking whether a text is there costs more than sending a short one again. */
+const SHORT_TEXT = 16 * 1024;
+
+/** Stores a text once, sealed, under its hash. Each call needs a `releaseText` of its own. */
+export async function retainText(store: Store, tx: Transaction, hash: string, text: string): Promise<void> {
+  const key = keys.text(hash);
+  if (text.length > SHORT_TEXT && (await store.redis.exists(key))) tx.requireEqual(["EXISTS", key], 1);
+  else tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
+  tx.command("HINCRBY", key, "references", 1);
+}
+
+export function releaseText(tx: Transaction, hash: string): void {
+  tx.release(keys.text(hash));
+}
+
+export async function readText(store: Store, hash: string): Promise<string | undefined> {
+  const key = keys.text(hash);
+  const sealed = await store.redis.hget(key, "text");
+  return sealed === null ? undefined : store.cipher.open(sealed, key);
+}

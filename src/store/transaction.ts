@@ -1,0 +1,240 @@
+import { randomUUID } from "node:crypto";
+import type { Redis } from "ioredis";
+import { formatId, type ResourceId } from "../resources/envelope.ts";
+import type { Cipher } from "../secrets/cipher.ts";
+import { keys } from "./keys.ts";
+import { type Content, facetsOf, type Head, type Kind, openHead, type Stored, termsOf } from "./kind.ts";
+import { loadScript } from "./script.ts";
+
+const commitScript = loadScript(new URL("commit.lua", import.meta.url));
+
+const KEPT_EVENTS = 10_000;
+/** A small body travels with its head, in reads and in events. A large one is read only on demand. */
+const SMALL_BODY_BYTES = 8 * 1024;
+
+/** Something that the transaction read has changed. */
+export class Overtaken extends Error {}
+
+type Guard = { read: string[]; equals: string } | { read: string[]; below: number };
+
+interface Seen<State = unknown> {
+  head: Stored<State> | undefined;
+  guard: string;
+  shown: string | undefined;
+  body?: Promise<unknown>;
+}
+
+/**
+ * Reads are remembered, and writes are held back. `commit` applies all of the writes if every read still
+ * stands, and none otherwise, so code written against it can reason as if it ran alone.
+ */
+export class Transaction {
+  /** Lets it through when Redis is full: it ends work, or frees memory. */
+  essential = false;
+  readonly #redis: Redis;
+  readonly #cipher: Cipher;
+  readonly #guards: Guard[] = [];
+  readonly #writes: object[] = [];
+  readonly #lastWrites: object[] = [];
+  readonly #reads = new Map<string, Promise<Seen>>();
+  readonly #records = new Map<string, Seen>();
+  readonly #cells = new Map<string, Promise<string | null>>();
+  readonly #written: Stored<unknown>[] = [];
+  readonly #afterCommit: (() => void)[] = [];
+
+  constructor(redis: Redis, cipher: Cipher) {
+    this.#redis = redis;
+    this.#cipher = cipher;
+  }
+
+  get hasWrites(): boolean {
+    return this.#writes.length + this.#lastWrites.length > 0;
+  }
+
+  async read<State>(kind: Kind<State>, id: ResourceId): Promise<Stored<State> | undefined> {
+    return (await this.#see(keys.record(kind.plural, id))).head as Stored<State> | undefined;
+  }
+
+  /** The body with its secrets. The record must exist. */
+  async readBody<Body>(kind: Kind<unknown, Body>, id: ResourceId): Promise<Body> {
+    const key = keys.record(kind.plural, id);
+    const seen = await this.#see(key);
+    seen.body ??= this.#readField(key, "body", seen.guard).then((sealed) => this.#open(sealed, key));
+    return (await seen.body) as Body;
+  }
+
+  /** The body as responses show it. The record must exist. */
+  async readShown<Body>(kind: Kind<unknown, Body>, id: ResourceId): Promise<Body> {
+    const key = keys.record(kind.plural, id);
+    const seen = await this.#see(key);
+    seen.shown ??= await this.#readField(key, "shownLarge", seen.guard);
+    return this.#open(seen.shown, key) as Body;
+  }
+
+  /** The record must have been read. The result gets its resourceVersion when the transaction commits. */
+  put<State, Body>(kind: Kind<State, Body>, head: Head<State>, content?: Content<Body>): Stored<State> {
+    const key = keys.record(kind.plural, head.metadata);
+    const seen = this.#seen<State>(key);
+    const before = seen.head;
+    const after = { metadata: { ...head.metadata }, state: head.state, sequence: before?.sequence ?? Infinity };
+    const sealedHead = this.#seal({ metadata: after.metadata, state: after.state }, key);
+    const fields = ["head", sealedHead];
+    if (content) {
+      seen.shown = this.#seal(content.shown, key);
+      seen.body = Promise.resolve(content.body);
+      const [small, large] = seen.shown.length <= SMALL_BODY_BYTES ? [seen.shown, ""] : ["", seen.shown];
+      fields.push("shown", small, "shownLarge", large, "body", this.#seal(content.body, key));
+    }
+    this.#writeRecord(
+      kind,
+      { type: "put", key, id: formatId(head.metadata), fields, guard: randomUUID() },
+      { before, after, sealedHead },
+    );
+    this.#written.push(after);
+    return after;
+  }
+
+  /** The record must have been read. */
+  erase<State>(kind: Kind<State>, head: Stored<State>): void {
+    const key = keys.record(kind.plural, head.metadata);
+    const sealedHead = this.#seal({ metadata: head.metadata, state: head.state }, key);
+    this.#writeRecord(
+      kind,
+      { type: "erase", key, id: formatId(head.metadata) },
+      { before: head, after: undefined, sealedHead },
+    );
+  }
+
+  /** Tells watchers that a status worked out from other records has changed. It overtakes no transaction. */
+  touch(kind: Kind, id: ResourceId): void {
+    const event = ["type", "MODIFIED", "plural", kind.plural, "id", formatId(id)];
+    this.#lastWrites.push({ type: "touch", key: keys.record(kind.plural, id), event });
+  }
+
+  /** A cell is a small JSON value that holds nothing secret. */
+  async readCell<Value>(key: string): Promise<Value | undefined> {
+    let text = this.#cells.get(key);
+    if (!text) {
+      text = this.#redis.get(key).then((found) => {
+        this.#guards.push({ read: ["GET", key], equals: found ?? "" });
+        return found;
+      });
+      this.#cells.set(key, text);
+    }
+    return (JSON.parse((await text) ?? "null") as Value | null) ?? undefined;
+  }
+
+  writeCell(key: string, value: unknown): void {
+    const text = value === undefined ? null : JSON.stringify(value);
+    this.#cells.set(key, Promise.resolve(text));
+    if (text === null) this.command("DEL", key);
+    else this.command("SET", key, text);
+  }
+
+  /** Holds the set to its size. It does not show this transaction's own writes. */
+  async readMembers(key: string): Promise<string[]> {
+    const members = await this.#redis.smembers(key);
+    this.requireEqual(["SCARD", key], members.length);
+    return members;
+  }
+
+  requireEqual(read: string[], value: string | number): void {
+    this.#guards.push({ read, equals: String(value) });
+  }
+
+  requireBelow(read: string[], below: number): void {
+    this.#guards.push({ read, below });
+  }
+
+  command(...command: (string | number)[]): void {
+    this.#writes.push({ type: "command", command: command.map(String) });
+  }
+
+  /** Adds a member behind all others of a sorted set. */
+  append(key: string, member: string): void {
+    this.#writes.push({ type: "append", key, id: member });
+  }
+
+  /** Lowers a reference count, after all other writes, and drops the key at zero. */
+  release(key: string): void {
+    this.#lastWrites.push({ type: "release", key });
+  }
+
+  afterCommit(callback: () => void): void {
+    this.#afterCommit.push(callback);
+  }
+
+  async commit(): Promise<void> {
+    const writes = [...this.#writes, ...this.#lastWrites];
+    const plan = JSON.stringify({ guards: this.#guards, writes, essential: this.essential });
+    const scriptKeys = [keys.version, keys.events, keys.tickets];
+    const versions = (await commitScript(this.#redis, scriptKeys, [keys.signals, KEPT_EVENTS, plan])) as
+      | string[]
+      | null;
+    if (!versions) throw new Overtaken();
+    for (const [index, head] of this.#written.entries()) head.metadata.resourceVersion = versions[index] ?? "";
+    for (const callback of this.#afterCommit) callback();
+  }
+
+  #writeRecord<State>(
+    kind: Kind<State>,
+    write: { key: string; id: string } & Record<string, unknown>,
+    change: { before: Stored<State> | undefined; after: Stored<State> | undefined; sealedHead: string },
+  ): void {
+    const seen = this.#seen<State>(write.key);
+    const [was, is] = [termsOf(kind, change.before), termsOf(kind, change.after)];
+    const indexes = (these: string[], but: string[]): string[] =>
+      these.filter((term) => !but.includes(term)).map((term) => keys.index(kind.plural, term));
+
+    const [before, after] = [change.before, change.after].map((head) =>
+      head && kind.isHidden?.(head) ? undefined : head,
+    );
+    const type = after ? (before ? "MODIFIED" : "ADDED") : "DELETED";
+    const event = ["type", type, "plural", kind.plural, "id", write.id, "head", change.sealedHead];
+    if (before) event.push("before", JSON.stringify(facetsOf(kind, before)));
+    if (seen.shown && seen.shown.length <= SMALL_BODY_BYTES) event.push("shown", seen.shown);
+
+    const isNews = before !== undefined || after !== undefined;
+    this.#writes.push({ ...write, join: indexes(is, was), leave: indexes(was, is), ...(isNews && { event }) });
+    seen.head = change.after;
+  }
+
+  #see(key: string): Promise<Seen> {
+    const pending = this.#reads.get(key) ?? this.#load(key);
+    this.#reads.set(key, pending);
+    return pending;
+  }
+
+  async #load(key: string): Promise<Seen> {
+    const fields = ["head", "version", "sequence", "guard", "shown"];
+    const [head, version, sequence, guard, shown] = await this.#redis.hmget(key, ...fields);
+    this.requireEqual(["HGET", key, "guard"], guard ?? "");
+    const seen: Seen = {
+      head: head && version && sequence ? openHead(this.#cipher, key, { head, version, sequence }) : undefined,
+      guard: guard ?? "",
+      shown: shown || undefined,
+    };
+    this.#records.set(key, seen);
+    return seen;
+  }
+
+  #seen<State>(key: string): Seen<State> {
+    const seen = this.#records.get(key);
+    if (!seen) throw new Error(`${key} must be read before it is written.`);
+    return seen as Seen<State>;
+  }
+
+  async #readField(key: string, field: string, guard: string): Promise<string> {
+    const [sealed, current] = await this.#redis.hmget(key, field, "guard");
+    if (!sealed || current !== guard) throw new Overtaken();
+    return sealed;
+  }
+
+  #seal(value: unknown, key: string): string {
+    return this.#cipher.seal(JSON.stringify(value), key);
+  }
+
+  #open(sealed: string, key: string): unknown {
+    return JSON.parse(this.#cipher.open(sealed, key));
+  }
+}
