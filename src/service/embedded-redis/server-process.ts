@@ -1,0 +1,73 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync, openSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pause } from "../../resources/pause.ts";
+import type { RedisProgram } from "./find-server.ts";
+import { isListening, SOCKET_NAME } from "./socket.ts";
+
+const SETTINGS = {
+  port: "0",
+  // Relative to the server's folder, so that the folder's path may be of any length.
+  unixsocket: SOCKET_NAME,
+  unixsocketperm: "600",
+  appendonly: "yes",
+  appendfsync: "always",
+  save: "",
+  "maxmemory-policy": "noeviction",
+};
+
+/** Starts the server of a folder, and waits until it listens. It may still be loading its data then. */
+export async function launchServer(program: RedisProgram, folder: string, socket: string): Promise<void> {
+  const log = openSync(join(folder, "redis.log"), "w", 0o600);
+  const args = Object.entries(SETTINGS).flatMap(([name, value]) => [`--${name}`, value]);
+  // In a session of its own, Ctrl-C passes it by, so the service can finish its writes first.
+  const child = spawn(program.command, args, {
+    cwd: folder,
+    env: { PATH: process.env.PATH, LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH, ...program.env },
+    detached: true,
+    stdio: ["ignore", log, log],
+  });
+  closeSync(log);
+  child.unref();
+  await once(child, "spawn");
+  writeFileSync(join(folder, "redis.pid"), `${child.pid}\n`, { mode: 0o600 });
+  while (!(await isListening(socket))) {
+    if (child.exitCode !== null || child.signalCode !== null) throw startFailure(folder);
+    await pause(10);
+  }
+}
+
+export function startFailure(folder: string): Error {
+  const log = join(folder, "redis.log");
+  const lastLines = existsSync(log) ? readFileSync(log, "utf8").trim().split("\n").slice(-3) : [];
+  return new Error([`The embedded Redis stopped while starting. ${log} ends:`, ...lastLines].join("\n  "));
+}
+
+/** Returns once the folder's server has gone. One that lingers is told to, and at last made to: its AOF is synced. */
+export async function awaitExit(folder: string): Promise<void> {
+  const escalation = new Map([
+    [100, "SIGTERM"],
+    [1500, "SIGKILL"],
+  ]);
+  for (let tick = 0, pid = livePid(folder); pid !== undefined; tick++, pid = livePid(folder)) {
+    const signal = escalation.get(tick);
+    if (signal) process.kill(pid, signal);
+    await pause(20);
+  }
+}
+
+/** After a reboot the recorded id may be another program's, so the process itself must bear it out. */
+function livePid(folder: string): number | undefined {
+  try {
+    const pid = Number.parseInt(readFileSync(join(folder, "redis.pid"), "utf8"), 10);
+    if (process.platform === "linux" && readlinkSync(`/proc/${pid}/cwd`) !== folder) return undefined;
+    const title =
+      process.platform === "linux"
+        ? readFileSync(`/proc/${pid}/cmdline`, "utf8")
+        : execFileSync("ps", ["-o", "command=", "-p", String(pid)], { encoding: "utf8" });
+    return title.includes("unixsocket") && title.includes(SOCKET_NAME) ? pid : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,132 @@
+import { once } from "node:events";
+import { mkdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import type { Logger } from "pino";
+import { backOff, pause } from "../../resources/pause.ts";
+import { messageOf } from "../../resources/problem.ts";
+import { findRedisServer } from "./find-server.ts";
+import { withFolderLock } from "./folder-lock.ts";
+import { awaitExit, launchServer, startFailure } from "./server-process.ts";
+import { isListening, socketAddressOf } from "./socket.ts";
+
+export interface EmbeddedRedis {
+  socket: string;
+  /** Shuts the server down and waits for that, unless another process still uses it. */
+  stop(): Promise<void>;
+}
+
+interface Site {
+  folder: string;
+  socket: string;
+  logger: Logger;
+}
+
+/**
+ * Each process that uses the server holds one connection of this name: its lease. A process that dies gives its lease
+ * up unasked, and a lease that closes tells its holder that the server has died.
+ */
+const LEASE_NAME = "clusterops-lease";
+
+/** Starts the Redis of a data folder, or joins the one that runs, and keeps it running until `stop`. */
+export async function startEmbeddedRedis(dataDir: string, logger: Logger): Promise<EmbeddedRedis> {
+  mkdirSync(join(dataDir, "redis"), { recursive: true, mode: 0o700 });
+  const folder = realpathSync(join(dataDir, "redis"));
+  const address = socketAddressOf(folder);
+  const site = { folder, socket: address.path, logger };
+  const firstLease = await takeLease(site).catch((error: unknown) => {
+    address.release();
+    throw error;
+  });
+  const stopping = new AbortController();
+  const lastLease = keepRunning(site, firstLease, stopping.signal);
+  let stopped: Promise<void> | undefined;
+  return {
+    socket: address.path,
+    stop() {
+      stopping.abort();
+      stopped ??= lastLease.then((lease) => leave(site, lease)).finally(() => address.release());
+      return stopped;
+    },
+  };
+}
+
+async function takeLease(site: Site): Promise<Redis> {
+  const { folder, socket, logger } = site;
+  const lease = await withFolderLock(folder, async () => {
+    if (!(await isListening(socket))) {
+      const program = await findRedisServer((message) => logger.info(message));
+      // A server that no longer listens may still have the AOF open.
+      await awaitExit(folder);
+      await launchServer(program, folder, socket);
+    }
+    return openLease(site);
+  });
+  try {
+    while (/^loading:1/m.test(await lease.info("persistence"))) await pause(20);
+    return lease;
+  } catch (error) {
+    lease.disconnect();
+    throw await explain(site, error);
+  }
+}
+
+async function openLease(site: Site): Promise<Redis> {
+  const lease = new Redis({
+    path: site.socket,
+    lazyConnect: true,
+    enableReadyCheck: false,
+    retryStrategy: null,
+    commandTimeout: 30_000,
+  });
+  lease.on("error", (error) => site.logger.debug({ err: error }, "The lease on the embedded Redis broke"));
+  try {
+    await lease.connect();
+    await lease.client("SETNAME", LEASE_NAME);
+    return lease;
+  } catch (error) {
+    lease.disconnect();
+    throw await explain(site, error);
+  }
+}
+
+async function explain({ folder, socket }: Site, error: unknown): Promise<Error> {
+  if (!(await isListening(socket))) return startFailure(folder);
+  return new Error(`The embedded Redis in ${folder} does not answer: ${messageOf(error)}`);
+}
+
+/** Resolves, once the signal has fired, to the lease that is then held. */
+async function keepRunning(site: Site, firstLease: Redis, signal: AbortSignal): Promise<Redis> {
+  let lease = firstLease;
+  let failures = 0;
+  while (!signal.aborted) {
+    if (lease.status !== "end") {
+      await once(lease, "end", { signal }).catch(() => undefined);
+      continue;
+    }
+    site.logger.warn("The embedded Redis has stopped. Starting it again");
+    try {
+      lease = await takeLease(site);
+      failures = 0;
+    } catch (error) {
+      site.logger.error(messageOf(error));
+      await pause(backOff(failures++, 200, 10_000), signal);
+    }
+  }
+  return lease;
+}
+
+async function leave(site: Site, lease: Redis): Promise<void> {
+  try {
+    await withFolderLock(site.folder, async () => {
+      // Without a lease of our own, the server is dead, or another process has started it again for itself.
+      const clients = await lease.client("LIST").catch(() => "");
+      const leases = String(clients).split(` name=${LEASE_NAME} `).length - 1;
+      // Either way the lease ends under the lock, so that of two that leave together, the second sees that it is last.
+      await (leases === 1 ? lease.shutdown() : lease.client("SETNAME", "")).catch(() => undefined);
+      if (leases === 1) await awaitExit(site.folder);
+    });
+  } finally {
+    if (lease.status !== "end") lease.disconnect();
+  }
+}

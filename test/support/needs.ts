@@ -1,0 +1,4 @@
+import { findOnPath } from "../../src/service/embedded-redis/programs.ts";
+
+export const hasAnsible = ["ansible-playbook", "ansible-inventory"].every((name) => findOnPath(name).length > 0);
+export const hasApt = findOnPath("apt-get").length > 0;
