@@ -25,6 +25,7 @@ export class YamlValues {
   readonly oddities: { kind: "repeatedKey" | "tag" | "hugeNumber"; name: string; offset: number }[] = [];
   readonly #text: string;
   readonly #anchors = new Map<string, Anchored>();
+  readonly #nodes = new Map<YamlMapping, YAMLMap>();
   #values = 0;
   #characters = 0;
   #deepest = 0;
@@ -36,6 +37,12 @@ export class YamlValues {
   read(root: unknown): unknown {
     this.#anchors.clear();
     return this.#readNode(root, 0);
+  }
+
+  /** The keys of a mapping as they were written, without those that `<<` brought in. */
+  keysOf(mapping: YamlMapping): Map<string, Scalar> {
+    const keys = this.#nodes.get(mapping)?.items.map(({ key }) => key) ?? [];
+    return new Map(keys.filter(isScalar).map((key) => [key.source ?? "", key]));
   }
 
   #readNode(node: unknown, depth: number): unknown {
@@ -94,7 +101,9 @@ export class YamlValues {
       if (written.has(name)) this.oddities.push({ kind: "repeatedKey", name, offset: startOf(key) });
       written.set(name, child);
     }
-    return merged.size > 0 ? new Map([...merged, ...written]) : written;
+    const mapping = merged.size > 0 ? new Map([...merged, ...written]) : written;
+    this.#nodes.set(mapping, node);
+    return mapping;
   }
 
   #count(node: unknown, values: number, characters: number): void {

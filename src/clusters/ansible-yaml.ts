@@ -1,0 +1,37 @@
+import { isScalar } from "yaml";
+import { unparsable } from "../resources/problem.ts";
+import { lineAt } from "../resources/text.ts";
+import { parseYaml, startOf } from "../resources/yaml.ts";
+import { YamlValues } from "../resources/yaml-values.ts";
+
+const ANSIBLE_TAGS = new Set(["!", "!vault", "!vault-encrypted", "!unsafe"]);
+
+export interface AnsibleYaml {
+  /** Null for a text of nothing but comments. */
+  root: unknown;
+  line: number;
+  values: YamlValues;
+}
+
+/** Ansible decrypts such a file itself. We cannot see into it. */
+export function isVaultFile(text: string): boolean {
+  return text.startsWith("$ANSIBLE_VAULT;");
+}
+
+/** Reads a file as Ansible's loader does, and throws a Problem where that would fail. */
+export function readAnsibleYaml(text: string): AnsibleYaml {
+  const [first, second] = parseYaml(text);
+  if (second) {
+    const isBlank = isScalar(second.contents) && second.contents.source === "";
+    const advice = isBlank ? 'Remove the "---" at its end.' : "Join them into one.";
+    throw unparsable(`Ansible reads one YAML document, and this has more. ${advice}`, lineAt(text, second.range[0]));
+  }
+  const values = new YamlValues(text);
+  const root = values.read(first?.contents);
+  const tag = values.oddities.find(({ kind, name }) => kind === "tag" && !ANSIBLE_TAGS.has(name));
+  if (tag) {
+    const message = "Ansible knows no YAML tag but !vault and !unsafe. Quote a value that starts with !.";
+    throw unparsable(message, lineAt(text, tag.offset));
+  }
+  return { root, line: lineAt(text, startOf(first?.contents)), values };
+}

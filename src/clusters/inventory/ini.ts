@@ -1,0 +1,79 @@
+import { didYouMean } from "../../resources/suggest.ts";
+import type { TextFault } from "../text-faults.ts";
+import { type Membership, quoteName } from "./membership.ts";
+
+const SECTION = /^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$/;
+const CHILD = /^([^:\]\s]+)\s*(?:#.*)?$/;
+const SECTION_KINDS = ["hosts", "children", "vars"];
+
+export function readIniInventory(text: string, membership: Membership, report: (fault: TextFault) => void): void {
+  const declared = new Set(["all", "ungrouped"]);
+  const mentions: { name: string; line: number }[] = [];
+  let [group, kind] = ["ungrouped", "hosts"];
+
+  const readHeader = (content: string, line: number): string | undefined => {
+    const [, name, suffix = "hosts"] = SECTION.exec(content) ?? [];
+    // The lines under a faulty header are passed over: they may be variables, and would only be misread.
+    kind = name ? suffix : "";
+    if (!name) return "A section must read [group], [group:children] or [group:vars], with no spaces.";
+    if (!SECTION_KINDS.includes(kind)) {
+      return `A section's suffix must be :children or :vars.${didYouMean(kind, SECTION_KINDS)}`;
+    }
+    group = name;
+    membership.addGroup(name);
+    if (kind === "vars") mentions.push({ name, line });
+    else declared.add(name);
+    return undefined;
+  };
+  const readEntry = (content: string, line: number): string | undefined => {
+    if (kind === "hosts") return readHostLine(content, group, line, membership);
+    if (kind === "vars") return content.includes("=") ? undefined : "A line under :vars must read name=value.";
+    if (kind !== "children") return undefined;
+    const name = CHILD.exec(content)?.[1];
+    if (!name || name.includes("=")) return "A line under :children must be one group's name.";
+    membership.addChild(group, name, () => line);
+    mentions.push({ name, line });
+    return undefined;
+  };
+
+  for (const [index, raw] of text.split("\n").entries()) {
+    const content = raw.trim();
+    if (/^(?:[#;]|$)/.test(content)) continue;
+    const isHeader = SECTION.test(content) || (content.startsWith("[") && content.endsWith("]"));
+    const message = (isHeader ? readHeader : readEntry)(content, index + 1);
+    if (message) report({ line: index + 1, message });
+  }
+  for (const { name, line } of mentions.filter((mention) => !declared.has(mention.name))) {
+    report({ line, message: `The group ${quoteName(name)} has no section of its own.${didYouMean(name, declared)}` });
+  }
+}
+
+function readHostLine(content: string, group: string, line: number, membership: Membership): string | undefined {
+  const words = splitHostLine(content);
+  if (!Array.isArray(words)) return words.fault;
+  const [pattern = "", ...variables] = words;
+  if (pattern === "---" || /[^:]:$/.test(pattern)) return "This line is YAML, but the inventory began as INI.";
+  if (variables.some((word) => !word.includes("="))) {
+    return "After a host's name, each word must read name=value. Quote a value that holds spaces.";
+  }
+  return membership.addHosts(group, pattern, () => line)?.message;
+}
+
+const PIECE = /([ \t]+)|([^ \t"'\\#]+)|\\(.)|'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"/gsy;
+
+/** Splits as Python's shlex does, for which a # starts a comment even inside a word. */
+function splitHostLine(content: string): string[] | { fault: string } {
+  const words: string[] = [];
+  let [word, end]: [string | undefined, number] = [undefined, 0];
+  for (const [piece, space, ...forms] of content.matchAll(PIECE)) {
+    if (space && word !== undefined) words.push(word);
+    word = space ? undefined : (word ?? "") + forms.join("");
+    end += piece.length;
+  }
+  const rest = content.slice(end);
+  if (rest !== "" && !rest.startsWith("#")) return { fault: "A quote is not closed, or the line ends in a backslash." };
+  if (word?.includes("=") && /^#\S/.test(rest)) {
+    return { fault: "Ansible would cut a value short at its #. Quote the value, or put a space before a comment." };
+  }
+  return word === undefined ? words : [...words, word];
+}

@@ -1,0 +1,22 @@
+import { LIMITS } from "../resources/limits.ts";
+import { Problem } from "../resources/problem.ts";
+
+/** A fault in a user's text. Its message never quotes a variable's value. */
+export interface TextFault {
+  line?: number;
+  message: string;
+}
+
+/** Runs a reader that reports faults as it goes. It is stopped by a refusal, or by more faults than anyone reads. */
+export function collectFaults(read: (report: (fault: TextFault) => void) => void): TextFault[] {
+  const faults: TextFault[] = [];
+  try {
+    read((fault) => {
+      if (faults.push(fault) >= LIMITS.faults) throw new Problem(422, "Invalid", "It has too many faults.");
+    });
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    faults.push(...error.errors.map(({ line, message }) => ({ line, message })));
+  }
+  return faults;
+}
