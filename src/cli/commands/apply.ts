@@ -1,0 +1,79 @@
+import { type Command, Option } from "commander";
+import type { ApplyResult } from "../../client/index.ts";
+import { type Context, contextOf } from "../context.ts";
+import { type CommonFlags, clientCommand, collect, outputOption, timeoutOption } from "../flags.ts";
+import { OPERATION, qualifiedName } from "../kinds.ts";
+import { readManifests, sendManifests } from "../manifests.ts";
+import { printData } from "../output/data.ts";
+import { describePlan } from "../output/plan.ts";
+import { warn } from "../output/terminal.ts";
+import { type WaitFlags, waitForAll } from "../waiting.ts";
+
+export interface ApplyFlags extends CommonFlags, WaitFlags {
+  filename: string[];
+  recursive?: boolean;
+  dryRun?: boolean;
+  force?: boolean;
+}
+
+type Item = ApplyResult["items"][number];
+
+export function fileOption(): Option {
+  return new Option("-f, --filename <path>", "a file, a folder, or - for stdin; repeatable").argParser(collect);
+}
+
+export function addApply(program: Command): void {
+  clientCommand(program, "apply", {
+    "Store a cluster, run its operations, and watch the steps pass": "apply -f edge-1.yml --wait",
+    "Check a tree of manifests, and store nothing": "apply -R -f fleet/ --dry-run",
+    "Read standard input, and print the names": "apply -f - -o name < upgrade.yml",
+  })
+    .description("store clusters, ConfigMaps and Secrets, and submit operations")
+    .addOption(fileOption().makeOptionMandatory())
+    .option("-R, --recursive", "also read the folders within a folder")
+    .option("--wait", "show the steps as they pass, and exit 0 only if every operation succeeds")
+    .addOption(timeoutOption())
+    .addOption(new Option("--dry-run", "check and show the plans, and store nothing").conflicts(["wait", "timeout"]))
+    .option("--force", "run an unnamed operation even if nothing has changed")
+    .addOption(outputOption())
+    .action((flags: ApplyFlags, command: Command) => apply(contextOf(command), flags));
+}
+
+export async function apply(context: Context, flags: ApplyFlags): Promise<void> {
+  const { dryRun, force } = flags;
+  const files = await readManifests(flags.filename, flags.recursive ?? false);
+  const client = context.client.inNamespace(flags.namespace);
+  const { items } = await sendManifests(files, (text) => client.apply(text, { dryRun, force }));
+  for (const item of items) announce(context, item, dryRun ?? false);
+
+  const operations = items.filter(({ kind }) => kind === OPERATION.kind);
+  if (!dryRun) explainUnchanged(context, operations);
+  const ended = flags.wait ? await waitForAll(context, operations, flags) : [];
+  if (!context.format) return;
+  const statuses = new Map(operations.map((item, index) => [item, ended[index]?.status]));
+  const names = items.map(({ kind, name }) => qualifiedName(kind, name));
+  await printData(context.format, { items: items.map((item) => ({ ...item, status: statuses.get(item) })) }, names);
+}
+
+function announce(context: Context, item: Item, isDryRun: boolean): void {
+  const name = qualifiedName(item.kind, item.name);
+  for (const warning of new Set([...(item.warnings ?? []), ...(item.plan?.warnings ?? [])]))
+    warn(`${name}: ${warning}`);
+  if (context.format) return;
+  const place = item.namespace === context.namespace ? "" : ` in ${item.namespace}`;
+  context.say(`${name} ${item.outcome}${place}${isDryRun ? " (dry run)" : ""}`);
+  if (item.plan) context.say(describePlan(item.plan));
+}
+
+function explainUnchanged(context: Context, operations: Item[]): void {
+  const unchanged = operations.filter(({ outcome }) => outcome === "unchanged");
+  const [first] = unchanged;
+  if (!first) return;
+  const [subject, name] =
+    unchanged.length === 1 ? [first.name, first.name] : [`${unchanged.length} operations`, "NAME"];
+  const suggest = (...words: string[]): string => context.suggest(words, first.namespace);
+  context.say(`Nothing new ran for ${subject}: the same was submitted before. To run one again:
+  if its manifest has a name, change the name, or first: ${suggest("delete", "operation", name)}
+  if its manifest has no name, add --force
+  if it failed: ${suggest("retry", name)}`);
+}

@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+import { ApiError } from "../../client/index.ts";
+import { pause } from "../../resources/pause.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand, outputOption, timeoutOption } from "../flags.ts";
+import { forEachName } from "../for-each-name.ts";
+import { type AnyResource, KIND_HELP, type Kind, qualifiedName, readTargets } from "../kinds.ts";
+import { printNamed } from "../output/data.ts";
+import { timeoutSignal, type WaitFlags } from "../waiting.ts";
+
+interface DeleteFlags extends WaitFlags {
+  cancel?: boolean;
+  ignoreNotFound?: boolean;
+}
+
+const POLL_MS = 200;
+
+export function addDelete(program: Command): void {
+  clientCommand(program, "delete", {
+    "Remove an operation and its log, and free its name": "delete operation add-node4",
+    "Stop a cluster's operations, and forget it. Its hosts are left as they are":
+      "delete cluster edge-1 --cancel --wait",
+  })
+    .description("remove resources, with all that they own")
+    .argument("<kind>", KIND_HELP)
+    .argument("[names...]")
+    .option("--cancel", "stop unfinished operations first")
+    .option("--wait", "return once they are gone")
+    .addOption(timeoutOption())
+    .option("--ignore-not-found", "a name that is not there is no error")
+    .addOption(outputOption())
+    .action(async (first: string, rest: string[], flags: DeleteFlags, command: Command) => {
+      const { kind, names } = readTargets(first, rest);
+      if (names.length === 0) throw new Error(`Name the ${kind.singular} to delete.`);
+      await deleteAll(contextOf(command), kind, names, flags);
+    });
+}
+
+async function deleteAll(context: Context, kind: Kind, names: string[], flags: DeleteFlags): Promise<void> {
+  const answers = await forEachName(names, (name) => {
+    const deletion = kind.collection(context.client).delete(name, { cancel: flags.cancel });
+    return flags.ignoreNotFound ? unlessMissing(deletion) : deletion;
+  });
+  const deleted = answers.filter((resource) => resource !== undefined);
+  const signal = timeoutSignal(flags.timeout);
+  for (const resource of deleted) {
+    const name = qualifiedName(kind.kind, resource.metadata.name);
+    let remains = resource.metadata.deletionTimestamp !== undefined && (await isStillThere(context, kind, resource));
+    while (remains && flags.wait) {
+      await pause(POLL_MS, signal);
+      if (signal?.aborted) throw new Error(`Timed out waiting for ${name} to go.`);
+      remains = await isStillThere(context, kind, resource);
+    }
+    if (!context.format) context.say(`${name} ${remains ? "will be deleted once its work has stopped" : "deleted"}`);
+  }
+  if (context.format) await printNamed(context.format, names, deleted);
+}
+
+async function isStillThere({ client }: Context, kind: Kind, { metadata }: AnyResource): Promise<boolean> {
+  return (await unlessMissing(kind.collection(client).get(metadata.name)))?.metadata.uid === metadata.uid;
+}
+
+function unlessMissing(call: Promise<AnyResource>): Promise<AnyResource | undefined> {
+  return call.catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  });
+}

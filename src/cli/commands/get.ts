@@ -1,0 +1,133 @@
+import { type Command, Option } from "commander";
+import type { ListAllOptions, WatchEvent } from "../../client/index.ts";
+import { LIMITS } from "../../resources/limits.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand, outputOption, wholeNumberFrom } from "../flags.ts";
+import { forEachName } from "../for-each-name.ts";
+import { type AnyResource, KIND_HELP, type Kind, OPERATION, readTargets } from "../kinds.ts";
+import { cellsOf } from "../output/columns.ts";
+import { printNamed, printResources } from "../output/data.ts";
+import { Table } from "../output/table.ts";
+import { printLine, write } from "../output/terminal.ts";
+
+interface GetFlags {
+  selector?: string;
+  fieldSelector?: string;
+  cluster?: string;
+  sortBy?: string;
+  limit?: number;
+  allNamespaces?: boolean;
+  watch?: boolean;
+  headers: boolean;
+}
+
+export function addGet(program: Command): void {
+  clientCommand(program, "get", {
+    "List a cluster's operations, newest first": "get operations --cluster edge-1",
+    "Find what failed, in every namespace": "get ops -A --field-selector status.phase=Failed",
+    "Watch the clusters with a label": "get clusters -l tier=edge -w",
+    "Print one operation in full": "get operation add-node4 -o yaml",
+  })
+    .description("list resources, or print some by name")
+    .argument("<kind>", KIND_HELP)
+    .argument("[names...]")
+    .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
+    .option("--field-selector <fields>", "such as status.phase=Failed")
+    .option("-c, --cluster <name>", "only that cluster's operations")
+    .addOption(new Option("--sort-by <field>", "ascending, such as metadata.name").conflicts("watch"))
+    .addOption(new Option("--limit <count>", "only the first ones").argParser(wholeNumberFrom(1)).conflicts("watch"))
+    .option("-A, --all-namespaces", "list every namespace")
+    .option("-w, --watch", "then print each change")
+    .option("--no-headers", "leave out the table's headings")
+    .addOption(outputOption())
+    .action(async (first: string, rest: string[], flags: GetFlags, command: Command) => {
+      const { kind, names } = readTargets(first, rest);
+      await (names.length > 0 ? getNamed : getAll)(contextOf(command), kind, flags, names);
+    });
+}
+
+async function getNamed(context: Context, kind: Kind, flags: GetFlags, names: string[]): Promise<void> {
+  if (flags.selector ?? flags.fieldSelector ?? flags.cluster ?? flags.allNamespaces) {
+    throw new Error("Give names, or else -l, --field-selector, --cluster and -A.");
+  }
+  const collection = kind.collection(context.client);
+  if (flags.watch) {
+    if (names.length > 1) throw new Error("--watch takes one name, or none.");
+    return printChanges(context, collection.watchOne(names[0] ?? ""), rowPrinter(flags));
+  }
+  const found = await forEachName(names, (name) => collection.get(name));
+  return context.format ? printNamed(context.format, names, found) : rowPrinter(flags)(found);
+}
+
+async function getAll(context: Context, kind: Kind, flags: GetFlags): Promise<void> {
+  const collection = kind.collection(flags.allNamespaces ? context.client.inNamespace(undefined) : context.client);
+  const query = queryFrom(kind, flags);
+  const printRows = rowPrinter(flags);
+  if (flags.watch) {
+    // The first table is printed whole, so that its columns fit. The watch then opens with the same resources.
+    const listed = context.format ? [] : await collection.listAll(query);
+    await printRows(listed.toReversed());
+    return printChanges(context, collection.watch(query), printRows, listed);
+  }
+  const { limit = Number.POSITIVE_INFINITY } = flags;
+  const found =
+    limit <= LIMITS.pageSize
+      ? (await collection.list({ ...query, limit })).items
+      : (await collection.listAll(query)).slice(0, limit);
+  if (context.format) return printResources(context.format, found);
+  const place = flags.allNamespaces ? "" : ` in the namespace "${context.namespace}"`;
+  if (found.length === 0) printLine(`No ${kind.singular}s found${place}.`, process.stderr);
+  return printRows(found);
+}
+
+function queryFrom(kind: Kind, { selector, fieldSelector, cluster, sortBy }: GetFlags): ListAllOptions {
+  if (cluster !== undefined && kind !== OPERATION) throw new Error("--cluster selects only operations.");
+  const fields = [fieldSelector, cluster !== undefined && `spec.cluster=${cluster}`].filter(Boolean).join(",");
+  return {
+    labelSelector: selector,
+    fieldSelector: fields || undefined,
+    // kubectl's form is .metadata.name or {.metadata.name}.
+    ...(sortBy && { sortBy: sortBy.replace(/^\{?\.|\}$/g, ""), ascending: true }),
+  };
+}
+
+type RowPrinter = (resources: AnyResource[], note?: string) => Promise<void>;
+
+function rowPrinter(flags: GetFlags): RowPrinter {
+  const table = new Table();
+  let needsHeadings = flags.headers;
+  return async (resources, note = "") => {
+    const cells = resources.map((resource) => cellsOf(resource, flags.allNamespaces ?? false));
+    if (!cells[0]) return;
+    const headings = needsHeadings ? [Object.keys(cells[0])] : [];
+    needsHeadings = false;
+    await write(table.format([...headings, ...cells.map((row) => [...Object.values(row), note])]));
+  };
+}
+
+async function printChanges(
+  { format }: Context,
+  events: AsyncIterable<WatchEvent<AnyResource>>,
+  printRows: RowPrinter,
+  listed: AnyResource[] = [],
+): Promise<void> {
+  const shown = new Map(listed.map((resource) => [resource.metadata.uid, gistOf(resource)]));
+  for await (const { type, object } of events) {
+    if (format) {
+      if (format === "yaml") await write("---\n");
+      await printResources(format, object);
+    } else if (type === "DELETED") {
+      shown.delete(object.metadata.uid);
+      await printRows([object], "(gone)");
+    } else if (shown.get(object.metadata.uid) !== gistOf(object)) {
+      shown.set(object.metadata.uid, gistOf(object));
+      await printRows([object]);
+    }
+  }
+}
+
+/** A running operation changes with every task, most often in nothing that its row shows. */
+function gistOf(resource: AnyResource): string {
+  if (resource.kind !== "ClusterOperation") return resource.metadata.resourceVersion;
+  return [resource.status.phase, resource.status.reason, resource.status.attempt].join();
+}

@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import type { Operation } from "../../client/index.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand, outputOption, timeoutOption } from "../flags.ts";
+import { qualifiedName } from "../kinds.ts";
+import { HOOK_HELP, type OperationFlags, operationOptions, requestFrom } from "../operation-flags.ts";
+import { printResources } from "../output/data.ts";
+import { type WaitFlags, waitIfAsked } from "../waiting.ts";
+
+interface RunFlags extends OperationFlags, WaitFlags {
+  force?: boolean;
+  idempotencyKey?: string;
+}
+
+export function addRun(program: Command): void {
+  const command = clientCommand(program, "run", {
+    "Add a node. What follows -- goes to ansible-playbook":
+      "run -c edge-1 --playbook scale.yml --wait -- --limit=node4",
+    "Run bash text, and print its log": "run -c edge-1 --shell 'echo \"$CLUSTER_NAME\"' --follow",
+    "Upgrade, after a script from the ConfigMap hooks":
+      "run -c edge-1 --playbook upgrade-cluster.yml -e kube_version=1.33.1 --pre-hook shell@hooks:backup.sh",
+  })
+    .description("submit one operation, given by flags")
+    .usage("--cluster <name> (--playbook <name> | --shell <text>) [options] [-- args...]")
+    .argument("[args...]", "extra arguments for the action, after --")
+    .option("--wait", "show the steps as they pass, and exit 0 only if it succeeds")
+    .option("--follow", "as --wait, but print the log")
+    .addOption(timeoutOption())
+    .option("--force", "run an unnamed operation even if nothing has changed")
+    .option("--idempotency-key <key>", "the same key again gives the first operation, and runs nothing")
+    .addOption(outputOption())
+    .addHelpText("after", HOOK_HELP)
+    .action((_args: string[], flags: RunFlags) => run(command, flags));
+  for (const option of operationOptions()) command.addOption(option);
+}
+
+async function run(command: Command, flags: RunFlags): Promise<void> {
+  const context = contextOf(command);
+  const { force, idempotencyKey } = flags;
+  const request = await requestFrom(command);
+  const { operation, outcome } = await context.client.operations.submit(request, { force, idempotencyKey });
+  if (!context.format) context.say(`${qualifiedName(operation.kind, operation.metadata.name)} ${outcome}`);
+  if (outcome === "unchanged") context.say(explainUnchanged(context, operation, flags));
+  const latest = await waitIfAsked(context, operation, flags);
+  if (context.format) await printResources(context.format, latest);
+}
+
+function explainUnchanged(context: Context, { metadata, status }: Operation, flags: RunFlags): string {
+  const fact = `Nothing new ran: the same was submitted before as ${metadata.name} (${status.phase}).`;
+  if (flags.name === undefined) return `${fact} To run it anyway, add --force.`;
+  const canRetry = !status.pruned && (status.phase === "Failed" || status.phase === "Cancelled");
+  if (canRetry) return `${fact} To run it again: ${context.suggest(["retry", metadata.name])}`;
+  const deletion = context.suggest(["delete", "operation", metadata.name]);
+  return `${fact} To run it again, give a new --name, or first: ${deletion}`;
+}

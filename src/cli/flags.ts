@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+export type Format = "json" | "yaml" | "name";
+
+export interface CommonFlags {
+  url?: string;
+  token?: string;
+  dataDir?: string;
+  namespace?: string;
+  output?: Format;
+}
+
+function connectionOptions(): Option[] {
+  return [
+    new Option("-n, --namespace <name>", 'the namespace (default: "default")'),
+    new Option("--url <url>", "the service (default: the local one)").env("CLUSTEROPS_URL"),
+    new Option("--token <token>", "the bearer token (default: the local service's)").env("CLUSTEROPS_TOKEN"),
+    new Option("--data-dir <folder>", "where the local service keeps its URL and token").env("CLUSTEROPS_DATA_DIR"),
+  ];
+}
+
+/** Lets the flags stand before the command too. Each command still parses its own, since `serve` shares one. */
+export function acceptConnectionFlagsFirst(program: Command): void {
+  program.enablePositionalOptions();
+  for (const option of connectionOptions()) program.addOption(option);
+  program.hook("preSubcommand", (_program, command) => {
+    for (const option of program.options) {
+      const key = option.attributeName();
+      if (program.getOptionValueSource(key) !== "cli") continue;
+      if (!command.options.some(({ long }) => long === option.long)) {
+        throw new Error(`${option.long} is not a flag of "${command.name()}".`);
+      }
+      command.setOptionValueWithSource(key, program.getOptionValue(key), "cli");
+    }
+  });
+}
+
+export function clientCommand(program: Command, name: string, samples: Record<string, string>): Command {
+  const command = program.command(name).addHelpText("after", examples(samples));
+  for (const option of connectionOptions()) command.addOption(option.helpGroup("Connection:"));
+  return command;
+}
+
+/** Takes each example's command by its purpose. */
+export function examples(samples: Record<string, string>): string {
+  const blocks = Object.entries(samples).map(([purpose, words]) => `  # ${purpose}\n  clusterops ${words}`);
+  return `\nExamples:\n${blocks.join("\n\n")}`;
+}
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "print only data on stdout").choices(["json", "yaml", "name"]);
+}
+
+export function timeoutOption(): Option {
+  return new Option("--timeout <duration>", "stop waiting after 90s, 10m or the like; the operation goes on")
+    .argParser(parseSeconds)
+    .implies({ wait: true });
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumberFrom(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
+  };
+}
+
+const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600, d: 86_400 };
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+
+/** A bare number is seconds. */
+export function parseSeconds(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  if (text === "" || text.replace(DURATION_PART, "") !== "") {
+    throw new InvalidArgumentError("It must be a duration such as 90s, 10m or 1h30m.");
+  }
+  const parts = [...text.matchAll(DURATION_PART)];
+  return parts.reduce((total, [, amount, unit = ""]) => total + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+}

@@ -1,0 +1,59 @@
+import type { Client, Cluster, Collection, ConfigMap, Operation, Secret } from "../client/index.ts";
+import { didYouMean } from "../resources/suggest.ts";
+
+export type AnyResource = Operation | Cluster | ConfigMap | Secret;
+
+export interface Kind {
+  kind: AnyResource["kind"];
+  singular: string;
+  aliases: string[];
+  collection(client: Client): Pick<Collection<AnyResource, never>, Reading | "delete">;
+}
+
+type Reading = "get" | "list" | "listAll" | "watch" | "watchOne";
+
+export const OPERATION: Kind = {
+  kind: "ClusterOperation",
+  singular: "operation",
+  aliases: ["op", "ops", "clusteroperation", "clusteroperations"],
+  collection: (client) => client.operations,
+};
+
+const KINDS: Kind[] = [
+  OPERATION,
+  { kind: "Cluster", singular: "cluster", aliases: [], collection: (client) => client.clusters },
+  { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
+  { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
+];
+
+export const KIND_HELP = "operations (op), clusters, configmaps (cm) or secrets";
+
+function findKind(word: string): Kind | undefined {
+  return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));
+}
+
+function kindNamed(word: string): Kind {
+  const kind = findKind(word);
+  if (kind) return kind;
+  const plurals = KINDS.map(({ singular }) => `${singular}s`);
+  throw new Error(`"${word}" is not a kind: use ${KIND_HELP}.${didYouMean(word, plurals)}`);
+}
+
+/** As `-o name` prints it, and as every command takes it. */
+export function qualifiedName(kind: string, name: string): string {
+  return `${findKind(kind)?.singular ?? kind.toLowerCase()}/${name}`;
+}
+
+/** Reads `KIND NAME...` or `KIND/NAME...`. */
+export function readTargets(first: string, rest: string[]): { kind: Kind; names: string[] } {
+  const kind = kindNamed(first.split("/")[0] ?? "");
+  return { kind, names: (first.includes("/") ? [first, ...rest] : rest).map((word) => bareName(word, kind)) };
+}
+
+/** Reads `NAME` or `KIND/NAME`. */
+export function bareName(word: string, kind: Kind = OPERATION): string {
+  const slash = word.indexOf("/");
+  if (slash === -1) return word;
+  if (findKind(word.slice(0, slash)) === kind) return word.slice(slash + 1);
+  throw new Error(`"${word}" names no ${kind.singular}. Give NAME or ${kind.singular}/NAME, and a namespace with -n.`);
+}

@@ -1,0 +1,64 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { errorCode } from "../resources/problem.ts";
+import { addApply } from "./commands/apply.ts";
+import { addCancel } from "./commands/cancel.ts";
+import { addDelete } from "./commands/delete.ts";
+import { addDescribe } from "./commands/describe.ts";
+import { addGet } from "./commands/get.ts";
+import { addLogs } from "./commands/logs.ts";
+import { addPlan } from "./commands/plan.ts";
+import { addResolve } from "./commands/resolve.ts";
+import { addRetry } from "./commands/retry.ts";
+import { addRun } from "./commands/run.ts";
+import { addWait } from "./commands/wait.ts";
+import { acceptConnectionFlagsFirst, examples } from "./flags.ts";
+import { reportError } from "./output/errors.ts";
+import { addServiceCommands } from "./service-commands.ts";
+
+const { version } = createRequire(import.meta.url)("clusterops/package.json") as { version: string };
+
+const program = new Command("clusterops")
+  .description("Runs playbooks and scripts on Kubernetes clusters: never lost, never started twice, never overlapping.")
+  .version(version)
+  .showHelpAfterError("Add --help for the flags and some examples.")
+  .addHelpText(
+    "after",
+    examples({
+      "Start the service": "serve",
+      "Store a cluster, run its operations, and watch the steps pass": "apply -f edge-1/ --wait",
+      "See what has run": "get operations",
+      "Go on from the step that failed": "retry add-node4 --from failedStep --wait",
+    }),
+  );
+
+acceptConnectionFlagsFirst(program);
+addServiceCommands(program);
+const clientCommands = [
+  addApply,
+  addRun,
+  addPlan,
+  addGet,
+  addDescribe,
+  addLogs,
+  addWait,
+  addRetry,
+  addCancel,
+  addResolve,
+  addDelete,
+];
+for (const add of clientCommands) add(program);
+
+program.hook("preAction", (_program, command) => {
+  // A service must outlive the reader of its output. A client command has nothing left to do.
+  if (!command.options.some((option) => option.long === "--token")) return;
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error) => {
+      if (errorCode(error) !== "EPIPE") reportError(error);
+      process.exit();
+    });
+  }
+});
+
+await program.parseAsync().catch(reportError);

@@ -1,0 +1,90 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { ApiError } from "../client/index.ts";
+import { errorCode, type Fault, Problem } from "../resources/problem.ts";
+import { decodeText, lineAt, withFinalNewline, withUnixLines } from "../resources/text.ts";
+import { describeFaults } from "./output/errors.ts";
+
+export interface TextFile {
+  name: string;
+  /** With Unix lines, the last one ended. */
+  text: string;
+}
+
+/** Unlike `---`, it also ends the reach of a file's directives. */
+const END_OF_DOCUMENT = "...\n";
+
+export async function readManifests(paths: string[], isRecursive: boolean): Promise<TextFile[]> {
+  if (paths.filter((path) => path === "-").length > 1) throw new Error("-f - can be given only once.");
+  const files: TextFile[] = [];
+  for (const path of paths.flatMap((given) => filesAt(given, isRecursive))) files.push(await readTextFile(path));
+  return files;
+}
+
+/** Sends the files as one text, and turns the lines of a refusal back into FILE:LINE. */
+export async function sendManifests<Answer>(
+  files: TextFile[],
+  send: (text: string) => Promise<Answer>,
+): Promise<Answer> {
+  try {
+    return await send(files.map(({ text }) => text).join(END_OF_DOCUMENT));
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
+    const message = describeFaults(error, (fault) => placeIn(files, fault));
+    throw new Error(message, { cause: error });
+  }
+}
+
+/** "-" is standard input. */
+export async function readTextFile(path: string): Promise<TextFile> {
+  const name = path === "-" ? "<stdin>" : path;
+  try {
+    const bytes = path === "-" ? await buffer(process.stdin) : readFileSync(path);
+    return { name, text: withFinalNewline(withUnixLines(decodeText(bytes))) };
+  } catch (error) {
+    throw inFile(name, error);
+  }
+}
+
+export function inFile(name: string, error: unknown): unknown {
+  if (errorCode(error) === "ENOENT") return new Error(`${name}: there is no such file or folder.`);
+  if (!(error instanceof Problem)) return error;
+  return new Error(describeFaults(error, ({ line }) => (line ? `${name}:${line}` : name)));
+}
+
+function placeIn(files: TextFile[], fault: Fault): string | undefined {
+  if (!fault.line) return files.length === 1 ? files[0]?.name : undefined;
+  let line = fault.line;
+  for (const [index, { name, text }] of files.entries()) {
+    const lines = lineAt(text, text.length) - 1;
+    // A quote that is never closed is noticed on the line after the file.
+    if (line <= lines + 1 || index === files.length - 1) return `${name}:${Math.min(line, lines)}`;
+    line -= lines + 1;
+  }
+  return undefined;
+}
+
+function filesAt(path: string, isRecursive: boolean): string[] {
+  if (path === "-" || !isFolder(path)) return [path];
+  const files = filesIn(path, isRecursive, new Set());
+  if (files.length > 0) return files.sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
+  throw new Error(`${path} holds no .yml, .yaml or .json file.${isRecursive ? "" : " Add -R to look in its folders."}`);
+}
+
+/** Hidden entries are editors' leftovers, .git, or the second copy that a mounted ConfigMap keeps. */
+function filesIn(folder: string, isRecursive: boolean, visited: Set<string>): string[] {
+  const real = realpathSync(folder);
+  if (visited.has(real)) return [];
+  visited.add(real);
+  return readdirSync(folder).flatMap((name) => {
+    const path = join(folder, name);
+    if (name.startsWith(".")) return [];
+    if (isFolder(path)) return isRecursive ? filesIn(path, true, visited) : [];
+    return /\.(ya?ml|json)$/i.test(name) ? [path] : [];
+  });
+}
+
+function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}

@@ -1,0 +1,159 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Hook, OperationRequest, Reference } from "../client/index.ts";
+import { isObject } from "../resources/json.ts";
+import { collect, parseSeconds, wholeNumberFrom } from "./flags.ts";
+import { bareName } from "./kinds.ts";
+import { inFile, readTextFile } from "./manifests.ts";
+
+export interface OperationFlags {
+  cluster?: string;
+  playbook?: string;
+  shell?: string;
+  fromConfigmap?: Reference;
+  preHook?: Hook[];
+  postHook?: Hook[];
+  failureHook?: Hook[];
+  var?: Record<string, string>;
+  varsFile?: string;
+  name?: string;
+  label?: Record<string, string>;
+  image?: string;
+  after?: string[];
+  uniqueKey?: string;
+  deadline?: number;
+  startDeadline?: string;
+  retries?: number;
+  retryBackoff?: number;
+  retryFrom?: "start" | "failedStep";
+}
+
+export const HOOK_HELP = `
+A hook is one of:
+  playbook:NAME [ARGS]                        a builtin playbook
+  shell:TEXT                                  bash text
+  playbook@[NAMESPACE/]CONFIGMAP:KEY [ARGS]   a playbook in a ConfigMap
+  shell@[NAMESPACE/]CONFIGMAP:KEY [ARGS]      a script in a ConfigMap`;
+
+export function operationOptions(): Option[] {
+  const options = [
+    new Option("-c, --cluster <name>", "the cluster to run it on"),
+    new Option("--playbook <name>", "the playbook to run").conflicts("shell"),
+    new Option("--shell <text>", "the bash text to run"),
+    new Option("--from-configmap <[namespace/]name>", "--playbook or --shell is a key of it").argParser(readReference),
+    new Option("--pre-hook <hook>", "run it first; repeatable").argParser(addHook),
+    new Option("--post-hook <hook>", "run it after success; repeatable").argParser(addHook),
+    new Option("--failure-hook <hook>", "run it after a failed step; repeatable").argParser(addHook),
+    new Option("-e, --var <key=value>", "a variable, as JSON or else text; repeatable").argParser(addPair),
+    new Option("--vars-file <file>", "variables in YAML or JSON, which --var beats"),
+    new Option("--name <name>", "its name; a new name always asks for a new run"),
+    new Option("--label <key=value>", "a label; repeatable").argParser(addPair),
+    new Option("--image <image>", "the installer image (default: the cluster's)"),
+    new Option("--after <operation>", "that one must succeed first; repeatable").argParser(collect),
+    new Option("--unique-key <key>", "refuse it while an unfinished operation has this key"),
+    new Option("--deadline <duration>", "stop an attempt that takes longer").argParser(parseSeconds),
+    new Option("--start-deadline <when>", "a time or a duration by which it must start").argParser(readTime),
+    new Option("--retries <count>", "further attempts after a failure").argParser(wholeNumberFrom(0)),
+    new Option("--retry-backoff <duration>", "the pause before such an attempt").argParser(parseSeconds),
+    new Option("--retry-from <where>", "where such an attempt starts").choices(["start", "failedStep"]),
+  ];
+  return options.map((option) => option.helpGroup("The operation:"));
+}
+
+export async function requestFrom(command: Command): Promise<OperationRequest> {
+  const flags = command.opts<OperationFlags>();
+  const { cluster, retries, retryBackoff, retryFrom } = flags;
+  const extraArgs = wordsAfterDashes(command);
+  const action = flags.playbook ?? flags.shell;
+  if (cluster === undefined) throw new Error("Name the cluster with --cluster.");
+  if (action === undefined) throw new Error("Say what to run, with --playbook or --shell.");
+  if (retries === undefined && (retryBackoff ?? retryFrom) !== undefined) {
+    throw new Error("--retry-backoff and --retry-from need --retries.");
+  }
+  return {
+    metadata: { name: flags.name, labels: flags.label },
+    spec: {
+      cluster,
+      image: flags.image,
+      actionType: flags.playbook === undefined ? "shell" : "playbook",
+      action,
+      ...sourceFields(flags.fromConfigmap),
+      extraArgs: extraArgs.length > 0 ? extraArgs : undefined,
+      vars: await variablesFrom(flags),
+      preHook: flags.preHook,
+      postHook: flags.postHook,
+      failureHook: flags.failureHook,
+      after: flags.after?.map((name) => bareName(name)),
+      uniqueKey: flags.uniqueKey,
+      activeDeadlineSeconds: flags.deadline && Math.ceil(flags.deadline),
+      startDeadline: flags.startDeadline,
+      retry: retries === undefined ? undefined : { limit: retries, backoffSeconds: retryBackoff, from: retryFrom },
+    },
+  };
+}
+
+/** Commander drops the `--`. A word before it is a slip, such as unquoted bash text, and must not reach the action. */
+function wordsAfterDashes({ args }: Command): string[] {
+  if (args.length === 0 || process.argv.at(-args.length - 1) === "--") return args;
+  throw new Error(`"${args[0]}" belongs to no flag. Quote text that has spaces, and put extra arguments after --.`);
+}
+
+async function variablesFrom(flags: OperationFlags): Promise<Record<string, unknown> | undefined> {
+  if (!flags.var && flags.varsFile === undefined) return undefined;
+  const typed = Object.entries(flags.var ?? {}).map(([key, text]) => [key, readValue(key, text)] as const);
+  return { ...(flags.varsFile !== undefined && (await readVariables(flags.varsFile))), ...Object.fromEntries(typed) };
+}
+
+async function readVariables(path: string): Promise<Record<string, unknown>> {
+  const [{ name, text }, { readDocuments }] = await Promise.all([
+    readTextFile(path),
+    import("../resources/documents.ts"),
+  ]);
+  try {
+    const [first = {}, ...others] = readDocuments(text, "yaml").map(({ value }) => value);
+    if (isObject(first) && others.length === 0) return first;
+  } catch (error) {
+    throw inFile(name, error);
+  }
+  throw new Error(`${name} must hold one mapping of variables.`);
+}
+
+/** A number that would not be written back the same, such as the version 1.30, stays text. */
+function readValue(key: string, text: string): unknown {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === "number" && String(value) !== text ? text : value;
+  } catch {
+    if (/^(\{\s*"|\[\s*["{[])/.test(text)) throw new Error(`--var ${key} starts like JSON, but is not valid JSON.`);
+    return text;
+  }
+}
+
+function addPair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("It must be KEY=VALUE.");
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+function addHook(text: string, earlier: Hook[] = []): Hook[] {
+  const [, type, configMap, rest] = /^(playbook|shell)(?:@([^:\s]+))?:\s*(\S.*)$/s.exec(text) ?? [];
+  if (!rest) throw new InvalidArgumentError("It must be playbook:NAME, shell:TEXT, or TYPE@CONFIGMAP:KEY.");
+  const actionType = type === "shell" ? "shell" : "playbook";
+  if (actionType === "shell" && !configMap) return [...earlier, { actionType, action: rest }];
+  const [, action = "", extraArgs] = /^(\S+)\s*(\S.*)?$/s.exec(rest) ?? [];
+  const source = sourceFields(configMap === undefined ? undefined : readReference(configMap));
+  return [...earlier, { actionType, action, extraArgs, ...source }];
+}
+
+function sourceFields(reference: Reference | undefined): Pick<Hook, "actionSource" | "actionSourceRef"> {
+  return reference ? { actionSource: "configmap", actionSourceRef: reference } : {};
+}
+
+function readReference(text: string): Reference {
+  const slash = text.indexOf("/");
+  return slash === -1 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
+}
+
+/** The service checks a time's form. */
+function readTime(text: string): string {
+  return /^\d{4}-/.test(text) ? text : new Date(Date.now() + parseSeconds(text) * 1000).toISOString();
+}

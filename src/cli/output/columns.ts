@@ -1,0 +1,40 @@
+import { abbreviate } from "../../resources/text.ts";
+import type { AnyResource } from "../kinds.ts";
+import { elapsed } from "./time.ts";
+
+/** A resource's row in `get`, by heading. No cell is empty, so that awk finds its columns. */
+export function cellsOf(resource: AnyResource, showsNamespace: boolean): Record<string, string> {
+  const { namespace, name, creationTimestamp } = resource.metadata;
+  return {
+    ...(showsNamespace && { NAMESPACE: namespace }),
+    NAME: name,
+    ...ownCellsOf(resource),
+    AGE: elapsed(creationTimestamp),
+  };
+}
+
+function ownCellsOf(resource: AnyResource): Record<string, string> {
+  if (resource.kind === "ClusterOperation") {
+    const { spec, status } = resource;
+    return {
+      CLUSTER: spec.cluster,
+      PHASE: status.phase,
+      REASON: status.reason ?? "-",
+      ATTEMPT: String(status.attempt),
+      ACTION: abbreviate(spec.action, 32),
+      DURATION: elapsed(status.startTime, status.endTime),
+    };
+  }
+  if (resource.kind === "Cluster") {
+    const { phase, running, queued, latestOperation } = resource.status;
+    return {
+      PHASE: phase,
+      RUNNING: running.join(",") || "-",
+      QUEUED: String(queued),
+      LATEST: latestOperation?.name ?? "-",
+      OUTCOME: latestOperation?.phase ?? "-",
+    };
+  }
+  if (resource.kind === "Secret") return { TYPE: resource.type, KEYS: String(Object.keys(resource.data).length) };
+  return { KEYS: String(Object.keys({ ...resource.data, ...resource.binaryData }).length) };
+}

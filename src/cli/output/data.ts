@@ -1,0 +1,48 @@
+import type { ScalarTag } from "yaml";
+import type { Format } from "../flags.ts";
+import { type AnyResource, qualifiedName } from "../kinds.ts";
+import { write } from "./terminal.ts";
+
+/** `names` is what `-o name` prints. */
+export async function printData(format: Format, value: unknown, names: string[]): Promise<void> {
+  if (format === "name") await write(names.map((name) => `${name}\n`).join(""));
+  else await write(format === "json" ? `${JSON.stringify(value, null, 2)}\n` : await toYaml(value));
+}
+
+/** Several make a List, which `apply -f` reads back. */
+export async function printResources(format: Format, found: AnyResource | AnyResource[]): Promise<void> {
+  const names = [found].flat().map(({ kind, metadata }) => qualifiedName(kind, metadata.name));
+  await printData(format, Array.isArray(found) ? { apiVersion: "v1", kind: "List", items: found } : found, names);
+}
+
+/** One name gives the resource itself, and several a List, even if some of them failed. */
+export async function printNamed(format: Format, names: string[], found: AnyResource[]): Promise<void> {
+  const value = names.length === 1 ? found[0] : found;
+  if (value) await printResources(format, value);
+}
+
+/** YAML 1.1 reads 1e-7 as text: a number needs its point. */
+const exponentTag: ScalarTag = {
+  tag: "tag:yaml.org,2002:float",
+  default: true,
+  test: /^-?\d\.0e[-+]\d+$/,
+  identify: (value) => typeof value === "number" && /^-?\de/.test(String(value)),
+  resolve: Number,
+  stringify: ({ value }) => String(value).replace("e", ".0e"),
+};
+
+/** Reads back the same under YAML 1.1, which Ansible and the service use, and under 1.2. */
+export async function toYaml(value: unknown): Promise<string> {
+  const { Document, visit } = await import("yaml");
+  const document = new Document(value, {
+    compat: "yaml-1.1",
+    aliasDuplicateObjects: false,
+    customTags: (tags) => [exponentTag, ...tags],
+  });
+  visit(document, {
+    Scalar: (_key, node) => {
+      if (node.value === "<<" || node.value === "=") node.type = "QUOTE_DOUBLE";
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}

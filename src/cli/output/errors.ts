@@ -1,0 +1,36 @@
+import { ApiError, ConnectionError } from "../../client/index.ts";
+import { type Fault, messageOf } from "../../resources/problem.ts";
+import { indent, printLine } from "./terminal.ts";
+
+/** Prints the error with no stack, and makes the command fail. */
+export function reportError(error: unknown): void {
+  process.exitCode = 1;
+  printLine(`error: ${describeError(error)}`, process.stderr);
+}
+
+export function describeError(error: unknown): string {
+  if (error instanceof ConnectionError && error.code === "ECONNREFUSED") {
+    return `${error.message} Start the service with "clusterops serve", or name another with --url.`;
+  }
+  if (!(error instanceof ApiError)) return messageOf(error);
+  if (error.status === 401) {
+    return "The service wants a valid token. Give --token or CLUSTEROPS_TOKEN, or the --data-dir of a local service.";
+  }
+  return describeFaults(error, () => undefined);
+}
+
+export function describeFaults(
+  { message, errors }: { message: string; errors: Fault[] },
+  placeOf: (fault: Fault) => string | undefined,
+): string {
+  const [first] = errors;
+  if (!first) return message;
+  const lines = errors.map((fault) =>
+    [placeOf(fault), fault.document, fault.path, fault.message].filter(Boolean).join(": "),
+  );
+  // A refusal's summary is most often its first fault again.
+  if (!message.includes(first.message)) return `${message}\n${indent(lines.join("\n"))}`;
+  const count = Number(/\(and (\d+) more\)$/.exec(message)?.[1] ?? lines.length - 1) + 1;
+  if (count > lines.length) lines.push(`and ${count - lines.length} more`);
+  return count === 1 ? lines.join("") : `${count} faults:\n${indent(lines.join("\n"))}`;
+}

@@ -1,0 +1,39 @@
+import type { Operation } from "../../client/index.ts";
+import type { Context } from "../context.ts";
+import { indent, printLine } from "./terminal.ts";
+
+const LAST_LINES = 20;
+const LOG_TIMEOUT_MS = 10_000;
+
+/** Says why an operation did not succeed, and what to type next. */
+export async function reportFailure(
+  context: Context,
+  operation: Operation,
+  { showsLog }: { showsLog: boolean },
+): Promise<void> {
+  const { metadata, status } = operation;
+  const suggest = (verb: string, ...flags: string[]): string =>
+    context.suggest([verb, metadata.name, ...flags], metadata.namespace);
+  const failedAt = status.steps.findIndex(({ phase }) => phase === "Failed");
+  const step = status.steps[failedAt];
+  const log = showsLog && status.startTime ? await lastLines(context, operation) : "";
+  const retry = status.hasModified ? ["--inputs", "current", "--wait"] : ["--wait"];
+  const details = [
+    status.message,
+    step && `Step: ${step.stage} ${step.action}${step.exitCode === undefined ? "" : `, exit code ${step.exitCode}`}`,
+    log && `The log ends:\n${indent(log)}\nThe whole log: ${suggest("logs")}`,
+    status.hasModified && `Changed since it was submitted: ${status.changes.join(", ")}`,
+    `To try again: ${suggest("retry", ...retry)}`,
+    failedAt > 0 && `From that step: ${suggest("retry", "--from", "failedStep", ...retry)}`,
+  ];
+  const outcome = status.phase === "Cancelled" ? "was cancelled" : "failed";
+  const heading = `error: ${metadata.name} ${outcome}${status.reason ? ` (${status.reason})` : ""}.`;
+  printLine(`${heading}\n${indent(details.filter(Boolean).join("\n"))}`, process.stderr);
+}
+
+/** The report is still worth printing without them. */
+function lastLines({ client }: Context, { metadata, status }: Operation): Promise<string> {
+  const options = { attempt: status.attempt, tail: LAST_LINES, signal: AbortSignal.timeout(LOG_TIMEOUT_MS) };
+  const { operations } = client.inNamespace(metadata.namespace);
+  return operations.log(metadata.name, options).catch(() => "");
+}

@@ -1,0 +1,23 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Text from the service may hold what a host printed, and must not steer the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "");
+}
+
+export function printLine(line: string, stream: NodeJS.WriteStream = process.stdout): void {
+  stream.write(`${printable(line)}\n`);
+}
+
+export function warn(text: string): void {
+  printLine(`warning: ${text}`, process.stderr);
+}
+
+/** Writes text as it is, no faster than the reader takes it. */
+export async function write(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+  if (!stream.write(text)) await new Promise((resolve) => stream.once("drain", resolve));
+}
+
+export function indent(text: string, spaces = 2): string {
+  return text.trimEnd().replace(/^(?=.)/gm, " ".repeat(spaces));
+}

@@ -1,0 +1,85 @@
+import { ApiError, type Operation, type Phase } from "../client/index.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import type { Context } from "./context.ts";
+import { reportError } from "./output/errors.ts";
+import { reportFailure } from "./output/failure.ts";
+import { LogFollower } from "./output/log-follower.ts";
+import { progressReporter } from "./output/progress.ts";
+
+export interface WaitFlags {
+  wait?: boolean;
+  follow?: boolean;
+  /** Seconds. */
+  timeout?: number;
+}
+
+interface Waited {
+  /** Absent when it could not be learned. */
+  phase?: Phase;
+  /** The last state that was seen. */
+  operation?: Operation;
+}
+
+/** Each takes a connection. A folder's operations run in order, so the first ones are those that move. */
+const MOST_WATCHES = 64;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Narrates the operations to their ends, and sets the exit code to 0 only if all succeeded. */
+export async function waitForAll(
+  context: Context,
+  ids: ResourceId[],
+  flags: WaitFlags,
+): Promise<(Operation | undefined)[]> {
+  // Set first, so that no early exit, such as on a closed pipe, can pass for success.
+  process.exitCode = 1;
+  const signal = timeoutSignal(flags.timeout);
+  const results: Waited[] = [];
+  const queue = ids.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, id] of queue) results[index] = await waitForOne(context, id, flags, signal);
+  };
+  await Promise.all(Array.from({ length: MOST_WATCHES }, work));
+  const succeeded = results.filter(({ phase }) => phase === "Succeeded").length;
+  if (ids.length > 1) context.say(`${succeeded} of ${ids.length} operations succeeded.`);
+  if (succeeded === ids.length) process.exitCode = 0;
+  return results.map(({ operation }) => operation);
+}
+
+/** Returns the latest state of an operation that was just submitted or retried. */
+export async function waitIfAsked(context: Context, operation: Operation, flags: WaitFlags): Promise<Operation> {
+  if (!flags.wait && !flags.follow) return operation;
+  const [latest = operation] = await waitForAll(context, [operation.metadata], flags);
+  return latest;
+}
+
+/** As with kubectl, 0 sets no limit. */
+export function timeoutSignal(seconds: number | undefined): AbortSignal | undefined {
+  return seconds ? AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS)) : undefined;
+}
+
+async function waitForOne(context: Context, id: ResourceId, flags: WaitFlags, signal?: AbortSignal): Promise<Waited> {
+  const { operations } = context.client.inNamespace(id.namespace);
+  const report = progressReporter(context, { showsSteps: !flags.follow });
+  const follower = flags.follow ? new LogFollower(context, report, signal) : undefined;
+  let latest: Operation | undefined;
+  const onChange = (operation: Operation): void => {
+    latest = operation;
+    if (follower) follower.see(operation);
+    else report(operation);
+  };
+  try {
+    const operation = await operations.wait(id.name, { onChange, signal });
+    await follower?.finish();
+    if (operation.status.phase !== "Succeeded") await reportFailure(context, operation, { showsLog: !flags.follow });
+    return { phase: operation.status.phase, operation };
+  } catch (error) {
+    if (error instanceof ApiError && error.code === "Pruned") {
+      context.say(`${id.name}: ${error.detail}`);
+      return { phase: error.phase };
+    }
+    const state = latest ? `, which is still ${latest.status.phase}` : "";
+    const again = context.suggest(["wait", id.name], id.namespace);
+    reportError(signal?.aborted ? `Timed out waiting for ${id.name}${state}. To wait on: ${again}` : error);
+    return { operation: latest };
+  }
+}

@@ -1,0 +1,46 @@
+import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
+import type { ApplyResult } from "../operations/status.ts";
+import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+import { Collection, pathSegment } from "./collection.ts";
+import { Operations, type PlanOptions } from "./operations.ts";
+import { type ConnectionOptions, Transport } from "./transport.ts";
+
+export interface ClientOptions extends ConnectionOptions {
+  /** Without one, a list spans all namespaces and a name means the namespace "default". */
+  namespace?: string;
+}
+
+export interface ApplyOptions extends PlanOptions {
+  dryRun?: boolean;
+}
+
+export class Client {
+  readonly operations: Operations;
+  readonly clusters: Collection<Cluster, ClusterRequest>;
+  readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
+  readonly secrets: Collection<Secret, SecretRequest>;
+  readonly #options: ClientOptions;
+  readonly #transport: Transport;
+  readonly #prefix: string;
+
+  constructor(options: ClientOptions, transport = new Transport(options)) {
+    this.#options = options;
+    this.#transport = transport;
+    this.#prefix = options.namespace === undefined ? "" : `/namespaces/${pathSegment(options.namespace)}`;
+    this.operations = new Operations(transport, `${this.#prefix}/operations`);
+    this.clusters = new Collection(transport, `${this.#prefix}/clusters`);
+    this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);
+    this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
+  }
+
+  /** A client of the same service for another namespace, or with `undefined` for all of them. */
+  inNamespace(namespace: string | undefined): Client {
+    return new Client({ ...this.#options, namespace }, this.#transport);
+  }
+
+  /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */
+  async apply(body: string | readonly object[], { signal, ...query }: ApplyOptions = {}): Promise<ApplyResult> {
+    const call = { path: `${this.#prefix}/apply`, query, body, signal, isRepeatable: query.dryRun };
+    return (await this.#transport.call<ApplyResult>({ method: "POST", ...call })).body;
+  }
+}

@@ -1,0 +1,120 @@
+import { LIMITS } from "../resources/limits.ts";
+import type { CallOptions, Transport } from "./transport.ts";
+import { type Resource, type WatchEvent, watchMany, watchOne } from "./watch.ts";
+
+export interface Selection extends CallOptions {
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** A substring of the name. */
+  name?: string;
+}
+
+export interface ListAllOptions extends Selection {
+  sortBy?: string;
+  ascending?: boolean;
+}
+
+export interface ListOptions extends ListAllOptions {
+  /** From 1. */
+  page?: number;
+  limit?: number;
+}
+
+export interface WatchOptions extends Selection {
+  /** Tell only of changes since then. Without it, the watch opens with every resource as ADDED. */
+  resourceVersion?: string;
+}
+
+export interface DeleteOptions extends CallOptions {
+  /** Stop unfinished operations first. */
+  cancel?: boolean;
+}
+
+export interface List<Item> {
+  items: Item[];
+  totalItems: number;
+  resourceVersion: string;
+}
+
+export interface JsonPatchOperation {
+  op: "add" | "remove" | "replace" | "move" | "copy" | "test";
+  path: string;
+  from?: string;
+  value?: unknown;
+}
+
+/** An array is a JSON Patch, and an object a merge patch. */
+export type Patch = JsonPatchOperation[] | Record<string, unknown>;
+
+/** The calls that every kind has. A request given as text is sent as YAML. */
+export class Collection<Item extends Resource, Request> {
+  protected readonly transport: Transport;
+  protected readonly path: string;
+
+  constructor(transport: Transport, path: string) {
+    this.transport = transport;
+    this.path = path;
+  }
+
+  async create(body: Request | string, { signal }: CallOptions = {}): Promise<Item> {
+    return (await this.transport.call<Item>({ method: "POST", path: this.path, body, signal })).body;
+  }
+
+  async get(name: string, { signal }: CallOptions = {}): Promise<Item> {
+    return (await this.transport.call<Item>({ path: this.pathOf(name), signal })).body;
+  }
+
+  /** One page, newest first unless sorted otherwise. */
+  async list({ signal, ...query }: ListOptions = {}): Promise<List<Item>> {
+    return (await this.transport.call<List<Item>>({ path: this.path, query, signal })).body;
+  }
+
+  /** Every page. */
+  async listAll(options: ListAllOptions = {}): Promise<Item[]> {
+    // A resource that is created meanwhile pushes another onto the next page, where it is seen again.
+    const byUid = new Map<string, Item>();
+    for (let page = 1; ; page++) {
+      const { items, totalItems } = await this.list({ ...options, page, limit: LIMITS.pageSize });
+      for (const item of items) byUid.set(item.metadata.uid, item);
+      if (page * LIMITS.pageSize >= totalItems) return [...byUid.values()];
+    }
+  }
+
+  /** Goes on until the caller leaves the loop or the signal fires. */
+  watch({ signal, resourceVersion, ...query }: WatchOptions = {}): AsyncGenerator<WatchEvent<Item>> {
+    return watchMany(this.transport, { path: this.path, query, signal }, resourceVersion);
+  }
+
+  /** Opens with the current state. Ends when the resource is deleted, or an operation has finished. */
+  watchOne(name: string, { signal }: CallOptions = {}): AsyncGenerator<WatchEvent<Item>> {
+    return watchOne(this.transport, { path: this.pathOf(name), signal }, (item: Item) => this.isFinished(item));
+  }
+
+  async replace(name: string, body: Request | Item | string, { signal }: CallOptions = {}): Promise<Item> {
+    return (await this.transport.call<Item>({ method: "PUT", path: this.pathOf(name), body, signal })).body;
+  }
+
+  async patch(name: string, body: Patch, { signal }: CallOptions = {}): Promise<Item> {
+    const headers = { "content-type": `application/${Array.isArray(body) ? "json" : "merge"}-patch+json` };
+    return (await this.transport.call<Item>({ method: "PATCH", path: this.pathOf(name), body, headers, signal })).body;
+  }
+
+  /** Returns the last state. It has a `deletionTimestamp` if work must stop before it goes. */
+  async delete(name: string, { signal, ...query }: DeleteOptions = {}): Promise<Item> {
+    return (await this.transport.call<Item>({ method: "DELETE", path: this.pathOf(name), query, signal })).body;
+  }
+
+  protected isFinished(_item: Item): boolean {
+    return false;
+  }
+
+  protected pathOf(name: string): string {
+    return `${this.path}/${pathSegment(name)}`;
+  }
+}
+
+/** A URL reads "", "." and ".." as another path, however they are escaped. */
+export function pathSegment(name: string): string {
+  if (/^\.{0,2}$/.test(name)) throw new TypeError(`"${name}" is not a name.`);
+  return encodeURIComponent(name);
+}

@@ -1,0 +1,40 @@
+import { isObject } from "../resources/json.ts";
+import { PHASES, type Phase } from "../resources/phases.ts";
+import type { Fault } from "../resources/problem.ts";
+
+/** The service answered, and refused. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+  readonly status: number;
+  readonly code: string;
+  readonly detail: string;
+  readonly errors: Fault[];
+  /** With the code `Pruned`: how the operation ended. */
+  readonly phase: Phase | undefined;
+  readonly retryAfterSeconds: number | undefined;
+
+  /** `problem` may be anything, since a proxy answers in its own words. */
+  constructor(status: number, problem: unknown, retryAfterSeconds?: number) {
+    const given = isObject(problem) ? problem : {};
+    const detail = typeof given.detail === "string" ? given.detail : `The server answered with HTTP ${status}.`;
+    super(detail);
+    this.status = status;
+    this.code = typeof given.code === "string" ? given.code : "UnexpectedAnswer";
+    this.detail = detail;
+    this.errors = Array.isArray(given.errors) ? (given.errors as Fault[]) : [];
+    this.phase = PHASES.find((phase) => phase === given.phase);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+/** No whole answer came. Unless the connection was refused, the request may have taken effect. */
+export class ConnectionError extends Error {
+  override readonly name = "ConnectionError";
+  /** The system's code, such as ECONNREFUSED or ECONNRESET. */
+  readonly code: string;
+
+  constructor(url: string, code: string, cause?: unknown) {
+    super(`No answer from ${url} (${code}).`, { cause });
+    this.code = code;
+  }
+}

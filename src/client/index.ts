@@ -1,0 +1,24 @@
+export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
+export type { Hook, OperationRequest, OperationSpec, ResolveRequest, RetryRequest } from "../operations/spec.ts";
+export type { ApplyResult, AttemptStatus, DryRun, Operation, StepStatus } from "../operations/status.ts";
+export type { Metadata } from "../resources/envelope.ts";
+export { type FinalPhase, isFinal, type Phase } from "../resources/phases.ts";
+export type { Fault } from "../resources/problem.ts";
+export type { Reference } from "../sources/reference.ts";
+export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
+export type {
+  Collection,
+  DeleteOptions,
+  JsonPatchOperation,
+  List,
+  ListAllOptions,
+  ListOptions,
+  Patch,
+  WatchOptions,
+} from "./collection.ts";
+export { ApiError, ConnectionError } from "./errors.ts";
+export type { LogOptions } from "./log.ts";
+export type { Operations, PlanOptions, Submission, SubmitOptions, WaitOptions } from "./operations.ts";
+export type { CallOptions } from "./transport.ts";
+export type { Resource, WatchEvent } from "./watch.ts";

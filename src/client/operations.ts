@@ -1,0 +1,102 @@
+import { randomUUID } from "node:crypto";
+import type { OperationRequest, ResolveRequest, RetryRequest } from "../operations/spec.ts";
+import type { DryRun, Operation } from "../operations/status.ts";
+import { isFinal } from "../resources/phases.ts";
+import { Collection } from "./collection.ts";
+import { type LogOptions, readLog } from "./log.ts";
+import type { CallOptions } from "./transport.ts";
+import { deleted } from "./watch.ts";
+
+export interface PlanOptions extends CallOptions {
+  /** Run an unnamed operation even if nothing has changed since the cluster's latest. */
+  force?: boolean;
+}
+
+export interface SubmitOptions extends PlanOptions {
+  /** A random one by default. Pass your own to be safe across restarts of your program too. */
+  idempotencyKey?: string;
+}
+
+export interface Submission {
+  operation: Operation;
+  /** With "unchanged" nothing new runs, and `operation` is the earlier one. */
+  outcome: "created" | "unchanged";
+  warnings: string[];
+}
+
+export interface WaitOptions extends CallOptions {
+  /** Called with the current state, and with each later one. */
+  onChange?: (operation: Operation) => void;
+}
+
+export class Operations extends Collection<Operation, OperationRequest> {
+  /** Repeats the request after a 503 or a cut connection. Its key keeps that from starting a second run. */
+  async submit(body: OperationRequest | string, options: SubmitOptions = {}): Promise<Submission> {
+    const { force, signal, idempotencyKey = randomUUID() } = options;
+    const answer = await this.transport.call<Operation>({
+      method: "POST",
+      path: this.path,
+      query: { force },
+      headers: { "idempotency-key": idempotencyKey },
+      body,
+      signal,
+      isRepeatable: true,
+    });
+    const outcome = answer.headers["clusterops-outcome"] === "unchanged" ? "unchanged" : "created";
+    return { operation: answer.body, outcome, warnings: answer.warnings };
+  }
+
+  override async create(body: OperationRequest | string, options: SubmitOptions = {}): Promise<Operation> {
+    return (await this.submit(body, options)).operation;
+  }
+
+  /** What submitting it would do. Nothing is stored. */
+  async plan(body: OperationRequest | string, { force, signal }: PlanOptions = {}): Promise<DryRun> {
+    const call = { path: this.path, query: { dryRun: true, force }, body, signal, isRepeatable: true };
+    return (await this.transport.call<DryRun>({ method: "POST", ...call })).body;
+  }
+
+  /** Returns the operation once it has finished, whether it succeeded or not. */
+  async wait(name: string, { onChange, signal }: WaitOptions = {}): Promise<Operation> {
+    for await (const { object } of this.watchOne(name, { signal })) {
+      onChange?.(object);
+      if (this.isFinished(object)) return object;
+    }
+    throw deleted(name);
+  }
+
+  /** The log as text, in one piece. */
+  async log(name: string, options: LogOptions = {}): Promise<string> {
+    let text = "";
+    for await (const lines of this.streamLog(name, options)) text += lines;
+    return text;
+  }
+
+  /** The log as it comes, in runs of whole lines. */
+  streamLog(name: string, options: LogOptions = {}): AsyncGenerator<string> {
+    return readLog(this.transport, `${this.pathOf(name)}/log`, options);
+  }
+
+  retry(name: string, request: RetryRequest = {}, options: CallOptions = {}): Promise<Operation> {
+    return this.#act(name, "retry", request, options);
+  }
+
+  /** Asks it to stop. It is Cancelled only once the work has stopped. */
+  cancel(name: string, options: CallOptions = {}): Promise<Operation> {
+    return this.#act(name, "cancel", undefined, options);
+  }
+
+  /** Ends a Lost attempt on the caller's word. */
+  resolve(name: string, request: ResolveRequest, options: CallOptions = {}): Promise<Operation> {
+    return this.#act(name, "resolve", request, options);
+  }
+
+  protected override isFinished(operation: Operation): boolean {
+    return isFinal(operation.status.phase);
+  }
+
+  async #act(name: string, verb: string, body: unknown, { signal }: CallOptions): Promise<Operation> {
+    const path = `${this.pathOf(name)}/${verb}`;
+    return (await this.transport.call<Operation>({ method: "POST", path, body, signal })).body;
+  }
+}
