@@ -1,0 +1,184 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
+import type { KubeConfig } from "@kubernetes/client-node";
+import { backOff, pause } from "../resources/pause.ts";
+import { errorCode, messageOf } from "../resources/problem.ts";
+import { errorFrom, KubernetesError, parseJson, Silence } from "./errors.ts";
+import { loadKubeconfig } from "./kubeconfig.ts";
+
+/** One of the library's types as JSON has it: times are text. */
+export type Wire<Value> = Value extends Date
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Wire<Value[Key]> }
+    : Value;
+
+export const PATCH_TYPES = {
+  json: "application/json-patch+json",
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+} as const;
+
+/** A call may be sent twice, so it must be safe to repeat. */
+export interface Call {
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+  /** For a request, the whole of it. For a stream, the longest silence. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+const TIMEOUT_MS = 15_000;
+const MOST_RETRIES = 4;
+const PAGE_SIZE = 500;
+
+/** Aborts a call when its caller does, or when it has waited too long. */
+class Patience {
+  readonly #controller = new AbortController();
+  readonly #call: Call;
+  readonly #giveUp = (): void => this.#controller.abort();
+  #timer: NodeJS.Timeout | undefined;
+  readonly signal = this.#controller.signal;
+
+  constructor(call: Call) {
+    this.#call = call;
+    if (call.signal?.aborted) this.#giveUp();
+    call.signal?.addEventListener("abort", this.#giveUp);
+    this.resume();
+  }
+
+  resume(): void {
+    this.#timer = setTimeout(this.#giveUp, this.#call.timeoutMs ?? TIMEOUT_MS);
+  }
+
+  suspend(): void {
+    clearTimeout(this.#timer);
+  }
+
+  end(): void {
+    this.suspend();
+    this.#call.signal?.removeEventListener("abort", this.#giveUp);
+  }
+
+  explain(error: unknown): unknown {
+    if (error instanceof KubernetesError || this.#call.signal?.aborted) return error;
+    const { method = "GET", path, timeoutMs = TIMEOUT_MS } = this.#call;
+    if (this.signal.aborted)
+      return new Silence(`Kubernetes did not answer ${method} ${path} in ${timeoutMs / 1000} s.`);
+    return new Error(`Cannot reach Kubernetes for ${method} ${path}: ${messageOf(error) || String(errorCode(error))}`);
+  }
+}
+
+/** The library's own calls open a connection each, never time out, and quote whole bodies in their errors. */
+export class KubernetesApi {
+  readonly defaultNamespace: string;
+  readonly #config: KubeConfig;
+  readonly #server: string;
+  readonly #transport: typeof http | typeof https;
+  readonly #agent: http.Agent;
+
+  static async fromEnvironment(env: NodeJS.ProcessEnv = process.env): Promise<KubernetesApi> {
+    return new KubernetesApi(await loadKubeconfig(env));
+  }
+
+  private constructor(config: KubeConfig) {
+    this.#config = config;
+    this.#server = (config.getCurrentCluster()?.server ?? "").replace(/\/+$/, "");
+    this.#transport = this.#server.startsWith("http:") ? http : https;
+    this.#agent = new this.#transport.Agent({ keepAlive: true, maxFreeSockets: 16, timeout: 30_000 });
+    this.defaultNamespace = config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default";
+  }
+
+  /** Throws a `KubernetesError` when Kubernetes says no. */
+  async request<Answer>(call: Call): Promise<Answer> {
+    const patience = new Patience(call);
+    try {
+      const answer = parseJson(await text(await this.#open(call, patience.signal)));
+      if (answer === undefined) throw new Error("its answer is not JSON");
+      return answer as Answer;
+    } catch (error) {
+      throw patience.explain(error);
+    } finally {
+      patience.end();
+    }
+  }
+
+  async list<Item>(call: Call): Promise<{ items: Item[]; resourceVersion: string }> {
+    type Page = { items: Item[] | null; metadata: { resourceVersion: string; continue?: string } };
+    const items: Item[] = [];
+    for (let token: string | undefined; ; ) {
+      const page = await this.request<Page>({ ...call, query: { ...call.query, limit: PAGE_SIZE, continue: token } });
+      items.push(...(page.items ?? []));
+      token = page.metadata.continue;
+      if (!token) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  /** Ends only when the server ends it. A cut connection throws, and a quiet one throws `Silence`. */
+  async *stream(call: Call): AsyncGenerator<Buffer> {
+    const patience = new Patience(call);
+    try {
+      for await (const chunk of await this.#open(call, patience.signal)) {
+        // A slow reader is not a silent server.
+        patience.suspend();
+        yield chunk as Buffer;
+        patience.resume();
+      }
+    } catch (error) {
+      throw patience.explain(error);
+    } finally {
+      patience.end();
+    }
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  async #open(call: Call, signal: AbortSignal): Promise<IncomingMessage> {
+    for (let retries = 0; ; retries++) {
+      const response = await this.#send(call, signal);
+      const status = response.statusCode ?? 0;
+      if (status >= 200 && status < 300) return response;
+      const sentSecret = call.body !== undefined && call.method !== "DELETE" && /\/secrets(?:\/|$)/.test(call.path);
+      const error = errorFrom(status, await text(response), sentSecret);
+      if (status !== 429 || retries === MOST_RETRIES) throw error;
+      await pause((Number(response.headers["retry-after"]) || 0) * 1000 + backOff(retries, 100, 2_000), signal);
+      if (signal.aborted) throw error;
+    }
+  }
+
+  async #send(call: Call, signal: AbortSignal): Promise<IncomingMessage> {
+    const url = new URL(this.#server + call.path);
+    for (const [key, value] of Object.entries(call.query ?? {})) {
+      if (value !== undefined) url.searchParams.set(key, String(value));
+    }
+    const body = call.body === undefined ? undefined : Buffer.from(JSON.stringify(call.body));
+    const headers = {
+      "User-Agent": "clusterops",
+      ...(body && { "Content-Type": call.contentType ?? "application/json", "Content-Length": body.length }),
+    };
+    const options: https.RequestOptions = { method: call.method, headers, signal };
+    // On every call, so that a rotated token is picked up.
+    await this.#config.applyToHTTPSOptions(options);
+    if (!this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#agent;
+
+    return new Promise((resolve, reject) => {
+      let isAnswered = false;
+      const request = this.#transport.request(url, options, (response) => {
+        isAnswered = true;
+        resolve(response);
+      });
+      request.on("error", (error) => {
+        // The server may close an idle connection just as it is used again.
+        if (!isAnswered && request.reusedSocket && errorCode(error) === "ECONNRESET") resolve(this.#send(call, signal));
+        else reject(error);
+      });
+      request.end(body);
+    });
+  }
+}

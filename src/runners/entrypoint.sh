@@ -1,0 +1,168 @@
+#!/usr/bin/env bash
+# Runs one attempt's steps, in a pod or under the local supervisor. protocol.ts describes what it
+# reads and writes. It needs only bash 3.2 and coreutils or busybox, and should lead its process group.
+#
+# usage: entrypoint.sh INPUTS SUMMARY DISK MEMORY CONF AUTH INSTALLER BIN
+# DISK outlives a restart of the container. MEMORY is for what may be secret.
+exec 2>&1 </dev/null
+
+# The image's environment is put aside before any variable of ours can shadow a part of it.
+export -p >"$4/environment"
+
+inputs=$1 summary=$2 disk=$3 memory=$4 conf=$5 auth=$6 installer=$7 bin=$8
+is_stopping='' was_interrupted=''
+began=0 now=0 code=0
+
+# shellcheck disable=SC2317 # The trap calls it.
+on_term() {
+  was_interrupted=1
+  [[ -z $is_stopping ]] || return 0
+  is_stopping=1
+  note signalled
+  forward_term
+}
+
+forward_term() {
+  # For process 1 this reaches the whole container.
+  kill -TERM -- "-$$" 2>/dev/null || kill -TERM "${step_pid:-$$}" 2>/dev/null
+}
+
+read_clock() {
+  if [[ -n ${EPOCHREALTIME-} ]]; then
+    now=$((${EPOCHREALTIME//[!0-9]/} / 1000))
+  else
+    now=$(date +%s)000
+  fi
+}
+
+# The summary only grows, so a kill at any moment leaves it true.
+note() { printf '%s\n' "$*" >>"$summary"; }
+mark() { printf '::clusterops:%s:%s::\n' "$nonce" "$1"; }
+
+give_up() {
+  echo "clusterops: $1"
+  note "fault $1"
+  exit 125
+}
+
+is_writable() { [[ -d $1 ]] || mkdir -p "$1" 2>/dev/null && [[ -w $1 ]]; }
+
+# An image that does not run as root cannot write to /bin, to /kubespray, or often to its home.
+choose_folders() {
+  if ! is_writable "$bin"; then
+    bin=$disk/bin
+    mkdir "$bin" || return
+  fi
+  if ! is_writable "$installer"; then
+    mkdir "$disk/installer" || return
+    if [[ -d $installer ]]; then
+      cp -RP "$installer/." "$disk/installer" && chmod -R u+w "$disk/installer" || return
+    fi
+    installer=$disk/installer
+  fi
+  home=${HOME-}
+  if [[ ! -w $home ]]; then
+    home=$disk/home
+    mkdir "$home"
+  fi
+}
+
+# land FOLDER NAME PART...
+land() {
+  local folder=$1 path
+  case $folder in
+    conf) path=$conf/$2 ;;
+    auth) path=$auth/$2 ;;
+    installer) path=$installer/$2 ;;
+    bin) path=$bin/$2 ;;
+    *) path=$memory/$2 ;;
+  esac
+  shift 2
+  # Writing through a link would change what it points at, such as busybox.
+  if [[ -e $path || -L $path ]]; then rm -f "$path" || return; fi
+  cat "${@/#/$inputs/}" >"$path" || return
+  case $folder in
+    auth) chmod 0400 "$path" ;;
+    bin) chmod 0755 "$path" ;;
+  esac
+}
+
+# What the first step starts from. prelude.sh reads it, and rewrites it as each step ends.
+write_state() {
+  local path=$PATH
+  if [[ :$path: != *:"$bin":* ]]; then
+    if [[ $bin == /bin ]]; then path=$path:$bin; else path=$bin:$path; fi
+  fi
+  {
+    printf 'export %s=%q\n' CLUSTER_NAME "$cluster" CONF_DIR "$conf" AUTH_DIR "$auth" \
+      INSTALLER_DIR "$installer" SCRIPT_DIR "$bin" PATH "$path" HOME "$home"
+    printf 'cd -- %q\n' "$installer"
+  } >>"$memory/environment"
+}
+
+# Leaves the step's exit code in `code`.
+run_step() {
+  read_clock
+  note "start $1 $((now - began))"
+  mark "start:$1:$now"
+  (
+    # Bash would have a background command ignore these two.
+    trap - INT QUIT
+    exec env -i "BASH_ENV=$inputs/prelude.sh" "CLUSTEROPS_STATE=$memory/environment" \
+      ${CLUSTEROPS_ATTEMPT:+"CLUSTEROPS_ATTEMPT=$CLUSTEROPS_ATTEMPT"} "$BASH" -euo pipefail "$memory/step-$1"
+  ) &
+  step_pid=$!
+  [[ -z $is_stopping ]] || forward_term
+  was_interrupted=1
+  while [[ -n $was_interrupted ]]; do
+    was_interrupted=''
+    wait "$step_pid" 2>/dev/null
+    code=$?
+  done
+  step_pid=''
+  read_clock
+  note "end $((now - began)) $code"
+  mark "end:$1:$code:$now"
+}
+
+trap on_term TERM
+
+read -r nonce cluster <"$inputs/plan" || give_up "The attempt's inputs are missing."
+mark begin
+if [[ -e $disk/started ]]; then
+  echo "clusterops: The container was restarted. Its steps do not run a second time."
+  note restarted
+  exit 125
+fi
+: >"$disk/started" || give_up "Cannot write to $disk."
+# In a pod the marker must outlive a power cut. Locally, a gate from an earlier boot never starts.
+if [[ -z ${CLUSTEROPS_ATTEMPT-} ]]; then sync "$disk/started" "$disk" 2>/dev/null; fi
+choose_folders || give_up "Cannot make a writable copy of $installer and $bin."
+
+steps=() failure_hooks=()
+while read -ra words; do
+  case ${words[0]} in
+    file) land "${words[@]:1}" || give_up "Cannot write ${words[2]} to the ${words[1]} folder." ;;
+    step) if [[ ${words[2]} == failureHook ]]; then failure_hooks+=("${words[1]}"); else steps+=("${words[1]}"); fi ;;
+  esac
+done <"$inputs/plan"
+write_state || give_up "Cannot write to $memory."
+
+read_clock
+began=$now
+note "begin $began"
+
+for index in "${steps[@]}"; do
+  [[ -z $is_stopping ]] || exit 143
+  run_step "$index"
+  ((code == 0)) || break
+done
+
+outcome=$code
+if ((outcome != 0)); then
+  for index in "${failure_hooks[@]}"; do
+    [[ -z $is_stopping ]] || break
+    run_step "$index"
+  done
+fi
+exit "$outcome"

@@ -1,0 +1,160 @@
+// What a pod proves. Its phase proves nothing: only the kubelet knows whether the container still runs.
+import type { V1ContainerStateTerminated, V1ContainerStatus, V1PodCondition } from "@kubernetes/client-node";
+import type { Wire } from "../../kubernetes/api.ts";
+import { deadlineExceeded, disrupted, SIGNALLED, STOPPED } from "../causes.ts";
+import { parseSummary, type Summary } from "../protocol.ts";
+import type { Cause, Observation } from "../runner.ts";
+import { CONTAINER, isDeleted, isGated, type Job, type Pod, wasStopped } from "./marks.ts";
+
+type Terminated = Wire<V1ContainerStateTerminated>;
+
+const IMAGE_FAULT = /^(?:ErrImage|ImagePull|InvalidImageName|ImageInspect|RegistryUnavailable|SignatureValidation)/;
+const CONTAINER_FAULT = /Error$/;
+const START_FAULTS = ["StartError", "ContainerCannotRun"];
+const KILLED_BY_SIGNAL = [137, 143];
+
+const POD_MISSING: Cause = { reason: "PodMissing", message: "Its pod is gone, and left no word of how it ended." };
+
+function containerOf(pod: Pod): Wire<V1ContainerStatus> | undefined {
+  return pod.status?.containerStatuses?.find((status) => status.name === CONTAINER);
+}
+
+function conditionOf(pod: Pod, type: string, status: "True" | "False"): Wire<V1PodCondition> | undefined {
+  return pod.status?.conditions?.find((condition) => condition.type === type && condition.status === status);
+}
+
+/** Kubernetes writes a time that it does not know as null, or as the start of 1970. */
+function timeOf(text: string | undefined): number | undefined {
+  const time = Date.parse(text ?? "");
+  return time > 0 ? time : undefined;
+}
+
+function nodeSilent(pod: Pod): Observation {
+  const message = `The node ${pod.spec?.nodeName} has stopped reporting, so the pod may still be running.`;
+  return { kind: "unknown", cause: { reason: "NodeSilent", message } };
+}
+
+function disruptionOf(pod: Pod): Cause | undefined {
+  if (wasStopped(pod)) return undefined;
+  const target = conditionOf(pod, "DisruptionTarget", "True");
+  if (target) return disrupted(`Its pod was evicted: ${target.message ?? target.reason}`);
+  if (pod.status?.reason === "Evicted") return disrupted(`Its pod was evicted: ${pod.status.message}`);
+  return isDeleted(pod) ? disrupted("Its pod was deleted.") : undefined;
+}
+
+/** The kubelet reports the container's end before the pod's reason, so the times are asked too. */
+function isPastDeadline(pod: Pod, endTime: number | undefined): boolean {
+  const [seconds, since] = [pod.spec?.activeDeadlineSeconds, timeOf(pod.status?.startTime)];
+  if (pod.status?.reason === "DeadlineExceeded") return true;
+  return seconds !== undefined && since !== undefined && endTime !== undefined && endTime >= since + seconds * 1000;
+}
+
+function interruptionOf(pod: Pod, endTime?: number): Cause | undefined {
+  if (wasStopped(pod)) return STOPPED;
+  if (isPastDeadline(pod, endTime)) return deadlineExceeded(pod.spec?.activeDeadlineSeconds);
+  return disruptionOf(pod);
+}
+
+function causeOfExit(pod: Pod, end: Terminated, summary: Summary): Cause | undefined {
+  if (end.exitCode === 0) return undefined;
+  if (end.reason === "OOMKilled") {
+    const limit = pod.spec?.containers.find(({ name }) => name === CONTAINER)?.resources?.limits?.memory;
+    return { reason: "OutOfMemory", message: `It ran out of memory${limit ? `: its limit is ${limit}` : ""}.` };
+  }
+  if (summary.refusal) return summary.refusal;
+  // A pod that is deleted after its step failed was not ended by the deletion.
+  if (!summary.wasSignalled && !KILLED_BY_SIGNAL.includes(end.exitCode)) return undefined;
+  const interruption = interruptionOf(pod, timeOf(end.finishedAt));
+  if (interruption) return interruption;
+  if (summary.wasSignalled) return SIGNALLED;
+  return summary.steps.at(-1)?.exitCode === undefined ? disrupted("Its container was killed.") : undefined;
+}
+
+function neverStarted(pod: Pod): Observation {
+  const words = pod.status?.message ?? pod.status?.reason ?? "no reason was given";
+  const cause = interruptionOf(pod) ?? { reason: "Refused", message: `Its pod was not run: ${words}` };
+  return { kind: "neverStarted", cause };
+}
+
+function classifyEnd(pod: Pod, end: Terminated, now: number): Observation {
+  const container = containerOf(pod);
+  const earlier = container?.lastState?.terminated;
+  if (!earlier && START_FAULTS.includes(end.reason ?? "")) {
+    const message = `Its container could not start (the image needs bash): ${end.message ?? end.reason}`;
+    return { kind: "neverStarted", cause: { reason: "ContainerFailed", message } };
+  }
+  // The kubelet makes up such a status for a container that it never created.
+  const isMadeUp = end.reason === "ContainerStatusUnknown" && !timeOf(end.startedAt) && !container?.containerID;
+  if (isMadeUp && !earlier) return neverStarted(pod);
+
+  const summary = parseSummary(end.message ?? "");
+  // After a restart, the steps are those of the first run.
+  const { startTime, steps } = summary.refusal && earlier ? parseSummary(earlier.message ?? "") : summary;
+  // The kubelet's times are whole seconds, and so may be before the steps' own.
+  const last = steps.at(-1);
+  const endTime = Math.max(timeOf(end.finishedAt) ?? now, last?.endTime ?? last?.startTime ?? startTime ?? 0);
+  return {
+    kind: "exited",
+    exitCode: end.exitCode,
+    startTime: startTime ?? timeOf(end.startedAt),
+    endTime,
+    steps,
+    cause: causeOfExit(pod, end, summary),
+  };
+}
+
+/** The kubelet gives a reason when it fails a pod. The pod collector, which has not heard from the node, gives none. */
+function classifyFailed(pod: Pod, now: number): Observation {
+  const container = containerOf(pod);
+  const reason = pod.status?.reason;
+  const isCollected = conditionOf(pod, "DisruptionTarget", "True")?.reason === "DeletionByPodGC";
+  if (!reason || reason === "NodeLost" || isCollected || container?.state?.running) return nodeSilent(pod);
+  const earlier = container?.lastState?.terminated;
+  return earlier ? classifyEnd(pod, earlier, now) : neverStarted(pod);
+}
+
+function obstacleOf(pod: Pod): Cause | undefined {
+  const unscheduled = conditionOf(pod, "PodScheduled", "False");
+  if (unscheduled?.reason === "Unschedulable") {
+    return { reason: "Unschedulable", message: unscheduled.message ?? "No node can take its pod." };
+  }
+  const { reason = "", message = reason } = containerOf(pod)?.state?.waiting ?? {};
+  if (IMAGE_FAULT.test(reason)) return { reason: "ImagePullFailed", message };
+  return CONTAINER_FAULT.test(reason) ? { reason: "ContainerFailed", message } : undefined;
+}
+
+/** For the committed pod. `now` stands in for an end time that the kubelet does not know. */
+export function classifyPod(pod: Pod | undefined, now: number): Observation {
+  if (!pod) return { kind: "unknown", cause: POD_MISSING };
+  const state = containerOf(pod)?.state;
+  const isFailed = pod.status?.phase === "Failed";
+  if (state?.terminated) return classifyEnd(pod, state.terminated, now);
+  // The API server binds no pod that is being deleted.
+  if (!pod.spec?.nodeName && (isDeleted(pod) || isFailed)) return neverStarted(pod);
+  if (isFailed) return classifyFailed(pod, now);
+  if (isGated(pod)) return { kind: "gated" };
+  // The node controller lowers Ready alone. The kubelet would lower both.
+  if (conditionOf(pod, "Ready", "False") && conditionOf(pod, "ContainersReady", "True")) return nodeSilent(pod);
+  const disruption = disruptionOf(pod);
+  if (state?.running) return { kind: "running", startTime: timeOf(state.running.startedAt) ?? now, disruption };
+  return { kind: "starting", obstacle: obstacleOf(pod), disruption };
+}
+
+function isOfJob(pod: Pod, jobUid: string): boolean {
+  return pod.metadata?.labels?.["batch.kubernetes.io/controller-uid"] === jobUid;
+}
+
+/** One that has passed its gate comes first, whatever became of it: to commit another would be a second start. */
+export function chooseCandidate(pods: Pod[], jobUid: string): string | undefined {
+  const age = (pod: Pod): string => `${pod.metadata?.creationTimestamp} ${pod.metadata?.uid}`;
+  const own = pods.filter((pod) => isOfJob(pod, jobUid)).toSorted((a, b) => age(a).localeCompare(age(b)));
+  const isUsable = (pod: Pod): boolean =>
+    !isDeleted(pod) && pod.status?.phase !== "Failed" && Boolean(pod.metadata?.ownerReferences?.length);
+  return (own.find((pod) => !isGated(pod)) ?? own.find(isUsable))?.metadata?.uid;
+}
+
+/** For a Job with no candidate. With no retries allowed, one that has lost a pod makes no other. */
+export function isSpent(job: Job, pods: Pod[]): boolean {
+  const isFinished = job.status?.conditions?.some(({ type, status }) => status === "True" && type !== "Suspended");
+  return isDeleted(job) || Boolean(isFinished) || pods.some((pod) => isOfJob(pod, job.metadata?.uid ?? ""));
+}

@@ -1,0 +1,70 @@
+import type { RawLine } from "../../logs/lines.ts";
+import { opensOutput } from "../protocol.ts";
+import type { Output } from "../runner.ts";
+
+const STAMP = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
+
+/** In UTC with nine decimals, so that times compare as text. */
+function unstamp(text: string): { time: string; text: string } | undefined {
+  const match = STAMP.exec(text);
+  if (!match) return undefined;
+  const [prefix, local, decimals = "", zone] = match;
+  const seconds = zone === "Z" ? local : new Date(`${local}${zone}`).toISOString().slice(0, 19);
+  return { time: `${seconds}.${decimals.padEnd(9, "0")}`, text: text.slice(prefix.length) };
+}
+
+export function isStamped(line: RawLine): boolean {
+  return STAMP.test(line.text);
+}
+
+/**
+ * One reading of a pod's log, from a cursor: the time of the last line given, and how many lines
+ * in a row had that time. Kubernetes resumes only at a whole second, so some lines come again.
+ */
+export class LogReading {
+  #time: string;
+  #count: number;
+  #toSkip: number;
+  #hasGap = false;
+
+  constructor(cursor: string) {
+    const [time = "", count = "0"] = cursor.split(" ");
+    this.#time = time;
+    this.#count = Number(count);
+    this.#toSkip = this.#count;
+  }
+
+  get sinceTime(): string | undefined {
+    return this.#time ? `${this.#time.slice(0, 19)}Z` : undefined;
+  }
+
+  /** Whether the place to resume from was found. If the log ends and it was not, it has been rotated away. */
+  get hasResumed(): boolean {
+    return this.#count > 0 && this.#toSkip === 0;
+  }
+
+  /** Keeps the lines that were not given before. One with no time is the kubelet's own, and not the container's. */
+  take(raw: RawLine[]): Output {
+    const lines: Output["lines"] = [];
+    for (const { text, cut } of raw) {
+      const line = unstamp(text);
+      if (!line || this.#wasGiven(line.time)) continue;
+      if (this.#count === 0 && !opensOutput(line.text)) this.#hasGap = true;
+      this.#count = line.time === this.#time ? this.#count + 1 : 1;
+      this.#time = line.time;
+      lines.push(cut ? { text: line.text, cut } : { text: line.text });
+    }
+    const afterGap = this.#hasGap;
+    this.#hasGap = false;
+    return { lines, cursor: this.#time && `${this.#time} ${this.#count}`, ...(afterGap && { afterGap }) };
+  }
+
+  #wasGiven(time: string): boolean {
+    if (this.#toSkip === 0) return false;
+    if (time === this.#time) this.#toSkip--;
+    if (time <= this.#time) return true;
+    this.#toSkip = 0;
+    this.#hasGap = true;
+    return false;
+  }
+}

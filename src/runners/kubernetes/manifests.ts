@@ -1,0 +1,144 @@
+import type { V1PodSpec, V1Secret, V1Toleration } from "@kubernetes/client-node";
+import type { Wire } from "../../kubernetes/api.ts";
+import { mapValues } from "../../resources/json.ts";
+import { ENTRYPOINT, type Input } from "../inputs.ts";
+import { type Launch, POD_FOLDERS } from "../runner.ts";
+import { annotationsOf, CONTAINER, FINALIZER, GATE, type Job, LABELS, labelValue } from "./marks.ts";
+
+export interface PodSettings {
+  nodeSelector: Record<string, string>;
+  tolerations: object[];
+  imagePullSecrets: string[];
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  serviceAccount?: string;
+}
+
+export interface JobSettings {
+  installation: string;
+  stopGraceSeconds: number;
+  pod: PodSettings;
+}
+
+/** A Secret holds 1 MiB. */
+const SECRET_BYTES = 1000 * 1024;
+
+const INPUTS_VOLUME = "inputs";
+const PATHS = {
+  inputs: "/clusterops/inputs",
+  summary: "/clusterops/summary",
+  disk: "/clusterops/disk",
+  memory: "/clusterops/memory",
+};
+
+/** Evicting a pod from a silent node does not stop it. It only destroys the evidence. */
+const STAY_ON_A_SILENT_NODE: V1Toleration[] = ["not-ready", "unreachable"].map((taint) => ({
+  key: `node.kubernetes.io/${taint}`,
+  operator: "Exists",
+  effect: "NoExecute",
+}));
+
+/** Each group fits in one Secret. */
+export function packInputs(inputs: Input[]): Input[][] {
+  const groups: Input[][] = [];
+  let room = -1;
+  for (const input of inputs) {
+    const size = input.name.length + input.bytes.length;
+    if (size > room) {
+      groups.push([]);
+      room = SECRET_BYTES;
+    }
+    groups.at(-1)?.push(input);
+    room -= size;
+  }
+  return groups;
+}
+
+function podSpecOf(launch: Launch, secretNames: string[], { pod, stopGraceSeconds }: JobSettings): Wire<V1PodSpec> {
+  const { conf, auth, installer, bin } = POD_FOLDERS;
+  const { inputs, summary, disk, memory } = PATHS;
+  const { limits = {}, requests = {} } = launch.resources ?? {};
+  return {
+    schedulingGates: [{ name: GATE }],
+    restartPolicy: "Never",
+    activeDeadlineSeconds: launch.deadlineSeconds,
+    terminationGracePeriodSeconds: stopGraceSeconds,
+    serviceAccountName: pod.serviceAccount,
+    automountServiceAccountToken: Boolean(pod.serviceAccount),
+    enableServiceLinks: false,
+    nodeSelector: pod.nodeSelector,
+    tolerations: [...STAY_ON_A_SILENT_NODE, ...pod.tolerations],
+    imagePullSecrets: pod.imagePullSecrets.map((name) => ({ name })),
+    containers: [
+      {
+        name: CONTAINER,
+        image: launch.image,
+        command: ["bash", `${inputs}/${ENTRYPOINT}`, inputs, summary, disk, memory, conf, auth, installer, bin],
+        terminationMessagePath: summary,
+        resources: { limits: mapValues(limits, String), requests: mapValues(requests, String) },
+        volumeMounts: [
+          { name: INPUTS_VOLUME, mountPath: inputs, readOnly: true },
+          { name: "disk", mountPath: disk },
+          { name: "memory", mountPath: memory },
+          { name: "conf", mountPath: conf },
+          { name: "auth", mountPath: auth },
+        ],
+      },
+    ],
+    volumes: [
+      {
+        name: INPUTS_VOLUME,
+        // The image's user is not known, so any user of the container may read them.
+        projected: { defaultMode: 0o444, sources: secretNames.map((name) => ({ secret: { name } })) },
+      },
+      { name: "disk", emptyDir: {} },
+      ...["memory", "conf", "auth"].map((name) => ({ name, emptyDir: { medium: "Memory" } })),
+    ],
+  };
+}
+
+export function jobOf(launch: Launch, secretNames: string[], settings: JobSettings): Job {
+  const { ref } = launch;
+  const labels = {
+    ...settings.pod.labels,
+    "app.kubernetes.io/managed-by": "clusterops",
+    // kubean's label, which people's dashboards select by.
+    clusterName: labelValue(ref.cluster.name),
+    [LABELS.installation]: labelValue(settings.installation),
+    [LABELS.attempt]: ref.id,
+  };
+  const annotations = {
+    ...settings.pod.annotations,
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    ...annotationsOf(ref),
+  };
+  return {
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: { name: ref.id, labels, annotations: annotationsOf(ref) },
+    spec: {
+      backoffLimit: 0,
+      podReplacementPolicy: "Failed",
+      template: {
+        metadata: { labels, annotations, finalizers: [FINALIZER] },
+        spec: podSpecOf(launch, secretNames, settings),
+      },
+    },
+  };
+}
+
+export function secretOf(name: string, inputs: Input[], { metadata = {} }: Job): Wire<V1Secret> {
+  const owner = { apiVersion: "batch/v1", kind: "Job", name: metadata.name ?? "", uid: metadata.uid ?? "" };
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name, labels: metadata.labels, ownerReferences: [owner] },
+    immutable: true,
+    data: Object.fromEntries(inputs.map((input) => [input.name, input.bytes.toString("base64")])),
+  };
+}
+
+export function secretNamesOf(spec: Wire<V1PodSpec> | undefined): string[] {
+  const sources = spec?.volumes?.find((volume) => volume.name === INPUTS_VOLUME)?.projected?.sources ?? [];
+  return sources.flatMap((source) => source.secret?.name ?? []);
+}

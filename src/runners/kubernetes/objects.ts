@@ -1,0 +1,98 @@
+import type { CoreV1Event } from "@kubernetes/client-node";
+import type { Logger } from "pino";
+import { type KubernetesApi, PATCH_TYPES, type Wire } from "../../kubernetes/api.ts";
+import { hasStatus, unlessNotFound } from "../../kubernetes/errors.ts";
+import { Mirror } from "../../kubernetes/mirror.ts";
+import type { Handle } from "../runner.ts";
+import { type Job, LABELS, labelValue, type Pod } from "./marks.ts";
+
+type Plural = "jobs" | "pods" | "secrets" | "events";
+
+/** One installation's Jobs, pods and Secrets in one namespace. To change what is already gone is no error. */
+export class Objects {
+  readonly api: KubernetesApi;
+  readonly namespace: string;
+  readonly #installation: string;
+  readonly #selector: string;
+  readonly #mirrors = new Set<Mirror<Pod>>();
+
+  constructor(api: KubernetesApi, namespace: string, installation: string) {
+    this.api = api;
+    this.namespace = namespace;
+    this.#installation = labelValue(installation);
+    this.#selector = `${LABELS.installation}=${this.#installation}`;
+  }
+
+  path(plural: Plural, name?: string): string {
+    const group = plural === "jobs" ? "/apis/batch/v1" : "/api/v1";
+    return `${group}/namespaces/${this.namespace}/${plural}${name === undefined ? "" : `/${encodeURIComponent(name)}`}`;
+  }
+
+  isOurs(job: Job): boolean {
+    return job.metadata?.labels?.[LABELS.installation] === this.#installation;
+  }
+
+  readJob(id: string): Promise<Job | undefined> {
+    return this.api.request<Job>({ path: this.path("jobs", id) }).catch(unlessNotFound);
+  }
+
+  async listJobs(): Promise<Job[]> {
+    return (await this.api.list<Job>({ path: this.path("jobs"), query: { labelSelector: this.#selector } })).items;
+  }
+
+  /** Of one attempt, or of all. */
+  async listPods(id?: string): Promise<Pod[]> {
+    const labelSelector = id === undefined ? this.#selector : `${this.#selector},${LABELS.attempt}=${id}`;
+    return (await this.api.list<Pod>({ path: this.path("pods"), query: { labelSelector } })).items;
+  }
+
+  /** Nothing, unless a watch is running and is current. */
+  cachedPods(id: string): Pod[] | undefined {
+    return [...this.#mirrors].map((mirror) => mirror.get(id)).find(Boolean);
+  }
+
+  async readPod({ ref, instance }: Handle): Promise<Pod | undefined> {
+    return (await this.listPods(ref.id)).find((pod) => pod.metadata?.uid === instance);
+  }
+
+  /** The cache may lag, so only Kubernetes itself can say that the pod is missing. */
+  async findPod(handle: Handle): Promise<Pod | undefined> {
+    const cached = this.cachedPods(handle.ref.id)?.find((pod) => pod.metadata?.uid === handle.instance);
+    return cached ?? this.readPod(handle);
+  }
+
+  async watchPods(onChange: (pod: Pod) => void, logger: Logger, signal: AbortSignal): Promise<void> {
+    const keyOf = (pod: Pod): string => pod.metadata?.labels?.[LABELS.attempt] ?? "";
+    const path = this.path("pods");
+    const mirror = new Mirror({ api: this.api, path, labelSelector: this.#selector, logger, keyOf, onChange });
+    this.#mirrors.add(mirror);
+    await mirror.run(signal).finally(() => this.#mirrors.delete(mirror));
+  }
+
+  /** Why the Job's controller could not make a pod, if it has said. */
+  async readRefusal(jobUid: string): Promise<string | undefined> {
+    const query = { fieldSelector: `involvedObject.uid=${jobUid},reason=FailedCreate` };
+    const { items } = await this.api.list<Wire<CoreV1Event>>({ path: this.path("events"), query });
+    return items.toSorted((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? "")).at(-1)?.message;
+  }
+
+  async patch<Target extends Pod | Job>(
+    plural: "jobs" | "pods",
+    target: Target,
+    type: keyof typeof PATCH_TYPES,
+    body: unknown,
+  ): Promise<Target | undefined> {
+    const path = this.path(plural, target.metadata?.name ?? "");
+    return this.api
+      .request<Target>({ method: "PATCH", path, contentType: PATCH_TYPES[type], body })
+      .catch(unlessNotFound);
+  }
+
+  /** Given a UID, it spares a newer object of the same name. */
+  async delete(plural: Plural, { name = "", uid }: Pod["metadata"] = {}, gracePeriodSeconds?: number): Promise<void> {
+    const body = { propagationPolicy: "Background", preconditions: { uid }, gracePeriodSeconds };
+    await this.api.request({ method: "DELETE", path: this.path(plural, name), body }).catch((error: unknown) => {
+      if (!hasStatus(error, 404, 409)) throw error;
+    });
+  }
+}

@@ -1,0 +1,95 @@
+import { hasStatus, KubernetesError, Silence } from "../../kubernetes/errors.ts";
+import { LineSplitter } from "../../logs/lines.ts";
+import { backOff, pause } from "../../resources/pause.ts";
+import type { Handle, Output } from "../runner.ts";
+import { classifyPod } from "./classify.ts";
+import { isStamped, LogReading } from "./log-cursor.ts";
+import { CONTAINER } from "./marks.ts";
+import type { Objects } from "./objects.ts";
+
+/** A quiet step and a dead connection look the same, so a quiet connection is replaced. */
+const SILENCE_MS = 30_000;
+const MOST_FAILURES = 5;
+
+/** The kubelet says this in the log's place, often under a 200. */
+const LOG_GONE = /unable to retrieve container logs|no such file or directory/;
+
+interface Request {
+  objects: Objects;
+  podName: string;
+  hasExited: boolean;
+  abort: AbortSignal;
+}
+
+/** Reads until the server ends the response. Only for a container that has exited can that be the log's end. */
+async function* readOnce({ objects, podName, hasExited, abort }: Request, cursor: string): AsyncGenerator<Output> {
+  const reading = new LogReading(cursor);
+  const splitter = new LineSplitter();
+  const path = `${objects.path("pods", podName)}/log`;
+  const query = { container: CONTAINER, timestamps: true, follow: !hasExited, sinceTime: reading.sinceTime };
+  let hasNews = false;
+  let complaint: string | undefined;
+  for await (const chunk of objects.api.stream({ path, query, signal: abort, timeoutMs: SILENCE_MS })) {
+    const lines = splitter.push(chunk);
+    const last = lines.at(-1);
+    if (last) complaint = isStamped(last) ? undefined : last.text;
+    const output = reading.take(lines);
+    if (output.lines.length === 0) continue;
+    hasNews = true;
+    yield output;
+  }
+  // A response also ends cleanly when the kubelet dies under it, so the end is a reading that brings nothing new.
+  if (!hasExited || hasNews) return;
+  const rest = splitter.end();
+  complaint = rest.find((line) => !isStamped(line))?.text ?? complaint;
+  if (complaint) throw new KubernetesError(500, "", `The kubelet cannot read the log: ${complaint.slice(0, 500)}`);
+  const output = reading.take(rest);
+  yield { ...output, ...(!reading.hasResumed && { afterGap: true }), isLast: true };
+}
+
+function isLogGone(error: unknown): boolean {
+  return hasStatus(error, 400, 404) || (hasStatus(error, 500) && LOG_GONE.test(error.message));
+}
+
+/** Throws when Kubernetes keeps failing. The last cursor given is then the place to go on from. */
+export async function* followLog(
+  objects: Objects,
+  handle: Handle,
+  from: string,
+  abort: AbortSignal,
+): AsyncGenerator<Output> {
+  let cursor = from;
+  let failures = 0;
+  let idleRounds = 0;
+  while (!abort.aborted) {
+    const pod = handle.instance === undefined ? undefined : await objects.findPod(handle);
+    const { kind } = classifyPod(pod, Date.now());
+    if (!pod || kind === "neverStarted") {
+      yield { lines: [], cursor, isLast: true, ...(!pod && handle.instance !== undefined && { afterGap: true }) };
+      return;
+    }
+    if (kind === "gated" || kind === "starting") {
+      await pause(objects.cachedPods(handle.ref.id) ? 50 : 500, abort);
+      continue;
+    }
+    const hasExited = kind === "exited";
+    try {
+      for await (const output of readOnce({ objects, podName: pod.metadata?.name ?? "", hasExited, abort }, cursor)) {
+        [cursor, failures, idleRounds] = [output.cursor, 0, 0];
+        yield output;
+        if (output.isLast) return;
+      }
+      if (hasExited) continue;
+    } catch (error) {
+      if (abort.aborted) return;
+      if (hasExited && isLogGone(error)) {
+        yield { lines: [], cursor, afterGap: true, isLast: true };
+        return;
+      }
+      const isExpected = !hasExited && (error instanceof Silence || isLogGone(error));
+      if (!isExpected && ++failures >= MOST_FAILURES) throw error;
+    }
+    // The stream ends a moment before the pod's status says why.
+    await pause(backOff(idleRounds++, 100, 500), abort);
+  }
+}

@@ -1,0 +1,79 @@
+import type { Handle, Holding } from "../runner.ts";
+import { classifyPod } from "./classify.ts";
+import { secretNamesOf } from "./manifests.ts";
+import { ANNOTATIONS, FINALIZER, isDeleted, isHeld, isReleased, type Job, type Pod, refOf } from "./marks.ts";
+import type { Objects } from "./objects.ts";
+
+/** Zero would drop the pod's record before the kubelet had killed it. */
+const KILL_GRACE_SECONDS = 1;
+
+async function dropFinalizer(objects: Objects, pod: Pod): Promise<void> {
+  if (!isHeld(pod)) return;
+  await objects.patch("pods", pod, "strategic", { metadata: { "$deleteFromPrimitiveList/finalizers": [FINALIZER] } });
+}
+
+/** Goes first: only the Job and its pods know the Secrets' names. */
+async function deleteSecrets(objects: Objects, id: string): Promise<{ job?: Job; pods: Pod[] }> {
+  const [found, pods] = await Promise.all([objects.readJob(id), objects.listPods(id)]);
+  const job = found && objects.isOurs(found) ? found : undefined;
+  const names = new Set([job?.spec?.template.spec, ...pods.map((pod) => pod.spec)].flatMap(secretNamesOf));
+  await Promise.all([...names].map((name) => objects.delete("secrets", { name })));
+  return { job, pods };
+}
+
+async function deletePods(objects: Objects, pods: Pod[], graceSeconds?: number): Promise<void> {
+  for (const pod of pods) {
+    await objects.delete("pods", pod.metadata, graceSeconds);
+    await dropFinalizer(objects, pod);
+  }
+}
+
+async function deleteJob(objects: Objects, id: string, job: Job | undefined, graceSeconds?: number): Promise<void> {
+  if (job) await objects.delete("jobs", job.metadata);
+  // Listed anew, as the Job may have made a pod until now.
+  await deletePods(objects, await objects.listPods(id), graceSeconds);
+}
+
+/** A Job that ran to its end stays for a while, for people to look at. */
+export async function releaseJob(objects: Objects, { ref, instance }: Handle, ttlSeconds: number): Promise<void> {
+  const { job, pods } = await deleteSecrets(objects, ref.id);
+  const own = pods.find((pod) => pod.metadata?.uid === instance);
+  const isOwner = job && own?.metadata?.ownerReferences?.some((owner) => owner.uid === job.metadata?.uid);
+  if (!job || !own || !isOwner || classifyPod(own, Date.now()).kind !== "exited") {
+    return deleteJob(objects, ref.id, job);
+  }
+  const others = pods.filter((pod) => pod !== own);
+  await deletePods(objects, others);
+  await dropFinalizer(objects, own);
+  // Last, so that a release that is cut short still shows among the holdings.
+  await objects.patch("jobs", job, "merge", {
+    metadata: { annotations: { [ANNOTATIONS.released]: "true" } },
+    spec: { ttlSecondsAfterFinished: ttlSeconds },
+  });
+}
+
+export async function removeJob(objects: Objects, id: string): Promise<void> {
+  const { job } = await deleteSecrets(objects, id);
+  await deleteJob(objects, id, job, KILL_GRACE_SECONDS);
+}
+
+export async function listHoldings(objects: Objects): Promise<Holding[]> {
+  const [jobs, pods] = await Promise.all([objects.listJobs(), objects.listPods()]);
+  const holdings = new Map<string, Holding>();
+  const add = (object: Job | Pod, isUnreleased: boolean, mayBeRunning: boolean): void => {
+    const ref = refOf(object);
+    if (!ref) return;
+    const known = holdings.get(ref.id);
+    holdings.set(ref.id, {
+      ref,
+      isUnreleased: isUnreleased || Boolean(known?.isUnreleased),
+      mayBeRunning: mayBeRunning || Boolean(known?.mayBeRunning),
+    });
+  };
+  for (const job of jobs) add(job, !isReleased(job) && !isDeleted(job), false);
+  for (const pod of pods) {
+    const { kind } = classifyPod(pod, Date.now());
+    add(pod, isHeld(pod), kind === "starting" || kind === "running" || kind === "unknown");
+  }
+  return [...holdings.values()];
+}

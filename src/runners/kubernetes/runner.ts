@@ -1,0 +1,117 @@
+import type { Logger } from "pino";
+import type { KubernetesApi } from "../../kubernetes/api.ts";
+import { hasStatus } from "../../kubernetes/errors.ts";
+import type { Handle, Observation, Runner } from "../runner.ts";
+import { chooseCandidate, classifyPod, isSpent } from "./classify.ts";
+import type { JobSettings } from "./manifests.ts";
+import { ANNOTATIONS, GATE, isDeleted, isGated, type Pod, refOf, wasStopped } from "./marks.ts";
+import { Objects } from "./objects.ts";
+import { followLog } from "./output.ts";
+import { prepareJob } from "./prepare.ts";
+import { listHoldings, releaseJob, removeJob } from "./release.ts";
+
+export interface KubernetesRunnerOptions extends JobSettings {
+  /** Stays the caller's to close. */
+  api: KubernetesApi;
+  namespace: string;
+  jobTtlSeconds: number;
+  logger: Logger;
+}
+
+async function observeUncommitted(objects: Objects, { ref, placement }: Handle, logger: Logger): Promise<Observation> {
+  // Without a placement `prepare` has not finished, and a pod might lack its Secrets.
+  const uid = placement?.jobRef?.uid;
+  if (!uid) return { kind: "absent" };
+  const cached = chooseCandidate(objects.cachedPods(ref.id) ?? [], uid);
+  if (cached) return { kind: "candidate", instance: cached };
+
+  const job = await objects.readJob(ref.id);
+  const pods = await objects.listPods(ref.id);
+  const instance = chooseCandidate(pods, uid);
+  const isJobThere = job !== undefined && job.metadata?.uid === uid && !isDeleted(job);
+  const hasPassedGate = pods.some((pod) => pod.metadata?.uid === instance && !isGated(pod));
+  if (instance && (isJobThere || hasPassedGate)) return { kind: "candidate", instance };
+  if (!isJobThere || isSpent(job, pods)) return { kind: "absent" };
+
+  const message = await objects.readRefusal(uid).catch((error: unknown) => {
+    logger.warn({ err: error }, "Cannot read events, which would tell why a Job has no pod");
+  });
+  return message ? { kind: "preparing", obstacle: { reason: "Refused", message } } : { kind: "preparing" };
+}
+
+function canStart(pod: Pod | undefined): pod is Pod {
+  return pod !== undefined && isGated(pod) && !isDeleted(pod) && !wasStopped(pod);
+}
+
+async function liftGate(objects: Objects, handle: Handle): Promise<void> {
+  const pod = await objects.findPod(handle);
+  if (!canStart(pod)) return;
+  const path = `/spec/schedulingGates/${pod.spec?.schedulingGates?.findIndex((gate) => gate.name === GATE)}`;
+  const patch = [
+    { op: "test", path: "/metadata/uid", value: handle.instance },
+    { op: "test", path: `${path}/name`, value: GATE },
+    { op: "remove", path },
+  ];
+  await objects.patch("pods", pod, "json", patch).catch(async (error: unknown) => {
+    // A failed test most often means that another worker was first.
+    if (!hasStatus(error, 409, 422) || canStart(await objects.readPod(handle))) throw error;
+  });
+}
+
+/** A lowered deadline keeps the log and the termination message, but only a kubelet acts on it. */
+async function stopPod(objects: Objects, handle: Handle): Promise<void> {
+  let pod = await objects.findPod(handle);
+  if (!pod || isDeleted(pod) || ["exited", "neverStarted"].includes(classifyPod(pod, Date.now()).kind)) return;
+  if (!wasStopped(pod)) {
+    pod = await objects.patch("pods", pod, "merge", {
+      metadata: { uid: handle.instance, annotations: { [ANNOTATIONS.stopped]: "true" } },
+      spec: { activeDeadlineSeconds: 1 },
+    });
+  }
+  if (pod && !pod.spec?.nodeName) await objects.delete("pods", pod.metadata);
+}
+
+export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner {
+  const { api, namespace, installation, jobTtlSeconds, logger } = options;
+  const home = new Objects(api, namespace, installation);
+  const closing = new AbortController();
+
+  /** An attempt stays where it was placed, even if the setting has changed since. */
+  function objectsOf({ placement }: Handle): Objects {
+    const placed = placement?.jobRef?.namespace ?? namespace;
+    return placed === namespace ? home : new Objects(api, placed, installation);
+  }
+
+  return {
+    name: "kubernetes",
+    prepare: (launch) => prepareJob(home, launch, options),
+
+    async observe(handle): Promise<Observation> {
+      if (handle.instance === undefined) return observeUncommitted(objectsOf(handle), handle, logger);
+      return classifyPod(await objectsOf(handle).findPod(handle), Date.now());
+    },
+
+    async start(handle): Promise<void> {
+      if (handle.instance !== undefined) await liftGate(objectsOf(handle), handle);
+    },
+
+    async stop(handle): Promise<void> {
+      if (handle.instance !== undefined) await stopPod(objectsOf(handle), handle);
+    },
+
+    output: (handle, cursor, abort) => followLog(objectsOf(handle), handle, cursor, abort),
+    release: (handle) => releaseJob(objectsOf(handle), handle, jobTtlSeconds),
+    remove: (ref) => removeJob(home, ref.id),
+    holdings: () => listHoldings(home),
+
+    watch(onChange, abort): Promise<void> {
+      const tell = (pod: Pod): void => {
+        const ref = refOf(pod);
+        if (ref) onChange(ref);
+      };
+      return home.watchPods(tell, logger, AbortSignal.any([abort, closing.signal]));
+    },
+
+    close: () => closing.abort(),
+  };
+}

@@ -1,0 +1,99 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { pause } from "../../resources/pause.ts";
+import { errorCode } from "../../resources/problem.ts";
+import { type Claim, isOfBoot, readFamily, readGate, readManifest, unlessMissing, withdraw } from "./attempt-folder.ts";
+import { DRAFT_PREFIX } from "./prepare.ts";
+import { type Family, findFamily, hasFamily, isAlive, signal } from "./processes.ts";
+
+const TRASH_PREFIX = ".trash-";
+const KILL_WAIT_MS = 10_000;
+const DRAFT_LIFE_MS = 10 * 60_000;
+
+/** Returns whether this call made the file. */
+async function touchOnce(path: string, name: string): Promise<boolean> {
+  try {
+    await writeFile(join(path, name), "", { flag: "wx" });
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "EEXIST" || errorCode(error) === "ENOENT") return false;
+    throw error;
+  }
+}
+
+async function killFamily(family: Family): Promise<void> {
+  const deadline = Date.now() + KILL_WAIT_MS;
+  while (hasFamily(family)) {
+    if (Date.now() > deadline) throw new Error("Some of the attempt's processes still run after SIGKILL.");
+    for (const member of findFamily(family)) signal(member, "SIGKILL");
+    await pause(10);
+  }
+}
+
+/** With no supervisor to keep time, a file's age does. Returns how long is left of the grace period. */
+async function stopOrphans(path: string, claim: Claim, graceSeconds: number): Promise<number | undefined> {
+  const family = await readFamily(path, claim);
+  if (await touchOnce(path, "orphans-signalled")) {
+    for (const member of findFamily(family)) signal(member, "SIGTERM");
+  }
+  const since = (await stat(join(path, "orphans-signalled")).catch(unlessMissing))?.mtimeMs ?? 0;
+  const left = since + graceSeconds * 1000 - Date.now();
+  if (left > 0) return left;
+  await killFamily(family);
+  return undefined;
+}
+
+/** If it must be called again to finish the job, returns in how many milliseconds. */
+export async function stopAttempt(path: string, instance: string, graceSeconds: number): Promise<number | undefined> {
+  await withdraw(path, instance);
+  const gate = await readGate(path);
+  if (gate?.state !== "claim" || gate.instance !== instance || gate.hasResult) return undefined;
+  if (!isAlive(gate.supervisor)) return stopOrphans(path, gate, graceSeconds);
+  // The supervisor looks for the file each second. The signal only makes it look now.
+  if (await touchOnce(path, "stop")) signal(gate.supervisor, "SIGTERM");
+  return undefined;
+}
+
+async function deleteTree(path: string): Promise<void> {
+  const options = { recursive: true, force: true, maxRetries: 3 };
+  await rm(path, options).catch(async (error: unknown) => {
+    if (errorCode(error) !== "EACCES") throw error;
+    // A step left a read-only folder.
+    await promisify(execFile)("chmod", ["-R", "u+rwX", path]);
+    await rm(path, options);
+  });
+}
+
+/** The folder goes last, and by a rename, so that no process outlives its evidence and none of it is seen in part. */
+export async function removeAttempt(path: string, bootId: string): Promise<void> {
+  let gate = await readGate(path);
+  if (gate?.state === "gate") {
+    await withdraw(path, gate.instance);
+    gate = await readGate(path);
+  }
+  if (gate?.state === "claim" && !gate.hasResult && isOfBoot(gate.instance, bootId)) {
+    await killFamily(await readFamily(path, gate));
+  }
+  const manifest = await readManifest(path);
+  if (manifest) await deleteTree(manifest.socketFolder);
+  const trash = join(dirname(path), TRASH_PREFIX + randomUUID());
+  await rename(path, trash).catch(unlessMissing);
+  await deleteTree(trash);
+}
+
+/** A process that was killed while building or deleting a folder left secrets in it. */
+export async function sweepRemains(root: string): Promise<void> {
+  for (const name of await readdir(root)) {
+    const path = join(root, name);
+    const draft = name.startsWith(DRAFT_PREFIX) ? await stat(path).catch(unlessMissing) : undefined;
+    if (draft && Date.now() - draft.mtimeMs > DRAFT_LIFE_MS) {
+      const trash = join(root, TRASH_PREFIX + randomUUID());
+      await rename(path, trash).catch(unlessMissing);
+      await deleteTree(trash);
+    }
+    if (name.startsWith(TRASH_PREFIX)) await deleteTree(path);
+  }
+}

@@ -1,0 +1,68 @@
+// What entrypoint.sh tells, in two places.
+//
+// In the output, each at the end of a line:      In the summary, with times counted from `begin`:
+//   ::clusterops:NONCE:begin::                      begin TIME
+//   ::clusterops:NONCE:start:INDEX:TIME::           start INDEX TIME
+//   ::clusterops:NONCE:end:INDEX:CODE:TIME::        end TIME CODE
+//                                                   signalled | restarted | fault MESSAGE
+import type { Cause, StepResult } from "./runner.ts";
+
+export type Marker =
+  | { type: "begin" }
+  | { type: "start"; index: number; time: number }
+  | { type: "end"; index: number; exitCode: number; time: number };
+
+const MARKER_BODY = /^(?:begin|start:(\d+):(\d+)|end:(\d+):(\d+):(\d+))::$/;
+
+/** `before` is output that had no final newline. */
+export function parseMarker(line: string, nonce: string): { before: string; marker: Marker } | undefined {
+  if (!line.endsWith("::")) return undefined;
+  const prefix = `::clusterops:${nonce}:`;
+  const at = line.lastIndexOf(prefix);
+  const match = at < 0 ? null : MARKER_BODY.exec(line.slice(at + prefix.length));
+  if (!match) return undefined;
+  const [, started, startTime, ended, exitCode, endTime] = match;
+  const before = line.slice(0, at);
+  if (started) return { before, marker: { type: "start", index: Number(started), time: Number(startTime) } };
+  if (!ended) return { before, marker: { type: "begin" } };
+  return { before, marker: { type: "end", index: Number(ended), exitCode: Number(exitCode), time: Number(endTime) } };
+}
+
+/** Whether a log that starts with this line is whole. Only bash's own warnings can come before the first marker. */
+export function opensOutput(line: string): boolean {
+  return /^(?:::clusterops:\S+:begin::$|\S*bash: warning: )/.test(line);
+}
+
+export interface Summary {
+  /** When the inputs had landed, and the steps could begin. */
+  startTime?: number;
+  steps: StepResult[];
+  wasSignalled: boolean;
+  /** Why the entrypoint ran no step. */
+  refusal?: Cause;
+}
+
+const RESTARTED: Cause = {
+  reason: "Disrupted",
+  message: "The container was restarted, as after a reboot of its node. Its steps did not run a second time.",
+};
+
+/** Skips whatever it does not know, and a last line that is still being written. */
+export function parseSummary(text: string): Summary {
+  const summary: Summary = { steps: [], wasSignalled: false };
+  for (const line of text.split("\n").slice(0, -1)) {
+    if (line === "signalled") summary.wasSignalled = true;
+    if (line === "restarted") summary.refusal = RESTARTED;
+    if (line.startsWith("fault ")) summary.refusal = { reason: "ContainerFailed", message: line.slice(6) };
+    const [, word, first, second] = /^(begin|start|end) (-?\d+)(?: (-?\d+))?$/.exec(line) ?? [];
+    if (word === "begin") summary.startTime = Number(first);
+    if (summary.startTime === undefined || second === undefined) continue;
+    if (word === "start") summary.steps.push({ index: Number(first), startTime: summary.startTime + Number(second) });
+    const step = summary.steps.at(-1);
+    if (word === "end" && step) {
+      step.endTime = summary.startTime + Number(first);
+      step.exitCode = Number(second);
+    }
+  }
+  return summary;
+}
