@@ -1,0 +1,79 @@
+import { own } from "../resources/json.ts";
+import { joinWords } from "../resources/shell-words.ts";
+import { didYouMean } from "../resources/suggest.ts";
+import { abbreviate } from "../resources/text.ts";
+import { argumentsMasking } from "../secrets/mask-arguments.ts";
+import {
+  type ActionContext,
+  type ActionInput,
+  type CommandWord,
+  type PlannedAction,
+  toScript,
+  withPodPaths,
+} from "./action-type.ts";
+import { CONFIRMATIONS, CRD_PLAYBOOKS, READ_ONLY_PLAYBOOKS, RECURRING_PLAYBOOKS } from "./builtin-playbooks.ts";
+import { moveSecretsToFiles } from "./extra-vars.ts";
+
+/**
+ * Ansible looks for its settings in the working directory, which a hook may have changed. With no settings
+ * at all, ssh would ask about each new host, and there is no terminal to answer on.
+ */
+const FIND_SETTINGS = `if [[ -z \${ANSIBLE_CONFIG:-} && ! -f ansible.cfg ]]; then
+  if [[ -f $INSTALLER_DIR/ansible.cfg ]]; then
+    export ANSIBLE_CONFIG=$INSTALLER_DIR/ansible.cfg
+  else
+    export ANSIBLE_SSH_COMMON_ARGS=\${ANSIBLE_SSH_COMMON_ARGS:--o StrictHostKeyChecking=accept-new}
+  fi
+fi`;
+
+export function planPlaybook(input: ActionInput, context: ActionContext): PlannedAction {
+  const { action, content } = input;
+  const isBuiltin = content === undefined;
+  const extra = moveSecretsToFiles(input.words, input.index);
+  const confirmation = own(CONFIRMATIONS, action);
+  const command: CommandWord[] = [
+    "ansible-playbook",
+    ...["-i", { folder: "conf", name: context.inventoryFile ?? "" } as const, "-b", "--become-user", "root"],
+    ...context.variableFiles.flatMap((name): CommandWord[] => ["-e", { folder: "conf", name, prefix: "@" }]),
+    ...(context.keyFile ? ["--private-key", { folder: "auth", name: context.keyFile } as const] : []),
+    ...(confirmation ? ["-e", confirmation] : []),
+    { folder: "installer", name: action },
+    ...extra.words,
+  ];
+  return {
+    script: `${FIND_SETTINGS}\nexec ${toScript(command)}\n`,
+    command: joinWords(withPodPaths(command)),
+    files: [...extra.files, ...(isBuiltin ? [] : [{ folder: "installer", name: action, text: content } as const])],
+    faults: faultsOf(input, context, withPodPaths(extra.words)),
+    warnings: isBuiltin ? warningsOf(action, context) : [],
+    isReadOnly: isBuiltin && READ_ONLY_PLAYBOOKS.includes(action),
+    recurs: isBuiltin && RECURRING_PLAYBOOKS.includes(action),
+  };
+}
+
+function faultsOf({ action, content }: ActionInput, context: ActionContext, words: string[]): PlannedAction["faults"] {
+  const faults: PlannedAction["faults"] = [];
+  if (content === undefined && !context.playbooks.has(action) && !context.absentPlaybooks.has(action)) {
+    const advice =
+      didYouMean(action, [...context.playbooks, ...context.absentPlaybooks]) ||
+      " Give your own with actionSource: configmap, or start the service with --extra-playbooks.";
+    faults.push({ field: "action", message: `"${abbreviate(action, 80)}" is not a builtin playbook.${advice}` });
+  }
+  if (!context.inventoryFile) {
+    faults.push({ field: "action", message: "is a playbook, but the cluster has no inventory or hostsConfRef." });
+  }
+  if (argumentsMasking.secrets(words).length > 0) {
+    const message = "holds a secret that would show in Ansible's argument list. Pass it in spec.vars.";
+    faults.push({ field: "extraArgs", message });
+  }
+  return faults;
+}
+
+function warningsOf(action: string, context: ActionContext): string[] {
+  if (context.absentPlaybooks.has(action)) {
+    return [`${action} is not in the local runner's --installer-dir, so its step fails unless a hook supplies it.`];
+  }
+  return CRD_PLAYBOOKS.includes(action)
+    ? [`In kubean's image, ${action} stores its result through kubean's CRD, and fails where that is absent.`]
+    : [];
+}

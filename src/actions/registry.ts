@@ -1,0 +1,6 @@
+import type { Action } from "./action.ts";
+import type { ActionType } from "./action-type.ts";
+import { planPlaybook } from "./playbook.ts";
+import { planShell } from "./shell.ts";
+
+export const ACTION_TYPES: Record<Action["actionType"], ActionType> = { playbook: planPlaybook, shell: planShell };

@@ -1,0 +1,74 @@
+import express, { type Request, type RequestHandler } from "express";
+import { readDocuments, type SourceDocument, withLines } from "../resources/documents.ts";
+import { formatBytes, LIMITS } from "../resources/limits.ts";
+import { PATCH_TYPES, type Patch } from "../resources/patch.ts";
+import { Problem, refusal, tooLarge, unparsable } from "../resources/problem.ts";
+import { decodeText } from "../resources/text.ts";
+
+export function bodyTooLarge(): Problem {
+  return tooLarge(`The body is larger than the limit of ${formatBytes(LIMITS.bodyBytes)}.`);
+}
+
+const readRaw = express.raw({ type: () => true, limit: LIMITS.bodyBytes });
+
+/** The library would read a body to its end before refusing it. */
+export const receiveBody: RequestHandler = (request, response, next) => {
+  if (Number(request.get("content-length")) > LIMITS.bodyBytes) throw bodyTooLarge();
+  readRaw(request, response, next);
+};
+
+function mediaTypeOf(request: Request): string {
+  return (request.get("content-type") ?? "").split(";")[0]?.trim().toLowerCase() ?? "";
+}
+
+function unsupported(type: string, wanted: string[]): Problem {
+  return new Problem(415, "UnsupportedMediaType", `Content-Type is "${type}". Send ${wanted.join(" or ")}.`);
+}
+
+/** curl calls a body a form unless told otherwise, so an unspecific type is read as YAML, which takes JSON too. */
+const UNSPECIFIC = ["", "text/plain", "application/x-www-form-urlencoded", "application/octet-stream"];
+
+export function documentsOf(request: Request): SourceDocument[] {
+  const body: unknown = request.body;
+  if (!Buffer.isBuffer(body) || body.length === 0) return [];
+  const type = mediaTypeOf(request);
+  if (!/json$|ya?ml$/.test(type) && !UNSPECIFIC.includes(type)) {
+    throw unsupported(type, ["application/json", "application/yaml"]);
+  }
+  return readDocuments(decodeText(body), type.endsWith("json") ? "json" : "yaml");
+}
+
+export function optionalDocumentOf(request: Request): SourceDocument | undefined {
+  const [document, second] = documentsOf(request);
+  if (second) throw unparsable("The body holds several documents. Send those to /apply.", second.lineOf(""));
+  return document;
+}
+
+export function documentOf(request: Request): SourceDocument {
+  const document = optionalDocumentOf(request);
+  if (!document) throw unparsable("The body is empty.");
+  return document;
+}
+
+export function patchOf(request: Request): Patch {
+  const given = mediaTypeOf(request);
+  const type = given === PATCH_TYPES.json ? "json" : given === PATCH_TYPES.merge ? "merge" : undefined;
+  if (!type) throw unsupported(given, Object.values(PATCH_TYPES));
+  return { type, value: documentOf(request).value };
+}
+
+/** Gives each fault that `work` finds the line that it has in the document. */
+export async function locatingFaults<Result>(
+  document: SourceDocument | undefined,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!document || !(error instanceof Problem) || error.errors.length === 0) throw error;
+    const faults = withLines(error.errors, document);
+    throw error.code === "Invalid"
+      ? refusal(error.status, error.code, faults)
+      : new Problem(error.status, error.code, error.message, faults);
+  }
+}

@@ -1,0 +1,49 @@
+import { define } from "../operations/write.ts";
+import { documentOf, locatingFaults } from "./body.ts";
+import { editRoutes, OUTCOME_HEADER, write } from "./edit-routes.ts";
+import { dryRunQuery, noQuery } from "./queries.ts";
+import { readRoutes } from "./read-routes.ts";
+import { jsonOrYaml, type Route, route } from "./route.ts";
+import { locationOf, type ServedDefinition } from "./served-kinds.ts";
+
+export function definitionRoutes(served: ServedDefinition): Route[] {
+  const { kind, title, schema } = served;
+  return [
+    ...readRoutes(served),
+    ...editRoutes(served, kind.requestSchema, (engine, tx, target, value) =>
+      define(engine, tx, kind, { value, target, mode: "replace" }),
+    ),
+    route({
+      method: "post",
+      path: `/${kind.plural}`,
+      operationId: `create${title}`,
+      summary: `Create a ${title}`,
+      query: dryRunQuery,
+      body: { content: jsonOrYaml(kind.requestSchema) },
+      replies: {
+        200: { description: "A dry run: what would be stored.", schema },
+        201: { description: "It is stored.", schema },
+      },
+      async handle(call) {
+        const { api, response, namespace } = call;
+        const document = documentOf(call.request);
+        const given = { value: document.value, target: { namespace }, mode: "create" } as const;
+        const written = await locatingFaults(document, () => write(call, (tx) => define(api.engine, tx, kind, given)));
+        if (!call.query.dryRun) response.status(201).location(locationOf(kind, written.head.metadata));
+        response.set(OUTCOME_HEADER, written.outcome).json(await served.present(api.view("shared"), written));
+      },
+    }),
+    route({
+      method: "delete",
+      path: `/${kind.plural}/{name}`,
+      operationId: `delete${title}`,
+      summary: `Delete a ${title}, and all that it owns`,
+      query: noQuery,
+      replies: { 200: { description: "Its last state.", schema } },
+      async handle({ api, id, response }) {
+        const removed = await served.remove(api.engine, id);
+        response.json(await served.present(api.view("shared"), removed));
+      },
+    }),
+  ];
+}

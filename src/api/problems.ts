@@ -1,0 +1,54 @@
+import { STATUS_CODES } from "node:http";
+import type { Response } from "express";
+import { z } from "zod";
+import { Pruned } from "../operations/record.ts";
+import { PHASES } from "../resources/phases.ts";
+import { Problem } from "../resources/problem.ts";
+import { outageOf } from "../store/connection.ts";
+import { bodyTooLarge } from "./body.ts";
+
+export const PROBLEM_TYPE = "application/problem+json";
+
+export const problemSchema = z
+  .object({
+    title: z.string(),
+    status: z.int(),
+    code: z.string(),
+    detail: z.string(),
+    errors: z.array(
+      z.object({ path: z.string(), message: z.string(), line: z.int().optional(), document: z.string().optional() }),
+    ),
+    phase: z.enum(PHASES).optional().meta({ description: "How a pruned operation ended." }),
+  })
+  .meta({ id: "Problem" });
+
+/** The answer for an error that is no fault of the service's. */
+export function knownProblem(error: unknown): Problem | undefined {
+  if (error instanceof Problem) return error;
+  // Express and its body reader mark a client's mistake with a status.
+  const status = error instanceof Error && "status" in error ? Number(error.status) : 0;
+  if (status === 413) return bodyTooLarge();
+  if (status === 415) return new Problem(415, "UnsupportedMediaType", "That Content-Encoding is not supported.");
+  if (status === 400) return new Problem(400, "Unparsable", "The path or the body's encoding cannot be read.");
+  return outageOf(error);
+}
+
+export function bodyOf(problem: Problem): z.infer<typeof problemSchema> {
+  const { status, code, message, errors } = problem;
+  const phase = problem instanceof Pruned ? problem.phase : undefined;
+  return { title: STATUS_CODES[status] ?? "", status, code, detail: message, errors, phase };
+}
+
+export function sendProblem(response: Response, problem: Problem): void {
+  if (problem.status === 503) response.set("Retry-After", "1");
+  response.status(problem.status).type(PROBLEM_TYPE).json(bodyOf(problem));
+}
+
+/** A header holds only printable ASCII, so anything else is escaped as in JSON. */
+export function setWarnings(response: Response, warnings: string[]): void {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const values = warnings
+    .slice(0, 20)
+    .map((text) => `299 - ${JSON.stringify(text.slice(0, 400)).replace(/[^ -~]/g, escape)}`);
+  if (values.length > 0) response.set("Warning", values.join(", "));
+}

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { LIMITS } from "../resources/limits.ts";
+
+export function flag(description: string): z.ZodType<boolean | undefined> {
+  // Kubernetes spells a dry run `dryRun=All`, and a bare `?watch` means what it says.
+  const options = { truthy: ["true", "1", "", "all"], falsy: ["false", "0"], error: "must be true or false." };
+  return z.stringbool(options).meta({ type: "boolean", description }).optional();
+}
+
+export function count(description: string, minimum: number, maximum = 2 ** 48): z.ZodType<number | undefined> {
+  return z
+    .string()
+    .regex(/^\d+$/, "must be a whole number.")
+    .transform(Number)
+    .pipe(z.number().min(minimum).max(maximum))
+    .meta({ type: "integer", minimum, maximum, description })
+    .optional();
+}
+
+function text(description: string): z.ZodType<string | undefined> {
+  return z.string().max(4096).meta({ description }).optional();
+}
+
+export const noQuery = z.strictObject({});
+
+export const dryRunQuery = z.strictObject({ dryRun: flag("Check everything, and store nothing.") });
+
+export const submitQuery = dryRunQuery.extend({
+  force: flag("Run an operation that has no name even if its digest is unchanged."),
+});
+
+export const watchQuery = z.strictObject({
+  watch: flag("Stream changes: one a line, or as server-sent events by Accept."),
+  resourceVersion: count("Resume a watch after this version. Without it, a watch starts with what there is.", 0),
+});
+
+export const listQuery = watchQuery.extend({
+  page: count("From 1.", 1, 2 ** 32),
+  limit: count("100 by default.", 1, LIMITS.pageSize),
+  sortBy: text("A field that fieldSelector takes. By default, creationTimestamp."),
+  ascending: flag("By default the newest, or the greatest, comes first."),
+  labelSelector: text("Such as tier=edge,region in (eu,us)."),
+  fieldSelector: text("Such as status.phase=Failed,spec.cluster=edge-1."),
+  name: text("A substring of the name."),
+});
+
+export type ListQuery = z.infer<typeof listQuery>;

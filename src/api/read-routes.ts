@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { parseFieldSelector, parseLabelSelector, type Requirement, resolveField } from "../resources/selectors.ts";
+import { AGE_FIELD, fieldNamesOf, type Kind, NAMESPACE_FIELD } from "../store/kind.ts";
+import { type Filter, list } from "../store/list.ts";
+import { type ListQuery, listQuery, watchQuery } from "./queries.ts";
+import { type Route, route } from "./route.ts";
+import { requireItem, type Served } from "./served-kinds.ts";
+import { streamWatch, WATCH_CONTENT } from "./watch.ts";
+
+const DEFAULT_LIMIT = 100;
+
+function equals(key: string, value: string): Requirement {
+  return { key, values: [value], negated: false };
+}
+
+function filterOf(kind: Kind, query: ListQuery, namespace: string | undefined): Filter {
+  const fields = parseFieldSelector(query.fieldSelector ?? "", fieldNamesOf(kind));
+  return {
+    labels: parseLabelSelector(query.labelSelector ?? ""),
+    fields: namespace ? [...fields, equals(NAMESPACE_FIELD, namespace)] : fields,
+    name: query.name,
+  };
+}
+
+/** List, get and watch, which are the same for every kind. */
+export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
+  const { kind, title, schema } = served;
+  const listSchema = z
+    .object({ items: z.array(schema), totalItems: z.int(), resourceVersion: z.string() })
+    .meta({ id: `${title}List` });
+  return [
+    route({
+      method: "get",
+      path: `/${kind.plural}`,
+      operationId: `list${title}s`,
+      summary: `List or watch ${kind.plural}`,
+      query: listQuery,
+      replies: {
+        200: { description: "One page, or a stream of changes.", schema: listSchema, content: WATCH_CONTENT },
+      },
+      async handle(call) {
+        const { api, query, response } = call;
+        const { store } = api.engine;
+        const filter = filterOf(kind, query, call.namespace);
+        const sortBy = resolveField(query.sortBy ?? AGE_FIELD, fieldNamesOf(kind), "sortBy");
+        // Read first, so that a watch from this version misses nothing that the list did.
+        const version = await store.version();
+        if (query.watch) return streamWatch(call, { served, filter, version });
+        const page = {
+          page: query.page ?? 1,
+          limit: query.limit ?? DEFAULT_LIMIT,
+          sortBy,
+          ascending: query.ascending ?? false,
+        };
+        const { items, totalItems } = await list(store, kind, filter, page);
+        const view = api.view("shared");
+        const shown = await Promise.all(items.map(async (item) => served.present(view, item)));
+        response.json({ items: shown, totalItems, resourceVersion: String(version) });
+      },
+    }),
+    route({
+      method: "get",
+      path: `/${kind.plural}/{name}`,
+      operationId: `get${title}`,
+      summary: `Read or watch one of the ${kind.plural}`,
+      query: watchQuery,
+      replies: { 200: { description: "The resource, or a stream of its changes.", schema, content: WATCH_CONTENT } },
+      async handle(call) {
+        const { api, id, query, response } = call;
+        const version = query.watch ? await api.engine.store.version() : 0;
+        const only = await requireItem(api.engine.store, served, id);
+        const filter = {
+          labels: [],
+          fields: [equals(NAMESPACE_FIELD, id.namespace), equals("metadata.name", id.name)],
+        };
+        if (query.watch) await streamWatch(call, { served, filter, version, only });
+        else response.json(await served.present(api.view("fresh"), only));
+      },
+    }),
+  ];
+}

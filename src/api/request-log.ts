@@ -1,0 +1,30 @@
+import { randomUUID } from "node:crypto";
+import type { RequestHandler } from "express";
+import type { Service } from "../service/service.ts";
+
+export const REQUEST_ID = "X-Request-Id";
+
+/** One line for each request. It holds no header, query or body, since any of those could hold a secret. */
+export function logRequests({ engine, metrics }: Service): RequestHandler {
+  return (request, response, next) => {
+    const requestId = /^[\w.-]{1,64}$/.exec(request.get(REQUEST_ID) ?? "")?.[0] ?? randomUUID();
+    const started = performance.now();
+    const { method, path } = request;
+    response.set({ [REQUEST_ID]: requestId, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store" });
+    response.once("close", () => {
+      const { route, operation, isStream } = response.locals as {
+        route?: string;
+        operation?: string;
+        isStream?: boolean;
+      };
+      const [status, milliseconds] = [response.statusCode, Math.round(performance.now() - started)];
+      const isRoutine = method === "GET" && status < 400;
+      engine.logger[isRoutine ? "debug" : "info"](
+        { requestId, method, path, status, milliseconds, operation },
+        "request",
+      );
+      if (route && !isStream) metrics.requestServed({ method, route, status }, milliseconds / 1000);
+    });
+    next();
+  };
+}

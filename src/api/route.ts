@@ -1,0 +1,57 @@
+import type { Request, Response } from "express";
+import type { z } from "zod";
+import type { Engine } from "../operations/engine.ts";
+import type { View } from "../operations/present.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import type { Signals } from "../store/signals.ts";
+import type { Changes } from "../store/watch.ts";
+
+/** What every handler works with. */
+export interface Api {
+  engine: Engine;
+  signals: Signals;
+  changes: Changes;
+  /** `shared` may answer from what Kubernetes said a moment ago, which suits lists and watches. */
+  view(freshness: "fresh" | "shared"): View;
+}
+
+export interface Call<Query> {
+  api: Api;
+  request: Request;
+  response: Response;
+  query: Query;
+  /** The namespace in the path, if there is one. */
+  namespace: string | undefined;
+  /** The resource that the path names. */
+  id: ResourceId;
+}
+
+export interface Reply {
+  description: string;
+  schema?: z.ZodType;
+  /** For a body that is not JSON, by media type. */
+  content?: Record<string, z.ZodType>;
+  headers?: z.ZodObject;
+}
+
+/** One entry serves both the router and the OpenAPI document, so that they cannot disagree. */
+export interface Route<Query = unknown> {
+  method: "get" | "post" | "put" | "patch" | "delete";
+  /** Under /api/v1, and again under /namespaces/{namespace}. */
+  path: string;
+  operationId: string;
+  summary: string;
+  query: z.ZodObject & z.ZodType<Query>;
+  headers?: z.ZodObject;
+  body?: { content: Record<string, z.ZodType>; isOptional?: boolean };
+  replies: Record<number, Reply>;
+  handle(call: Call<Query>): Promise<void>;
+}
+
+export function route<Query>(definition: Route<Query>): Route {
+  return definition;
+}
+
+export function jsonOrYaml(schema: z.ZodType): Record<string, z.ZodType> {
+  return { "application/json": schema, "application/yaml": schema };
+}

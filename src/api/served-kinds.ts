@@ -1,0 +1,79 @@
+import type { z } from "zod";
+import { clusters } from "../clusters/kind.ts";
+import { clusterSchema } from "../clusters/schema.ts";
+import { deleteCluster } from "../operations/delete-cluster.ts";
+import type { Engine } from "../operations/engine.ts";
+import { presentCluster, presentOperation, type View } from "../operations/present.ts";
+import { isFinished, type OperationState, operations, requireKept } from "../operations/record.ts";
+import type { OperationSpec } from "../operations/spec.ts";
+import { operationSchema } from "../operations/status.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import { notFound } from "../resources/problem.ts";
+import { type Definition, deleteDefinition } from "../sources/definition.ts";
+import { configMaps, type SourceBody, type SourceState, secrets } from "../sources/kinds.ts";
+import { configMapSchema, secretSchema } from "../sources/schema.ts";
+import type { Kind, Listed, Stored } from "../store/kind.ts";
+import type { Store } from "../store/store.ts";
+
+/** A kind as the API shows it. */
+export interface Served<State = unknown, Body = unknown> {
+  kind: Kind<State, Body>;
+  /** Its name in the OpenAPI document. */
+  title: string;
+  schema: z.ZodType;
+  present(view: View, item: Listed<State, Body>): Promise<object> | object;
+  /** Throws for a record that is stored but not shown. */
+  requireShown?(head: Stored<State>): void;
+  /** A watch of this one resource ends here. */
+  isOver?(head: Stored<State>): boolean;
+}
+
+export interface ServedDefinition extends Served {
+  kind: Definition;
+  remove(engine: Engine, id: ResourceId): Promise<Listed<unknown, unknown>>;
+}
+
+export const servedOperations: Served<OperationState, OperationSpec> = {
+  kind: operations,
+  title: "Operation",
+  schema: operationSchema,
+  present: presentOperation,
+  requireShown: (head) => void requireKept(head, head.metadata),
+  isOver: isFinished,
+};
+
+function servedSource(kind: Definition, schema: z.ZodType): ServedDefinition {
+  return {
+    kind,
+    title: kind.kind,
+    schema,
+    present: (_view, { head, shown }: Listed<SourceState, SourceBody>) => ({
+      apiVersion: kind.apiVersion,
+      kind: kind.kind,
+      metadata: head.metadata,
+      ...shown,
+    }),
+    remove: (engine, id) => deleteDefinition(engine.store, kind, id),
+  };
+}
+
+export const servedDefinitions: ServedDefinition[] = [
+  { kind: clusters, title: "Cluster", schema: clusterSchema, present: presentCluster, remove: deleteCluster },
+  servedSource(configMaps, configMapSchema),
+  servedSource(secrets, secretSchema),
+];
+
+export async function requireItem<State, Body>(
+  store: Store,
+  served: Served<State, Body>,
+  id: ResourceId,
+): Promise<Listed<State, Body>> {
+  const item = await store.get(served.kind, id);
+  if (!item) throw notFound(served.title.replace("Operation", "operation"), id);
+  served.requireShown?.(item.head);
+  return item;
+}
+
+export function locationOf(kind: Kind, { namespace, name }: ResourceId): string {
+  return `/api/v1/namespaces/${namespace}/${kind.plural}/${name}`;
+}

@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { readFileSync, unwatchFile, watchFile } from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import type { AddressInfo } from "node:net";
+import type { Express, Response } from "express";
+import { errorCode, messageOf } from "../resources/problem.ts";
+import type { Service } from "../service/service.ts";
+import { Signals } from "../store/signals.ts";
+import { createApp, createMetricsApp } from "./app.ts";
+
+/** How long a request that has begun may take to end, at shutdown. */
+const DRAIN_MS = 10_000;
+
+/** Returns the URL at which this machine reaches it. */
+export function startApi(service: Service, adminToken: string): Promise<string> {
+  const signals = new Signals(service.connection);
+  service.shutdown.add(() => signals.close());
+  const app = createApp(service, signals, adminToken);
+  const { tlsCert, tlsKey, port } = service.config;
+  const server = tlsCert && tlsKey ? secureServer(service, app, tlsCert, tlsKey) : http.createServer(app);
+  return listen(service, server, port, "--port");
+}
+
+export function startMetrics(service: Service, port: number): Promise<string> {
+  return listen(service, http.createServer(createMetricsApp(service)), port, "--metrics-port");
+}
+
+/** A renewed certificate is taken up without a restart. */
+function secureServer({ engine, shutdown }: Service, app: Express, cert: string, key: string): https.Server {
+  const read = (): https.ServerOptions => ({ cert: readFileSync(cert), key: readFileSync(key) });
+  const server = https.createServer(read(), app);
+  const reload = (): void => {
+    try {
+      server.setSecureContext(read());
+    } catch (error) {
+      engine.logger.warn({ cause: messageOf(error) }, "the new certificate cannot be used yet");
+    }
+  };
+  for (const file of [cert, key]) {
+    watchFile(file, { interval: 1000 }, reload);
+    shutdown.add(() => unwatchFile(file, reload));
+  }
+  return server;
+}
+
+async function listen({ config, shutdown }: Service, server: http.Server, port: number, flag: string): Promise<string> {
+  const open = new Set<Response>();
+  // Longer than load balancers keep an idle connection, so that they never reuse one that is closing.
+  server.keepAliveTimeout = 65_000;
+  server.on("connection", (socket) => socket.setKeepAlive(true, 30_000));
+  server.on("request", (_request, response) => {
+    open.add(response as Response);
+    response.once("close", () => open.delete(response as Response));
+  });
+  try {
+    await once(server.listen(port, config.host), "listening");
+  } catch (error) {
+    const cause = errorCode(error) === "EADDRINUSE" ? `It is in use: choose another with ${flag}.` : messageOf(error);
+    throw new Error(`Cannot listen on port ${port} of ${config.host}. ${cause}`, { cause: error });
+  }
+  shutdown.add(() => drain(server, open));
+
+  const bound = server.address() as AddressInfo;
+  const address = { "0.0.0.0": "127.0.0.1", "::": "::1" }[bound.address] ?? config.host;
+  return `${server instanceof https.Server ? "https" : "http"}://${address.includes(":") ? `[${address}]` : address}:${bound.port}`;
+}
+
+/** Lets requests end. Watches and logs are cut, so that their clients resume elsewhere. */
+async function drain(server: http.Server, open: Set<Response>): Promise<void> {
+  const deadline = Date.now() + DRAIN_MS;
+  const closed = new Promise((resolve) => server.close(resolve));
+  const timer = setInterval(() => {
+    for (const response of open) if (response.locals.isStream) response.destroy();
+    if (open.size === 0 || Date.now() > deadline) server.closeAllConnections();
+  }, 20);
+  await closed;
+  clearInterval(timer);
+}

@@ -1,0 +1,82 @@
+import { z } from "zod";
+import { apply } from "../operations/apply.ts";
+import { dryRun } from "../operations/dry-run.ts";
+import { presentOperation } from "../operations/present.ts";
+import { operations } from "../operations/record.ts";
+import { readRequest } from "../operations/request.ts";
+import { operationRequestSchema } from "../operations/spec.ts";
+import { applyResultSchema, dryRunSchema, operationSchema } from "../operations/status.ts";
+import { submit } from "../operations/submit.ts";
+import { flattenLists } from "../resources/documents.ts";
+import { formatId } from "../resources/envelope.ts";
+import { unparsable } from "../resources/problem.ts";
+import { parse } from "../resources/validation.ts";
+import { documentOf, documentsOf, locatingFaults } from "./body.ts";
+import { OUTCOME_HEADER } from "./edit-routes.ts";
+import { setWarnings } from "./problems.ts";
+import { submitQuery } from "./queries.ts";
+import { jsonOrYaml, type Route, route } from "./route.ts";
+import { locationOf, servedDefinitions } from "./served-kinds.ts";
+
+const KEY_HEADER = "Idempotency-Key";
+
+const keySchema = z.object({
+  [KEY_HEADER]: z.string().min(1).max(255).optional().meta({ description: "Makes the request safe to repeat." }),
+});
+
+const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged"]) });
+
+const anyRequestSchema = z.union([operationRequestSchema, ...servedDefinitions.map(({ kind }) => kind.requestSchema)]);
+
+export const submitRoutes: Route[] = [
+  route({
+    method: "post",
+    path: "/operations",
+    operationId: "submitOperation",
+    summary: "Submit an operation, unless nothing has changed",
+    query: submitQuery,
+    headers: keySchema,
+    body: { content: jsonOrYaml(operationRequestSchema) },
+    replies: {
+      200: {
+        description: "Nothing runs: the known operation, or a dry run's plan.",
+        schema: z.union([operationSchema, dryRunSchema]),
+        headers,
+      },
+      202: { description: "It is stored, and will run.", schema: operationSchema, headers },
+    },
+    async handle({ api, request, response, query, namespace }) {
+      const idempotencyKey = parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
+      const document = documentOf(request);
+      const submission = { request: readRequest(document.value, { namespace }), force: query.force, idempotencyKey };
+      if (query.dryRun) {
+        const plan = await locatingFaults(document, () => dryRun(api.engine, submission));
+        response.set(OUTCOME_HEADER, plan.outcome).json(plan);
+        return;
+      }
+      const submitted = await locatingFaults(document, () => submit(api.engine, submission));
+      const { metadata } = submitted.head;
+      response.locals.operation = formatId(metadata);
+      setWarnings(response, submitted.warnings);
+      response.status(submitted.outcome === "created" ? 202 : 200).location(locationOf(operations, metadata));
+      const isNew = submitted.outcome === "created";
+      response.set(OUTCOME_HEADER, submitted.outcome).json(await presentOperation(api.view("fresh"), submitted, isNew));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/apply",
+    operationId: "apply",
+    summary: "Store many documents and submit their operations: all of them, or none",
+    query: submitQuery,
+    body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
+    replies: { 200: { description: "What happened to each document, in the order sent.", schema: applyResultSchema } },
+    async handle({ api, request, response, query, namespace }) {
+      const documents = flattenLists(documentsOf(request));
+      if (documents.length === 0) throw unparsable("The body holds no document.");
+      const result = await apply(api.engine, documents, { ...query, namespace });
+      const hasChanged = result.items.some(({ outcome }) => outcome !== "unchanged");
+      response.set(OUTCOME_HEADER, hasChanged ? "created" : "unchanged").json(result);
+    },
+  }),
+];

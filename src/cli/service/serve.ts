@@ -1,0 +1,64 @@
+import { join } from "node:path";
+import { startWorkers } from "../../../workers/start.ts";
+import { startApi, startMetrics } from "../../api/server.ts";
+import { quoteWord } from "../../resources/shell-words.ts";
+import { type Flags, readConfig } from "../../service/config.ts";
+import {
+  prepareDataDir,
+  readLocalUrl,
+  readOrCreateSecret,
+  removeLocalUrl,
+  writeLocalUrl,
+} from "../../service/data-folder.ts";
+import { createLogger } from "../../service/logger.ts";
+import { openService, type Service } from "../../service/service.ts";
+import { Shutdown, stopRequested } from "../../service/shutdown.ts";
+
+/** Past this, a shutdown that hangs is cut short. Nothing is lost by that. */
+const SHUTDOWN_MS = 25_000;
+
+export async function serve(flags: Flags, parts: { api: boolean; workers: boolean }): Promise<void> {
+  const config = readConfig(flags, process.env);
+  const logger = createLogger(config.logLevel);
+  const shutdown = new Shutdown(logger);
+  const stopped = stopRequested();
+  process.stdout.on("error", () => undefined);
+
+  const start = async (): Promise<void> => {
+    const service = await openService(config, logger, shutdown);
+    if (parts.workers) await startWorkers(service);
+    const metricsUrl = config.metricsPort === undefined ? undefined : await startMetrics(service, config.metricsPort);
+    const url = parts.api ? await serveApi(service) : undefined;
+    logger.info({ url, metricsUrl, runner: config.runner, workers: parts.workers }, "ready");
+  };
+  try {
+    const signal = await Promise.race([stopped, start().then(() => stopped)]);
+    logger.info({ signal }, "stopping; attempts go on running");
+  } finally {
+    setTimeout(() => process.exit(1), SHUTDOWN_MS).unref();
+    await shutdown.run();
+  }
+  process.exit();
+}
+
+async function serveApi(service: Service): Promise<string> {
+  const { dataDir, adminToken, redisUrl, runner } = service.config;
+  // A deployed API is given all that it needs, and may have nowhere to write.
+  const usesDataDir = !adminToken || !redisUrl;
+  if (usesDataDir) prepareDataDir(dataDir);
+  const url = await startApi(service, adminToken ?? readOrCreateSecret(dataDir, "admin-token"));
+  if (usesDataDir) {
+    writeLocalUrl(dataDir, url);
+    service.shutdown.add(() => {
+      if (readLocalUrl(dataDir) === url) removeLocalUrl(dataDir);
+    });
+  }
+  const token = adminToken
+    ? "...   # the admin token that you set"
+    : `$(cat ${quoteWord(join(dataDir, "admin-token"))})`;
+  process.stdout.write(
+    `clusterops is serving at ${url} with the ${runner} runner.\nTo authenticate:\n\n` +
+      `  export TOKEN=${token}\n  curl -H "Authorization: Bearer $TOKEN" ${url}/api/v1/operations\n\n`,
+  );
+  return url;
+}

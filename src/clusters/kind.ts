@@ -1,0 +1,52 @@
+import { API_VERSION } from "../resources/envelope.ts";
+import { canonicalJson, childPath, isObject } from "../resources/json.ts";
+import type { Fault } from "../resources/problem.ts";
+import { dataMasking, fieldMasking, variablesMasking } from "../secrets/masks.ts";
+import type { Definition } from "../sources/definition.ts";
+import { inventoryFaults, placeholderFaults } from "./checks.ts";
+import { type ClusterRequest, type ClusterSpec, clusterRequestSchema } from "./schema.ts";
+
+/** The spec, with hashes for its two parts that may be large or secret. */
+export interface ClusterState extends Omit<ClusterSpec, "inventory" | "vars"> {
+  inventoryHash?: string;
+  varsHash?: string;
+}
+
+const masking = fieldMasking<ClusterSpec>({ inventory: dataMasking, vars: variablesMasking });
+
+const ALTERNATIVES = [
+  ["inventory", "hostsConfRef"],
+  ["vars", "varsConfRef"],
+] as const;
+
+function specFaults(spec: Record<string, unknown>): Fault[] {
+  const doubled = ALTERNATIVES.filter(([inline, reference]) => spec[inline] !== undefined && spec[reference]);
+  return [
+    ...doubled.map(([inline, reference]) => ({
+      path: childPath("spec", reference),
+      message: `cannot stand beside spec.${inline}. Keep one.`,
+    })),
+    ...(typeof spec.inventory === "string" ? inventoryFaults(spec.inventory, "spec.inventory", "the inventory") : []),
+    ...placeholderFaults(spec.vars, "spec.vars"),
+  ];
+}
+
+export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
+  kind: "Cluster",
+  plural: "clusters",
+  apiVersion: API_VERSION,
+  requestSchema: clusterRequestSchema,
+  fields: { "spec.paused": { read: ({ state }) => String(state.paused ?? false) } },
+  bodyOf({ spec = {} }, stored, faults) {
+    const unmasked = masking.unmask(spec, stored, "spec", faults);
+    faults.push(...specFaults(unmasked));
+    return unmasked;
+  },
+  furtherFaults: (value) => (isObject(value) && isObject(value.spec) ? specFaults(value.spec) : []),
+  mask: (spec) => masking.mask(spec),
+  summarize: ({ inventory, vars, ...rest }, hash) => ({
+    ...rest,
+    inventoryHash: inventory === undefined ? undefined : hash(inventory),
+    varsHash: vars && hash(canonicalJson(vars)),
+  }),
+};

@@ -1,0 +1,141 @@
+import { clusters } from "../clusters/kind.ts";
+import { createLog } from "../logs/log-store.ts";
+import { formatId } from "../resources/envelope.ts";
+import { messageOf } from "../resources/problem.ts";
+import { type Cause, LaunchRefused } from "../runners/runner.ts";
+import { outageOf } from "../store/connection.ts";
+import { markDue } from "../store/due.ts";
+import { Overtaken, type Transaction } from "../store/transaction.ts";
+import type { Decision } from "./decide.ts";
+import type { WorkerEngine } from "./engine.ts";
+import { finish, noteRun } from "./finish.ts";
+import { launchOf } from "./frozen-plan.ts";
+import { changeLaneState, readLaneState } from "./lane.ts";
+import { openAttempt } from "./open-attempts.ts";
+import { outcomeWithoutRun } from "./outcome.ts";
+import {
+  type Attempt,
+  clusterOf,
+  handleOf,
+  type OperationRecord,
+  operations,
+  refOf,
+  save,
+  withAttempt,
+} from "./record.ts";
+import { takeSlot } from "./slots.ts";
+
+/** The lane has changed, so look again at once; or the time at which to look again. */
+export type Next = "now" | number;
+
+const AFTER_RUNNER_CALL_MS = 2000;
+
+export async function act(engine: WorkerEngine, record: OperationRecord, decision: Decision): Promise<Next> {
+  switch (decision.action) {
+    case "wait":
+      await explain(engine, record, decision.why);
+      return decision.until;
+    case "admit":
+      return ifUnchanged(engine, record, (tx) => admit(engine, tx, record));
+    case "prepare":
+      return prepare(engine, record);
+    case "commit":
+      return update(engine, record, { instance: decision.instance, reason: undefined, message: undefined });
+    case "start":
+      // The commit may be on no replica yet, and a failover would then commit a second instance.
+      if (engine.store.replicas > 0) await ifUnchanged(engine, record, () => undefined);
+      await engine.runner.start(handleOf(record));
+      return Date.now() + AFTER_RUNNER_CALL_MS;
+    case "markRunning":
+      return ifUnchanged(engine, record, async (tx) => {
+        open(engine, tx, record);
+        save(tx, withAttempt(await noteRun(tx, record), { phase: "Running", reason: undefined, message: undefined }));
+      });
+    case "markStopping":
+      return update(engine, record, { phase: "Stopping", stop: decision.why, ...decision.why });
+    case "markLost":
+      engine.logger.warn({ operation: formatId(record.metadata), ...decision.why }, "attempt is lost");
+      return update(engine, record, { phase: "Lost", ...decision.why });
+    case "stop":
+      await engine.runner.stop(handleOf(record));
+      return decision.until;
+    case "finish":
+      return ifUnchanged(engine, record, async (tx) => {
+        await finish(engine, tx, record, decision.outcome);
+        tx.afterCommit(() => engine.onAttemptOpened());
+      });
+  }
+}
+
+/** The compare-and-set: a decision holds only for the very record that it was made from. */
+async function ifUnchanged(
+  { store }: WorkerEngine,
+  record: OperationRecord,
+  write: (tx: Transaction) => Promise<void> | void,
+): Promise<"now"> {
+  const tx = store.view();
+  const current = await tx.read(operations, record.metadata);
+  if (current?.metadata.resourceVersion !== record.metadata.resourceVersion) throw new Overtaken();
+  if (current.state.attempt.id !== record.state.attempt.id) throw new Overtaken();
+  // An attempt that has the lane must be able to reach its end, even when Redis is full.
+  tx.essential = record.state.attempt.phase !== "Queued";
+  await write(tx);
+  await store.commit(tx);
+  return "now";
+}
+
+function update(engine: WorkerEngine, record: OperationRecord, change: Partial<Attempt>): Promise<"now"> {
+  return ifUnchanged(engine, record, (tx) => {
+    save(tx, withAttempt(record, change));
+    markDue(tx, clusterOf(record));
+  });
+}
+
+async function explain(engine: WorkerEngine, record: OperationRecord, why: Cause | undefined): Promise<void> {
+  const { reason, message, reasonTime } = record.state.attempt;
+  if (why?.reason === reason && why?.message === message) return;
+  const since = why?.reason === reason ? reasonTime : Date.now();
+  await ifUnchanged(engine, record, (tx) => {
+    save(tx, withAttempt(record, { reason: why?.reason, message: why?.message, reasonTime: since }));
+  });
+}
+
+/** The lane changes hands in the same write as the phase. */
+async function admit(engine: WorkerEngine, tx: Transaction, record: OperationRecord): Promise<void> {
+  const cluster = clusterOf(record);
+  const { attempt } = record.state;
+  const [lane, settings] = await Promise.all([readLaneState(tx, cluster), tx.read(clusters, cluster)]);
+  if (lane.holders.length > 0 || settings?.state.paused) throw new Overtaken();
+  await changeLaneState(tx, cluster, () => ({ holders: [record.metadata.name] }));
+  takeSlot(engine, tx, cluster, attempt.id);
+  createLog(tx, attempt.id);
+  save(tx, withAttempt(record, { phase: "Starting", startTime: Date.now(), reason: undefined, message: undefined }));
+  tx.touch(clusters, cluster);
+  markDue(tx, cluster);
+  tx.afterCommit(() =>
+    engine.logger.info({ operation: formatId(record.metadata), attempt: attempt.number }, "attempt admitted"),
+  );
+}
+
+async function prepare(engine: WorkerEngine, record: OperationRecord): Promise<Next> {
+  const launch = await launchOf(engine.store, record);
+  try {
+    const placement = await engine.runner.prepare(launch);
+    return await update(engine, record, { placement, reason: undefined, message: undefined });
+  } catch (error) {
+    if (error instanceof Overtaken || outageOf(error)) throw error;
+    const message = messageOf(error);
+    if (error instanceof LaunchRefused) {
+      const outcome = outcomeWithoutRun(record.state.attempt, { reason: "Refused", message });
+      return act(engine, record, { action: "finish", outcome });
+    }
+    await explain(engine, record, { reason: "RunnerUnavailable", message: `It cannot be launched yet: ${message}` });
+    throw error;
+  }
+}
+
+function open(engine: WorkerEngine, tx: Transaction, record: OperationRecord): void {
+  openAttempt(tx, refOf(record));
+  markDue(tx, clusterOf(record));
+  tx.afterCommit(() => engine.onAttemptOpened());
+}

@@ -1,0 +1,60 @@
+import { formatId } from "../resources/envelope.ts";
+import { backOff, pause } from "../resources/pause.ts";
+import { isFinal } from "../resources/phases.ts";
+import { messageOf } from "../resources/problem.ts";
+import type { AttemptRef } from "../runners/runner.ts";
+import { outageOf } from "../store/connection.ts";
+import { abandonLog, type Collected, collectLog } from "./collect-log.ts";
+import type { WorkerEngine } from "./engine.ts";
+import { RESOLVED } from "./outcome.ts";
+import { type Attempt, attemptsOf, handleOf, type OperationRecord, operations, ownerOf } from "./record.ts";
+
+/** How long the rest of a finished attempt's log is waited for, while its runner gives none. */
+const LAST_READ_MS = { proven: 120_000, resolved: 3000 };
+
+/** Sees an open attempt through: its log, then its clean-up. Returns false if another worker must go on. */
+export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: AbortSignal): Promise<boolean> {
+  const { store, runner } = engine;
+  let giveUpTime = Infinity;
+  for (let rounds = 0; !abort.aborted; rounds++) {
+    const record = await store.head(operations, ownerOf(ref));
+    const attempt = record && attemptsOf(record).find(({ id }) => id === ref.id);
+    if (!record || !attempt) {
+      await runner.remove(ref);
+      return true;
+    }
+    if (attempt.frozen.runner !== runner.name) return false;
+
+    const hasEnded = isFinal(attempt.phase);
+    const patience = LAST_READ_MS[attempt.reason === RESOLVED ? "resolved" : "proven"];
+    if (hasEnded) giveUpTime = Math.min(giveUpTime, Date.now() + patience);
+    const limit = hasEnded ? AbortSignal.any([abort, AbortSignal.timeout(patience)]) : abort;
+    const collected =
+      Date.now() >= giveUpTime ? await abandonLog(engine, attempt) : await tryToCollect(engine, record, attempt, limit);
+    if (collected === "overtaken") return false;
+    if (collected === "closed" && hasEnded) {
+      // The result is recorded and the log is read, so the evidence can go.
+      await store.commit(store.view());
+      await runner.release(handleOf(record, attempt));
+      return true;
+    }
+    await pause(backOff(rounds, 20, 1000), abort);
+  }
+  return false;
+}
+
+async function tryToCollect(
+  engine: WorkerEngine,
+  record: OperationRecord,
+  attempt: Attempt,
+  abort: AbortSignal,
+): Promise<Collected> {
+  try {
+    return await collectLog(engine, record, attempt, abort);
+  } catch (error) {
+    // Time that Redis is away must not count against the log.
+    if (outageOf(error)) throw error;
+    engine.logger.debug({ operation: formatId(record.metadata), cause: messageOf(error) }, "cannot read the output");
+    return "interrupted";
+  }
+}

@@ -1,0 +1,28 @@
+import type { ResourceId } from "../resources/envelope.ts";
+import { conflict } from "../resources/problem.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Engine } from "./engine.ts";
+import { finish } from "./finish.ts";
+import { callWorker } from "./lane.ts";
+import { CANCELLED, outcomeWithoutRun } from "./outcome.ts";
+import { clusterOf, isFinished, type OperationRecord, operations, requireKept, save, withAttempt } from "./record.ts";
+
+export function cancel(engine: Engine, id: ResourceId): Promise<OperationRecord> {
+  return engine.store.transact(async (tx) => {
+    const record = requireKept(await tx.read(operations, id), id);
+    const { phase } = record.state.attempt;
+    if (phase === "Cancelled") return record;
+    if (isFinished(record)) throw conflict("AlreadyFinished", `Operation "${id.name}" has already ended ${phase}.`);
+    return cancelWithin(engine, tx, record);
+  });
+}
+
+export async function cancelWithin(engine: Engine, tx: Transaction, record: OperationRecord): Promise<OperationRecord> {
+  const { attempt } = record.state;
+  // This write and the commit of an instance exclude each other, so an uncommitted attempt can never begin.
+  if (!attempt.instance) return finish(engine, tx, record, outcomeWithoutRun(attempt, CANCELLED));
+  tx.essential = true;
+  callWorker(engine, tx, clusterOf(record));
+  const shown = attempt.phase === "Lost" ? {} : { phase: "Stopping" as const, ...CANCELLED };
+  return save(tx, withAttempt(record, { ...shown, stop: CANCELLED }));
+}

@@ -1,0 +1,156 @@
+import type { Phase } from "../resources/phases.ts";
+import type { Cause, Observation } from "../runners/runner.ts";
+import type { StartLimits } from "./engine.ts";
+import { type Outcome, outcomeOfExit, outcomeWithoutRun } from "./outcome.ts";
+import type { Attempt, OperationState } from "./record.ts";
+
+export type Decision =
+  /** Look again at `until`. `why` is what the status should say meanwhile. */
+  | { action: "wait"; until: number; why?: Cause }
+  | { action: "admit" }
+  | { action: "prepare" }
+  | { action: "commit"; instance: string }
+  | { action: "start" }
+  | { action: "markRunning" }
+  | { action: "markStopping"; why: Cause }
+  | { action: "markLost"; why: Cause }
+  | { action: "stop"; until: number }
+  | { action: "finish"; outcome: Outcome };
+
+/** What a queued operation sees around it. */
+export interface LaneView {
+  kind: "lane";
+  isPaused: boolean;
+  /** An attempt holds the lane, or an earlier operation waits and may not be overtaken. */
+  isBlocked: boolean;
+  hasSlot: boolean;
+  hasRunner: boolean;
+  /** With no phase, it was deleted. */
+  dependencies: { name: string; phase?: Phase }[];
+}
+
+/** `unprepared`: there is nothing for a runner to observe yet. */
+export type Seen = LaneView | Observation | { kind: "unprepared" };
+
+/** Watches and wake-ups do the work. These bound how long a lost one can delay it. */
+const RECHECK_MS = { changing: 2000, running: 10_000, queued: 30_000 };
+const USUAL_START_MS = 10_000;
+
+export const WAITING_FOR_DEPENDENCY = "WaitingForDependency";
+export const WAITING_FOR_CAPACITY = "WaitingForCapacity";
+
+export function decide(state: OperationState, seen: Seen, now: number, limits: StartLimits): Decision {
+  const { attempt } = state;
+  if (seen.kind === "lane") return decideWhileQueued(attempt, seen, now);
+  if (seen.kind === "elsewhere") return { action: "wait", until: now + RECHECK_MS.changing, why: whyOf(attempt) };
+  if (seen.kind === "exited") return { action: "finish", outcome: outcomeOfExit(attempt, seen) };
+  if (seen.kind === "neverStarted") return refuse(attempt, attempt.stop ?? seen.cause);
+  if (seen.kind === "unknown") return decideWithoutEvidence(attempt, seen.cause, now);
+  if (attempt.stop) {
+    if (attempt.phase !== "Stopping") return { action: "markStopping", why: attempt.stop };
+    return { action: "stop", until: now + RECHECK_MS.changing };
+  }
+  const cause = causeToStop(state, seen, now, limits);
+  // Until an instance is committed nothing can be running, so there is nothing to wait for.
+  if (cause) return attempt.instance ? { action: "markStopping", why: cause } : refuse(attempt, cause);
+  return nextStepOfLaunch(state, seen, now);
+}
+
+function decideWhileQueued(attempt: Attempt, lane: LaneView, now: number): Decision {
+  const failed = lane.dependencies.find(({ phase }) => !phase || phase === "Failed" || phase === "Cancelled");
+  if (failed) {
+    const message = `It comes after "${failed.name}", which ${failed.phase ? `ended ${failed.phase}` : "was deleted"}.`;
+    return refuse(attempt, { reason: "DependencyFailed", message });
+  }
+  const expiry = expiryOf(attempt, now);
+  if (expiry) return refuse(attempt, expiry);
+  const why = reasonToStayQueued(attempt, lane, now);
+  if (!why) return { action: "admit" };
+  const times = [now + RECHECK_MS.queued, attempt.startDeadline, attempt.notBefore];
+  return { action: "wait", why, until: Math.min(...times.flatMap((time) => (time && time > now ? [time] : []))) };
+}
+
+function reasonToStayQueued(attempt: Attempt, lane: LaneView, now: number): Cause | undefined {
+  const awaited = lane.dependencies.find(({ phase }) => phase !== "Succeeded");
+  if (awaited) return { reason: WAITING_FOR_DEPENDENCY, message: `It waits for "${awaited.name}" to succeed.` };
+  if (attempt.isHeld) {
+    const message = "It was restored from a backup, and may have run since. Check, then resume or cancel it.";
+    return { reason: "Restored", message };
+  }
+  if (lane.isPaused) return { reason: "ClusterPaused", message: "Its cluster is paused." };
+  if (attempt.notBefore && now < attempt.notBefore) {
+    const message = `Attempt ${attempt.number - 1} failed. The next starts at ${new Date(attempt.notBefore).toISOString()}.`;
+    return { reason: "BackingOff", message };
+  }
+  if (lane.isBlocked) return { reason: "WaitingForLane", message: "It waits for its cluster's earlier operations." };
+  if (!lane.hasRunner) {
+    return { reason: "WaitingForRunner", message: `It needs a worker with --runner ${attempt.frozen.runner}.` };
+  }
+  if (lane.hasSlot) return undefined;
+  return { reason: WAITING_FOR_CAPACITY, message: "The fleet already runs as many attempts as --max-running allows." };
+}
+
+/** It may still be running, so it keeps the lane. A stop that was asked for is still sent. */
+function decideWithoutEvidence(attempt: Attempt, why: Cause, now: number): Decision {
+  if (attempt.phase !== "Lost" || attempt.reason !== why.reason) return { action: "markLost", why };
+  const until = now + RECHECK_MS.running;
+  return attempt.stop ? { action: "stop", until } : { action: "wait", until, why: whyOf(attempt) };
+}
+
+type Live = Exclude<Seen, { kind: "lane" | "elsewhere" | "exited" | "neverStarted" | "unknown" }>;
+
+function causeToStop(state: OperationState, seen: Live, now: number, limits: StartLimits): Cause | undefined {
+  if (seen.kind === "absent") return { reason: "Disrupted", message: "Its Job or folder was deleted before it began." };
+  if ("disruption" in seen && seen.disruption) return seen.disruption;
+  if (now >= deadlineOf(state)) {
+    return { reason: "DeadlineExceeded", message: `It ran past its deadline of ${state.activeDeadlineSeconds} s.` };
+  }
+  if (seen.kind === "running") return undefined;
+  // A pod with nothing in its way may have begun since it was seen, and must not be cut short.
+  const mayHaveBegun = seen.kind === "starting" && !seen.obstacle;
+  const expiry = mayHaveBegun ? undefined : expiryOf(state.attempt, now);
+  return expiry ?? lastingObstacle(state.attempt, seen, now, limits);
+}
+
+function obstacleOf(attempt: Attempt, seen: Live, now: number): Cause | undefined {
+  if (seen.kind !== "preparing" && seen.kind !== "starting") return undefined;
+  if (seen.obstacle || now < (attempt.startTime ?? now) + USUAL_START_MS) return seen.obstacle;
+  return { reason: "SlowStart", message: "Its first step has not begun. The image may still be downloading." };
+}
+
+function lastingObstacle(attempt: Attempt, seen: Live, now: number, limits: StartLimits): Cause | undefined {
+  const obstacle = obstacleOf(attempt, seen, now);
+  if (!obstacle || obstacle.reason !== attempt.reason) return undefined;
+  const seconds = obstacle.reason === "ImagePullFailed" ? limits.imagePullGraceSeconds : limits.startTimeoutSeconds;
+  return now >= (attempt.reasonTime ?? now) + seconds * 1000 ? obstacle : undefined;
+}
+
+function nextStepOfLaunch(state: OperationState, seen: Live, now: number): Decision {
+  const { attempt } = state;
+  if (seen.kind === "unprepared") return { action: "prepare" };
+  if (seen.kind === "candidate") return { action: "commit", instance: seen.instance };
+  if (seen.kind === "gated") return { action: "start" };
+  if (seen.kind === "running" && attempt.phase !== "Running") return { action: "markRunning" };
+  const until = Math.min(deadlineOf(state), now + RECHECK_MS[seen.kind === "running" ? "running" : "changing"]);
+  return { action: "wait", until, why: attempt.phase === "Lost" ? whyOf(attempt) : obstacleOf(attempt, seen, now) };
+}
+
+function deadlineOf({ attempt, activeDeadlineSeconds }: OperationState): number {
+  return activeDeadlineSeconds && attempt.startTime ? attempt.startTime + activeDeadlineSeconds * 1000 : Infinity;
+}
+
+function expiryOf({ startDeadline }: Attempt, now: number): Cause | undefined {
+  if (startDeadline === undefined || now < startDeadline) return undefined;
+  return {
+    reason: "Expired",
+    message: `It had not begun by its startDeadline, ${new Date(startDeadline).toISOString()}.`,
+  };
+}
+
+function whyOf({ reason, message = "" }: Attempt): Cause | undefined {
+  return reason ? { reason, message } : undefined;
+}
+
+function refuse(attempt: Attempt, cause: Cause): Decision {
+  return { action: "finish", outcome: outcomeWithoutRun(attempt, cause) };
+}

@@ -1,0 +1,57 @@
+import type { Transaction } from "../store/transaction.ts";
+import type { Engine } from "./engine.ts";
+import { changesBetween } from "./inputs.ts";
+import { readLaneState } from "./lane.ts";
+import { plan } from "./plan.ts";
+import { clusterOf, operations } from "./record.ts";
+import type { ReadRequest } from "./request.ts";
+import type { DryRun } from "./status.ts";
+import { type Submission, type Submitted, submitWithin } from "./submit.ts";
+
+export function dryRun(engine: Engine, submission: Submission): Promise<DryRun> {
+  return rehearse(engine, async (tx) =>
+    describeSubmission(engine, tx, submission.request, await submitWithin(engine, tx, submission)),
+  );
+}
+
+/** Does all that a real request does, in a transaction that is thrown away. */
+export function rehearse<Result>({ store }: Engine, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+  return store.transact(() => work(store.view()));
+}
+
+/** Shows what a submission did within a transaction that will not be committed. */
+export async function describeSubmission(
+  engine: Engine,
+  tx: Transaction,
+  request: ReadRequest,
+  { head, outcome, warnings, plan: made }: Submitted,
+): Promise<DryRun> {
+  const planned =
+    made ??
+    (await plan(
+      engine,
+      tx,
+      request.namespace,
+      head.state.pruned ? request.spec : await tx.readBody(operations, head.metadata),
+    ));
+  const { lastSuccess } = await readLaneState(tx, clusterOf(head));
+  return {
+    kind: "Plan",
+    name: outcome === "unchanged" ? head.metadata.name : request.metadata.name,
+    cluster: head.state.cluster,
+    outcome,
+    digest: planned.digest,
+    image: planned.image,
+    commands: planned.steps.map((step) => step.command),
+    steps: planned.steps.map(({ stage, actionType, title, command }) => ({
+      stage,
+      actionType,
+      action: title,
+      command,
+    })),
+    hosts: planned.hosts,
+    warnings: [...new Set([...warnings, ...planned.warnings])],
+    lastSuccess: lastSuccess?.name,
+    changes: lastSuccess ? changesBetween(lastSuccess.inputs, planned.inputs) : [],
+  };
+}

@@ -1,0 +1,98 @@
+import { clusters } from "../clusters/kind.ts";
+import { formatId } from "../resources/envelope.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { hasUnfinishedStep, newAttempt, stepsForRetry } from "./attempt.ts";
+import type { Engine } from "./engine.ts";
+import { stepsOf } from "./inputs.ts";
+import { callWorker, changeLaneState, leaveLane } from "./lane.ts";
+import { openAttempt } from "./open-attempts.ts";
+import { CANCELLED, type Outcome, RESOLVED } from "./outcome.ts";
+import { type Attempt, clusterOf, type OperationRecord, operations, refOf, save, withAttempt } from "./record.ts";
+import { returnSlot } from "./slots.ts";
+
+const DEFAULT_BACKOFF_SECONDS = 10;
+
+/** Ends the attempt and frees the lane in one write. The caller has proof that nothing of it runs, or ever will. */
+export async function finish(
+  engine: Engine,
+  tx: Transaction,
+  record: OperationRecord,
+  outcome: Outcome,
+): Promise<OperationRecord> {
+  const now = Date.now();
+  const { hasRun, endTime = now, ...result } = outcome;
+  const { attempt } = record.state;
+  const cluster = clusterOf(record);
+  // A kubelet's times are whole seconds, and may fall before our own start.
+  const ended = withAttempt(hasRun ? await noteRun(tx, record) : record, {
+    ...result,
+    reason: outcome.reason,
+    message: outcome.message,
+    endTime: Math.max(endTime, attempt.startTime ?? 0),
+  });
+
+  tx.essential = true;
+  if (attempt.phase !== "Queued") {
+    const { name } = record.metadata;
+    const success = { name, endTime: new Date(endTime).toISOString(), inputs: attempt.frozen.inputs };
+    await changeLaneState(tx, cluster, (lane) => ({
+      holders: lane.holders.filter((holder) => holder !== name),
+      lastSuccess: outcome.phase === "Succeeded" ? success : lane.lastSuccess,
+    }));
+    returnSlot(engine, tx, attempt.id);
+    openAttempt(tx, refOf(record));
+  }
+  tx.touch(clusters, cluster);
+  callWorker(engine, tx, cluster);
+  tx.afterCommit(() => {
+    const { phase, reason } = outcome;
+    engine.onAttemptEnded(ended.state.attempt);
+    engine.logger.info(
+      { operation: formatId(record.metadata), attempt: attempt.number, phase, reason },
+      "attempt ended",
+    );
+  });
+
+  if (retriesByItself(record, outcome)) return save(tx, await withAutomaticRetry(tx, ended, now));
+  await leaveLane(engine, tx, ended);
+  return save(tx, ended);
+}
+
+/** Records that the operation's steps have begun, which supersedes those before it. */
+export async function noteRun(tx: Transaction, record: OperationRecord): Promise<OperationRecord> {
+  const lastChange = { name: record.metadata.name, sequence: record.sequence };
+  if (!record.state.isReadOnly) await changeLaneState(tx, clusterOf(record), () => ({ lastChange }));
+  return { ...record, state: { ...record.state, hasRun: true } };
+}
+
+function retriesByItself({ state }: OperationRecord, outcome: Outcome): boolean {
+  const isPersonsWord = outcome.reason === RESOLVED || state.attempt.stop?.reason === CANCELLED.reason;
+  const isWanted = outcome.phase === "Failed" && outcome.reason !== "Expired" && !isPersonsWord;
+  return isWanted && state.automaticRetries < (state.retry?.limit ?? 0);
+}
+
+/** The operation stays in the lane, and so keeps its place. */
+async function withAutomaticRetry(tx: Transaction, record: OperationRecord, now: number): Promise<OperationRecord> {
+  const { attempt, retry, automaticRetries } = record.state;
+  const from = hasUnfinishedStep(attempt) ? retry?.from : undefined;
+  const notBefore = now + (retry?.backoffSeconds ?? DEFAULT_BACKOFF_SECONDS) * 1000;
+  const next = await withNextAttempt(tx, record, { from, notBefore, startDeadline: attempt.startDeadline });
+  return { ...next, state: { ...next.state, automaticRetries: automaticRetries + 1 } };
+}
+
+export async function withNextAttempt(
+  tx: Transaction,
+  record: OperationRecord,
+  given: Partial<Pick<Attempt, "from" | "notBefore" | "startDeadline" | "frozen">>,
+): Promise<OperationRecord> {
+  const { metadata, state } = record;
+  const last = state.attempt;
+  const hooks = stepsOf(await tx.readShown(operations, metadata)).map((step) => step.action);
+  const steps = stepsForRetry(last, given.from, hooks);
+  const attempt = newAttempt(
+    metadata.name,
+    { ...given, frozen: given.frozen ?? last.frozen, number: last.number + 1, steps },
+    Date.now(),
+  );
+  return { ...record, state: { ...state, attempt, earlier: [...state.earlier, last] } };
+}

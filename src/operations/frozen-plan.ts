@@ -1,0 +1,70 @@
+import type { Folder, Launch, Stage } from "../runners/runner.ts";
+import type { Store } from "../store/store.ts";
+import { readText, retainText } from "../store/texts.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Engine } from "./engine.ts";
+import type { Plan } from "./plan.ts";
+import { type Attempt, type Frozen, type OperationRecord, refOf } from "./record.ts";
+import type { OperationSpec } from "./spec.ts";
+
+/** Files and secrets are named by hash, so operations that share an inventory store it once. */
+interface StoredPlan {
+  steps: { stage: Stage; script: string }[];
+  files: { folder: Folder; name: string; text: string }[];
+  secrets: string;
+  resources: OperationSpec["resources"];
+}
+
+/** Stores the plan's texts, but for those that the operation `held` already. Returns all that it now holds. */
+export async function freeze(
+  engine: Engine,
+  tx: Transaction,
+  { plan, spec, held = [] }: { plan: Plan; spec: OperationSpec; held?: string[] },
+): Promise<{ frozen: Frozen; texts: string[] }> {
+  const { store } = engine;
+  const texts = new Map<string, string>();
+  const keep = (text: string): string => {
+    const hash = store.hash(text);
+    texts.set(hash, text);
+    return hash;
+  };
+  const stored: StoredPlan = {
+    steps: plan.steps.map(({ stage, script }) => ({ stage, script })),
+    files: plan.files.map((file) => ({ ...file, text: keep(file.text) })),
+    secrets: keep(JSON.stringify(plan.secrets)),
+    resources: spec.resources,
+  };
+  const { digest, inputs, image } = plan;
+  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, image, runner: engine.settings.runner };
+  const added = [...texts].filter(([hash]) => !held.includes(hash));
+  await Promise.all(added.map(([hash, text]) => retainText(store, tx, hash, text)));
+  return { frozen, texts: [...held, ...added.map(([hash]) => hash)] };
+}
+
+async function requireText(store: Store, hash: string): Promise<string> {
+  const text = await readText(store, hash);
+  if (text === undefined) throw new Error("A frozen input is gone from Redis.");
+  return text;
+}
+
+async function readPlan(store: Store, attempt: Attempt): Promise<StoredPlan> {
+  return JSON.parse(await requireText(store, attempt.frozen.plan)) as StoredPlan;
+}
+
+export async function launchOf(store: Store, record: OperationRecord): Promise<Launch> {
+  const { attempt, activeDeadlineSeconds } = record.state;
+  const { steps, files, resources } = await readPlan(store, attempt);
+  return {
+    ref: refOf(record),
+    image: attempt.frozen.image,
+    resources,
+    deadlineSeconds: activeDeadlineSeconds,
+    nonce: attempt.nonce,
+    files: await Promise.all(files.map(async (file) => ({ ...file, text: await requireText(store, file.text) }))),
+    steps: steps.flatMap((step, index) => (attempt.steps[index]?.fromAttempt ? [] : [{ ...step, index }])),
+  };
+}
+
+export async function secretsOf(store: Store, attempt: Attempt): Promise<string[]> {
+  return JSON.parse(await requireText(store, (await readPlan(store, attempt)).secrets)) as string[];
+}

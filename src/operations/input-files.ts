@@ -1,0 +1,103 @@
+import { stringify } from "yaml";
+import { withinText } from "../clusters/checks.ts";
+import { readInventory } from "../clusters/inventory/read.ts";
+import { findPlaceholders } from "../clusters/placeholders.ts";
+import type { TextFault } from "../clusters/text-faults.ts";
+import { readVariables } from "../clusters/variables.ts";
+import { canonicalJson, type JsonObject } from "../resources/json.ts";
+import type { Fault } from "../resources/problem.ts";
+import { Recent } from "../resources/recent.ts";
+import { withFinalNewline, withUnixLines } from "../resources/text.ts";
+import type { LaunchFile } from "../runners/runner.ts";
+import { dataMasking, variablesMasking } from "../secrets/masks.ts";
+import { type Input, type Inputs, isFound } from "./inputs.ts";
+import type { OperationSpec } from "./spec.ts";
+
+/** An input as an attempt gets it, and what reading it showed. */
+interface Examined {
+  file: LaunchFile;
+  secrets: string[];
+  faults: TextFault[];
+  hosts?: string[];
+}
+
+export interface InputFiles {
+  files: LaunchFile[];
+  secrets: string[];
+  faults: Fault[];
+  hosts: string[];
+  inventoryFile?: string;
+  variableFiles: string[];
+  keyFile?: string;
+}
+
+/** Reading a large inventory takes far longer than the rest of a submission, and it seldom changes. */
+const examined = new Recent<Examined>(32);
+
+export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise<InputFiles> {
+  const faults: Fault[] = [];
+  const examine = async (input: Input | undefined, how: (text: string) => Examined): Promise<Examined | undefined> => {
+    if (!isFound(input)) return undefined;
+    const text = await input.load();
+    const result = examined.get(`${how.name} ${input.version}`, () => how(text));
+    faults.push(...withinText(result.faults, input.path, input.label));
+    return result;
+  };
+  const inventory = await examine(inputs.inventory, examineInventory);
+  const variables = await examine(inputs.variables, inputs.variables?.isJson ? examineOwnVariables : examineVariables);
+  const key = await examine(inputs.credentials, examineKey);
+
+  const variableFiles = [variables?.file ?? variablesFile(NO_VARIABLES)];
+  if (spec.vars && Object.keys(spec.vars).length > 0) {
+    variableFiles.push({ folder: "conf", name: "vars.json", text: `${canonicalJson(spec.vars)}\n` });
+  }
+  return {
+    files: [...[inventory, key].flatMap((part) => part?.file ?? []), ...variableFiles],
+    secrets: [inventory, variables, key].flatMap((part) => part?.secrets ?? []),
+    faults,
+    hosts: inventory?.hosts ?? [],
+    inventoryFile: inventory?.file.name ?? (inputs.inventory && "hosts.yml"),
+    variableFiles: variableFiles.map((file) => file.name),
+    keyFile: key?.file.name,
+  };
+}
+
+function examineInventory(source: string): Examined {
+  const text = withUnixLines(source);
+  const { format, hosts, faults } = readInventory(text);
+  return {
+    // Ansible picks its parser by the extension.
+    file: { folder: "conf", name: format === "ini" ? "hosts.ini" : "hosts.yml", text },
+    secrets: dataMasking.secrets(text),
+    faults: [...faults, ...findPlaceholders(text)],
+    hosts,
+  };
+}
+
+/** `-e @file` refuses a file with no variable, and hooks expect one that they can append to. */
+const NO_VARIABLES = "clusterops_managed: true\n";
+
+function variablesFile(text: string): LaunchFile {
+  return { folder: "conf", name: "group_vars.yml", text: withFinalNewline(text) };
+}
+
+function examineVariables(source: string): Examined {
+  const text = withUnixLines(source);
+  const { isEmpty, faults } = readVariables(text);
+  const file = variablesFile(isEmpty ? NO_VARIABLES : text);
+  return { file, secrets: dataMasking.secrets(text), faults: [...faults, ...findPlaceholders(text)] };
+}
+
+function examineOwnVariables(json: string): Examined {
+  const variables = JSON.parse(json) as JsonObject;
+  const options = { version: "1.1", defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 } as const;
+  const text = json === "{}" ? NO_VARIABLES : stringify(variables, { ...options, doubleQuotedAsJSON: true });
+  return { file: variablesFile(text), secrets: variablesMasking.secrets(variables), faults: [] };
+}
+
+function examineKey(source: string): Examined {
+  const text = withFinalNewline(withUnixLines(source).trim());
+  const isPublic = /^(?:ssh-|ecdsa-|sk-)|^-+ ?BEGIN [A-Z2 ]*PUBLIC KEY/.test(text);
+  const faults = isPublic ? [{ message: "this is a public key. Store the private one, without .pub." }] : [];
+  return { file: { folder: "auth", name: "ssh-privatekey", text }, secrets: [text], faults };
+}

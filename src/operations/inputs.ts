@@ -1,0 +1,125 @@
+import type { Action } from "../actions/action.ts";
+import { withTag } from "../clusters/image.ts";
+import { type ClusterState, clusters } from "../clusters/kind.ts";
+import { canonicalJson } from "../resources/json.ts";
+import type { Fault } from "../resources/problem.ts";
+import type { Stage } from "../runners/runner.ts";
+import type { OutsideSources, Reference, SourceKind } from "../sources/reference.ts";
+import { type Source, SourceReader } from "../sources/source-reader.ts";
+import type { Stored } from "../store/kind.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Engine } from "./engine.ts";
+import { INPUT_NAMES, type InputVersions } from "./record.ts";
+import type { Hook, OperationSpec } from "./spec.ts";
+
+export interface SpecStep {
+  stage: Stage;
+  /** Where it stands in the request. */
+  path: string;
+  action: Hook;
+}
+
+export function stepsOf(spec: OperationSpec): SpecStep[] {
+  const hooks = (stage: Exclude<Stage, "main">): SpecStep[] =>
+    (spec[stage] ?? []).map((action, index) => ({ stage, path: `spec.${stage}[${index}]`, action }));
+  const { actionType, action, actionSource, actionSourceRef, extraArgs } = spec;
+  const main: Action = { actionType, action, actionSource, actionSourceRef, extraArgs };
+  return [
+    ...hooks("preHook"),
+    { stage: "main", path: "spec", action: main },
+    ...hooks("postHook"),
+    ...hooks("failureHook"),
+  ];
+}
+
+export interface Input extends Source {
+  /** The field to blame for a fault in it, and what to call it. */
+  path: string;
+  label: string;
+}
+
+/** What an operation takes from outside its spec, as it is now. */
+export interface Inputs {
+  inventory?: Input;
+  /** A cluster's own `vars` come as JSON. */
+  variables?: Input & { isJson?: boolean };
+  credentials?: Input;
+  /** By step. */
+  contents: (Input | undefined)[];
+  image?: string;
+  versions: InputVersions;
+  faults: Fault[];
+}
+
+const MISSING = "missing";
+
+export async function resolveInputs(
+  context: { engine: Engine; tx: Transaction; outside: OutsideSources },
+  spec: OperationSpec,
+  cluster: Pick<Stored<ClusterState>, "state"> & { metadata: { namespace: string; name: string } },
+): Promise<Inputs> {
+  const { engine, tx } = context;
+  const reader = new SourceReader(engine.store, tx, context.outside);
+  const faults: Fault[] = [];
+  const follow = async (
+    kind: SourceKind,
+    reference: Reference,
+    key: string,
+    path: string,
+    via = "",
+  ): Promise<Input> => {
+    const found = await reader.find(kind, reference, cluster.metadata, key);
+    const label = `${key} in ${kind} "${reference.name}"`;
+    if ("version" in found) return { ...found, path, label };
+    faults.push({ path, message: found.unresolved + via });
+    return { version: MISSING, load: () => Promise.resolve(""), path, label };
+  };
+  const followField = async (field: ReferenceField, kind: SourceKind, key: string): Promise<Input | undefined> => {
+    const [own, inherited] = [spec[field], cluster.state[field]];
+    if (own) return follow(kind, own, key, `spec.${field}`);
+    return inherited && follow(kind, inherited, key, "spec.cluster", ` The cluster's ${field} names it.`);
+  };
+  const inline = (version: string | undefined, field: "inventory" | "vars"): Inputs["variables"] => {
+    const load = async (): Promise<string> => {
+      const value = (await tx.readBody(clusters, cluster.metadata))[field];
+      return typeof value === "string" ? value : canonicalJson(value);
+    };
+    const label = `the cluster's ${field}`;
+    return version ? { version, load, path: "spec.cluster", label, isJson: field === "vars" } : undefined;
+  };
+
+  const [hosts, vars, credentials, ...contents] = await Promise.all([
+    followField("hostsConfRef", "ConfigMap", "hosts.yml"),
+    followField("varsConfRef", "ConfigMap", "group_vars.yml"),
+    followField("sshAuthRef", "Secret", "ssh-privatekey"),
+    ...stepsOf(spec).map(async ({ action, path }) =>
+      action.actionSource === "configmap" && action.actionSourceRef
+        ? follow("ConfigMap", action.actionSourceRef, action.action, `${path}.actionSourceRef`)
+        : undefined,
+    ),
+  ]);
+  const inventory = hosts ?? inline(cluster.state.inventoryHash, "inventory");
+  const variables = vars ?? inline(cluster.state.varsHash, "vars");
+  const { defaultImage, defaultImageTag } = engine.settings;
+  const named = spec.image ?? cluster.state.image ?? defaultImage;
+  const image = named && withTag(named, defaultImageTag);
+  const hookVersions = contents.flatMap((content) => content?.version ?? []);
+  const versions = {
+    inventory: inventory?.version,
+    variables: variables?.version,
+    credentials: credentials?.version,
+    hooks: hookVersions.length > 0 ? engine.store.hash(hookVersions.join()) : undefined,
+    image,
+  };
+  return { inventory, variables, credentials, contents, image, versions, faults };
+}
+
+type ReferenceField = "hostsConfRef" | "varsConfRef" | "sshAuthRef";
+
+export function isFound(input: Input | undefined): input is Input {
+  return input !== undefined && input.version !== MISSING;
+}
+
+export function changesBetween(frozen: InputVersions, current: InputVersions): string[] {
+  return INPUT_NAMES.filter((name) => frozen[name] !== current[name]);
+}

@@ -1,0 +1,13 @@
+local key, lease_end = KEYS[1], ARGV[1]
+
+local held = {}
+for index = 2, #ARGV do
+  local is_leased = tonumber(redis.call('ZSCORE', key, ARGV[index]) or 0) > 0
+  if is_leased then
+    -- Removing comes first, because a full Redis lets a script go on once it has written.
+    redis.call('ZREM', key, ARGV[index])
+    if lease_end ~= '' then redis.call('ZADD', key, lease_end, ARGV[index]) end
+  end
+  held[index - 1] = is_leased and 1 or 0
+end
+return held

@@ -1,0 +1,170 @@
+import type { ActionContext, PlannedAction } from "../actions/action-type.ts";
+import { ACTION_TYPES } from "../actions/registry.ts";
+import { placeholderFaults } from "../clusters/checks.ts";
+import { clusters } from "../clusters/kind.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import { formatBytes, LIMITS } from "../resources/limits.ts";
+import type { Fault } from "../resources/problem.ts";
+import { splitWords } from "../resources/shell-words.ts";
+import { didYouMean } from "../resources/suggest.ts";
+import { abbreviate } from "../resources/text.ts";
+import type { LaunchFile, Stage } from "../runners/runner.ts";
+import { argumentsMasking } from "../secrets/mask-arguments.ts";
+import { dataMasking, scriptMasking } from "../secrets/masks.ts";
+import { terms } from "../store/kind.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { digestOf } from "./digest.ts";
+import type { Engine, PlanSettings } from "./engine.ts";
+import { inputFilesOf } from "./input-files.ts";
+import { type Input, type Inputs, isFound, resolveInputs, type SpecStep, stepsOf } from "./inputs.ts";
+import { playbooksOf } from "./playbook-catalogue.ts";
+import type { InputVersions } from "./record.ts";
+import { type OperationSpec, specMasking } from "./spec.ts";
+
+export interface PlanStep extends PlannedAction {
+  stage: Stage;
+  path: string;
+  actionType: string;
+  /** The action as a status shows it. */
+  title: string;
+  secrets: string[];
+}
+
+/** A spec with all of its inputs resolved. It can be run only if it has no faults. */
+export interface Plan {
+  digest: string;
+  inputs: InputVersions;
+  image?: string;
+  steps: PlanStep[];
+  files: LaunchFile[];
+  /** What the log must not show. */
+  secrets: string[];
+  needs: string[];
+  hosts: string[];
+  warnings: string[];
+  faults: Fault[];
+}
+
+export async function plan(engine: Engine, tx: Transaction, namespace: string, spec: OperationSpec): Promise<Plan> {
+  const clusterId = { namespace, name: spec.cluster };
+  const cluster = await tx.read(clusters, clusterId);
+  const inputs = await resolveInputs(
+    { engine, tx, outside: engine.outside },
+    spec,
+    cluster ?? { metadata: clusterId, state: {} },
+  );
+  const given = await inputFilesOf(spec, inputs);
+  const context: ActionContext = { ...given, ...(await playbooksOf(engine.settings)) };
+  // A missing cluster is one fault, and not also one for each playbook that then has no inventory.
+  if (!cluster) context.inventoryFile = "hosts.yml";
+
+  const steps = await Promise.all(
+    stepsOf(spec).map((step, index) => planStep(step, index, inputs.contents[index], context)),
+  );
+  const { files, clashes } = mergeFiles(given.files, steps);
+  const sources = [inputs.inventory, inputs.variables, inputs.credentials, ...inputs.contents];
+  return {
+    digest: digestOf((text) => engine.store.hash(text), spec, inputs.versions),
+    inputs: inputs.versions,
+    image: engine.settings.runner === "local" ? undefined : inputs.image,
+    steps,
+    files,
+    secrets: [...new Set([...given.secrets, ...specMasking.secrets(spec), ...steps.flatMap((step) => step.secrets)])],
+    needs: [...new Set(sources.flatMap((source) => source?.neededBy ?? []))],
+    hosts: given.hosts,
+    warnings: [...new Set([...steps.flatMap((step) => step.warnings), ...imageWarnings(engine.settings, inputs)])],
+    faults: [
+      ...(cluster ? [] : [await missingCluster(engine, clusterId)]),
+      ...(cluster?.metadata.deletionTimestamp ? [{ path: "spec.cluster", message: "is being deleted." }] : []),
+      ...(cluster || spec.image ? imageFaults(engine.settings, inputs) : []),
+      ...inputs.faults,
+      ...given.faults,
+      ...placeholderFaults(spec.vars, "spec.vars"),
+      ...stepsOf(spec).flatMap(specStepFaults),
+      ...steps.flatMap(({ path, faults }) =>
+        faults.map(({ field, message }) => ({ path: `${path}.${field}`, message })),
+      ),
+      ...clashes,
+      ...sizeFaults(files, steps),
+    ],
+  };
+}
+
+async function planStep(
+  step: SpecStep,
+  index: number,
+  source: Input | undefined,
+  context: ActionContext,
+): Promise<PlanStep> {
+  const { actionType, action, actionSource, extraArgs } = step.action;
+  const content = actionSource === "configmap" ? (isFound(source) ? await source.load() : "") : undefined;
+  const planned = ACTION_TYPES[actionType]({ index, action, words: splitWords(extraArgs), content }, context);
+  const secrets = (actionType === "shell" ? scriptMasking : dataMasking).secrets(content ?? "");
+  const title = abbreviate(scriptMasking.mask(action), 80);
+  return { ...planned, stage: step.stage, path: step.path, actionType, title, secrets };
+}
+
+function specStepFaults({ path, action }: SpecStep): Fault[] {
+  const shownWords = splitWords(argumentsMasking.mask(action.extraArgs ?? []));
+  const faults = shownWords.flatMap((word) => placeholderFaults(word, `${path}.extraArgs`));
+  if (action.actionSource === "configmap" && !action.actionSourceRef) {
+    faults.push({ path: `${path}.actionSourceRef`, message: 'is required when actionSource is "configmap".' });
+  }
+  if (action.actionSource !== "configmap" && action.actionSourceRef) {
+    faults.push({ path: `${path}.actionSource`, message: 'must be "configmap" for actionSourceRef to be used.' });
+  }
+  return faults;
+}
+
+/** All files land before the first step, so two steps cannot mean different things by one name. */
+function mergeFiles(given: LaunchFile[], steps: PlanStep[]): { files: LaunchFile[]; clashes: Fault[] } {
+  const files = new Map(given.map((file) => [`${file.folder}/${file.name}`, file]));
+  const clashes: Fault[] = [];
+  const builtin = new Set(
+    steps.filter((step) => !step.files.some(({ name }) => name === step.title)).map((step) => step.title),
+  );
+  for (const step of steps) {
+    for (const file of step.files) {
+      const place = `${file.folder}/${file.name}`;
+      const hidesBuiltin = file.folder === "installer" && builtin.has(file.name);
+      if (hidesBuiltin || (files.get(place) ?? file).text !== file.text) {
+        const message = `"${file.name}" also names another step's action, with other contents. Rename one.`;
+        clashes.push({ path: `${step.path}.action`, message });
+      }
+      files.set(place, file);
+    }
+  }
+  return { files: [...files.values()], clashes };
+}
+
+function sizeFaults(files: LaunchFile[], steps: PlanStep[]): Fault[] {
+  const texts = [...files.map((file) => file.text), ...steps.map((step) => step.script)];
+  const bytes = texts.reduce((total, text) => total + Buffer.byteLength(text), 0);
+  if (bytes <= LIMITS.inputBytes) return [];
+  const message = `needs ${formatBytes(bytes)} of inventory, variables and hooks. The limit is ${formatBytes(LIMITS.inputBytes)}.`;
+  return [{ path: "spec", message }];
+}
+
+async function missingCluster(engine: Engine, id: ResourceId): Promise<Fault> {
+  const known = await engine.store.indexed(clusters, terms.field("metadata.namespace", id.namespace), 1000);
+  const near = didYouMean(
+    id.name,
+    known.map(({ name }) => name),
+  );
+  return { path: "spec.cluster", message: `There is no Cluster "${id.namespace}/${id.name}".${near}` };
+}
+
+function imageFaults(settings: PlanSettings, { image }: Inputs): Fault[] {
+  if (settings.runner !== "local") {
+    const message = "is required on Kubernetes. Set it here, on the cluster, or with the service's --default-image.";
+    return image ? [] : [{ path: "spec.image", message }];
+  }
+  const message =
+    `names ${image}, but this service has the local runner, so steps written for that container would run on ` +
+    "its own machine. Remove the image, or start the service with --runner kubernetes or with --ignore-image.";
+  return image && !settings.ignoreImage ? [{ path: "spec.image", message }] : [];
+}
+
+function imageWarnings(settings: PlanSettings, { image }: Inputs): string[] {
+  return settings.runner === "local" && image ? [`The local runner ignores the image ${image}.`] : [];
+}

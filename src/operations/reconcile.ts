@@ -1,0 +1,114 @@
+import { clusters } from "../clusters/kind.ts";
+import { formatId, type ResourceId } from "../resources/envelope.ts";
+import { messageOf } from "../resources/problem.ts";
+import { readDueMark, settleIfUnmarked } from "../store/due.ts";
+import { Overtaken } from "../store/transaction.ts";
+import { act, type Next } from "./act.ts";
+import { decide, type LaneView, type Seen, WAITING_FOR_CAPACITY, WAITING_FOR_DEPENDENCY } from "./decide.ts";
+import { purgeCluster } from "./delete-cluster.ts";
+import type { WorkerEngine } from "./engine.ts";
+import { readLane } from "./lane.ts";
+import { tidyHistory } from "./prune.ts";
+import { handleOf, isFinished, type OperationRecord, operations } from "./record.ts";
+import { hasSlot, setWaitingForSlot } from "./slots.ts";
+
+/** A cluster that keeps changing gives the worker up after this many passes. It stays due. */
+const MOST_PASSES = 50;
+const AFTER_ERROR_MS = 2000;
+
+/** Moves a cluster's operations as far as they can go. Any number of workers may do so at once. */
+export async function reconcile(engine: WorkerEngine, cluster: ResourceId): Promise<void> {
+  const { redis } = engine.store;
+  for (let passes = 0; passes < MOST_PASSES; passes++) {
+    try {
+      const mark = await readDueMark(redis, cluster);
+      const next = await pass(engine, cluster);
+      if (next !== "now" && (await settleIfUnmarked(redis, cluster, mark, next === Infinity ? undefined : next)))
+        return;
+    } catch (error) {
+      if (!(error instanceof Overtaken)) throw error;
+    }
+  }
+}
+
+async function pass(engine: WorkerEngine, id: ResourceId): Promise<Next> {
+  const { store } = engine;
+  const [cluster, queue] = await Promise.all([store.head(clusters, id), readLane(store, id)]);
+  const records = await store.heads(operations, queue);
+  if (records.some(isFinished)) return "now";
+  const holders = records.filter(({ state }) => state.attempt.phase !== "Queued");
+  let soonest = Infinity;
+
+  for (const holder of holders) {
+    const next = await advanceHolder(engine, holder);
+    if (next === "now") return next;
+    soonest = Math.min(soonest, next);
+  }
+  const waiting = records.filter((record) => !holders.includes(record));
+  const next = await advanceQueue(engine, id, waiting, {
+    isPaused: cluster?.state.paused === true,
+    isBlocked: holders.length > 0,
+  });
+  if (next === "now") return next;
+
+  if (cluster?.metadata.deletionTimestamp) await purgeCluster(engine, id);
+  else await tidyHistory(engine, id);
+  return Math.min(soonest, next);
+}
+
+/** An error from the runner is no observation: nothing changes, and the queue behind is still looked after. */
+async function advanceHolder(engine: WorkerEngine, record: OperationRecord): Promise<Next> {
+  try {
+    const seen = await observe(engine, record);
+    return await act(engine, record, decide(record.state, seen, Date.now(), engine.settings));
+  } catch (error) {
+    if (error instanceof Overtaken) throw error;
+    engine.logger.warn({ operation: formatId(record.metadata), cause: messageOf(error) }, "cannot move the attempt on");
+    return Date.now() + AFTER_ERROR_MS;
+  }
+}
+
+async function observe({ runner }: WorkerEngine, record: OperationRecord): Promise<Seen> {
+  const { frozen, placement } = record.state.attempt;
+  if (frozen.runner !== runner.name) return { kind: "elsewhere" };
+  return placement ? runner.observe(handleOf(record)) : { kind: "unprepared" };
+}
+
+async function advanceQueue(
+  engine: WorkerEngine,
+  cluster: ResourceId,
+  waiting: OperationRecord[],
+  lane: Pick<LaneView, "isPaused" | "isBlocked">,
+): Promise<Next> {
+  let { isBlocked } = lane;
+  let [soonest, needsSlot] = [Infinity, false];
+  for (const record of waiting) {
+    const view: LaneView = {
+      kind: "lane",
+      isPaused: lane.isPaused,
+      isBlocked,
+      hasSlot: !isBlocked && (await hasSlot(engine, cluster)),
+      hasRunner: record.state.attempt.frozen.runner === engine.runner.name,
+      dependencies: await dependenciesOf(engine, record),
+    };
+    const decision = decide(record.state, view, Date.now(), engine.settings);
+    const next = await act(engine, record, decision);
+    if (next === "now") return next;
+    const reason = decision.action === "wait" ? decision.why?.reason : undefined;
+    isBlocked ||= reason !== WAITING_FOR_DEPENDENCY;
+    needsSlot ||= reason === WAITING_FOR_CAPACITY;
+    soonest = Math.min(soonest, next);
+  }
+  await setWaitingForSlot(engine, cluster, needsSlot);
+  return soonest;
+}
+
+function dependenciesOf({ store }: WorkerEngine, record: OperationRecord): Promise<LaneView["dependencies"]> {
+  const { namespace } = record.metadata;
+  return Promise.all(
+    record.state.dependencies.map(async ({ name, uid }) => {
+      const head = await store.head(operations, { namespace, name });
+      return { name, phase: head?.metadata.uid === uid ? head.state.attempt.phase : undefined };
+    }),
+  );
+}

@@ -1,0 +1,103 @@
+import { clusters } from "../clusters/kind.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import { conflict, type Fault, invalid } from "../resources/problem.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { hasUnfinishedStep } from "./attempt.ts";
+import type { Engine } from "./engine.ts";
+import { withNextAttempt } from "./finish.ts";
+import { freeze } from "./frozen-plan.ts";
+import { changesBetween, resolveInputs } from "./inputs.ts";
+import { joinLane, readLaneState } from "./lane.ts";
+import { plan } from "./plan.ts";
+import { clusterOf, type Frozen, type OperationRecord, operations, requireKept, save } from "./record.ts";
+import type { RetryRequest } from "./spec.ts";
+
+/** A record holds every attempt, and is rewritten whole. */
+const MOST_ATTEMPTS = 100;
+
+export function retry(engine: Engine, id: ResourceId, request: RetryRequest): Promise<OperationRecord> {
+  return engine.store.transact(async (tx) => {
+    const record = requireKept(await tx.read(operations, id), id);
+    await requireRetryable(tx, record, request);
+    await requireChoices(engine, tx, record, request);
+    const { frozen, ...inputs } =
+      request.inputs === "current" ? await refreeze(engine, tx, record) : { frozen: undefined };
+    // A person asks for it now, so the startDeadline has had its say. What it came after has too, once it started.
+    const next = await withNextAttempt(tx, record, { from: request.from, frozen });
+    const dependencies = record.state.attempt.startTime ? [] : record.state.dependencies;
+    const queued = { ...next, state: { ...next.state, ...inputs, dependencies, automaticRetries: 0 } };
+    await joinLane(engine, tx, queued);
+    return save(tx, queued);
+  });
+}
+
+async function requireRetryable(tx: Transaction, record: OperationRecord, request: RetryRequest): Promise<void> {
+  const { attempt } = record.state;
+  const subject = `Operation "${record.metadata.name}"`;
+  if (attempt.phase !== "Failed" && attempt.phase !== "Cancelled") {
+    const advice = attempt.phase === "Lost" ? " Resolve it first." : "";
+    throw conflict(
+      "NotRetryable",
+      `${subject} is ${attempt.phase}. Only a Failed or Cancelled one can be retried.${advice}`,
+    );
+  }
+  const cluster = await tx.read(clusters, clusterOf(record));
+  if (record.metadata.deletionTimestamp || !cluster || cluster.metadata.deletionTimestamp) {
+    throw conflict("Deleting", `${subject} is being deleted.`);
+  }
+  if (attempt.number >= MOST_ATTEMPTS) {
+    throw conflict("TooManyAttempts", `${subject} has had ${attempt.number} attempts. Submit it under a new name.`);
+  }
+  if (request.from === "failedStep" && !hasUnfinishedStep(attempt)) {
+    throw conflict("NoFailedStep", `${subject} has no failed step. Retry it from the start.`);
+  }
+}
+
+/** Asks for both choices at once, when both are needed. */
+async function requireChoices(
+  engine: Engine,
+  tx: Transaction,
+  record: OperationRecord,
+  request: RetryRequest,
+): Promise<void> {
+  const errors: Fault[] = [];
+  const changes = request.inputs ? [] : await changesSinceFrozen(engine, tx, record);
+  if (changes.length > 0) {
+    const message =
+      `Its ${changes.join(" and ")} changed since it was submitted. ` +
+      'Set inputs to "frozen" to repeat it as it was, or to "current" to take the changes.';
+    errors.push({ path: "inputs", message });
+  }
+  const later = request.allowSuperseded ? undefined : await supersedingOperation(tx, record);
+  if (later) {
+    const message = `The later operation "${later}" has changed the cluster. Set allowSuperseded to run this one after it.`;
+    errors.push({ path: "allowSuperseded", message });
+  }
+  const detail = errors.map(({ message }) => message).join(" ");
+  if (errors.length > 0) throw conflict(changes.length > 0 ? "InputsChanged" : "Superseded", detail, errors);
+}
+
+async function changesSinceFrozen(engine: Engine, tx: Transaction, record: OperationRecord): Promise<string[]> {
+  const [spec, cluster] = [await tx.readShown(operations, record.metadata), await tx.read(clusters, clusterOf(record))];
+  const current = cluster && (await resolveInputs({ engine, tx, outside: engine.outside }, spec, cluster));
+  return changesBetween(record.state.attempt.frozen.inputs, current?.versions ?? {});
+}
+
+async function supersedingOperation(tx: Transaction, record: OperationRecord): Promise<string | undefined> {
+  const { lastChange } = await readLaneState(tx, clusterOf(record));
+  if (!lastChange || lastChange.sequence === record.sequence) return undefined;
+  // If this one ever changed the cluster, whichever did so last came after it.
+  const hasChangedCluster = record.state.hasRun && !record.state.isReadOnly;
+  return hasChangedCluster || lastChange.sequence > record.sequence ? lastChange.name : undefined;
+}
+
+async function refreeze(
+  engine: Engine,
+  tx: Transaction,
+  record: OperationRecord,
+): Promise<{ frozen: Frozen; texts: string[]; needs: string[] }> {
+  const spec = await tx.readBody(operations, record.metadata);
+  const planned = await plan(engine, tx, record.metadata.namespace, spec);
+  if (planned.faults.length > 0) throw invalid(planned.faults);
+  return { ...(await freeze(engine, tx, { plan: planned, spec, held: record.state.texts })), needs: planned.needs };
+}

@@ -1,0 +1,206 @@
+import { randomBytes } from "node:crypto";
+import { newMetadata, type ResourceId } from "../resources/envelope.ts";
+import { canonicalJson, differingPaths, isWithin } from "../resources/json.ts";
+import { conflict, type Fault, invalid, refusal } from "../resources/problem.ts";
+import { keys } from "../store/keys.ts";
+import type { Listed } from "../store/kind.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { newAttempt } from "./attempt.ts";
+import { normalSpec, specHashOf } from "./digest.ts";
+import type { Engine } from "./engine.ts";
+import { freeze } from "./frozen-plan.ts";
+import { joinLane } from "./lane.ts";
+import { type Plan, plan } from "./plan.ts";
+import { isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
+import type { ReadRequest } from "./request.ts";
+import { type OperationSpec, specMasking } from "./spec.ts";
+
+export interface Submission {
+  request: ReadRequest;
+  force?: boolean;
+  idempotencyKey?: string;
+  /** An operation that must succeed first, though the spec does not say so. */
+  follows?: string;
+}
+
+export interface Submitted extends Listed<OperationState, OperationSpec> {
+  outcome: "created" | "unchanged";
+  warnings: string[];
+  /** Absent when the answer needed none. */
+  plan?: Plan;
+}
+
+interface Answered {
+  operation: string;
+  bodyHash: string;
+}
+
+export function submit(engine: Engine, submission: Submission): Promise<Submitted> {
+  return engine.store.transact((tx) => submitWithin(engine, tx, submission));
+}
+
+/** Applies the change-detection table. */
+export async function submitWithin(engine: Engine, tx: Transaction, submission: Submission): Promise<Submitted> {
+  const { request, idempotencyKey } = submission;
+  const { namespace, metadata, spec } = request;
+  if (request.faults.length > 0) throw invalid(await allFaults(engine, tx, request));
+  if (idempotencyKey === undefined) return detectChange(engine, tx, submission);
+
+  const key = keys.idempotencyKey(namespace, engine.store.hash(idempotencyKey));
+  const bodyHash = engine.store.hash(canonicalJson({ metadata, spec }));
+  const answered = await tx.readCell<Answered>(key);
+  const first = answered && (await tx.read(operations, { namespace, name: answered.operation }));
+  if (first && answered.bodyHash === bodyHash) return unchanged(tx, first, request);
+  if (first) {
+    const message = `was first sent with another body, for the operation "${answered.operation}". Use a new key.`;
+    throw refusal(422, "IdempotencyKeyReused", [{ path: "Idempotency-Key", message }]);
+  }
+  const submitted = await detectChange(engine, tx, submission);
+  tx.writeCell(key, { operation: submitted.head.metadata.name, bodyHash } satisfies Answered);
+  tx.command("SADD", keys.idempotencyKeysOf(submitted.head.metadata), key);
+  return submitted;
+}
+
+async function detectChange(engine: Engine, tx: Transaction, submission: Submission): Promise<Submitted> {
+  const { request } = submission;
+  const { namespace, metadata, spec } = request;
+  const known = metadata.name === undefined ? undefined : await tx.read(operations, { namespace, name: metadata.name });
+  if (known) {
+    await requireSameSpec(engine, tx, known, spec);
+    return unchanged(tx, known, request);
+  }
+
+  const planned = await plan(engine, tx, namespace, spec);
+  const faults = [...planned.faults, ...(await ownFaults(tx, request))];
+  if (faults.length > 0) throw invalid(faults);
+  const latest = metadata.name === undefined && !submission.force ? await readLatest(tx, namespace, spec) : undefined;
+  if (latest && standsFor(latest, planned)) return { ...(await unchanged(tx, latest, request)), plan: planned };
+  return create(engine, tx, submission, planned);
+}
+
+async function readLatest(
+  tx: Transaction,
+  namespace: string,
+  spec: OperationSpec,
+): Promise<OperationRecord | undefined> {
+  const name = await tx.readCell<string>(keys.latest({ namespace, name: spec.cluster }));
+  const latest = name === undefined ? undefined : await tx.read(operations, { namespace, name });
+  return latest?.state.cluster === spec.cluster ? latest : undefined;
+}
+
+/** Whether the latest operation has done, or is going to do, what this plan would. */
+function standsFor(latest: OperationRecord, planned: Plan): boolean {
+  const { attempt, recurs } = latest.state;
+  if (attempt.frozen.digest !== planned.digest) return false;
+  return isFinished(latest) ? attempt.phase === "Succeeded" && !recurs : attempt.stop === undefined;
+}
+
+async function requireSameSpec(
+  engine: Engine,
+  tx: Transaction,
+  known: OperationRecord,
+  given: OperationSpec,
+): Promise<void> {
+  const differing = await differencesFrom(engine, tx, known, given);
+  if (differing.length === 0) return;
+  throw conflict(
+    "SpecDiffers",
+    `Operation "${known.metadata.name}" exists with another spec (${differing.join(", ")}). ` +
+      "A spec never changes: give this one a new name.",
+    differing.map((path) => ({ path, message: "differs from the operation of this name. Give this one a new name." })),
+  );
+}
+
+export async function differencesFrom(
+  engine: Engine,
+  tx: Transaction,
+  known: OperationRecord,
+  given: OperationSpec,
+): Promise<string[]> {
+  if (specHashOf((text) => engine.store.hash(text), given) === known.state.specHash) return [];
+  if (known.state.pruned) return ["spec"];
+  const stored = await tx.readBody(operations, known.metadata);
+  return differingPaths(normalSpec(stored), normalSpec(specMasking.unmask(given, stored, "spec", [])), "spec");
+}
+
+async function unchanged(tx: Transaction, head: OperationRecord, request: ReadRequest): Promise<Submitted> {
+  const shown = head.state.pruned ? specMasking.mask(request.spec) : await tx.readShown(operations, head.metadata);
+  return { outcome: "unchanged", head, shown, warnings: request.warnings };
+}
+
+/** The faults that a plan cannot see. */
+async function ownFaults(tx: Transaction, { namespace, metadata, spec }: ReadRequest): Promise<Fault[]> {
+  const faults: Fault[] = [];
+  specMasking.unmask(spec, undefined, "spec", faults);
+  for (const [index, name] of (spec.after ?? []).entries()) {
+    if (await tx.read(operations, { namespace, name })) continue;
+    const message =
+      name === metadata.name ? "names this operation itself." : `There is no ClusterOperation "${namespace}/${name}".`;
+    faults.push({ path: `spec.after[${index}]`, message });
+  }
+  return faults;
+}
+
+/** Adds what is wrong with the readable part of a request, unless it only follows from what was unreadable. */
+async function allFaults(engine: Engine, tx: Transaction, request: ReadRequest): Promise<Fault[]> {
+  const further = [
+    ...(await plan(engine, tx, request.namespace, request.spec)).faults,
+    ...(await ownFaults(tx, request)),
+  ];
+  const isNew = ({ path }: Fault): boolean =>
+    !request.faults.some(
+      (known) => isWithin(path, known.path) || isWithin(known.path, path) || known.path === `${path}Ref`,
+    );
+  return [...request.faults, ...further.filter(isNew)];
+}
+
+async function create(engine: Engine, tx: Transaction, submission: Submission, planned: Plan): Promise<Submitted> {
+  const { namespace, metadata, spec, warnings } = submission.request;
+  const id = metadata.name === undefined ? await freeName(tx, submission.request) : { namespace, name: metadata.name };
+  const hash = (text: string): string => engine.store.hash(text);
+  const now = Date.now();
+  const startDeadline = spec.startDeadline === undefined ? undefined : Date.parse(spec.startDeadline);
+  const after = new Set([...(spec.after ?? []), ...(submission.follows ? [submission.follows] : [])]);
+  const dependencies = await Promise.all([...after].map((name) => tx.read(operations, { namespace, name })));
+  const ordinary = planned.steps.filter((step) => step.stage !== "failureHook");
+  const steps = planned.steps.map(({ stage, actionType, title }) => ({
+    stage,
+    actionType,
+    action: title,
+    phase: "Pending" as const,
+  }));
+
+  const { frozen, texts } = await freeze(engine, tx, { plan: planned, spec });
+  const state: OperationState = {
+    cluster: spec.cluster,
+    specHash: specHashOf(hash, spec),
+    attempt: newAttempt(id.name, { number: 1, frozen, steps, startDeadline }, now),
+    earlier: [],
+    dependencies: dependencies.flatMap((head) => (head ? [{ name: head.metadata.name, uid: head.metadata.uid }] : [])),
+    needs: planned.needs,
+    uniqueKey: spec.uniqueKey && keys.uniqueKey(namespace, hash(spec.uniqueKey)),
+    texts,
+    activeDeadlineSeconds: spec.activeDeadlineSeconds,
+    retry: spec.retry,
+    automaticRetries: 0,
+    isReadOnly: ordinary.every((step) => step.isReadOnly),
+    recurs: ordinary.some((step) => step.stage === "main" && step.recurs),
+  };
+  const draft = { metadata: newMetadata(id, metadata), state };
+  await joinLane(engine, tx, draft);
+  const shown = specMasking.mask(spec);
+  const head = save(tx, draft, { body: spec, shown });
+  const expired =
+    startDeadline !== undefined && startDeadline <= now ? ["spec.startDeadline has passed, so it will not run."] : [];
+  return { outcome: "created", head, shown, plan: planned, warnings: [...warnings, ...planned.warnings, ...expired] };
+}
+
+async function freeName(tx: Transaction, { namespace, metadata, spec }: ReadRequest): Promise<ResourceId> {
+  const isFileName = spec.actionType === "playbook" || spec.actionSource === "configmap";
+  const stem = (isFileName ? spec.action.replace(/\.\w+$/, "") : spec.actionType).toLowerCase().match(/[a-z0-9]+/g);
+  const prefix = metadata.generateName ?? `${[spec.cluster, ...(stem ?? []).slice(0, 4)].join("-").slice(0, 200)}-`;
+  for (;;) {
+    const id = { namespace, name: prefix + randomBytes(4).toString("hex") };
+    if (!(await tx.read(operations, id))) return id;
+  }
+}

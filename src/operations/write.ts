@@ -1,0 +1,51 @@
+import { clusters } from "../clusters/kind.ts";
+import { type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
+import { invalid } from "../resources/problem.ts";
+import {
+  type Definition,
+  relabel,
+  type Target,
+  type WriteMode,
+  type Written,
+  writeDefinition,
+} from "../sources/definition.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Engine } from "./engine.ts";
+import { callWorker } from "./lane.ts";
+import { labelsOf, type OperationState, operations, requireKept } from "./record.ts";
+import { readRequest } from "./request.ts";
+import type { OperationSpec } from "./spec.ts";
+import { differencesFrom } from "./submit.ts";
+
+/** Writes a cluster, a ConfigMap or a Secret. A cluster that is no longer paused may have work waiting. */
+export async function define(
+  engine: Engine,
+  tx: Transaction,
+  definition: Definition,
+  write: { value: unknown; target: Target; mode: WriteMode },
+): Promise<Written<unknown, unknown>> {
+  const written = await writeDefinition(engine.store, tx, definition, write);
+  if (definition === clusters && written.outcome === "configured") callWorker(engine, tx, written.head.metadata);
+  return written;
+}
+
+/** Only an operation's labels and annotations can change. */
+export async function editOperation(
+  engine: Engine,
+  tx: Transaction,
+  id: ResourceId,
+  value: unknown,
+): Promise<Written<OperationState, OperationSpec>> {
+  const record = requireKept(await tx.read(operations, id), id);
+  const { metadata, spec, faults } = readRequest(value, id);
+  if (faults.length > 0) throw invalid(faults);
+  requireCurrentVersion(record.metadata, metadata.resourceVersion);
+  const differing = await differencesFrom(engine, tx, record, spec);
+  if (differing.length > 0) {
+    throw invalid(differing.map((path) => ({ path, message: "cannot change. Submit a new operation instead." })));
+  }
+  return relabel(tx, operations, record, {
+    labels: labelsOf(record, metadata.labels ?? {}),
+    annotations: metadata.annotations,
+  });
+}

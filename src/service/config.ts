@@ -1,0 +1,124 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { imageSchema, TAG } from "../clusters/image.ts";
+import { annotationsSchema, labelsSchema, nameSchema, namespaceSchema } from "../resources/envelope.ts";
+import { check } from "../resources/validation.ts";
+import { RUNNER_NAMES } from "../runners/runner.ts";
+import { defaultDataDir } from "./data-folder.ts";
+import { flagOf, SETTINGS, type Setting, type SettingName, variableOf } from "./settings.ts";
+
+function whole(least: number, most = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
+  return z.string().regex(/^\d+$/, "must be a whole number.").transform(Number).pipe(z.number().min(least).max(most));
+}
+
+const split = (text: string): string[] =>
+  text
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+function list(item: z.ZodType<string, string>): z.ZodType<string[]> {
+  return z.string().transform(split).pipe(z.array(item));
+}
+
+function fromJson(text: string, context: z.RefinementCtx): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    context.addIssue({ code: "custom", message: "is not valid JSON." });
+    return z.NEVER;
+  }
+}
+
+function pairs(schema: z.ZodType<Record<string, string>>): z.ZodType<Record<string, string>> {
+  const read = (text: string, context: z.RefinementCtx): unknown =>
+    text.startsWith("{")
+      ? fromJson(text, context)
+      : Object.fromEntries(split(text).map((pair) => pair.split(/=(.*)/s)));
+  return z.string().transform(read).pipe(schema).default({});
+}
+
+function path(kind: "file" | "folder"): z.ZodType<string> {
+  const exists = (given: string): boolean =>
+    statSync(given, { throwIfNoEntry: false })?.isDirectory() === (kind === "folder");
+  return z
+    .string()
+    .refine(exists, `must be a ${kind} that exists.`)
+    .transform((given) => resolve(given));
+}
+
+const tolerationSchema = z.strictObject({
+  key: z.string().optional(),
+  operator: z.enum(["Exists", "Equal"]).optional(),
+  value: z.string().optional(),
+  effect: z.enum(["", "NoSchedule", "PreferNoSchedule", "NoExecute"]).optional(),
+  tolerationSeconds: z.int().optional(),
+});
+
+const keySchema = z.string().min(16);
+
+const configSchema = z.object({
+  host: z.string(),
+  port: whole(0, 65_535),
+  tlsCert: path("file").optional(),
+  tlsKey: path("file").optional(),
+  metricsPort: whole(0, 65_535).optional(),
+  logLevel: z.enum(["trace", "debug", "info", "warn", "error", "fatal", "silent"]),
+  dataDir: z
+    .string()
+    .default(defaultDataDir)
+    .transform((given) => resolve(given)),
+  adminToken: z
+    .string()
+    .regex(/^[!-~]+$/, "must be printable ASCII, with no space.")
+    .optional(),
+  encryptionKey: keySchema.optional(),
+  otherEncryptionKeys: list(keySchema).default([]),
+  redisUrl: z.string().optional(),
+  redisPassword: z.string().optional(),
+  redisCa: path("file").optional(),
+  redisReplicas: whole(0).optional(),
+  runner: z.enum(RUNNER_NAMES),
+  maxRunning: whole(1),
+  retention: whole(1),
+  maxLogBytes: whole(4096),
+  stopGraceSeconds: whole(1),
+  startTimeoutSeconds: whole(1),
+  extraPlaybooks: list(z.string().regex(/^\w[\w./-]*$/, "must be file names.")).default([]),
+  installerDir: path("folder").optional(),
+  ignoreImage: z.stringbool("must be true or false.").default(false),
+  jobNamespace: namespaceSchema.optional(),
+  sourceNamespaces: list(namespaceSchema).optional(),
+  defaultImage: imageSchema.optional(),
+  defaultImageTag: z.string().regex(new RegExp(`^${TAG}$`), "must be an image's tag."),
+  imagePullGraceSeconds: whole(0),
+  jobTtlSeconds: whole(0),
+  podNodeSelector: pairs(labelsSchema),
+  podTolerations: z.string().transform(fromJson).pipe(z.array(tolerationSchema)).default([]),
+  podImagePullSecrets: list(nameSchema).default([]),
+  podLabels: pairs(labelsSchema),
+  podAnnotations: pairs(annotationsSchema),
+  podServiceAccount: nameSchema.optional(),
+} satisfies Record<SettingName, z.ZodType>);
+
+export type Config = z.infer<typeof configSchema>;
+
+export type Flags = Partial<Record<string, string | boolean>>;
+
+/** A flag beats its variable. An empty value counts as unset, as a chart or a compose file would mean it. */
+export function readConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config {
+  const given = Object.entries<Setting>(SETTINGS).map(([name, setting]) => [
+    name,
+    String(flags[name] ?? "").trim() || environment[variableOf(name)]?.trim() || setting.default,
+  ]);
+  const { value, faults } = check(configSchema, Object.fromEntries(given));
+  const complaints = faults?.map(({ path: field, message }) => `${field.replace(/^\w+/, flagOf)} ${message}`) ?? [];
+  if (value?.redisUrl && !value.encryptionKey) {
+    complaints.push("--redis-url needs --encryption-key, the same for every process. Make one: openssl rand -hex 32");
+  }
+  if (value && Boolean(value.tlsCert) !== Boolean(value.tlsKey))
+    complaints.push("--tls-cert and --tls-key go together.");
+  if (!value || complaints.length > 0) throw new Error(complaints.join("\n"));
+  return value;
+}

@@ -1,0 +1,84 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { type Attempt, operations } from "../operations/record.ts";
+import { PHASES } from "../resources/phases.ts";
+import { keys } from "../store/keys.ts";
+import { terms } from "../store/kind.ts";
+import type { Store } from "../store/store.ts";
+
+const SECONDS = [0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21_600];
+/** A retry can make an old operation young in the queue, so a few of the oldest are looked at. */
+const OLDEST_SAMPLE = 100;
+
+/** Gauges describe the whole fleet, and read the same in every process. Counters count this process's work. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #store: Store;
+  readonly #redisUp = this.#gauge("redis_up", "1 if Redis answered this scrape.");
+  readonly #operations = this.#gauge("operations", "Operations that are kept, by phase.", ["phase"]);
+  readonly #queueAge = this.#gauge("queue_oldest_age_seconds", "How long the oldest Queued attempt has waited.");
+  readonly #overdue = this.#gauge("overdue_seconds", "How late the workers are for the most overdue cluster.");
+  readonly #ended = new Counter({
+    name: "clusterops_attempts_ended_total",
+    help: "Attempts that ended, by outcome.",
+    labelNames: ["phase", "reason"],
+    registers: [this.registry],
+  });
+  readonly #duration = this.#histogram("attempt_duration_seconds", "From Starting to the end.", ["phase"]);
+  readonly #wait = this.#histogram("attempt_wait_seconds", "From Queued to Starting.", []);
+  readonly #requests = this.#histogram(
+    "http_request_duration_seconds",
+    "API requests, streams aside.",
+    ["method", "route", "status"],
+    [0.005, 0.025, 0.1, 0.5, 2.5, 10],
+  );
+
+  constructor(store: Store) {
+    this.#store = store;
+    collectDefaultMetrics({ register: this.registry });
+    // promtool refuses gauges that are named like counters. Each has a twin without the suffix.
+    for (const kind of ["handles", "requests", "resources"])
+      this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
+  }
+
+  attemptEnded({ phase, reason = "", queueTime, startTime, endTime = 0 }: Attempt): void {
+    this.#ended.inc({ phase, reason });
+    if (startTime === undefined) return;
+    this.#duration.observe({ phase }, (endTime - startTime) / 1000);
+    this.#wait.observe((startTime - queueTime) / 1000);
+  }
+
+  requestServed(labels: { method: string; route: string; status: number }, seconds: number): void {
+    this.#requests.observe(labels, seconds);
+  }
+
+  async render(): Promise<string> {
+    try {
+      await this.#readFleet();
+      this.#redisUp.set(1);
+    } catch {
+      this.#operations.reset();
+      this.#redisUp.set(0);
+    }
+    return this.registry.metrics();
+  }
+
+  async #readFleet(): Promise<void> {
+    const store = this.#store;
+    const inPhase = (phase: string): string => terms.field("status.phase", phase);
+    const counts = await Promise.all(PHASES.map((phase) => store.count(operations, inPhase(phase))));
+    const queued = await store.heads(operations, await store.indexed(operations, inPhase("Queued"), OLDEST_SAMPLE));
+    const [, due] = await store.redis.zrange(keys.due, 0, "0", "WITHSCORES");
+    const now = Date.now();
+    for (const [index, phase] of PHASES.entries()) this.#operations.set({ phase }, counts[index] ?? 0);
+    this.#queueAge.set((now - Math.min(now, ...queued.map(({ state }) => state.attempt.queueTime))) / 1000);
+    this.#overdue.set(Math.max(0, now - Number(due ?? now)) / 1000);
+  }
+
+  #gauge(name: string, help: string, labelNames: string[] = []): Gauge {
+    return new Gauge({ name: `clusterops_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  #histogram(name: string, help: string, labelNames: string[], buckets = SECONDS): Histogram {
+    return new Histogram({ name: `clusterops_${name}`, help, labelNames, buckets, registers: [this.registry] });
+  }
+}

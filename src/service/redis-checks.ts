@@ -1,0 +1,58 @@
+import type { Redis } from "ioredis";
+import { expecting, type Finding } from "./finding.ts";
+
+/** Checks the settings that the promise rests on. INFO is used where it can be, since hosted servers hide CONFIG. */
+export async function checkRedisSettings(redis: Redis, wantedReplicas: number): Promise<Finding[]> {
+  const info = await redis.info();
+  const read = (name: string): string => new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1] ?? "";
+  const [version, policy, replicas] = [
+    read("redis_version"),
+    read("maxmemory_policy"),
+    Number(read("connected_slaves")),
+  ];
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  const [used, most] = [Number(read("used_memory")), Number(read("maxmemory"))];
+  return [
+    expecting(major * 100 + minor >= 602, `Redis is version ${version}.`, {
+      finding: `Redis ${version} is too old.`,
+      remedy: "Use Redis 6.2 or later, or Valkey.",
+    }),
+    expecting(read("aof_enabled") === "1", "Redis has appendonly yes.", {
+      finding: "Redis has appendonly no, so a restart loses accepted operations.",
+      remedy: "Set appendonly yes in its configuration.",
+    }),
+    await checkSyncing(redis),
+    expecting(policy === "noeviction", "Redis has maxmemory-policy noeviction.", {
+      finding: `Redis has maxmemory-policy ${policy}, so it may drop operations when it is full.`,
+      remedy: "Set maxmemory-policy noeviction in its configuration.",
+    }),
+    expecting(most === 0 || used < most * 0.75, "Redis has memory to spare.", {
+      level: "warning",
+      finding: "Redis is over three quarters full, so logs are no longer stored.",
+      remedy: "Raise its maxmemory, lower --retention, or delete old operations.",
+    }),
+    checkReplicas(replicas, wantedReplicas),
+  ];
+}
+
+async function checkSyncing(redis: Redis): Promise<Finding> {
+  const remedy = "Set appendfsync always in its configuration.";
+  const answer = await redis.config("GET", "appendfsync").catch(() => undefined);
+  const setting: unknown = Array.isArray(answer) ? answer[1] : undefined;
+  if (typeof setting !== "string") return { level: "warning", finding: "Redis does not show its appendfsync.", remedy };
+  return expecting(setting === "always", "Redis has appendfsync always.", {
+    finding: `Redis has appendfsync ${setting}, so a power cut can lose a write, and an attempt could start twice.`,
+    remedy,
+  });
+}
+
+function checkReplicas(connected: number, wanted: number): Finding {
+  if (connected > 0 && wanted === 0) {
+    const finding = "Redis has replicas, but writes do not wait for them, so a failover can lose one.";
+    return { level: "warning", finding, remedy: "Set --redis-replicas 1." };
+  }
+  return expecting(connected >= wanted, `Redis has ${connected} replicas, and a write needs ${wanted}.`, {
+    finding: `Redis has ${connected} replicas, but every write waits for ${wanted}.`,
+    remedy: "Bring the replicas back, or lower --redis-replicas.",
+  });
+}

@@ -1,0 +1,115 @@
+import { join } from "node:path";
+import type { RedisOptions } from "ioredis";
+import type { Logger } from "pino";
+import type { KubernetesApi } from "../kubernetes/api.ts";
+import type { Engine } from "../operations/engine.ts";
+import { WakeUps } from "../queue/wake-ups.ts";
+import type { Runner } from "../runners/runner.ts";
+import type { OutsideSources } from "../sources/reference.ts";
+import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
+import { Store } from "../store/store.ts";
+import type { Config } from "./config.ts";
+import { prepareDataDir } from "./data-folder.ts";
+import { Metrics } from "./metrics.ts";
+import { connectToRedis } from "./redis.ts";
+import { checkRedisSettings } from "./redis-checks.ts";
+import type { Shutdown } from "./shutdown.ts";
+
+/** The parts that the API and the workers share. */
+export interface Service {
+  config: Config;
+  engine: Engine;
+  connection: RedisOptions;
+  wakeUps: WakeUps;
+  metrics: Metrics;
+  kubernetes: KubernetesApi | undefined;
+  shutdown: Shutdown;
+}
+
+export async function openService(config: Config, logger: Logger, shutdown: Shutdown): Promise<Service> {
+  const kubernetes = await openKubernetes(config, shutdown);
+  const { connection, ...options } = await connectToRedis(config, logger, shutdown);
+  const store = await Store.open(options);
+  for (const { level, finding, remedy } of await checkRedisSettings(store.redis, store.replicas)) {
+    if (level !== "ok") logger.warn({ remedy }, finding);
+  }
+  reportOutages(store, logger);
+
+  const wakeUps = new WakeUps(connection, logger);
+  shutdown.add(() => wakeUps.close());
+  const metrics = new Metrics(store);
+  const engine: Engine = {
+    store,
+    outside: await outsideSourcesOf(config, kubernetes),
+    settings: config,
+    logger,
+    wake: (cluster) => wakeUps.send(cluster),
+    onAttemptEnded: (attempt) => metrics.attemptEnded(attempt),
+  };
+  return { config, engine, connection, wakeUps, metrics, kubernetes, shutdown };
+}
+
+function reportOutages({ redis }: Store, logger: Logger): void {
+  let isAway = false;
+  redis.on("reconnecting", () => {
+    if (!isAway) logger.error("Redis is away");
+    isAway = true;
+  });
+  redis.on("ready", () => {
+    if (isAway) logger.info("Redis is back");
+    isAway = false;
+  });
+}
+
+/** The Kubernetes client is slow to load, so it is loaded only by a service that is told to use it. */
+export async function openKubernetes(config: Config, shutdown: Shutdown): Promise<KubernetesApi | undefined> {
+  if (config.runner !== "kubernetes" && !config.sourceNamespaces?.length) return undefined;
+  const api = await (await import("../kubernetes/api.ts")).KubernetesApi.fromEnvironment();
+  shutdown.add(() => api.close());
+  return api;
+}
+
+export function jobNamespaceOf(config: Config, api: KubernetesApi): string {
+  return config.jobNamespace ?? api.defaultNamespace;
+}
+
+export function sourceNamespacesOf(config: Config, api: KubernetesApi): string[] {
+  return config.sourceNamespaces ?? [jobNamespaceOf(config, api)];
+}
+
+async function outsideSourcesOf(config: Config, api: KubernetesApi | undefined): Promise<OutsideSources> {
+  if (!api) return NO_OUTSIDE_SOURCES;
+  return (await import("../kubernetes/sources.ts")).kubernetesSources(api, sourceNamespacesOf(config, api));
+}
+
+export async function openRunner({ config, engine, kubernetes }: Service): Promise<Runner> {
+  const { logger } = engine;
+  const { stopGraceSeconds } = config;
+  if (config.runner === "local" || !kubernetes) {
+    prepareDataDir(config.dataDir);
+    const { createLocalRunner } = await import("../runners/local/runner.ts");
+    return createLocalRunner({
+      folder: join(config.dataDir, "attempts"),
+      installerDir: config.installerDir,
+      stopGraceSeconds,
+      logger,
+    });
+  }
+  const { createKubernetesRunner } = await import("../runners/kubernetes/runner.ts");
+  return createKubernetesRunner({
+    api: kubernetes,
+    namespace: jobNamespaceOf(config, kubernetes),
+    installation: engine.store.installation,
+    stopGraceSeconds,
+    jobTtlSeconds: config.jobTtlSeconds,
+    pod: {
+      nodeSelector: config.podNodeSelector,
+      tolerations: config.podTolerations,
+      imagePullSecrets: config.podImagePullSecrets,
+      labels: config.podLabels,
+      annotations: config.podAnnotations,
+      serviceAccount: config.podServiceAccount,
+    },
+    logger,
+  });
+}

@@ -1,0 +1,61 @@
+// The CLI loads this file for every command, so it imports nothing. config.ts checks the values.
+
+export interface Setting {
+  /** What the flag takes. A switch takes nothing. */
+  value?: string;
+  default?: string;
+  help: string;
+}
+
+/** Each is a flag and a variable: `dataDir` is --data-dir and CLUSTEROPS_DATA_DIR. */
+export const SETTINGS = {
+  host: { value: "address", default: "127.0.0.1", help: "where the API listens" },
+  port: { value: "port", default: "8080", help: "the API's port; 0 takes a free one" },
+  tlsCert: { value: "file", help: "serve HTTPS with this certificate chain" },
+  tlsKey: { value: "file", help: "the certificate's private key" },
+  metricsPort: { value: "port", help: "serve /metrics, /healthz and /readyz here too, with no token" },
+  logLevel: { value: "level", default: "info", help: "debug, info, warn, error or silent" },
+  dataDir: { value: "folder", help: "for the embedded Redis, the keys and local attempts (default: your data folder)" },
+  adminToken: { value: "token", help: "guards the API (default: made at first start, kept in the data folder)" },
+  encryptionKey: { value: "key", help: "seals what Redis holds; required with --redis-url" },
+  otherEncryptionKeys: { value: "keys", help: "further keys that may open the data, during a rotation" },
+  redisUrl: { value: "url", help: "a Redis of your own (default: the embedded one)" },
+  redisPassword: { value: "password", help: "its password, if the URL has none" },
+  redisCa: { value: "file", help: "the authority that signed its certificate" },
+  redisReplicas: { value: "count", help: "replicas that must confirm a write (default: 1 with Sentinel, else 0)" },
+  runner: { value: "name", default: "local", help: "local or kubernetes" },
+  maxRunning: { value: "count", default: "100", help: "attempts at once, across the fleet" },
+  retention: { value: "count", default: "30", help: "finished operations kept for each cluster" },
+  maxLogBytes: { value: "bytes", default: "33554432", help: "a longer log keeps its head and its tail" },
+  stopGraceSeconds: { value: "seconds", default: "30", help: "from SIGTERM to SIGKILL" },
+  startTimeoutSeconds: {
+    value: "seconds",
+    default: "900",
+    help: "how long a pod may be unschedulable, refused or slow",
+  },
+  extraPlaybooks: { value: "names", help: "further builtin playbooks that your image holds" },
+  installerDir: { value: "folder", help: "the local runner's stand-in for /kubespray" },
+  ignoreImage: { help: "let the local runner take operations that name an image" },
+  jobNamespace: { value: "name", help: "where Jobs run (default: the pod's or the context's)" },
+  sourceNamespaces: { value: "names", help: "where references may point in Kubernetes (default: the Job namespace)" },
+  defaultImage: { value: "image", help: "for operations and clusters that name none" },
+  defaultImageTag: { value: "tag", default: "latest", help: "for an image with no tag" },
+  imagePullGraceSeconds: { value: "seconds", default: "30", help: "how long an image may fail to pull" },
+  jobTtlSeconds: { value: "seconds", default: "3600", help: "how long a finished Job stays, once its log is stored" },
+  podNodeSelector: { value: "pairs", help: "for every Job's pod: key=value,key=value or a JSON object" },
+  podTolerations: { value: "json", help: "for every Job's pod: a JSON list" },
+  podImagePullSecrets: { value: "names", help: "for every Job's pod" },
+  podLabels: { value: "pairs", help: "for every Job's pod" },
+  podAnnotations: { value: "pairs", help: "for every Job's pod" },
+  podServiceAccount: { value: "name", help: "gives every Job's pod this account's token (default: no token)" },
+} as const satisfies Record<string, Setting>;
+
+export type SettingName = keyof typeof SETTINGS;
+
+export function flagOf(name: string): string {
+  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+export function variableOf(name: string): string {
+  return `CLUSTEROPS_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
+}

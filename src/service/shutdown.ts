@@ -1,0 +1,32 @@
+import type { Logger } from "pino";
+
+/** Undoes a start, last part first. Attempts go on running: another worker adopts them. */
+export class Shutdown {
+  readonly #steps: (() => Promise<void> | void)[] = [];
+  readonly #logger: Logger;
+
+  constructor(logger: Logger) {
+    this.#logger = logger;
+  }
+
+  add(step: () => Promise<void> | void): void {
+    this.#steps.push(step);
+  }
+
+  async run(): Promise<void> {
+    for (let step = this.#steps.pop(); step; step = this.#steps.pop()) {
+      try {
+        await step();
+      } catch (error) {
+        this.#logger.warn({ err: error }, "a part did not stop cleanly");
+      }
+    }
+  }
+}
+
+/** A terminal's Ctrl-C reaches us twice under npm, so later signals change nothing. */
+export function stopRequested(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
+  });
+}

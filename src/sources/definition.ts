@@ -1,0 +1,141 @@
+import type { z } from "zod";
+import {
+  DEFAULT_NAMESPACE,
+  newMetadata,
+  type RequestMetadata,
+  type ResourceId,
+  requireCurrentVersion,
+} from "../resources/envelope.ts";
+import { canonicalJson, isObject } from "../resources/json.ts";
+import { conflict, type Fault, invalid, notFound } from "../resources/problem.ts";
+import { check, withoutNulls } from "../resources/validation.ts";
+import { keys } from "../store/keys.ts";
+import type { Kind, Listed, Stored } from "../store/kind.ts";
+import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+
+/** A kind that users write and nothing runs: a cluster, a ConfigMap or a Secret. */
+export interface Definition<
+  Request extends { metadata: RequestMetadata } = { metadata: RequestMetadata },
+  State = unknown,
+  Body = unknown,
+> extends Kind<State, Body> {
+  requestSchema: z.ZodType<Request>;
+  /** Puts the stored values back behind masks, and adds a fault for whatever the schema cannot see. */
+  bodyOf(request: Request, stored: Body | undefined, faults: Fault[]): Body;
+  /** The faults that can still be found in a request that its schema refused. */
+  furtherFaults?(value: unknown): Fault[];
+  mask(body: Body): Body;
+  summarize(body: Body, hash: (text: string) => string): State;
+}
+
+/** Where a request's path says that the resource is. */
+export interface Target {
+  namespace?: string;
+  name?: string;
+  /** Whether a document may name another namespace than the path does. */
+  isDefaultOnly?: boolean;
+}
+
+export type WriteMode = "create" | "replace" | "apply";
+
+export interface Written<State, Body> extends Listed<State, Body> {
+  outcome: "created" | "configured" | "unchanged";
+}
+
+/** Fills in the name and namespace from the path, and adds a fault where the document disagrees. */
+export function atTarget(value: unknown, target: Target, faults: Fault[]): unknown {
+  if (!isObject(value) || (value.metadata !== undefined && !isObject(value.metadata))) return value;
+  const metadata = { ...value.metadata };
+  for (const field of ["namespace", "name"] as const) {
+    const wanted = target[field];
+    if (wanted === undefined) continue;
+    metadata[field] ||= wanted;
+    if (metadata[field] !== wanted && !target.isDefaultOnly) {
+      faults.push({ path: `metadata.${field}`, message: `must be "${wanted}", as the request's path says.` });
+    }
+  }
+  return { ...value, metadata };
+}
+
+export async function writeDefinition<Request extends { metadata: RequestMetadata }, State, Body>(
+  store: Store,
+  tx: Transaction,
+  definition: Definition<Request, State, Body>,
+  write: { value: unknown; target: Target; mode: WriteMode },
+): Promise<Written<State, Body>> {
+  const faults: Fault[] = [];
+  const value = atTarget(withoutNulls(write.value, ["vars", "data", "stringData"]), write.target, faults);
+  const checked = check(definition.requestSchema, value);
+  if (checked.faults) throw invalid([...faults, ...checked.faults, ...(definition.furtherFaults?.(value) ?? [])]);
+
+  const { metadata } = checked.value;
+  const id = { namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name: metadata.name };
+  const existing = await tx.read(definition, id);
+  requireWritable(definition, id, existing, write.mode);
+  // A manifest that was exported carries a version that means nothing here.
+  if (existing && write.mode === "replace") requireCurrentVersion(existing.metadata, metadata.resourceVersion);
+
+  const stored = existing && (await tx.readBody(definition, id));
+  const body = definition.bodyOf(checked.value, stored, faults);
+  if (faults.length > 0) throw invalid(faults);
+
+  const isSameBody = existing !== undefined && canonicalJson(body) === canonicalJson(stored);
+  const labelled = { labels: metadata.labels, annotations: metadata.annotations };
+  if (existing && isSameBody) return relabel(tx, definition, existing, labelled);
+
+  const base = existing ? { ...existing.metadata, generation: existing.metadata.generation + 1 } : newMetadata(id, {});
+  const state = definition.summarize(body, (text) => store.hash(text));
+  const shown = definition.mask(body);
+  const head = tx.put(definition, { metadata: { ...base, ...labelled }, state }, { body, shown });
+  return { outcome: existing ? "configured" : "created", head, shown };
+}
+
+function requireWritable(kind: Kind, id: ResourceId, existing: Stored<unknown> | undefined, mode: WriteMode): void {
+  if (!existing && mode === "replace") throw notFound(kind.kind, id);
+  if (existing?.metadata.deletionTimestamp) throw conflict("Deleting", `${kind.kind} "${id.name}" is being deleted.`);
+  if (existing && mode === "create") {
+    throw conflict("AlreadyExists", `${kind.kind} "${id.name}" already exists. Change it with PUT, PATCH or /apply.`);
+  }
+}
+
+export async function relabel<State, Body>(
+  tx: Transaction,
+  kind: Kind<State, Body>,
+  head: Stored<State>,
+  { labels, annotations }: Pick<RequestMetadata, "labels" | "annotations">,
+): Promise<Written<State, Body>> {
+  const shown = await tx.readShown(kind, head.metadata);
+  const before = [head.metadata.labels ?? {}, head.metadata.annotations ?? {}];
+  if (canonicalJson(before) === canonicalJson([labels ?? {}, annotations ?? {}])) {
+    return { outcome: "unchanged", head, shown };
+  }
+  const metadata = { ...head.metadata, labels, annotations };
+  return { outcome: "configured", head: tx.put(kind, { metadata, state: head.state }), shown };
+}
+
+export async function requireUnneeded(tx: Transaction, kind: Kind, id: ResourceId): Promise<void> {
+  const users = (await tx.readMembers(keys.neededBy(kind.plural, id))).toSorted();
+  if (users.length === 0) return;
+  const named = users.slice(0, 5).join(", ") + (users.length > 5 ? ` and ${users.length - 5} more` : "");
+  throw conflict(
+    "InUse",
+    `${kind.kind} "${id.name}" is needed by unfinished operations: ${named}. Wait, or cancel them.`,
+  );
+}
+
+export async function deleteDefinition<State, Body>(
+  store: Store,
+  kind: Kind<State, Body>,
+  id: ResourceId,
+): Promise<Listed<State, Body>> {
+  return store.transact(async (tx) => {
+    const head = await tx.read(kind, id);
+    if (!head) throw notFound(kind.kind, id);
+    await requireUnneeded(tx, kind, id);
+    const shown = await tx.readShown(kind, id);
+    tx.essential = true;
+    tx.erase(kind, head);
+    return { head, shown };
+  });
+}

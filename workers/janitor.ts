@@ -1,0 +1,14 @@
+import type { WorkerEngine } from "../src/operations/engine.ts";
+import { sweepOrphans } from "../src/operations/orphans.ts";
+import { repeat } from "./repeat.ts";
+
+const SWEEP_MS = 30_000;
+
+/** Removes Jobs, pods and folders that no attempt owns. */
+export function runJanitor(engine: WorkerEngine, abort: AbortSignal): Promise<void> {
+  return repeat(
+    { name: "sweep orphans", everyMs: SWEEP_MS, runOnce: () => sweepOrphans(engine) },
+    engine.logger,
+    abort,
+  );
+}

@@ -1,0 +1,26 @@
+import type { WorkerEngine } from "../src/operations/engine.ts";
+import { wakeSlotQueue } from "../src/operations/slots.ts";
+import type { WakeUps } from "../src/queue/wake-ups.ts";
+import { claimDueClusters } from "../src/store/due.ts";
+import { repeat } from "./repeat.ts";
+
+const SWEEP_MS = 250;
+/** A cluster whose wake-up is lost comes due again after this long. */
+const LEASE_MS = 4000;
+const BATCH = 500;
+
+/** Wakes a cluster when the runner has news of it, and sweeps up whatever is due. */
+export async function runPoller(engine: WorkerEngine, wakeUps: WakeUps, abort: AbortSignal): Promise<void> {
+  const sweep = async (): Promise<void> => {
+    // Workers that are behind need no more wake-ups. What is due stays due.
+    if ((await wakeUps.backlog()) >= BATCH) return;
+    const due = await claimDueClusters(engine.store.redis, LEASE_MS, BATCH);
+    if (due.length > 0) await wakeUps.sendOverdue(due);
+    await wakeSlotQueue(engine);
+  };
+  const watch = (): Promise<void> => engine.runner.watch((ref) => engine.wake(ref.cluster), abort);
+  await Promise.all([
+    repeat({ name: "watch", everyMs: 1000, runOnce: watch }, engine.logger, abort),
+    repeat({ name: "sweep", everyMs: SWEEP_MS, runOnce: sweep }, engine.logger, abort),
+  ]);
+}
