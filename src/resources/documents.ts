@@ -1,6 +1,6 @@
 import { checkSize, childPath, isObject } from "./json.ts";
 import { LIMITS } from "./limits.ts";
-import { type Fault, Problem, tooLarge, unparsable } from "./problem.ts";
+import { type Fault, messageOf, Problem, tooLarge, unparsable } from "./problem.ts";
 import { lineAt, withUnixLines } from "./text.ts";
 import { offsetOfPath, parseYaml } from "./yaml.ts";
 import { toJson, YamlValues } from "./yaml-values.ts";
@@ -44,11 +44,9 @@ function readJson(text: string): SourceDocument {
   let value: unknown;
   try {
     value = JSON.parse(text);
-  } catch (error) {
-    // The engine's message quotes the text, so only its position is passed on.
-    const position = /position (\d+)/.exec(String(error))?.[1];
+  } catch {
     const hint = /^\s*[{[]/.test(text) ? "" : " To send YAML, set Content-Type: application/yaml.";
-    throw unparsable(`This is not valid JSON.${hint}`, position ? lineAt(text, Number(position)) : undefined);
+    throw unparsable(`This is not valid JSON.${hint}`, lineOfJsonError(text));
   }
   checkSize(value);
   let tree: unknown;
@@ -63,6 +61,29 @@ function readJson(text: string): SourceDocument {
     return tree ? lineAt(text, offsetOfPath(tree, path)) : undefined;
   };
   return { value, lineOf };
+}
+
+/** The engine's message quotes the text and often has no position, so this seeks the shortest start that is wrong. */
+function lineOfJsonError(text: string): number {
+  let [sound, wrong] = [0, text.length];
+  for (let end = text.indexOf("\n"); end !== -1 && end < wrong; ) {
+    if (canBeginJson(text.slice(0, end + 1))) sound = end + 1;
+    else wrong = end;
+    const middle = text.lastIndexOf("\n", (sound + wrong - 1) >> 1);
+    end = middle >= sound ? middle : text.indexOf("\n", sound);
+  }
+  return lineAt(text, Math.min(sound, text.trimEnd().length));
+}
+
+function canBeginJson(start: string): boolean {
+  try {
+    JSON.parse(start);
+    return true;
+  } catch (error) {
+    const message = messageOf(error);
+    const position = /JSON at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(message)?.[1];
+    return message === "Unexpected end of JSON input" || Number(position) >= start.length;
+  }
 }
 
 function readYaml(text: string): SourceDocument[] {
@@ -91,7 +112,7 @@ export function flattenLists(documents: SourceDocument[]): SourceDocument[] {
     if (!Array.isArray(items)) return [document];
     return items.map((item: unknown, index) => ({
       value: item,
-      lineOf: (inner: string) => document.lineOf(`${childPath(path, index)}${inner && "."}${inner}`),
+      lineOf: (inner: string) => document.lineOf(`${childPath(path, index)}${/^[^[]/.test(inner) ? "." : ""}${inner}`),
     }));
   });
   if (members.length > LIMITS.documents) throw tooLarge(`It holds more than ${LIMITS.documents} documents.`);
@@ -99,5 +120,6 @@ export function flattenLists(documents: SourceDocument[]): SourceDocument[] {
 }
 
 function listOf(value: unknown): [items: unknown, path: string] {
-  return isObject(value) && String(value.kind).endsWith("List") ? [value.items, "items"] : [value, ""];
+  const isList = isObject(value) && typeof value.kind === "string" && value.kind.endsWith("List");
+  return isList ? [value.items, "items"] : [value, ""];
 }

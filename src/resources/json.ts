@@ -47,7 +47,8 @@ export function differingPaths(before: unknown, after: unknown, path: string): s
   if (Array.isArray(before) && Array.isArray(after) && before.length === after.length) {
     return before.flatMap((item, index) => differingPaths(item, after[index], childPath(path, index)));
   }
-  return canonicalJson(before) === canonicalJson(after) ? [] : [path];
+  const areBothAbsentOrPresent = (before === undefined) === (after === undefined);
+  return areBothAbsentOrPresent && canonicalJson(before) === canonicalJson(after) ? [] : [path];
 }
 
 export function checkSize(root: unknown): void {

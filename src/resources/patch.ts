@@ -1,6 +1,6 @@
 import jsonPatch, { type Operation } from "fast-json-patch";
 import { z } from "zod";
-import { checkSize, isObject } from "./json.ts";
+import { checkSize, isObject, own } from "./json.ts";
 import { formatBytes, LIMITS } from "./limits.ts";
 import { invalid, refusal, tooLarge } from "./problem.ts";
 import { parse } from "./validation.ts";
@@ -42,22 +42,48 @@ function merge(target: unknown, patch: unknown): unknown {
   return Object.fromEntries(merged);
 }
 
+type JsonOperation = z.infer<typeof jsonPatchSchema>[number];
+
 function applyJsonPatch(resource: unknown, patch: unknown): unknown {
   let document = resource;
   let copied = 0;
   for (const [index, operation] of parse(jsonPatchSchema, structuredClone(patch)).entries()) {
+    const { op, path, from = "" } = operation;
     try {
+      requireTargets(document, operation);
+      // Each copy can double the document.
+      if (op === "copy") copied += JSON.stringify(valueAt(document, from)).length;
+      if (copied > LIMITS.bodyBytes) break;
       document = jsonPatch.applyOperation(document, operation as Operation, true).newDocument;
     } catch (error) {
       // The library's message goes on to print the whole document.
-      const cause = error instanceof jsonPatch.JsonPatchError ? error.message.split("\n")[0] : "It cannot be applied";
-      const faults = [{ path: `[${index}]`, message: `${operation.op} at ${operation.path}: ${cause}.` }];
-      throw operation.op === "test" ? refusal(409, "PatchTestFailed", faults) : invalid(faults);
+      const isKnown = error instanceof jsonPatch.JsonPatchError || error instanceof BadTarget;
+      const cause = isKnown ? error.message.split("\n")[0] : "It cannot be applied";
+      const faults = [{ path: `[${index}]`, message: `${op} at ${path}: ${cause}.` }];
+      throw op === "test" ? refusal(409, "PatchTestFailed", faults) : invalid(faults);
     }
-    if (operation.op !== "copy") continue;
-    // Each copy can double the document.
-    copied += JSON.stringify(jsonPatch.getValueByPointer(document, operation.from ?? "") ?? "").length;
-    if (copied > LIMITS.bodyBytes) throw tooLarge(`The patch copies more than ${formatBytes(LIMITS.bodyBytes)}.`);
   }
+  if (copied > LIMITS.bodyBytes) throw tooLarge(`The patch copies more than ${formatBytes(LIMITS.bodyBytes)}.`);
   return document;
+}
+
+class BadTarget extends Error {}
+
+/** The library takes `/constructor` and a list's `/length` for members, and lets a value move into itself. */
+function requireTargets(document: unknown, { op, path, from }: JsonOperation): void {
+  if (op !== "move" && op !== "copy") {
+    if (op !== "add" && valueAt(document, path) === undefined) throw new BadTarget("Nothing is there");
+    return;
+  }
+  if (from === undefined || valueAt(document, from) === undefined) throw new BadTarget('Nothing is at its "from"');
+  if (op === "move" && path.startsWith(`${from}/`)) throw new BadTarget("A value cannot move into itself");
+}
+
+function valueAt(document: unknown, pointer: string): unknown {
+  const [root, ...keys] = pointer.split("/").map(jsonPatch.unescapePathComponent);
+  if (root !== "") throw new BadTarget('A path must start with "/"');
+  return keys.reduce((value: unknown, key) => {
+    if (Array.isArray(value)) return /^(?:0|[1-9]\d*)$/.test(key) ? value[Number(key)] : undefined;
+    return isObject(value) ? own(value, key) : undefined;
+  }, document);
 }

@@ -8,7 +8,7 @@ export interface Word {
 
 export class UnclosedQuote extends Error {}
 
-const PIECE = /([ \t\r\n]+)|\\\n|\\(.)|'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|([^ \t\r\n\\'"]+|\\$)/sy;
+const PIECE = /([ \t\r\n]+)|\\\r?\n|\\(.)|'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|([^ \t\r\n\\'"]+|\\$)/sy;
 
 /** Splits as a shell would, newlines being spaces. Nothing is expanded: `$x`, `*`, `;` and `#` are plain text. */
 export function locateWords(source: string): Word[] {

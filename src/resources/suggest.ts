@@ -13,5 +13,5 @@ export function didYouMean(given: string, choices: Iterable<string>): string {
 }
 
 function stemOf(name: string): string {
-  return name.toLowerCase().replace(/\.\w+$/, "");
+  return name.toLowerCase().replace(/\.(?:ya?ml|sh)$/, "");
 }

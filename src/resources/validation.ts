@@ -9,7 +9,12 @@ export type Checked<Value> = { value: Value; faults?: undefined } | { value?: un
 export function check<Value>(schema: z.ZodType<Value>, input: unknown, root = ""): Checked<Value> {
   const result = schema.safeParse(input, { error: wording });
   if (result.success) return { value: result.data };
-  return { faults: result.error.issues.flatMap((issue) => faultsOf(issue, root)) };
+  // zod goes on to measure a value of the wrong type, such as a text where a list belongs.
+  const mistyped = new Set(
+    result.error.issues.flatMap(({ code, path }) => (code === "invalid_type" ? path.join() : [])),
+  );
+  const issues = result.error.issues.filter(({ code, path }) => !code.startsWith("too_") || !mistyped.has(path.join()));
+  return { faults: issues.flatMap((issue) => faultsOf(issue, root)) };
 }
 
 export function parse<Value>(schema: z.ZodType<Value>, input: unknown): Value {
@@ -42,24 +47,29 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "unrecognized_keys":
       return knownFields(issue.inst).join(" ") || " ";
-    case "invalid_type": {
-      const given = issue.input === null ? "null" : Array.isArray(issue.input) ? "array" : typeof issue.input;
-      const advice = issue.expected === "string" && typeof issue.input !== "object" ? " Quote it." : "";
-      return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}, but is ${TYPE_NAMES[given]}.${advice}`;
-    }
+    case "invalid_type":
+      return wrongType(issue.expected, issue.input);
     case "invalid_value": {
       const choices = issue.values.map(String);
       const near = typeof issue.input === "string" ? didYouMean(issue.input, choices) : "";
       return `must be ${choices.map((choice) => `"${choice}"`).join(" or ")}.${near}`;
     }
     case "too_big":
-      return `must ${bound(issue.origin, `at most ${issue.maximum}`)}.`;
+      return `must ${bound(issue.origin, `${issue.inclusive === false ? "less than" : "at most"} ${issue.maximum}`)}.`;
     case "too_small":
       if (issue.origin === "string" && issue.minimum === 1) return "must not be empty.";
-      return `must ${bound(issue.origin, `at least ${issue.minimum}`)}.`;
+      return `must ${bound(issue.origin, `${issue.inclusive === false ? "more than" : "at least"} ${issue.minimum}`)}.`;
     default:
       return undefined;
   }
+}
+
+function wrongType(expected: string, input: unknown): string {
+  const wanted = TYPE_NAMES[expected] ?? expected;
+  if (typeof input === "number" && (expected === "int" || expected === "number")) return `must be ${wanted}.`;
+  const given = input === null ? "null" : Array.isArray(input) ? "array" : typeof input;
+  const advice = expected === "string" && typeof input !== "object" ? " Quote it." : "";
+  return `must be ${wanted}, but is ${TYPE_NAMES[given] ?? given}.${advice}`;
 }
 
 function bound(origin: string, limit: string): string {

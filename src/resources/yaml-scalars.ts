@@ -5,16 +5,17 @@ const FALSE = /^(?:no|No|NO|false|False|FALSE|off|Off|OFF)$/;
 const OCTAL = /^0[0-7_]+$/;
 const INTEGER = /^(?:0|[1-9][\d_]*|0b[01][01_]*|0x[\da-fA-F][\da-fA-F_]*)$/;
 const FLOAT = /^(?:\d[\d_]*\.[\d_]*|\.\d[\d_]*)(?:[eE][-+]\d+)?$/;
-const BASE_60 = /^[1-9][\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?$/;
+const BASE_60 = /^(?:[1-9][\d_]*(?::[0-5]?\d){1,64}|\d[\d_]*(?::[0-5]?\d){1,64}\.[\d_]*)$/;
 
-/** The value of an unquoted scalar. A date stays text, since JSON has no other form for it. */
+/** The value of an unquoted scalar. Dates, `.inf` and `.nan` stay text, since JSON has no other form for them. */
 export function readPlainScalar(text: string): unknown {
   if (NULL.test(text)) return null;
   if (TRUE.test(text)) return true;
   if (FALSE.test(text)) return false;
+  if (/^[-+]\./.test(text)) return text;
   const magnitude = readUnsigned(text.replace(/^[-+]/, ""));
   if (magnitude === undefined) return text;
-  return text.startsWith("-") ? -magnitude : magnitude;
+  return text.startsWith("-") ? 0 - magnitude : magnitude;
 }
 
 function readUnsigned(text: string): number | undefined {

@@ -1,4 +1,16 @@
-import { Composer, type CST, type Document, isMap, isNode, isScalar, isSeq, Lexer, Parser } from "yaml";
+import {
+  Composer,
+  type CST,
+  type Document,
+  type ErrorCode,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  Parser,
+  type YAMLError,
+} from "yaml";
 import { childPath, isWithin } from "./json.ts";
 import { LIMITS } from "./limits.ts";
 import { type Problem, tooLarge, unparsable } from "./problem.ts";
@@ -32,10 +44,22 @@ function* tokensOf(text: string): Generator<CST.Token> {
   yield* parser.end();
 }
 
-function syntaxProblem(text: string, error: Document.Parsed["errors"][number]): Problem {
-  // The library quotes the offending text after a colon, and that text may be a password.
-  const cause = error.message.replace(/(?<=\w): .*|(?<=escape sequence|start with .*character) .*/s, "");
-  return unparsable(`This is not valid YAML: ${cause}.`, lineAt(text, error.pos[0]));
+/** Our own words, because the library's messages quote the offending text, which may be a password. */
+const CAUSES: Partial<Record<ErrorCode, string>> = {
+  BAD_INDENT: "a line is indented wrongly, or a bracket is not closed.",
+  TAB_AS_INDENT: "a line is indented with a tab. Use spaces.",
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts no known escape. Double it, or use single quotes.",
+  BAD_SCALAR_START: "a value starts with a character that YAML reserves. Quote it.",
+  BLOCK_AS_IMPLICIT_KEY: 'a line is indented wrongly, or a value holds ": " and needs quotes.',
+  MULTILINE_IMPLICIT_KEY: 'a line is indented wrongly, or a key lacks the ": " after it.',
+  MISSING_CHAR: "a closing quote, a colon, a comma or a space is missing, or a line is indented wrongly.",
+  TAG_RESOLVE_FAILED: "a value starts with !, which makes it a tag. Quote it.",
+};
+
+function syntaxProblem(text: string, { code, pos }: YAMLError): Problem {
+  const cause = CAUSES[code] ?? "something is out of place. Quote a value that holds special characters.";
+  // An unclosed quote is noticed only at the end of the text.
+  return unparsable(`This is not valid YAML: ${cause}`, lineAt(text, Math.min(pos[0], text.trimEnd().length)));
 }
 
 /** Where the path leads, or its nearest ancestor that exists. */
