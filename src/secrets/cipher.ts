@@ -38,7 +38,9 @@ export class Cipher {
     const key = this.#keys.find(({ id }) => sealed.startsWith(`${id}:`));
     if (!key) throw new UnknownKey("The data in Redis was sealed under another key than --encryption-key gives.");
     const bytes = Buffer.from(sealed.slice(key.id.length + 1), "base64");
-    const decipher = createDecipheriv("aes-256-gcm", key.bytes, bytes.subarray(0, NONCE_BYTES));
+    const decipher = createDecipheriv("aes-256-gcm", key.bytes, bytes.subarray(0, NONCE_BYTES), {
+      authTagLength: TAG_BYTES,
+    });
     decipher.setAAD(Buffer.from(place)).setAuthTag(bytes.subarray(-TAG_BYTES));
     return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
   }

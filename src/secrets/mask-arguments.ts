@@ -1,6 +1,7 @@
 import { canonicalJson } from "../resources/json.ts";
 import { locateWords, quoteWord, splitWords } from "../resources/shell-words.ts";
 import { dataMasking, type Masking, NO_STORED_VALUE } from "./masks.ts";
+import { replaceSpans } from "./restore-text.ts";
 import { MASK, namesSecret } from "./secret-names.ts";
 
 type Arguments = string | string[];
@@ -26,12 +27,12 @@ function mask(given: Arguments): Arguments {
   if (Array.isArray(given)) return maskWords(given);
   const words = locateWords(given);
   const masked = maskWords(words.map((word) => word.text));
-  return words.reduceRight((text, word, index) => {
-    const shown = masked[index] ?? "";
-    if (shown === word.text) return text;
-    const isBare = given.slice(word.start, word.end) === word.text && /^[\w.=*-]+$/.test(shown);
-    return text.slice(0, word.start) + (isBare ? shown : quoteWord(shown)) + text.slice(word.end);
-  }, given);
+  const changed = words.map((word, index) => ({ ...word, shown: masked[index] ?? "" }));
+  return replaceSpans(given, changed, ({ start, end, text, shown }) => {
+    const source = given.slice(start, end);
+    if (shown === text) return source;
+    return source === text && /^[\w.=*-]+$/.test(shown) ? shown : quoteWord(shown);
+  });
 }
 
 export const argumentsMasking: Masking<Arguments> = {

@@ -1,7 +1,9 @@
-import { childPath, isObject, mapValues, own } from "../resources/json.ts";
+import { canonicalJson, childPath, isObject, mapValues, own } from "../resources/json.ts";
+import { LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
 import { lineAt } from "../resources/text.ts";
-import { type Dialect, findSecrets, type Span } from "./find-secrets.ts";
+import { type Dialect, findSecrets } from "./find-secrets.ts";
+import { replaceSpans, restoreText } from "./restore-text.ts";
 import { MASK, namesSecret } from "./secret-names.ts";
 
 /** How one sort of value hides its secrets from responses, and gets them back when the mask is written back. */
@@ -14,16 +16,6 @@ export interface Masking<Value> {
 
 export const NO_STORED_VALUE = `is the mask ${MASK}, but no value is stored for it. Write the real value.`;
 
-function replaceSpans(text: string, spans: Span[], replace: (span: Span) => string): string {
-  let result = "";
-  let done = 0;
-  for (const span of spans) {
-    result += text.slice(done, span.start) + replace(span);
-    done = span.end;
-  }
-  return result + text.slice(done);
-}
-
 function textMasking(dialect: Dialect): Masking<string> {
   return {
     mask: (text) => replaceSpans(text, findSecrets(text, dialect), (span) => span.mask),
@@ -32,15 +24,12 @@ function textMasking(dialect: Dialect): Masking<string> {
       if (!given.includes(MASK)) return given;
       const storedSpans = findSecrets(stored, dialect);
       if (given === replaceSpans(stored, storedSpans, (span) => span.mask)) return stored;
-      const byId = new Map(storedSpans.map((span) => [span.id, span]));
-      const masks = findSecrets(given, dialect).filter((span) => span.value === MASK);
-      return replaceSpans(given, masks, ({ id, start }) => {
-        const kept = byId.get(id);
-        if (!kept) faults.push({ path, message: `line ${lineAt(given, start)} of its text ${NO_STORED_VALUE}` });
-        const source = kept ? stored.slice(kept.start, kept.end) : MASK;
-        // A block scalar depends on its indentation, which the edit may have changed.
-        return source.includes("\n") ? JSON.stringify(kept?.value) : source;
-      });
+      const edited = { text: given, spans: findSecrets(given, dialect) };
+      const { text, orphans } = restoreText(edited, { text: stored, spans: storedSpans });
+      for (const { start } of orphans.slice(0, LIMITS.faults)) {
+        faults.push({ path, message: `line ${lineAt(given, start)} of its text ${NO_STORED_VALUE}` });
+      }
+      return text;
     },
   };
 }
@@ -78,23 +67,52 @@ function secretsOfValue(value: unknown, secret: boolean): string[] {
   return typeof value === "string" ? dataMasking.secrets(value) : [];
 }
 
-function unmaskValue(given: unknown, stored: unknown, path: string, faults: Fault[]): unknown {
+interface Place {
+  path: string;
+  secret: boolean;
+  faults: Fault[];
+}
+
+function unmaskValue(given: unknown, stored: unknown, { path, secret, faults }: Place): unknown {
   if (Array.isArray(given)) {
-    const items: unknown[] = Array.isArray(stored) ? stored : [];
-    const byName = new Map(items.map((item) => [nameOf(item), item]));
-    return given.map((item, index) => {
-      const counterpart = nameOf(item) === undefined ? items[index] : byName.get(nameOf(item));
-      return unmaskValue(item, counterpart, childPath(path, index), faults);
-    });
+    const partners = partnersOf(given, Array.isArray(stored) ? stored : [], secret);
+    return given.map((item, at) => unmaskValue(item, partners[at], { path: childPath(path, at), secret, faults }));
   }
   if (isObject(given)) {
     const fields = isObject(stored) ? stored : {};
-    return mapValues(given, (child, key) => unmaskValue(child, own(fields, key), childPath(path, key), faults));
+    return mapValues(given, (child, key) =>
+      unmaskValue(child, own(fields, key), { path: childPath(path, key), secret: secret || namesSecret(key), faults }),
+    );
   }
   if (typeof given !== "string") return given;
   if (given !== MASK) return dataMasking.unmask(given, typeof stored === "string" ? stored : "", path, faults);
   if (!isHideable(stored)) faults.push({ path, message: NO_STORED_VALUE });
   return stored;
+}
+
+/**
+ * The stored item behind each item of a list: one that reads the same, else one of its name, else the one in its
+ * place. Going by place alone would hand a removed item's password to the next.
+ */
+function partnersOf(given: unknown[], stored: unknown[], secret: boolean): unknown[] {
+  const partners = new Map<number, number>();
+  const free = new Set(stored.keys());
+  const pairBy = (keyOf: (item: unknown, index: number) => unknown): void => {
+    const waiting = new Map<unknown, number[]>();
+    for (const index of [...free].toReversed()) {
+      const key = keyOf(stored[index], index);
+      if (key !== undefined && !waiting.get(key)?.push(index)) waiting.set(key, [index]);
+    }
+    for (const [index, item] of given.entries()) {
+      const partner = partners.has(index) ? undefined : waiting.get(keyOf(item, index))?.pop();
+      if (partner !== undefined && free.delete(partner)) partners.set(index, partner);
+    }
+  };
+  // Bare masks all read the same, so only their places tell them apart.
+  pairBy((item) => (secret && !isObject(item) ? undefined : canonicalJson(maskValue(item, secret))));
+  pairBy(nameOf);
+  if (given.length >= stored.length) pairBy((item, index) => (nameOf(item) === undefined ? index : undefined));
+  return given.map((_, index) => stored[partners.get(index) ?? -1]);
 }
 
 function nameOf(item: unknown): string | undefined {
@@ -104,14 +122,15 @@ function nameOf(item: unknown): string | undefined {
 export const variablesMasking: Masking<Record<string, unknown>> = {
   mask: (variables) => maskValue(variables, false) as Record<string, unknown>,
   secrets: (variables) => secretsOfValue(variables, false),
-  unmask: (given, stored, path, faults) => unmaskValue(given, stored, path, faults) as Record<string, unknown>,
+  unmask: (given, stored, path, faults) =>
+    unmaskValue(given, stored, { path, secret: false, faults }) as Record<string, unknown>,
 };
 
 /** Masks each entry of a mapping in the way that its key calls for, and leaves alone those that get none. */
 export function entryMasking<Value extends object>(
   maskingOf: (key: string, parent: Value) => Masking<unknown> | undefined,
 ): Masking<Value> {
-  const each = <Result>(parent: Value, visit: (masking: Masking<unknown>, value: unknown, key: string) => Result) =>
+  const each = (parent: Value, visit: (masking: Masking<unknown>, value: unknown, key: string) => unknown): object =>
     mapValues(parent as Record<string, unknown>, (value, key) => {
       const masking = value === undefined ? undefined : maskingOf(key, parent);
       return masking ? visit(masking, value, key) : value;
