@@ -19,12 +19,13 @@ redis.call('HDEL', state, 'cursor')
 
 size = size + #chunk
 if #chunk > 0 and not is_memory_short() then
-  redis.call('XADD', log, string.format('%d-0', size), 'text', chunk)
+  local id = redis.call('XADD', log, string.format('%d-0', size), 'text', chunk)
   kept = kept + #chunk
   if head_end < most_bytes / 4 then head_end = size end
   while kept > most_bytes do
     local oldest = redis.call('XRANGE', log, string.format('%d-0', head_end + 1), '+', 'COUNT', 1)[1]
-    if not oldest then break end
+    -- The newest chunk stays whatever its size: it holds the error that someone will look for.
+    if not oldest or oldest[1] == id then break end
     redis.call('XDEL', log, oldest[1])
     kept = kept - #oldest[2][2]
   end

@@ -65,6 +65,8 @@ function formsOf(secret: string): string[] {
     lines.length > 1 ? lines.filter((line) => line.length >= SHORTEST_PART && !line.startsWith("-----")) : [];
   const plain = lines.length > 1 ? parts : lines;
   const escaped = [...plain, whole].flatMap((text) => [jsonEscaped(text), asciiEscaped(text)]);
+  // Ansible prints a command's output as JSON, and that output may be JSON itself.
+  escaped.push(...escaped.map(jsonEscaped));
   const quoted = plain.flatMap((text) => [text.replaceAll("'", "'\\''"), text.replaceAll("'", "''"), urlEncoded(text)]);
   return [...new Set([...plain, ...escaped, ...quoted, ...base64FormsOf(secret), ...base64FormsOf(whole)])];
 }

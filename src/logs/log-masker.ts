@@ -11,10 +11,13 @@ export interface MaskContext {
 
 const KEY_BEGIN = /-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----/;
 const KEY_END = /-----END [A-Z0-9 ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----/;
+/** A key's last line can be short. It is then known by its padding, or by standing alone in quotes. */
+const KEY_BODY = /[A-Za-z0-9+/=\\]{16,}|[A-Za-z0-9+/]{2,15}={1,2}(?!\w)|(?<=")[A-Za-z0-9+/]{4,15}(?=",)/g;
 /** More than the longest real key, so that a stray BEGIN cannot hide the rest of a log. */
 const MOST_KEY_LINES = 256;
 
-const KUBEADM_TOKEN = /(?<=^|[^\w.-]|\\n)[a-z0-9]{6}\.[a-z0-9]{16}(?![\w-]|\.\w)/g;
+/** It may follow an escaped newline or tab, or a colour code. */
+const KUBEADM_TOKEN = /(?<=^|[^\w.-]|\\[nt]|\[[\d;]{0,16}m)[a-z0-9]{6}\.[a-z0-9]{16}(?![\w-]|\.\w)/g;
 const CERTIFICATE_KEY = /(certificate[-_ ]?key[^\n]{0,24}?)[0-9a-f]{64}/gi;
 
 /** Masks whole lines: the secrets that the attempt was given, and those that can be told by their shape. */
@@ -76,5 +79,5 @@ export class LogMasker {
 /** A key's body is base64, whatever prefix or quoting surrounds it. Ordinary words between stay readable. */
 function maskKeyText(text: string): string {
   const isAlone = /^[\s"',]*[A-Za-z0-9+/=]+[\s"',]*$/.test(text);
-  return text.replace(isAlone ? /[A-Za-z0-9+/=]+/ : /[A-Za-z0-9+/=\\]{16,}/g, MASK);
+  return text.replace(isAlone ? /[A-Za-z0-9+/=]+/ : KEY_BODY, MASK);
 }
