@@ -13,6 +13,8 @@ for _, guard in ipairs(transaction.guards) do
   end
 end
 
+if transaction.checkOnly then return {} end
+
 -- A full Redis refuses a script at its first write or not at all, and never refuses a DEL.
 if transaction.essential then
   redis.call('DEL', version_key .. ':none')
@@ -31,7 +33,7 @@ end
 local apply = {}
 
 function apply.put(write)
-  local version = write.event and announce(write.event) or redis.call('GET', version_key)
+  local version = write.event and announce(write.event) or redis.call('GET', version_key) or '0'
   redis.call('HSETNX', write.key, 'sequence', version)
   redis.call('HSET', write.key, 'version', version, 'guard', write.guard, unpack(write.fields))
   local sequence = redis.call('HGET', write.key, 'sequence')

@@ -10,15 +10,15 @@ const URL_PARTS = /^redis(s?)(\+sentinel)?:\/\/(?:([^:@/]*)(?::(.*))?@)?([^/?@]+
 
 /** Errors never repeat the URL, which may hold a password. */
 export function parseRedisUrl(url: string, caFile?: string): RedisOptions {
-  if (url.startsWith("unix://")) return { path: url.slice("unix://".length) };
+  if (/^unix:\/\/./.test(url)) return { path: url.slice("unix://".length) };
   const [, secure, sentinel, user, password, hosts, path = "", query] = URL_PARTS.exec(url) ?? [];
   const segments = path.split("/").filter(Boolean);
   const name = sentinel ? segments.shift() : undefined;
-  const db = Number(segments.join("/"));
-  if (!hosts || (sentinel && !name) || !Number.isInteger(db)) throw new Error(`--redis-url must be ${URL_FORMS}.`);
+  if (!hosts || (sentinel && !name) || !/^\d*$/.test(segments.join("/"))) throw malformedUrl();
 
+  const db = Number(segments.join(""));
   const tls = secure ? { ca: caFile ? readFileSync(caFile) : undefined } : undefined;
-  const login = { username: decodeURIComponent(user ?? "") || undefined, password: decodeURIComponent(password ?? "") };
+  const login = { username: decodeLogin(user) || undefined, password: decodeLogin(password) };
   if (!sentinel) return { ...addressOf(hosts, 6379), ...login, db, tls };
   return {
     ...login,
@@ -35,9 +35,24 @@ export function parseRedisUrl(url: string, caFile?: string): RedisOptions {
   };
 }
 
+function malformedUrl(): Error {
+  return new Error(`--redis-url must be ${URL_FORMS}.`);
+}
+
+function decodeLogin(text = ""): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new Error("In the user and the password of --redis-url, write each % as %25.");
+  }
+}
+
+/** Strict, or `redis://user:password` would be looked up as a host, and printed when that fails. */
 function addressOf(text: string, defaultPort: number): { host: string; port: number } {
-  const [, host = "", port] = /^\[?(.*?)\]?(?::(\d+))?$/.exec(text) ?? [];
-  return { host, port: port ? Number(port) : defaultPort };
+  const [, ipv6, name, digits] = /^(?:\[([^\]]+)\]|([\w.-]+))(?::(\d+))?$/.exec(text) ?? [];
+  const [host, port] = [ipv6 ?? name, digits ? Number(digits) : defaultPort];
+  if (!host || port < 1 || port > 65_535) throw malformedUrl();
+  return { host, port };
 }
 
 const RECONNECTING = {

@@ -69,7 +69,11 @@ export class Store {
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const tx = this.view();
       try {
-        const result = await work(tx);
+        const result = await work(tx).catch(async (error: unknown) => {
+          // A refusal may rest on reads from either side of another's write, and then it is no answer.
+          if (!(error instanceof Overtaken) && (await tx.isTorn().catch(() => false))) throw new Overtaken();
+          throw error;
+        });
         await this.commit(tx);
         return result;
       } catch (error) {
@@ -82,7 +86,7 @@ export class Store {
 
   /** With replicas, even a transaction that only read waits for them: its caller acts on what it saw. */
   async commit(tx: Transaction): Promise<void> {
-    if (!tx.hasWrites && this.replicas === 0) return;
+    if (!tx.hasWrites && this.replicas === 0) return tx.commitReads();
     const connection = this.redis.stream;
     await tx.commit();
     if (this.replicas === 0) return;

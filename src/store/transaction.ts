@@ -3,14 +3,13 @@ import type { Redis } from "ioredis";
 import { formatId, type ResourceId } from "../resources/envelope.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 import { keys } from "./keys.ts";
-import { type Content, facetsOf, type Head, type Kind, openHead, type Stored, termsOf } from "./kind.ts";
+import { type Content, type Head, type Kind, openHead, type Stored } from "./kind.ts";
+import { effectsOf, SMALL_BODY_BYTES } from "./record-change.ts";
 import { loadScript } from "./script.ts";
 
 const commitScript = loadScript(new URL("commit.lua", import.meta.url));
 
 const KEPT_EVENTS = 10_000;
-/** A small body travels with its head, in reads and in events. A large one is read only on demand. */
-const SMALL_BODY_BYTES = 8 * 1024;
 
 /** Something that the transaction read has changed. */
 export class Overtaken extends Error {}
@@ -34,12 +33,15 @@ export class Transaction {
   readonly #redis: Redis;
   readonly #cipher: Cipher;
   readonly #guards: Guard[] = [];
+  /** The guards on records and cells, which held when they were read. */
+  readonly #readGuards: Guard[] = [];
   readonly #writes: object[] = [];
-  readonly #lastWrites: object[] = [];
+  readonly #touches = new Map<string, object>();
+  readonly #releases: object[] = [];
   readonly #reads = new Map<string, Promise<Seen>>();
   readonly #records = new Map<string, Seen>();
   readonly #cells = new Map<string, Promise<string | null>>();
-  readonly #written: Stored<unknown>[] = [];
+  readonly #written: { key: string; head: Stored<unknown> }[] = [];
   readonly #afterCommit: (() => void)[] = [];
 
   constructor(redis: Redis, cipher: Cipher) {
@@ -48,7 +50,7 @@ export class Transaction {
   }
 
   get hasWrites(): boolean {
-    return this.#writes.length + this.#lastWrites.length > 0;
+    return this.#writes.length + this.#touches.size + this.#releases.length > 0;
   }
 
   async read<State>(kind: Kind<State>, id: ResourceId): Promise<Stored<State> | undefined> {
@@ -85,12 +87,10 @@ export class Transaction {
       const [small, large] = seen.shown.length <= SMALL_BODY_BYTES ? [seen.shown, ""] : ["", seen.shown];
       fields.push("shown", small, "shownLarge", large, "body", this.#seal(content.body, key));
     }
-    this.#writeRecord(
-      kind,
-      { type: "put", key, id: formatId(head.metadata), fields, guard: randomUUID() },
-      { before, after, sealedHead },
-    );
-    this.#written.push(after);
+    const effects = effectsOf(kind, { before, after, sealedHead, sealedShown: seen.shown });
+    this.#writes.push({ type: "put", key, id: formatId(head.metadata), fields, guard: randomUUID(), ...effects });
+    this.#written.push({ key, head: after });
+    seen.head = after;
     return after;
   }
 
@@ -98,17 +98,18 @@ export class Transaction {
   erase<State>(kind: Kind<State>, head: Stored<State>): void {
     const key = keys.record(kind.plural, head.metadata);
     const sealedHead = this.#seal({ metadata: head.metadata, state: head.state }, key);
-    this.#writeRecord(
-      kind,
-      { type: "erase", key, id: formatId(head.metadata) },
-      { before: head, after: undefined, sealedHead },
-    );
+    const seen = this.#seen<State>(key);
+    // The indexes to leave are those of the record as it stands, whatever the caller has made of its copy.
+    const effects = effectsOf(kind, { before: seen.head, after: undefined, sealedHead, sealedShown: seen.shown });
+    this.#writes.push({ type: "erase", key, id: formatId(head.metadata), ...effects });
+    seen.head = undefined;
   }
 
   /** Tells watchers that a status worked out from other records has changed. It overtakes no transaction. */
   touch(kind: Kind, id: ResourceId): void {
     const event = ["type", "MODIFIED", "plural", kind.plural, "id", formatId(id)];
-    this.#lastWrites.push({ type: "touch", key: keys.record(kind.plural, id), event });
+    const key = keys.record(kind.plural, id);
+    this.#touches.set(key, { type: "touch", key, event });
   }
 
   /** A cell is a small JSON value that holds nothing secret. */
@@ -116,7 +117,7 @@ export class Transaction {
     let text = this.#cells.get(key);
     if (!text) {
       text = this.#redis.get(key).then((found) => {
-        this.#guards.push({ read: ["GET", key], equals: found ?? "" });
+        this.#readGuards.push({ read: ["GET", key], equals: found ?? "" });
         return found;
       });
       this.#cells.set(key, text);
@@ -157,7 +158,7 @@ export class Transaction {
 
   /** Lowers a reference count, after all other writes, and drops the key at zero. */
   release(key: string): void {
-    this.#lastWrites.push({ type: "release", key });
+    this.#releases.push({ type: "release", key });
   }
 
   afterCommit(callback: () => void): void {
@@ -165,38 +166,33 @@ export class Transaction {
   }
 
   async commit(): Promise<void> {
-    const writes = [...this.#writes, ...this.#lastWrites];
-    const plan = JSON.stringify({ guards: this.#guards, writes, essential: this.essential });
-    const scriptKeys = [keys.version, keys.events, keys.tickets];
-    const versions = (await commitScript(this.#redis, scriptKeys, [keys.signals, KEPT_EVENTS, plan])) as
-      | string[]
-      | null;
+    // A record that is put has its event already, and a second one would outdate the version that `put` returns.
+    for (const { key } of this.#written) this.#touches.delete(key);
+    const writes = [...this.#writes, ...this.#touches.values(), ...this.#releases];
+    const guards = [...this.#readGuards, ...this.#guards];
+    const versions = await this.#run({ guards, writes, essential: this.essential });
     if (!versions) throw new Overtaken();
-    for (const [index, head] of this.#written.entries()) head.metadata.resourceVersion = versions[index] ?? "";
+    for (const [index, { head }] of this.#written.entries()) {
+      head.metadata.resourceVersion = versions[index] ?? "";
+      if (head.sequence === Infinity) head.sequence = Number(versions[index]);
+    }
     for (const callback of this.#afterCommit) callback();
   }
 
-  #writeRecord<State>(
-    kind: Kind<State>,
-    write: { key: string; id: string } & Record<string, unknown>,
-    change: { before: Stored<State> | undefined; after: Stored<State> | undefined; sealedHead: string },
-  ): void {
-    const seen = this.#seen<State>(write.key);
-    const [was, is] = [termsOf(kind, change.before), termsOf(kind, change.after)];
-    const indexes = (these: string[], but: string[]): string[] =>
-      these.filter((term) => !but.includes(term)).map((term) => keys.index(kind.plural, term));
+  /** Ends a transaction that has no writes, at no cost to Redis' disk. */
+  async commitReads(): Promise<void> {
+    if (await this.isTorn()) throw new Overtaken();
+    for (const callback of this.#afterCommit) callback();
+  }
 
-    const [before, after] = [change.before, change.after].map((head) =>
-      head && kind.isHidden?.(head) ? undefined : head,
-    );
-    const type = after ? (before ? "MODIFIED" : "ADDED") : "DELETED";
-    const event = ["type", type, "plural", kind.plural, "id", write.id, "head", change.sealedHead];
-    if (before) event.push("before", JSON.stringify(facetsOf(kind, before)));
-    if (seen.shown && seen.shown.length <= SMALL_BODY_BYTES) event.push("shown", seen.shown);
+  /** Whether the records and cells that were read may never have stood together. A single read always did. */
+  async isTorn(): Promise<boolean> {
+    return this.#readGuards.length > 1 && !(await this.#run({ guards: this.#readGuards, checkOnly: true }));
+  }
 
-    const isNews = before !== undefined || after !== undefined;
-    this.#writes.push({ ...write, join: indexes(is, was), leave: indexes(was, is), ...(isNews && { event }) });
-    seen.head = change.after;
+  async #run(plan: object): Promise<string[] | null> {
+    const values = [keys.signals, KEPT_EVENTS, JSON.stringify(plan)];
+    return (await commitScript(this.#redis, [keys.version, keys.events, keys.tickets], values)) as string[] | null;
   }
 
   #see(key: string): Promise<Seen> {
@@ -208,7 +204,7 @@ export class Transaction {
   async #load(key: string): Promise<Seen> {
     const fields = ["head", "version", "sequence", "guard", "shown"];
     const [head, version, sequence, guard, shown] = await this.#redis.hmget(key, ...fields);
-    this.requireEqual(["HGET", key, "guard"], guard ?? "");
+    this.#readGuards.push({ read: ["HGET", key, "guard"], equals: guard ?? "" });
     const seen: Seen = {
       head: head && version && sequence ? openHead(this.#cipher, key, { head, version, sequence }) : undefined,
       guard: guard ?? "",

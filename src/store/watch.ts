@@ -113,7 +113,8 @@ export class Changes {
       return openHead(this.#store.cipher, keys.record(kind.plural, id), { head: event.head, version, sequence: "0" });
     }
     const current = await this.#store.head(kind, id);
-    return current && { ...current, metadata: { ...current.metadata, resourceVersion: version } };
+    if (!current || kind.isHidden?.(current)) return undefined;
+    return { ...current, metadata: { ...current.metadata, resourceVersion: version } };
   }
 }
 
