@@ -2,7 +2,8 @@
 // Exits 0 only if all of that happened.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -72,6 +73,13 @@ async function urlOf(service) {
   return readFileSync(urlFile, "utf8").trim();
 }
 
+/** An attempt outlives its service by design, so one that may still run is stopped first. */
+async function stopAttempts() {
+  if (!existsSync(join(dataDir, "url"))) return;
+  const args = ["delete", "operation", OPERATION, "--cancel", "--wait"];
+  await once(launch(args, { stdio: "ignore", timeout: STOP_MS }), "close");
+}
+
 async function stop({ child, closed }) {
   child.kill("SIGTERM");
   const timer = setTimeout(() => process.kill(-child.pid, "SIGKILL"), STOP_MS);
@@ -120,8 +128,9 @@ try {
 } catch (error) {
   const { aborted, reason } = interrupted.signal;
   process.exitCode = aborted ? 128 + constants.signals[reason] : 1;
+  await stopAttempts();
   await stop(service);
   if (!aborted) console.error(`\nThe demo failed. ${error.message}\nThe service printed:\n${service.output}`);
 } finally {
-  rmSync(dataDir, { recursive: true, force: true, maxRetries: 5 });
+  await rm(dataDir, { recursive: true, force: true, maxRetries: 5 });
 }

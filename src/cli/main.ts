@@ -10,6 +10,7 @@ import { addGet } from "./commands/get.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addResolve } from "./commands/resolve.ts";
+import { addResume } from "./commands/resume.ts";
 import { addRetry } from "./commands/retry.ts";
 import { addRun } from "./commands/run.ts";
 import { addWait } from "./commands/wait.ts";
@@ -46,6 +47,7 @@ const clientCommands = [
   addRetry,
   addCancel,
   addResolve,
+  addResume,
   addDelete,
 ];
 for (const add of clientCommands) add(program);

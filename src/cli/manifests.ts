@@ -31,8 +31,24 @@ export async function sendManifests<Answer>(
     return await send(files.map(({ text }) => text).join(END_OF_DOCUMENT));
   } catch (error) {
     if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
+    if (error.code === "Unparsable" && files.length > 1) await parseEach(files);
     const message = describeFaults(error, (fault) => placeIn(files, fault));
     throw new Error(message, { cause: error });
+  }
+}
+
+/** A quote that is never closed swallows the files after it, so the service may blame the wrong one. */
+async function parseEach(files: TextFile[]): Promise<void> {
+  for (const file of files) await documentsIn(file);
+}
+
+/** Reads them as the service does. */
+export async function documentsIn({ name, text }: TextFile): Promise<unknown[]> {
+  const { readDocuments } = await import("../resources/documents.ts");
+  try {
+    return readDocuments(text, "yaml").map(({ value }) => value);
+  } catch (error) {
+    throw inFile({ name, text }, error);
   }
 }
 
@@ -43,26 +59,31 @@ export async function readTextFile(path: string): Promise<TextFile> {
     const bytes = path === "-" ? await buffer(process.stdin) : readFileSync(path);
     return { name, text: withFinalNewline(withUnixLines(decodeText(bytes))) };
   } catch (error) {
-    throw inFile(name, error);
+    throw inFile({ name }, error);
   }
 }
 
-export function inFile(name: string, error: unknown): unknown {
+function inFile({ name, text }: { name: string; text?: string }, error: unknown): unknown {
   if (errorCode(error) === "ENOENT") return new Error(`${name}: there is no such file or folder.`);
   if (!(error instanceof Problem)) return error;
-  return new Error(describeFaults(error, ({ line }) => (line ? `${name}:${line}` : name)));
+  const last = text === undefined ? Number.POSITIVE_INFINITY : lineCount(text);
+  return new Error(describeFaults(error, ({ line }) => (line ? `${name}:${Math.min(line, last)}` : name)));
 }
 
 function placeIn(files: TextFile[], fault: Fault): string | undefined {
   if (!fault.line) return files.length === 1 ? files[0]?.name : undefined;
   let line = fault.line;
   for (const [index, { name, text }] of files.entries()) {
-    const lines = lineAt(text, text.length) - 1;
-    // A quote that is never closed is noticed on the line after the file.
+    const lines = lineCount(text);
+    // The line after a file is its end marker.
     if (line <= lines + 1 || index === files.length - 1) return `${name}:${Math.min(line, lines)}`;
     line -= lines + 1;
   }
   return undefined;
+}
+
+function lineCount(text: string): number {
+  return lineAt(text, text.length) - 1;
 }
 
 function filesAt(path: string, isRecursive: boolean): string[] {

@@ -3,7 +3,7 @@ import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../resources/json.ts";
 import { collect, parseSeconds, wholeNumberFrom } from "./flags.ts";
 import { bareName } from "./kinds.ts";
-import { inFile, readTextFile } from "./manifests.ts";
+import { documentsIn, readTextFile } from "./manifests.ts";
 
 export interface OperationFlags {
   cluster?: string;
@@ -104,17 +104,10 @@ async function variablesFrom(flags: OperationFlags): Promise<Record<string, unkn
 }
 
 async function readVariables(path: string): Promise<Record<string, unknown>> {
-  const [{ name, text }, { readDocuments }] = await Promise.all([
-    readTextFile(path),
-    import("../resources/documents.ts"),
-  ]);
-  try {
-    const [first = {}, ...others] = readDocuments(text, "yaml").map(({ value }) => value);
-    if (isObject(first) && others.length === 0) return first;
-  } catch (error) {
-    throw inFile(name, error);
-  }
-  throw new Error(`${name} must hold one mapping of variables.`);
+  const file = await readTextFile(path);
+  const [first = {}, ...others] = await documentsIn(file);
+  if (isObject(first) && others.length === 0) return first;
+  throw new Error(`${file.name} must hold one mapping of variables.`);
 }
 
 /** A number that would not be written back the same, such as the version 1.30, stays text. */

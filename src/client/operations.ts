@@ -91,6 +91,11 @@ export class Operations extends Collection<Operation, OperationRequest> {
     return this.#act(name, "resolve", request, options);
   }
 
+  /** Lets an operation that a restore held back take its turn. */
+  resume(name: string, options: CallOptions = {}): Promise<Operation> {
+    return this.#act(name, "resume", undefined, options);
+  }
+
   protected override isFinished(operation: Operation): boolean {
     return isFinal(operation.status.phase);
   }

@@ -2,6 +2,14 @@ import { ApiError, ConnectionError } from "../../client/index.ts";
 import { type Fault, messageOf } from "../../resources/problem.ts";
 import { indent, printLine } from "./terminal.ts";
 
+/** The service gives its advice in the API's words. */
+const FLAG_WORDING = [
+  ["?cancel=true", "--cancel"],
+  ['Set inputs to "frozen"', "Add --inputs frozen"],
+  ['or to "current"', "or --inputs current"],
+  ["Set allowSuperseded", "Add --allow-superseded"],
+] as const;
+
 /** Prints the error with no stack, and makes the command fail. */
 export function reportError(error: unknown): void {
   process.exitCode = 1;
@@ -16,7 +24,12 @@ export function describeError(error: unknown): string {
   if (error.status === 401) {
     return "The service wants a valid token. Give --token or CLUSTEROPS_TOKEN, or the --data-dir of a local service.";
   }
-  return describeFaults(error, () => undefined);
+  // A conflict's detail says all that its faults do.
+  return inFlags(error.status === 409 ? error.detail : describeFaults(error, () => undefined));
+}
+
+function inFlags(advice: string): string {
+  return FLAG_WORDING.reduce((text, [api, flag]) => text.replace(api, flag), advice);
 }
 
 export function describeFaults(

@@ -1,4 +1,4 @@
-import type { Operation } from "../../client/index.ts";
+import type { Operation, StepStatus } from "../../client/index.ts";
 import type { Context } from "../context.ts";
 import { indent, printLine } from "./terminal.ts";
 
@@ -15,20 +15,27 @@ export async function reportFailure(
   const suggest = (verb: string, ...flags: string[]): string =>
     context.suggest([verb, metadata.name, ...flags], metadata.namespace);
   const failedAt = status.steps.findIndex(({ phase }) => phase === "Failed");
-  const step = status.steps[failedAt];
   const log = showsLog && status.startTime ? await lastLines(context, operation) : "";
   const retry = status.hasModified ? ["--inputs", "current", "--wait"] : ["--wait"];
   const details = [
     status.message,
-    step && `Step: ${step.stage} ${step.action}${step.exitCode === undefined ? "" : `, exit code ${step.exitCode}`}`,
+    stepLine(status.steps[failedAt], status.message),
     log && `The log ends:\n${indent(log)}\nThe whole log: ${suggest("logs")}`,
     status.hasModified && `Changed since it was submitted: ${status.changes.join(", ")}`,
-    `To try again: ${suggest("retry", ...retry)}`,
+    `To try again${status.reason === "DependencyFailed" ? ", once that has succeeded" : ""}: ${suggest("retry", ...retry)}`,
     failedAt > 0 && `From that step: ${suggest("retry", "--from", "failedStep", ...retry)}`,
   ];
   const outcome = status.phase === "Cancelled" ? "was cancelled" : "failed";
   const heading = `error: ${metadata.name} ${outcome}${status.reason ? ` (${status.reason})` : ""}.`;
   printLine(`${heading}\n${indent(details.filter(Boolean).join("\n"))}`, process.stderr);
+}
+
+/** Left out when the service's message already says as much. */
+function stepLine(step: StepStatus | undefined, message = ""): string | undefined {
+  if (!step) return undefined;
+  const exit = step.exitCode === undefined ? "" : `exit code ${step.exitCode}`;
+  if (message.includes(step.action) && message.includes(exit)) return undefined;
+  return `Step: ${step.stage} ${step.action}${exit && `, ${exit}`}`;
 }
 
 /** The report is still worth printing without them. */
