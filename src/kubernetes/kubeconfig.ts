@@ -28,7 +28,8 @@ export async function loadKubeconfig(env: NodeJS.ProcessEnv): Promise<KubeConfig
       part.loadFromFile(file);
     } catch (error) {
       // The parser's message quotes the file, and so perhaps a token.
-      throw new Error(`Cannot read the kubeconfig ${file}: ${String(errorCode(error) ?? "it is not valid")}.`);
+      const code = errorCode(error);
+      throw new Error(`Cannot read the kubeconfig ${file}: ${typeof code === "string" ? code : "it is not valid"}.`);
     }
     return part;
   });

@@ -17,8 +17,8 @@ export interface MirrorOptions<Item> {
   labelSelector: string;
   logger: Logger;
   /** Items are looked up by this. */
-  keyOf(item: Item): string;
-  onChange(item: Item): void;
+  keyOf: (item: Item) => string;
+  onChange: (item: Item) => void;
   /** The server ends each watch after this long, which is how a dead connection is told from a quiet one. */
   watchSeconds?: number;
 }

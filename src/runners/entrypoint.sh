@@ -4,27 +4,23 @@
 #
 # usage: entrypoint.sh INPUTS SUMMARY DISK MEMORY CONF AUTH INSTALLER BIN
 # DISK outlives a restart of the container. MEMORY is for what may be secret.
-exec 2>&1 </dev/null
+exec 2>&1 3>&1 </dev/null
 
 # The image's environment is put aside before any variable of ours can shadow a part of it.
 export -p >"$4/environment"
 
 inputs=$1 summary=$2 disk=$3 memory=$4 conf=$5 auth=$6 installer=$7 bin=$8
-is_stopping='' was_interrupted=''
-began=0 now=0 code=0
+is_stopping='' began=0 now=0 code=0
 
 # shellcheck disable=SC2317 # The trap calls it.
 on_term() {
-  was_interrupted=1
   [[ -z $is_stopping ]] || return 0
   is_stopping=1
   note signalled
-  forward_term
-}
-
-forward_term() {
+  # A step that is only just starting can miss the signal, so prelude.sh looks for this.
+  : >"$memory/environment.stopping"
   # For process 1 this reaches the whole container.
-  kill -TERM -- "-$$" 2>/dev/null || kill -TERM "${step_pid:-$$}" 2>/dev/null
+  kill -TERM -- "-$$" 2>/dev/null
 }
 
 read_clock() {
@@ -100,26 +96,34 @@ write_state() {
   } >>"$memory/environment"
 }
 
+# A trap that interrupts `wait` can make bash lose the child's exit code, or wait for ever. So a
+# subshell runs the step in the foreground, and its end is seen as the end of a pipe.
+keep_step() {
+  trap : TERM
+  env -i "BASH_ENV=$inputs/prelude.sh" "CLUSTEROPS_STATE=$memory/environment" \
+    ${CLUSTEROPS_ATTEMPT:+"CLUSTEROPS_ATTEMPT=$CLUSTEROPS_ATTEMPT"} \
+    "$BASH" -euo pipefail "$memory/step-$1" </dev/null >&3 2>&3 3>&-
+  echo "$?"
+}
+
+# The time-out lets a trap run that came just too early to interrupt the read. Bash 3 shows it only
+# by the clock. A read that times out may still have taken some characters.
+read_code() {
+  local before piece
+  code=''
+  while before=$SECONDS piece=''; read -rt 1 piece; (($? > 128 || SECONDS > before)); do code+=$piece; done
+  code+=$piece
+}
+
 # Leaves the step's exit code in `code`.
 run_step() {
   read_clock
   note "start $1 $((now - began))"
   mark "start:$1:$now"
-  (
-    # Bash would have a background command ignore these two.
-    trap - INT QUIT
-    exec env -i "BASH_ENV=$inputs/prelude.sh" "CLUSTEROPS_STATE=$memory/environment" \
-      ${CLUSTEROPS_ATTEMPT:+"CLUSTEROPS_ATTEMPT=$CLUSTEROPS_ATTEMPT"} "$BASH" -euo pipefail "$memory/step-$1"
-  ) &
-  step_pid=$!
-  [[ -z $is_stopping ]] || forward_term
-  was_interrupted=1
-  while [[ -n $was_interrupted ]]; do
-    was_interrupted=''
-    wait "$step_pid" 2>/dev/null
-    code=$?
-  done
-  step_pid=''
+  read_code < <(keep_step "$1" 2>/dev/null)
+  if [[ -z $code ]]; then
+    if [[ -n $is_stopping ]]; then code=143; else code=137; fi
+  fi
   read_clock
   note "end $((now - began)) $code"
   mark "end:$1:$code:$now"

@@ -29,7 +29,7 @@ if [[ $CLUSTEROPS_STEP == "$$" ]]; then
 
   # The step's trap may export, and it may exit, so save both before it and after.
   __clusterops_on_exit() {
-    local save='{ __clusterops_save; } 2>/dev/null && :'
+    local save='{ __clusterops_save && :; } 2>/dev/null'
     # shellcheck disable=SC2064
     builtin trap -- "$save"$'\n'"$1"$'\n'"$save" EXIT
   }
@@ -72,6 +72,7 @@ if [[ $CLUSTEROPS_STEP == "$$" ]]; then
   __clusterops_on_exit ''
   # With a trap set, bash waits for its running command, which so gets the grace period too.
   builtin trap 'exit 143' TERM
+  if [[ -e $CLUSTEROPS_STATE.stopping ]]; then exit 143; fi
 fi
 
 if [[ -r ${CLUSTEROPS_BASH_ENV-} ]]; then

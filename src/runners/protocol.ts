@@ -66,3 +66,9 @@ export function parseSummary(text: string): Summary {
   }
   return summary;
 }
+
+/** The latest time that the summary holds, or 0. */
+export function lastTimeOf({ startTime, steps }: Summary): number {
+  const last = steps.at(-1);
+  return last?.endTime ?? last?.startTime ?? startTime ?? 0;
+}

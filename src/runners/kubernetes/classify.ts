@@ -2,7 +2,7 @@
 import type { V1ContainerStateTerminated, V1ContainerStatus, V1PodCondition } from "@kubernetes/client-node";
 import type { Wire } from "../../kubernetes/api.ts";
 import { deadlineExceeded, disrupted, SIGNALLED, STOPPED } from "../causes.ts";
-import { parseSummary, type Summary } from "../protocol.ts";
+import { lastTimeOf, parseSummary, type Summary } from "../protocol.ts";
 import type { Cause, Observation } from "../runner.ts";
 import { CONTAINER, isDeleted, isGated, type Job, type Pod, wasStopped } from "./marks.ts";
 
@@ -79,26 +79,28 @@ function neverStarted(pod: Pod): Observation {
 function classifyEnd(pod: Pod, end: Terminated, now: number): Observation {
   const container = containerOf(pod);
   const earlier = container?.lastState?.terminated;
-  if (!earlier && START_FAULTS.includes(end.reason ?? "")) {
+  if (earlier) return exited(pod, end, earlier, now);
+  if (START_FAULTS.includes(end.reason ?? "")) {
     const message = `Its container could not start (the image needs bash): ${end.message ?? end.reason}`;
     return { kind: "neverStarted", cause: { reason: "ContainerFailed", message } };
   }
   // The kubelet makes up such a status for a container that it never created.
   const isMadeUp = end.reason === "ContainerStatusUnknown" && !timeOf(end.startedAt) && !container?.containerID;
-  if (isMadeUp && !earlier) return neverStarted(pod);
+  return isMadeUp ? neverStarted(pod) : exited(pod, end, undefined, now);
+}
 
+function exited(pod: Pod, end: Terminated, earlier: Terminated | undefined, now: number): Observation {
   const summary = parseSummary(end.message ?? "");
   // After a restart, the steps are those of the first run.
-  const { startTime, steps } = summary.refusal && earlier ? parseSummary(earlier.message ?? "") : summary;
+  const account = summary.refusal && earlier ? parseSummary(earlier.message ?? "") : summary;
   // The kubelet's times are whole seconds, and so may be before the steps' own.
-  const last = steps.at(-1);
-  const endTime = Math.max(timeOf(end.finishedAt) ?? now, last?.endTime ?? last?.startTime ?? startTime ?? 0);
+  const endTime = Math.max(timeOf(end.finishedAt) ?? now, lastTimeOf(account));
   return {
     kind: "exited",
     exitCode: end.exitCode,
-    startTime: startTime ?? timeOf(end.startedAt),
+    startTime: account.startTime ?? timeOf(end.startedAt),
     endTime,
-    steps,
+    steps: account.steps,
     cause: causeOfExit(pod, end, summary),
   };
 }
@@ -123,6 +125,15 @@ function obstacleOf(pod: Pod): Cause | undefined {
   return CONTAINER_FAULT.test(reason) ? { reason: "ContainerFailed", message } : undefined;
 }
 
+function classifyLive(pod: Pod, now: number): Observation {
+  // The node controller lowers Ready alone. The kubelet would lower both.
+  if (conditionOf(pod, "Ready", "False") && conditionOf(pod, "ContainersReady", "True")) return nodeSilent(pod);
+  const running = containerOf(pod)?.state?.running;
+  const disruption = disruptionOf(pod);
+  if (running) return { kind: "running", startTime: timeOf(running.startedAt) ?? now, disruption };
+  return { kind: "starting", obstacle: obstacleOf(pod), disruption };
+}
+
 /** For the committed pod. `now` stands in for an end time that the kubelet does not know. */
 export function classifyPod(pod: Pod | undefined, now: number): Observation {
   if (!pod) return { kind: "unknown", cause: POD_MISSING };
@@ -133,11 +144,7 @@ export function classifyPod(pod: Pod | undefined, now: number): Observation {
   if (!pod.spec?.nodeName && (isDeleted(pod) || isFailed)) return neverStarted(pod);
   if (isFailed) return classifyFailed(pod, now);
   if (isGated(pod)) return { kind: "gated" };
-  // The node controller lowers Ready alone. The kubelet would lower both.
-  if (conditionOf(pod, "Ready", "False") && conditionOf(pod, "ContainersReady", "True")) return nodeSilent(pod);
-  const disruption = disruptionOf(pod);
-  if (state?.running) return { kind: "running", startTime: timeOf(state.running.startedAt) ?? now, disruption };
-  return { kind: "starting", obstacle: obstacleOf(pod), disruption };
+  return classifyLive(pod, now);
 }
 
 function isOfJob(pod: Pod, jobUid: string): boolean {

@@ -51,6 +51,28 @@ function isLogGone(error: unknown): boolean {
   return hasStatus(error, 400, 404) || (hasStatus(error, 500) && LOG_GONE.test(error.message));
 }
 
+/** Does whatever the pod's state allows. It throws only for a failure that tells nothing about the log. */
+async function* readRound(objects: Objects, handle: Handle, from: string, abort: AbortSignal): AsyncGenerator<Output> {
+  const pod = await objects.findPod(handle);
+  const { kind } = classifyPod(pod, Date.now());
+  if (kind === "gated" || kind === "starting") return;
+  if (!pod || kind === "neverStarted") {
+    yield { lines: [], cursor: from, isLast: true, ...(!pod && { afterGap: true }) };
+    return;
+  }
+  const hasExited = kind === "exited";
+  let cursor = from;
+  try {
+    for await (const output of readOnce({ objects, podName: pod.metadata?.name ?? "", hasExited, abort }, from)) {
+      cursor = output.cursor;
+      yield output;
+    }
+  } catch (error) {
+    if (hasExited && isLogGone(error)) yield { lines: [], cursor, afterGap: true, isLast: true };
+    else if (hasExited || !(error instanceof Silence || isLogGone(error))) throw error;
+  }
+}
+
 /** Throws when Kubernetes keeps failing. The last cursor given is then the place to go on from. */
 export async function* followLog(
   objects: Objects,
@@ -58,38 +80,24 @@ export async function* followLog(
   from: string,
   abort: AbortSignal,
 ): AsyncGenerator<Output> {
+  if (handle.instance === undefined) {
+    yield { lines: [], cursor: from, isLast: true };
+    return;
+  }
   let cursor = from;
   let failures = 0;
-  let idleRounds = 0;
-  while (!abort.aborted) {
-    const pod = handle.instance === undefined ? undefined : await objects.findPod(handle);
-    const { kind } = classifyPod(pod, Date.now());
-    if (!pod || kind === "neverStarted") {
-      yield { lines: [], cursor, isLast: true, ...(!pod && handle.instance !== undefined && { afterGap: true }) };
-      return;
-    }
-    if (kind === "gated" || kind === "starting") {
-      await pause(objects.cachedPods(handle.ref.id) ? 50 : 500, abort);
-      continue;
-    }
-    const hasExited = kind === "exited";
+  for (let idleRounds = 0; !abort.aborted; idleRounds++) {
     try {
-      for await (const output of readOnce({ objects, podName: pod.metadata?.name ?? "", hasExited, abort }, cursor)) {
+      for await (const output of readRound(objects, handle, cursor, abort)) {
         [cursor, failures, idleRounds] = [output.cursor, 0, 0];
         yield output;
         if (output.isLast) return;
       }
-      if (hasExited) continue;
+      failures = 0;
     } catch (error) {
-      if (abort.aborted) return;
-      if (hasExited && isLogGone(error)) {
-        yield { lines: [], cursor, afterGap: true, isLast: true };
-        return;
-      }
-      const isExpected = !hasExited && (error instanceof Silence || isLogGone(error));
-      if (!isExpected && ++failures >= MOST_FAILURES) throw error;
+      if (!abort.aborted && ++failures >= MOST_FAILURES) throw error;
     }
-    // The stream ends a moment before the pod's status says why.
-    await pause(backOff(idleRounds++, 100, 500), abort);
+    // A stream ends a moment before the pod's status says why.
+    await pause(backOff(idleRounds, 25, 400), abort);
   }
 }

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { deadlineExceeded, disrupted, SIGNALLED, STOPPED } from "../causes.ts";
-import { parseSummary, type Summary } from "../protocol.ts";
+import { lastTimeOf, parseSummary, type Summary } from "../protocol.ts";
 import type { Cause, Observation } from "../runner.ts";
 import { type Claim, isOfBoot, readFamily, readGate, readManifest, readText, unlessMissing } from "./attempt-folder.ts";
 import { hasFamily, isAlive } from "./processes.ts";
@@ -27,8 +27,7 @@ async function exited(path: string, summary: Summary, exitCode: number, cause?: 
   const { startTime, steps } = summary;
   const files = await Promise.all(["result", "output", "summary"].map((name) => modifiedAt(path, name)));
   // A file's time comes from a coarser clock than the steps' own.
-  const last = steps.at(-1);
-  const endTime = Math.max(...files, last?.endTime ?? last?.startTime ?? startTime ?? 0) || Date.now();
+  const endTime = Math.max(...files, lastTimeOf(summary)) || Date.now();
   return { kind: "exited", exitCode, startTime, endTime, steps, cause };
 }
 

@@ -4,28 +4,10 @@
 #
 # usage: supervisor.sh FOLDER GRACE_SECONDS [DEADLINE_SECONDS], with the instance in CLUSTEROPS_ATTEMPT
 folder=$1 grace=$2 deadline=${3-}
-was_signalled='' was_interrupted='' cause='' kill_after=''
-
-trap 'was_signalled=1 was_interrupted=1' TERM INT HUP
-trap 'was_interrupted=1' USR1
-
-# The same token as processes.ts reads. With the process id, it names one process of this boot.
-if [[ -r /proc/$$/stat ]]; then
-  read -r stat <"/proc/$$/stat"
-  read -ra fields <<<"${stat##*) }"
-  birth=${fields[19]}
-else
-  birth=$(LC_ALL=C TZ=UTC ps -o lstart= -p $$)
-  birth=${birth//[!0-9A-Za-z]/}
-fi
-
-# Of all the supervisors that were started for this gate, one wins this rename.
-mv "$folder/gate.$CLUSTEROPS_ATTEMPT" "$folder/claim.$CLUSTEROPS_ATTEMPT.$$.$birth" || exit 0
-cd "$folder" || exit
-# Closing these tells `start` that the claim is made.
-exec >>output 2>&1
+was_signalled='' cause='' kill_after='' entrypoint='' code=''
 
 enforce() {
+  [[ -n $entrypoint ]] || return
   if [[ -z $cause ]]; then
     if [[ -e stop ]]; then
       cause=stopped
@@ -43,10 +25,36 @@ enforce() {
   fi
 }
 
-# Wakes the supervisor each second, with no fork, until the supervisor's end closes its input.
-tick() {
-  local before
-  while before=$SECONDS; read -rt 1; (($? > 128 || SECONDS > before)); do kill -USR1 $$ || return; done
+trap 'was_signalled=1; enforce' TERM INT HUP
+
+# The same token as processes.ts reads. With the process id, it names one process of this boot.
+if [[ -r /proc/$$/stat ]]; then
+  read -r stat <"/proc/$$/stat"
+  read -ra fields <<<"${stat##*) }"
+  birth=${fields[19]}
+else
+  birth=$(LC_ALL=C TZ=UTC ps -o lstart= -p $$)
+  birth=${birth//[!0-9A-Za-z]/}
+fi
+
+# Of all the supervisors that were started for this gate, one wins this rename.
+mv "$folder/gate.$CLUSTEROPS_ATTEMPT" "$folder/claim.$CLUSTEROPS_ATTEMPT.$$.$birth" || exit 0
+cd "$folder" || exit
+# Closing its standard error tells `start` that the claim is made.
+exec >>output 2>/dev/null
+
+# Prints the entrypoint's process id, and then its exit code. This is a subshell with no traps, as one
+# that interrupts `wait` can make bash lose the code, or wait for ever.
+keep_entrypoint() {
+  # Job control gives the entrypoint a process group of its own.
+  set -m
+  "$BASH" inputs/entrypoint.sh "$folder"/{inputs,summary,work,work,conf,auth,installer,bin} >>output 2>&1 &
+  set +m
+  trap '' TERM INT HUP
+  echo "$!"
+  echo "$!" >group
+  wait "$!"
+  echo "$?"
 }
 
 # Finds what lives in our session, what left it with our mark, and Ansible's lingering SSH masters.
@@ -69,31 +77,22 @@ find_leftovers() {
   done
 }
 
-# Job control gives the entrypoint a process group of its own.
-set -m
-"$BASH" inputs/entrypoint.sh "$folder"/{inputs,summary,work,work,conf,auth,installer,bin} &
-entrypoint=$!
-set +m
-echo "$entrypoint" >group
-exec 2>/dev/null 3> >(tick)
-ticker=$!
-
-was_interrupted=1
-while [[ -n $was_interrupted ]]; do
-  was_interrupted=''
-  enforce
-  wait "$entrypoint"
-  code=$?
+exec 3< <(keep_entrypoint)
+read -ru 3 entrypoint
+# Bash 3 shows a time-out only by the clock. A read that times out may still have taken some characters.
+while before=$SECONDS piece=''; [[ -n $code ]] || enforce; read -rt 1 -u 3 piece; (($? > 128 || SECONDS > before)); do
+  code+=$piece
 done
+code+=$piece
 
-trap '' TERM INT HUP USR1
-exec 3>&-
-kill -KILL -- "$ticker" "-$entrypoint"
-wait "$ticker"
+trap '' TERM INT HUP
+kill -KILL -- "-$entrypoint"
 while find_leftovers && ((${#leftovers[@]} > 0)); do
   kill -KILL -- "${leftovers[@]}"
   sleep 0.02
 done
 
+rm -rf "$ANSIBLE_SSH_CONTROL_PATH_DIR"
+
 # On a full disk, no result is better than an empty one: the summary still tells what ran.
-echo "$code $cause" >result.part && exec mv result.part result
+echo "${code:-137} $cause" >result.part && exec mv result.part result
