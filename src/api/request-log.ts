@@ -4,6 +4,9 @@ import type { Service } from "../service/service.ts";
 
 export const REQUEST_ID = "X-Request-Id";
 
+/** nginx's status for a request whose client left before the answer. */
+const CLIENT_LEFT = 499;
+
 /** One line for each request. It holds no header, query or body, since any of those could hold a secret. */
 export function logRequests({ engine, metrics }: Service): RequestHandler {
   return (request, response, next) => {
@@ -17,13 +20,16 @@ export function logRequests({ engine, metrics }: Service): RequestHandler {
         operation?: string;
         isStream?: boolean;
       };
-      const [status, milliseconds] = [response.statusCode, Math.round(performance.now() - started)];
+      const status = response.headersSent ? response.statusCode : CLIENT_LEFT;
+      const elapsed = performance.now() - started;
       const isRoutine = method === "GET" && status < 400;
       engine.logger[isRoutine ? "debug" : "info"](
-        { requestId, method, path, status, milliseconds, operation },
+        { requestId, method, path, status, milliseconds: Math.round(elapsed), operation },
         "request",
       );
-      if (route && !isStream) metrics.requestServed({ method, route, status }, milliseconds / 1000);
+      // Refusals that reach no route count too, as a run of 401s is worth an alert. Probes that pass do not.
+      const isCounted = route ? !isStream : status >= 400;
+      if (isCounted) metrics.requestServed({ method, route: route ?? "none", status }, elapsed / 1000);
     });
     next();
   };

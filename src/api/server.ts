@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { readFileSync, unwatchFile, watchFile } from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
+import { createSecureContext } from "node:tls";
 import type { Express, Response } from "express";
 import { errorCode, messageOf } from "../resources/problem.ts";
 import type { Service } from "../service/service.ts";
@@ -29,10 +30,20 @@ export function startMetrics(service: Service, port: number): Promise<string> {
 /** A renewed certificate is taken up without a restart. */
 function secureServer({ engine, shutdown }: Service, app: Express, cert: string, key: string): https.Server {
   const read = (): https.ServerOptions => ({ cert: readFileSync(cert), key: readFileSync(key) });
-  const server = https.createServer(read(), app);
+  const server = https.createServer(app);
+  try {
+    server.setSecureContext(read());
+  } catch (error) {
+    const need = "--tls-cert and --tls-key must be a PEM certificate and its own private key, with no passphrase.";
+    throw new Error(`${need} ${messageOf(error)}`, { cause: error });
+  }
   const reload = (): void => {
     try {
-      server.setSecureContext(read());
+      // Tried apart first, since the server keeps parts of the options that it refuses.
+      const renewed = read();
+      createSecureContext(renewed);
+      server.setSecureContext(renewed);
+      engine.logger.info("the new certificate is in use");
     } catch (error) {
       engine.logger.warn({ cause: messageOf(error) }, "the new certificate cannot be used yet");
     }
@@ -46,9 +57,14 @@ function secureServer({ engine, shutdown }: Service, app: Express, cert: string,
 
 async function listen({ config, shutdown }: Service, server: http.Server, port: number, flag: string): Promise<string> {
   const open = new Set<Response>();
+  // The server's own list lacks those that have not finished their TLS handshake, and yet it waits for them.
+  const sockets = new Set<Socket>();
   // Longer than load balancers keep an idle connection, so that they never reuse one that is closing.
   server.keepAliveTimeout = 65_000;
-  server.on("connection", (socket) => socket.setKeepAlive(true, 30_000));
+  server.on("connection", (socket: Socket) => {
+    sockets.add(socket.setKeepAlive(true, 30_000));
+    socket.once("close", () => sockets.delete(socket));
+  });
   server.on("request", (_request, response) => {
     open.add(response as Response);
     response.once("close", () => open.delete(response as Response));
@@ -59,7 +75,7 @@ async function listen({ config, shutdown }: Service, server: http.Server, port: 
     const cause = errorCode(error) === "EADDRINUSE" ? `It is in use: choose another with ${flag}.` : messageOf(error);
     throw new Error(`Cannot listen on port ${port} of ${config.host}. ${cause}`, { cause: error });
   }
-  shutdown.add(() => drain(server, open));
+  shutdown.add(() => drain(server, open, sockets));
 
   const bound = server.address() as AddressInfo;
   const address = { "0.0.0.0": "127.0.0.1", "::": "::1" }[bound.address] ?? config.host;
@@ -67,12 +83,18 @@ async function listen({ config, shutdown }: Service, server: http.Server, port: 
 }
 
 /** Lets requests end. Watches and logs are cut, so that their clients resume elsewhere. */
-async function drain(server: http.Server, open: Set<Response>): Promise<void> {
+async function drain(server: http.Server, open: Set<Response>, sockets: Set<Socket>): Promise<void> {
   const deadline = Date.now() + DRAIN_MS;
   const closed = new Promise((resolve) => server.close(resolve));
+  // Or a busy client would go on sending requests down its connection, and have the last one cut.
+  const closeAfter = (response: http.ServerResponse): void => {
+    if (!response.headersSent) response.setHeader("Connection", "close");
+  };
+  for (const response of open) closeAfter(response);
+  server.prependListener("request", (_request, response) => closeAfter(response));
   const timer = setInterval(() => {
     for (const response of open) if (response.locals.isStream) response.destroy();
-    if (open.size === 0 || Date.now() > deadline) server.closeAllConnections();
+    if (open.size === 0 || Date.now() > deadline) for (const socket of sockets) socket.destroy();
   }, 20);
   await closed;
   clearInterval(timer);

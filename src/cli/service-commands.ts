@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import type { Flags } from "../service/config.ts";
 import { flagOf, SETTINGS, type Setting, variableOf } from "../service/settings.ts";
 import { examples } from "./flags.ts";
+import type { ReleaseFlags } from "./service/release-jobs.ts";
 
 /** A command that takes the service's settings. Its code loads only when it runs, which keeps the others quick. */
 function serviceCommand(program: Command, name: string, shown: Record<string, string>): Command {
@@ -23,8 +24,7 @@ export function addServiceCommands(program: Command): void {
     .description("run the API and the workers")
     .option("--api-only", "run no workers")
     .action(async (flags: Flags) => {
-      const isApiOnly = flags.apiOnly === true || /^(?:true|1|yes|on)$/i.test(process.env[variableOf("apiOnly")] ?? "");
-      await (await import("./service/serve.ts")).serve(flags, { api: true, workers: !isApiOnly });
+      await (await import("./service/serve.ts")).serve(flags, { api: true, workers: !isApiOnly(flags) });
     });
 
   serviceCommand(program, "worker", {
@@ -32,4 +32,61 @@ export function addServiceCommands(program: Command): void {
   })
     .description("run the workers, with no API")
     .action(async (flags: Flags) => (await import("./service/serve.ts")).serve(flags, { api: false, workers: true }));
+
+  addMaintenanceCommands(program);
+  addReleaseJobs(program);
+}
+
+function addMaintenanceCommands(program: Command): void {
+  serviceCommand(program, "doctor", {
+    "Check this machine": "doctor --installer-dir ~/kubespray",
+    "Check a deployment's Redis and rights, for a program to read": "doctor --runner kubernetes -o json",
+  })
+    .description("check Redis, the key, Kubernetes and the tools, and say how to mend each")
+    .option("--api-only", "check only what a process with no workers needs")
+    .addOption(new Option("-o, --output <format>", "print only data on stdout").choices(["json"]))
+    .action(async (flags: Flags) => (await import("./service/doctor.ts")).doctor(flags, isApiOnly(flags)));
+
+  serviceCommand(program, "rotate-key", {
+    "Replace the key in the data folder, while the service is stopped": "rotate-key",
+    "Seal a shared Redis under the new key, once every process has it":
+      "rotate-key --redis-url redis://redis:6379 --encryption-key $NEW --other-encryption-keys $OLD",
+  })
+    .description("seal all data again under a new encryption key")
+    .action(async (flags: Flags) => (await import("./service/rotate-key.ts")).rotateKey(flags));
+
+  serviceCommand(program, "backup", { "Save everything, while the service runs": "backup clusterops.backup" })
+    .description("write all resources and logs to a file, with their secrets sealed")
+    .argument("<file>")
+    .action(async (file: string, flags: Flags) => (await import("./service/backup.ts")).backup(file, flags));
+
+  serviceCommand(program, "restore", {
+    "Fill an empty Redis, before the service starts": "restore clusterops.backup",
+    "Only prove that the file is whole, and that the key opens it": "restore clusterops.backup --dry-run",
+  })
+    .description("read a backup into an empty Redis, and hold what had not begun")
+    .argument("<file>")
+    .option("--dry-run", "verify the file, and write nothing")
+    .action(async (file: string, flags: Flags) => (await import("./service/backup.ts")).restore(file, flags));
+}
+
+function addReleaseJobs(program: Command): void {
+  program
+    .command("release-jobs")
+    .description("after an uninstall, drop our finalizers and delete the Jobs that have not begun")
+    .addHelpText(
+      "after",
+      examples({
+        "Do what the chart's hook does, once no worker is left":
+          "release-jobs --job-namespace clusterops-jobs --selector clusterops.io/release=ops.clusterops",
+      }),
+    )
+    .requiredOption("--job-namespace <name>", "where the Jobs are")
+    .requiredOption("--selector <labels>", "which of our Jobs: those of the installation that is gone")
+    .option("--keep-seconds <seconds>", "how long a Job that has begun stays after its end", "86400")
+    .action(async (flags: ReleaseFlags) => (await import("./service/release-jobs.ts")).releaseJobs(flags));
+}
+
+function isApiOnly(flags: Flags): boolean {
+  return flags.apiOnly === true || /^(?:true|1|yes|on)$/i.test(process.env[variableOf("apiOnly")] ?? "");
 }

@@ -4,7 +4,7 @@ import type { Attempt } from "./record.ts";
 import type { Hook } from "./spec.ts";
 import type { StepStatus } from "./status.ts";
 
-type Given = Pick<Attempt, "number" | "frozen" | "steps" | "from" | "startDeadline" | "notBefore">;
+type Given = Pick<Attempt, "number" | "frozen" | "steps" | "from" | "startDeadline" | "notBefore" | "isHeld">;
 
 export function newAttempt(operation: string, given: Given, now: number): Attempt {
   const stem = operation.replaceAll(".", "-").slice(0, 36).replace(/-+$/, "");

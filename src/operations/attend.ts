@@ -35,12 +35,19 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
     if (collected === "closed" && hasEnded) {
       // The result is recorded and the log is read, so the evidence can go.
       await store.commit(store.view());
-      await runner.release(handleOf(record, attempt));
+      await release(engine, record, attempt);
       return true;
     }
     await pause(backOff(rounds, 20, 1000), abort);
   }
   return false;
+}
+
+async function release({ runner }: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<void> {
+  const handle = handleOf(record, attempt);
+  // A restored attempt's machine may be gone for good. If it is not, its own janitor clears up.
+  if (attempt.isHeld && (await runner.observe(handle)).kind === "elsewhere") return;
+  await runner.release(handle);
 }
 
 async function tryToCollect(

@@ -1,6 +1,7 @@
 import type { Phase } from "../resources/phases.ts";
 import type { Cause, Observation } from "../runners/runner.ts";
 import type { StartLimits } from "./engine.ts";
+import { RESTORED, UNSEEN_SINCE_RESTORE } from "./hold.ts";
 import { type Outcome, outcomeOfExit, outcomeWithoutRun } from "./outcome.ts";
 import type { Attempt, OperationState } from "./record.ts";
 
@@ -41,6 +42,8 @@ export const WAITING_FOR_CAPACITY = "WaitingForCapacity";
 
 export function decide(state: OperationState, seen: Seen, now: number, limits: StartLimits): Decision {
   const { attempt } = state;
+  const held = attempt.isHeld ? decideWhileHeld(attempt, seen, now) : undefined;
+  if (held) return held;
   if (seen.kind === "lane") return decideWhileQueued(attempt, seen, now);
   if (seen.kind === "elsewhere") return { action: "wait", until: now + RECHECK_MS.changing, why: whyOf(attempt) };
   if (seen.kind === "exited") return { action: "finish", outcome: outcomeOfExit(attempt, seen) };
@@ -54,6 +57,15 @@ export function decide(state: OperationState, seen: Seen, now: number, limits: S
   // Until an instance is committed nothing can be running, so there is nothing to wait for.
   if (cause) return attempt.instance ? { action: "markStopping", why: cause } : refuse(attempt, cause);
   return nextStepOfLaunch(state, seen, now);
+}
+
+/** After a restore, a record that says "not begun" proves nothing. What did begin goes on by the usual rules. */
+function decideWhileHeld(attempt: Attempt, seen: Seen, now: number): Decision | undefined {
+  const couldStart = seen.kind === "lane" || seen.kind === "unprepared" || seen.kind === "gated";
+  if (couldStart && !attempt.stop) return { action: "wait", until: now + RECHECK_MS.queued, why: RESTORED };
+  // A reboot proves that it has stopped, but not how it ended before its folder was cleared away.
+  const isBlindExit = seen.kind === "exited" && seen.exitCode !== 0 && seen.startTime === undefined;
+  return isBlindExit ? decideWithoutEvidence(attempt, UNSEEN_SINCE_RESTORE, now) : undefined;
 }
 
 function decideWhileQueued(attempt: Attempt, lane: LaneView, now: number): Decision {
@@ -73,10 +85,6 @@ function decideWhileQueued(attempt: Attempt, lane: LaneView, now: number): Decis
 function reasonToStayQueued(attempt: Attempt, lane: LaneView, now: number): Cause | undefined {
   const awaited = lane.dependencies.find(({ phase }) => phase !== "Succeeded");
   if (awaited) return { reason: WAITING_FOR_DEPENDENCY, message: `It waits for "${awaited.name}" to succeed.` };
-  if (attempt.isHeld) {
-    const message = "It was restored from a backup, and may have run since. Check, then resume or cancel it.";
-    return { reason: "Restored", message };
-  }
   if (lane.isPaused) return { reason: "ClusterPaused", message: "Its cluster is paused." };
   if (attempt.notBefore && now < attempt.notBefore) {
     const message = `Attempt ${attempt.number - 1} failed. The next starts at ${new Date(attempt.notBefore).toISOString()}.`;

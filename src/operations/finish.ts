@@ -74,16 +74,17 @@ function retriesByItself({ state }: OperationRecord, outcome: Outcome): boolean 
 /** The operation stays in the lane, and so keeps its place. */
 async function withAutomaticRetry(tx: Transaction, record: OperationRecord, now: number): Promise<OperationRecord> {
   const { attempt, retry, automaticRetries } = record.state;
+  const { startDeadline, isHeld } = attempt;
   const from = hasUnfinishedStep(attempt) ? retry?.from : undefined;
   const notBefore = now + (retry?.backoffSeconds ?? DEFAULT_BACKOFF_SECONDS) * 1000;
-  const next = await withNextAttempt(tx, record, { from, notBefore, startDeadline: attempt.startDeadline });
+  const next = await withNextAttempt(tx, record, { from, notBefore, startDeadline, isHeld });
   return { ...next, state: { ...next.state, automaticRetries: automaticRetries + 1 } };
 }
 
 export async function withNextAttempt(
   tx: Transaction,
   record: OperationRecord,
-  given: Partial<Pick<Attempt, "from" | "notBefore" | "startDeadline" | "frozen">>,
+  given: Partial<Pick<Attempt, "from" | "notBefore" | "startDeadline" | "frozen" | "isHeld">>,
 ): Promise<OperationRecord> {
   const { metadata, state } = record;
   const last = state.attempt;

@@ -40,7 +40,7 @@ export interface Attempt {
   queueTime: number;
   notBefore?: number;
   startDeadline?: number;
-  /** It came from a backup, and waits for a person's word. */
+  /** It came from a backup. Neither it nor its automatic retry starts without a person's word. */
   isHeld?: boolean;
   /** When it took the lane. */
   startTime?: number;

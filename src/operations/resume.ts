@@ -1,6 +1,7 @@
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict } from "../resources/problem.ts";
 import type { Engine } from "./engine.ts";
+import { RESTORED } from "./hold.ts";
 import { callWorker } from "./lane.ts";
 import { clusterOf, type OperationRecord, operations, requireKept, save, withAttempt } from "./record.ts";
 
@@ -8,9 +9,12 @@ import { clusterOf, type OperationRecord, operations, requireKept, save, withAtt
 export function resume(engine: Engine, id: ResourceId): Promise<OperationRecord> {
   return engine.store.transact(async (tx) => {
     const record = requireKept(await tx.read(operations, id), id);
-    const { isHeld, phase } = record.state.attempt;
-    if (!isHeld || phase !== "Queued") throw conflict("NotHeld", `Operation "${id.name}" is not held after a restore.`);
+    const { isHeld, phase, reason } = record.state.attempt;
+    const isWaiting = isHeld && (phase === "Queued" || reason === RESTORED.reason);
+    if (!isWaiting) throw conflict("NotHeld", `Operation "${id.name}" is not held after a restore.`);
+    // The time that it was held does not count against its deadline.
+    const launch = phase === "Queued" ? {} : { phase: "Starting" as const, startTime: Date.now() };
     callWorker(engine, tx, clusterOf(record));
-    return save(tx, withAttempt(record, { isHeld: undefined, reason: undefined, message: undefined }));
+    return save(tx, withAttempt(record, { ...launch, isHeld: undefined, reason: undefined, message: undefined }));
   });
 }

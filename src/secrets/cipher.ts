@@ -26,6 +26,11 @@ export class Cipher {
     this.#keys = [this.#current, ...others.map(deriveKey)];
   }
 
+  /** Names the current key, and gives nothing of it away. */
+  get keyId(): string {
+    return this.#current.id;
+  }
+
   /** `place` is authenticated, so that a sealed value cannot be moved to another record. */
   seal(text: string, place: string): string {
     const nonce = randomBytes(NONCE_BYTES);

@@ -41,6 +41,14 @@ export function readOrCreateSecret(dir: string, name: "admin-token" | "encryptio
   return secret;
 }
 
+export function readSecret(dir: string, name: string): string | undefined {
+  return readLine(join(dir, name)) || undefined;
+}
+
+export function writeSecret(dir: string, name: string, secret: string): void {
+  publish(dir, name, secret, renameSync);
+}
+
 export function readLocalToken(dir: string): string | undefined {
   return readLine(join(dir, "admin-token")) || undefined;
 }
@@ -80,7 +88,7 @@ function publish(dir: string, name: string, line: string, place: (from: string, 
   }
 }
 
-function flush(path: string): void {
+export function flush(path: string): void {
   const descriptor = openSync(path, "r");
   try {
     fsyncSync(descriptor);

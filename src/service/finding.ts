@@ -1,3 +1,5 @@
+import { messageOf } from "../resources/problem.ts";
+
 /** One result of checking the service's surroundings. */
 export interface Finding {
   level: "ok" | "warning" | "error";
@@ -12,4 +14,13 @@ export function expecting(
   otherwise: Omit<Finding, "level"> & { level?: "warning" },
 ): Finding {
   return isMet ? { level: "ok", finding: ok } : { level: "error", ...otherwise };
+}
+
+/** A check that throws is a finding too, so that it hides no other. */
+export async function attempting(remedy: string, check: () => Promise<Finding[]> | Finding[]): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    return [{ level: "error", finding: messageOf(error), remedy }];
+  }
 }

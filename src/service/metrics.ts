@@ -56,7 +56,9 @@ export class Metrics {
       await this.#readFleet();
       this.#redisUp.set(1);
     } catch {
+      // A stale or a zero value would read as good news.
       this.#operations.reset();
+      for (const gauge of [this.#queueAge, this.#overdue]) gauge.remove();
       this.#redisUp.set(0);
     }
     return this.registry.metrics();

@@ -1,15 +1,16 @@
 import type { RedisOptions } from "ioredis";
 import type { Logger } from "pino";
-import { Cipher } from "../secrets/cipher.ts";
 import { connect, parseRedisUrl } from "../store/connection.ts";
 import type { StoreOptions } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import { prepareDataDir, readOrCreateSecret } from "./data-folder.ts";
 import { startEmbeddedRedis } from "./embedded-redis/server.ts";
+import { cipherOf, KEY_FILE } from "./encryption-keys.ts";
+import { connectionNameOf, type Role } from "./processes.ts";
 import type { Shutdown } from "./shutdown.ts";
 
-/** Long enough for Redis to start beside us, and to load its data. */
-const CONNECT_MS = 60_000;
+/** A service waits long enough for Redis to start beside it, and to load its data. */
+export const CONNECT_MS = { service: 60_000, command: 5000 };
 
 export interface Connected extends StoreOptions {
   connection: RedisOptions;
@@ -20,17 +21,24 @@ export async function connectToRedis(
   config: Config,
   logger: Logger,
   shutdown: Shutdown,
-  timeoutMs = CONNECT_MS,
+  role: Role = "service",
 ): Promise<Connected> {
   const connection = await connectionOf(config, logger, shutdown);
-  const key = config.encryptionKey ?? readOrCreateSecret(config.dataDir, "encryption-key");
-  const redis = await connect(connection, timeoutMs);
+  if (role === "service" && !config.encryptionKey) readOrCreateSecret(config.dataDir, KEY_FILE);
+  const cipher = cipherOf(config);
+  const redis = await connect(
+    { ...connection, connectionName: connectionNameOf(role, cipher) },
+    CONNECT_MS[role === "service" ? role : "command"],
+  );
   shutdown.add(() => redis.disconnect());
-  const replicas = config.redisReplicas ?? (connection.sentinels ? 1 : 0);
-  return { connection, redis, replicas, cipher: new Cipher(key, config.otherEncryptionKeys) };
+  return { connection, redis, replicas: replicasOf(config, connection), cipher };
 }
 
-async function connectionOf(config: Config, logger: Logger, shutdown: Shutdown): Promise<RedisOptions> {
+export function replicasOf(config: Config, connection: RedisOptions): number {
+  return config.redisReplicas ?? (connection.sentinels ? 1 : 0);
+}
+
+export async function connectionOf(config: Config, logger: Logger, shutdown: Shutdown): Promise<RedisOptions> {
   if (config.redisUrl) {
     const parsed = parseRedisUrl(config.redisUrl, config.redisCa);
     return { ...parsed, password: parsed.password || config.redisPassword };

@@ -4,10 +4,12 @@ import type { Logger } from "pino";
 import type { KubernetesApi } from "../kubernetes/api.ts";
 import type { Engine } from "../operations/engine.ts";
 import { WakeUps } from "../queue/wake-ups.ts";
+import type { PodSettings } from "../runners/kubernetes/manifests.ts";
 import type { Runner } from "../runners/runner.ts";
+import { UnknownKey } from "../secrets/cipher.ts";
 import type { OutsideSources } from "../sources/reference.ts";
 import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
-import { Store } from "../store/store.ts";
+import { Store, UnfinishedRestore } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import { prepareDataDir } from "./data-folder.ts";
 import { Metrics } from "./metrics.ts";
@@ -34,6 +36,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
     if (level !== "ok") logger.warn({ remedy }, finding);
   }
   reportOutages(store, logger);
+  exitIfDataIsReplaced(store, logger);
 
   const wakeUps = new WakeUps(connection, logger);
   shutdown.add(() => wakeUps.close());
@@ -59,6 +62,20 @@ function reportOutages({ redis }: Store, logger: Logger): void {
     if (isAway) logger.info("Redis is back");
     isAway = false;
   });
+}
+
+/** A restore refuses a Redis that has a service, but cannot see one that is cut off at that moment. */
+function exitIfDataIsReplaced(store: Store, logger: Logger): void {
+  const check = async (): Promise<void> => {
+    const isReplaced = await Store.openExisting(store).then(
+      (found) => found !== undefined && found.installation !== store.installation,
+      (error: unknown) => error instanceof UnfinishedRestore || error instanceof UnknownKey,
+    );
+    if (!isReplaced) return;
+    logger.fatal("the data in Redis was replaced or sealed under another key while this process was cut off");
+    process.exit(1);
+  };
+  store.redis.on("ready", () => void check());
 }
 
 /** The Kubernetes client is slow to load, so it is loaded only by a service that is told to use it. */
@@ -102,14 +119,18 @@ export async function openRunner({ config, engine, kubernetes }: Service): Promi
     installation: engine.store.installation,
     stopGraceSeconds,
     jobTtlSeconds: config.jobTtlSeconds,
-    pod: {
-      nodeSelector: config.podNodeSelector,
-      tolerations: config.podTolerations,
-      imagePullSecrets: config.podImagePullSecrets,
-      labels: config.podLabels,
-      annotations: config.podAnnotations,
-      serviceAccount: config.podServiceAccount,
-    },
+    pod: podSettingsOf(config),
     logger,
   });
+}
+
+export function podSettingsOf(config: Config): PodSettings {
+  return {
+    nodeSelector: config.podNodeSelector,
+    tolerations: config.podTolerations,
+    imagePullSecrets: config.podImagePullSecrets,
+    labels: config.podLabels,
+    annotations: config.podAnnotations,
+    serviceAccount: config.podServiceAccount,
+  };
 }

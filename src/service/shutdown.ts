@@ -4,9 +4,14 @@ import type { Logger } from "pino";
 export class Shutdown {
   readonly #steps: (() => Promise<void> | void)[] = [];
   readonly #logger: Logger;
+  #hasBegun = false;
 
   constructor(logger: Logger) {
     this.#logger = logger;
+  }
+
+  get hasBegun(): boolean {
+    return this.#hasBegun;
   }
 
   add(step: () => Promise<void> | void): void {
@@ -14,6 +19,7 @@ export class Shutdown {
   }
 
   async run(): Promise<void> {
+    this.#hasBegun = true;
     for (let step = this.#steps.pop(); step; step = this.#steps.pop()) {
       try {
         await step();

@@ -1,6 +1,6 @@
 -- Applies a transaction's writes if all that it read still stands. Returns the versions that its records got.
 -- A script's writes stay even if it fails later, so every check comes first.
-local version_key, events_key, tickets_key = KEYS[1], KEYS[2], KEYS[3]
+local version_key, events_key, tickets_key, journal_key = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local channel, kept_events = ARGV[1], ARGV[2]
 local transaction = cjson.decode(ARGV[3])
 
@@ -65,5 +65,18 @@ function apply.command(write)
 end
 
 for _, write in ipairs(transaction.writes) do apply[write.type](write) end
+
+-- A running backup reads again whatever changes under it.
+if redis.call('EXISTS', journal_key) == 1 then
+  local prefix = string.match(journal_key, '^.-:')
+  for _, write in ipairs(transaction.writes) do
+    for _, words in ipairs({ { write.key }, write.join or {}, write.leave or {}, write.command or {} }) do
+      for _, word in ipairs(words) do
+        if string.sub(word, 1, #prefix) == prefix then redis.call('SADD', journal_key, word) end
+      end
+    end
+  end
+end
+
 redis.call('PUBLISH', channel, 'events')
 return versions

@@ -83,6 +83,12 @@ export function patient(options: RedisOptions): Reconnecting {
   return { ...options, ...RECONNECTING, maxRetriesPerRequest: null };
 }
 
+/** Waiting mends none of these. */
+const REFUSALS = [
+  { words: /^(?:WRONGPASS|NOAUTH)/, advice: "Give its password in --redis-password or --redis-url." },
+  { words: /certificate/, advice: "Check --redis-ca, and the host name in --redis-url." },
+];
+
 export async function connect(options: RedisOptions, timeoutMs: number): Promise<Redis> {
   const redis = new Redis({ ...failFast(options), commandTimeout: 4 * SILENCE_MS });
   let cause = "it does not answer";
@@ -90,11 +96,20 @@ export async function connect(options: RedisOptions, timeoutMs: number): Promise
     cause = messageOf(error);
   });
   await new Promise<void>((resolve, reject) => {
-    const timer = setTimeout(() => {
+    const giveUp = (): void => {
+      clearTimeout(timer);
       redis.disconnect();
       reject(new Error(`Cannot connect to Redis: ${cause}`));
-    }, timeoutMs);
-    redis.once("ready", () => {
+    };
+    const giveUpIfRefused = (): void => {
+      const advice = REFUSALS.find(({ words }) => words.test(cause))?.advice;
+      if (!advice) return;
+      cause = `${cause.replace(/\.$/, "")}. ${advice}`;
+      giveUp();
+    };
+    const timer = setTimeout(giveUp, timeoutMs);
+    redis.on("error", giveUpIfRefused).once("ready", () => {
+      redis.off("error", giveUpIfRefused);
       clearTimeout(timer);
       resolve();
     });

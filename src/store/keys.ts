@@ -3,9 +3,12 @@ import { formatId, type ResourceId } from "../resources/envelope.ts";
 /** One hash tag, so that one script may touch any of our keys. */
 export const KEY_PREFIX = "{clusterops}:";
 
+/** Stands in the format's place from a restore's first write to its last. */
+export const RESTORING = "restoring";
+
 /** Every key that the service writes, but for BullMQ's own under `queue`. */
 export const keys = {
-  /** The version of this layout. */
+  /** The version of this layout, or `RESTORING`. */
   format: `${KEY_PREFIX}format`,
   /** The installation's id and digest key, sealed. */
   identity: `${KEY_PREFIX}identity`,
@@ -27,6 +30,8 @@ export const keys = {
   slotQueue: `${KEY_PREFIX}slot-queue`,
   /** Attempts whose log or clean-up needs a worker, by when that worker's lease ends. */
   openAttempts: `${KEY_PREFIX}open-attempts`,
+  /** While a backup runs, the keys that have changed since it read them. */
+  journal: `${KEY_PREFIX}journal`,
   queue: `${KEY_PREFIX}queue`,
 
   record: (plural: string, id: ResourceId): string => `${KEY_PREFIX}record:${plural}:${formatId(id)}`,

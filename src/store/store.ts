@@ -4,7 +4,7 @@ import { parseId, type ResourceId } from "../resources/envelope.ts";
 import { backOff, pause } from "../resources/pause.ts";
 import { unavailable } from "../resources/problem.ts";
 import type { Cipher } from "../secrets/cipher.ts";
-import { keys } from "./keys.ts";
+import { keys, RESTORING } from "./keys.ts";
 import { type Kind, type Listed, openHead, type Stored } from "./kind.ts";
 import { Overtaken, Transaction } from "./transaction.ts";
 
@@ -24,6 +24,12 @@ interface Identity {
   id: string;
   /** Apart from the encryption key, so that digests outlive its rotation. */
   digestKey: string;
+}
+
+export class UnfinishedRestore extends Error {
+  constructor() {
+    super('Redis holds a restore that has not finished. Wait for it, or run "clusterops restore" again.');
+  }
 }
 
 export class Store {
@@ -49,9 +55,18 @@ export class Store {
       const sealed = cipher.seal(JSON.stringify(identity), keys.identity);
       await redis.msetnx(keys.format, FORMAT_VERSION, keys.identity, sealed);
     }
-    const [format, sealed] = await redis.mget(keys.format, keys.identity);
+    const store = await Store.openExisting(options);
+    if (!store) throw new Error("Redis was emptied while the service started.");
+    return store;
+  }
+
+  /** Writes nothing, and returns nothing for a Redis that no service has used. */
+  static async openExisting(options: StoreOptions): Promise<Store | undefined> {
+    const [format, sealed] = await options.redis.mget(keys.format, keys.identity);
+    if (!format) return undefined;
+    if (format === RESTORING) throw new UnfinishedRestore();
     requireKnownFormat(Number(format));
-    return new Store(options, JSON.parse(cipher.open(sealed ?? "", keys.identity)) as Identity);
+    return new Store(options, JSON.parse(options.cipher.open(sealed ?? "", keys.identity)) as Identity);
   }
 
   /** Keyed, so that a hash gives no password away. */

@@ -192,7 +192,8 @@ export class Transaction {
 
   async #run(plan: object): Promise<string[] | null> {
     const values = [keys.signals, KEPT_EVENTS, JSON.stringify(plan)];
-    return (await commitScript(this.#redis, [keys.version, keys.events, keys.tickets], values)) as string[] | null;
+    const shared = [keys.version, keys.events, keys.tickets, keys.journal];
+    return (await commitScript(this.#redis, shared, values)) as string[] | null;
   }
 
   #see(key: string): Promise<Seen> {

@@ -1,0 +1,46 @@
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { formatBytes } from "../../resources/limits.ts";
+import { verifyBackup, writeBackup } from "../../service/backup/file.ts";
+import { restoreBackup } from "../../service/backup/restore.ts";
+import { Snapshot } from "../../service/backup/snapshot.ts";
+import { type Flags, readConfig } from "../../service/config.ts";
+import { cipherOf } from "../../service/encryption-keys.ts";
+import { connectToRedis } from "../../service/redis.ts";
+import { stopRequested } from "../../service/shutdown.ts";
+import { printLine } from "../output/terminal.ts";
+import { maintain, requireStore } from "./maintenance.ts";
+
+export async function backup(file: string, flags: Flags): Promise<void> {
+  const config = readConfig(flags, process.env);
+  const statOf = (path: string): ReturnType<typeof statSync> => statSync(path, { throwIfNoEntry: false });
+  // The finished file is renamed into place, which would replace a device or a pipe.
+  if (!statOf(dirname(file))?.isDirectory() || statOf(file)?.isFile() === false) {
+    throw new Error(`${file} must be a plain file, in a folder that exists.`);
+  }
+  const interrupted = new AbortController();
+  void stopRequested().then(() => interrupted.abort());
+  await maintain(async ({ logger, shutdown }) => {
+    const { redis, cipher } = await requireStore(await connectToRedis(config, logger, shutdown, "backup"));
+    await writeBackup(file, new Snapshot(redis).entries(), cipher, interrupted.signal);
+  });
+  printLine(
+    `Wrote ${file} (${formatBytes(statSync(file).size)}). It is of no use without the encryption key: keep both.`,
+  );
+}
+
+export async function restore(file: string, flags: Flags): Promise<void> {
+  const config = readConfig(flags, process.env);
+  const { time } = await verifyBackup(file, cipherOf(config));
+  if (flags.dryRun)
+    return printLine(`${file} is a whole backup of ${time}, and the key opens it. Nothing was written.`);
+  const { held, begun } = await maintain(async ({ logger, shutdown }) =>
+    restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore")),
+  );
+  printLine(`Restored the backup of ${time}. You can start the service.`);
+  if (begun > 0)
+    printLine(`Operations that had begun: ${begun}. Each is Lost unless a worker finds its pod or folder.`);
+  if (held === 0) return;
+  printLine(`Operations that are held, as they may have run since: ${held}. Check each, then resume or cancel it:`);
+  printLine("  clusterops get operations -A --field-selector status.reason=Restored");
+}

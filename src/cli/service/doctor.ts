@@ -1,0 +1,48 @@
+import { messageOf } from "../../resources/problem.ts";
+import { type Config, type Flags, readConfig } from "../../service/config.ts";
+import { checkData } from "../../service/doctor/data.ts";
+import { checkKubernetes } from "../../service/doctor/kubernetes.ts";
+import { checkCertificate, checkLocalRunner } from "../../service/doctor/machine.ts";
+import type { Finding } from "../../service/finding.ts";
+import { printLine } from "../output/terminal.ts";
+import { maintain } from "./maintenance.ts";
+
+export async function doctor(flags: Flags, isApiOnly: boolean): Promise<void> {
+  const findings = await examine(flags, isApiOnly);
+  const errors = findings.filter(({ level }) => level === "error").length;
+  if (errors > 0) process.exitCode = 1;
+  if (flags.output === "json") return printLine(JSON.stringify({ ok: errors === 0, findings }, null, 2));
+  for (const { level, finding, remedy } of findings) {
+    printLine(`${level.padEnd(9)}${finding}`);
+    if (remedy) printLine(`${"".padEnd(9)}To mend it: ${remedy}`);
+  }
+  printLine(`\nErrors: ${errors}. Warnings: ${findings.filter(({ level }) => level === "warning").length}.`);
+}
+
+async function examine(flags: Flags, isApiOnly: boolean): Promise<Finding[]> {
+  const { config, faults } = readWhatIsValid(flags);
+  if (!config) return faults;
+  const groups = await maintain(({ logger, shutdown }) =>
+    Promise.all([
+      checkData(config, logger, shutdown),
+      checkCertificate(config),
+      checkKubernetes(config, isApiOnly, shutdown),
+      config.runner === "local" && !isApiOnly ? checkLocalRunner(config) : [],
+    ]),
+  );
+  return [...faults, ...groups.flat()];
+}
+
+/** A wrong installer folder is reported, and the rest is still checked. With other settings wrong, the rest would mislead. */
+function readWhatIsValid(flags: Flags, environment = process.env): { config?: Config; faults: Finding[] } {
+  try {
+    return { config: readConfig(flags, environment), faults: [] };
+  } catch (error) {
+    const complaints = messageOf(error).split("\n");
+    const remedy = "Correct the flag, or its CLUSTEROPS_* variable.";
+    const faults = complaints.map((finding): Finding => ({ level: "error", finding, remedy }));
+    if (!complaints.every((complaint) => complaint.startsWith("--installer-dir"))) return { faults };
+    const rest = readWhatIsValid({ ...flags, installerDir: "" }, { ...environment, CLUSTEROPS_INSTALLER_DIR: "" });
+    return { config: rest.config, faults: [...faults, ...rest.faults] };
+  }
+}

@@ -1,0 +1,54 @@
+-- Reads keys for a backup, no more at once than a budget allows. Each comes back as its name, its type and its items.
+local journal = KEYS[1]
+local step, token, lease_ms, budget = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local MOST_CHANGES = 1000
+
+local readers = {
+  none = function() return {} end,
+  string = function(key) return { redis.call('GET', key) } end,
+  hash = function(key) return redis.call('HGETALL', key) end,
+  set = function(key) return redis.call('SMEMBERS', key) end,
+  zset = function(key) return redis.call('ZRANGE', key, 0, -1, 'WITHSCORES') end,
+}
+
+local entries = {}
+
+local function read(key)
+  local kind = redis.call('TYPE', key).ok
+  local items = readers[kind] and readers[kind](key) or {}
+  for _, item in ipairs(items) do budget = budget - #item end
+  table.insert(entries, { key, kind, items })
+end
+
+if step == 'begin' then
+  if redis.call('EXISTS', journal) == 1 then return { 'busy', {} } end
+  -- A full Redis lets a script go on once it has written, and must still be able to give a backup.
+  redis.call('DEL', journal)
+  redis.call('SADD', journal, token)
+  redis.call('PEXPIRE', journal, lease_ms)
+  return { 'more', {} }
+end
+
+if redis.call('SISMEMBER', journal, token) == 0 then return { 'lapsed', {} } end
+
+if step == 'scan' then
+  for index = 2, #KEYS do
+    read(KEYS[index])
+    if budget <= 0 then break end
+  end
+  return { 'more', entries }
+end
+
+for _, key in ipairs(redis.call('SRANDMEMBER', journal, MOST_CHANGES)) do
+  if key ~= token then
+    read(key)
+    redis.call('SREM', journal, key)
+    if budget <= 0 then break end
+  end
+end
+if redis.call('SCARD', journal) > 1 then return { 'more', entries } end
+
+-- Nothing else has changed since it was read, so with the keys that no journal covers, this is one instant.
+for index = 2, #KEYS do read(KEYS[index]) end
+redis.call('DEL', journal)
+return { 'done', entries }

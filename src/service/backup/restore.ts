@@ -1,0 +1,140 @@
+import type { Redis } from "ioredis";
+import { hold } from "../../operations/hold.ts";
+import { operations } from "../../operations/record.ts";
+import { parseId, type ResourceId } from "../../resources/envelope.ts";
+import { isFinal, PHASES } from "../../resources/phases.ts";
+import { keys, RESTORING } from "../../store/keys.ts";
+import { terms } from "../../store/kind.ts";
+import type { StoreOptions } from "../../store/store.ts";
+import { Transaction } from "../../store/transaction.ts";
+import { describeProcesses, otherProcesses } from "../processes.ts";
+import { RECORDS, scanKeys } from "../stored-keys.ts";
+import { type Entry, pairsOf } from "./entry.ts";
+import { readBackup } from "./file.ts";
+
+const BATCH_BYTES = 1 << 20;
+/** Even, so that no pair is split. */
+const ITEMS_AT_ONCE = 1000;
+const HOLDS_AT_ONCE = 100;
+const REPLICA_WAIT_MS = 2000;
+
+/** The unfinished operations of a backup. */
+export interface Restored {
+  /** They wait for `resume`. */
+  held: number;
+  /** They are Lost until a worker finds them. */
+  begun: number;
+}
+
+/** Fills an empty Redis from a file that has been verified. No service opens the data before the last write. */
+export async function restoreBackup(path: string, target: StoreOptions): Promise<Restored> {
+  const { redis, cipher, replicas } = target;
+  await requireAlone(redis);
+  if ((await redis.get(keys.format)) !== RESTORING) await requireEmpty(redis);
+  await redis.set(keys.format, RESTORING);
+  for await (const batch of scanKeys(redis)) {
+    const left = batch.filter((key) => key !== keys.format);
+    if (left.length > 0) await redis.unlink(left);
+  }
+
+  const writer = new Writer(redis);
+  const { format } = await readBackup(path, cipher, (entry) =>
+    entry.key === keys.format ? undefined : writer.add(entry),
+  );
+  await writer.flush();
+  await outdateVersions(redis);
+  const restored = await holdOperations(target);
+
+  await requireAlone(redis);
+  if ((await redis.get(keys.format)) !== RESTORING)
+    throw new Error("Redis lost writes during the restore. Run it again.");
+  await redis.set(keys.format, format);
+  if (replicas > 0 && (await redis.wait(replicas, REPLICA_WAIT_MS)) < replicas) {
+    throw new Error("The restore is whole, but too few replicas have confirmed it. Let them catch up before serving.");
+  }
+  return restored;
+}
+
+async function requireAlone(redis: Redis): Promise<void> {
+  const others = await otherProcesses(redis);
+  if (others.length === 0) return;
+  throw new Error(`This Redis is in use by ${describeProcesses(others)}. Stop every API and worker, then restore.`);
+}
+
+async function requireEmpty(redis: Redis): Promise<void> {
+  if ((await scanKeys(redis, RECORDS).next()).done) return;
+  throw new Error("This Redis already holds resources. Restore into an empty one, or into a new --data-dir.");
+}
+
+/**
+ * Clients may hold versions from after the backup. Counting on from the clock's microseconds passes them all, and
+ * leaves a gap in the events, so that every earlier watch gets a 410 and every earlier edit a 409.
+ */
+async function outdateVersions(redis: Redis): Promise<void> {
+  await redis.set(keys.version, Math.max(Number(await redis.get(keys.version)) + 1, Date.now() * 1000));
+}
+
+async function holdOperations({ redis, cipher }: StoreOptions): Promise<Restored> {
+  const ids = await operationsInDoubt(redis);
+  const restored = { held: 0, begun: 0 };
+  while (ids.length > 0) {
+    const tx = new Transaction(redis, cipher);
+    const records = await Promise.all(ids.splice(0, HOLDS_AT_ONCE).map((id) => tx.read(operations, id)));
+    for (const record of records.filter((found) => found !== undefined)) {
+      const { phase, instance } = hold(tx, record).state.attempt;
+      if (!isFinal(phase)) restored[instance ? "begun" : "held"]++;
+    }
+    await tx.commit();
+  }
+  return restored;
+}
+
+/** The unfinished ones, and those whose clean-up was not done. */
+async function operationsInDoubt(redis: Redis): Promise<ResourceId[]> {
+  const indexes = PHASES.filter((phase) => !isFinal(phase)).map((phase) =>
+    keys.index(operations.plural, terms.field("status.phase", phase)),
+  );
+  const unfinished = await Promise.all(indexes.map((index) => redis.zrange(index, 0, "-1")));
+  const open = (await redis.zrange(keys.openAttempts, 0, "-1")).map((member) => {
+    const [namespace, , operation] = member.split("/");
+    return `${namespace}/${operation}`;
+  });
+  return [...new Set([...unfinished.flat(), ...open])].map(parseId);
+}
+
+/** Sends entries in batches, each of which costs Redis one flush of its disk. */
+class Writer {
+  readonly #redis: Redis;
+  #commands: string[][] = [];
+  #bytes = 0;
+
+  constructor(redis: Redis) {
+    this.#redis = redis;
+  }
+
+  async add(entry: Entry): Promise<void> {
+    for (const command of commandsOf(entry)) {
+      this.#commands.push(command);
+      this.#bytes += command.reduce((sum, word) => sum + word.length, 0);
+      if (this.#bytes >= BATCH_BYTES) await this.flush();
+    }
+  }
+
+  async flush(): Promise<void> {
+    const results = await this.#redis.pipeline(this.#commands).exec();
+    [this.#commands, this.#bytes] = [[], 0];
+    for (const [error] of results ?? []) if (error) throw error;
+  }
+}
+
+function* commandsOf({ key, type, items }: Entry): Generator<string[]> {
+  if (type === "chunk") {
+    yield ["xadd", key, `${items[0]}-0`, "text", items[1] ?? ""];
+    return;
+  }
+  yield ["unlink", key];
+  if (type === "none") return;
+  const command = { string: "set", hash: "hset", set: "sadd", zset: "zadd" }[type];
+  const words = type === "zset" ? pairsOf(items).flatMap(([member, score]) => [score, member]) : items;
+  for (let at = 0; at < words.length; at += ITEMS_AT_ONCE) yield [command, key, ...words.slice(at, at + ITEMS_AT_ONCE)];
+}

@@ -1,0 +1,125 @@
+import { randomUUID } from "node:crypto";
+import type { Redis } from "ioredis";
+import { chunksAfter } from "../../logs/log-store.ts";
+import { keys } from "../../store/keys.ts";
+import { loadScript } from "../../store/script.ts";
+import { scanKeys } from "../stored-keys.ts";
+import { type Entry, pairsOf } from "./entry.ts";
+
+const readScript = loadScript(new URL("read.lua", import.meta.url));
+
+/** How long the journal of a backup that was killed outlives it. */
+const LEASE_MS = 30_000;
+/** The catch-up's is the larger, since the indexes that every write changes must fit in one read. */
+const BUDGET_BYTES = { begin: 0, scan: 2 << 20, catchUp: 32 << 20 };
+const MOST_CATCH_UPS = 1000;
+
+/** These change outside transactions, or with every one. */
+const UNJOURNALLED = [keys.version, keys.tickets, keys.due, keys.dueMarks, keys.slotQueue, keys.openAttempts];
+const LOG_STATE = keys.logState("");
+
+type Reply = ["busy" | "lapsed" | "more" | "done", [key: string, type: string, items: string[]][]];
+
+/**
+ * Reads every key while transactions go on, and then reads again those that they changed, until one short script
+ * finds none left. The entries, applied in order, give the data as it was during that script.
+ */
+export class Snapshot {
+  readonly #redis: Redis;
+  readonly #token = randomUUID();
+  readonly #connection: unknown;
+  /** How far each log that is still growing has been read. */
+  readonly #openLogs = new Map<string, number>();
+
+  constructor(redis: Redis) {
+    this.#redis = redis;
+    this.#connection = redis.stream;
+  }
+
+  async *entries(): AsyncGenerator<Entry> {
+    const redis = this.#redis;
+    await this.#read("begin", []);
+    const renewal = setInterval(() => void redis.pexpire(keys.journal, LEASE_MS).catch(() => undefined), LEASE_MS / 10);
+    try {
+      yield* this.#scan();
+      yield* this.#catchUp();
+    } finally {
+      clearInterval(renewal);
+      await this.#dropJournal().catch(() => undefined);
+    }
+  }
+
+  async *#scan(): AsyncGenerator<Entry> {
+    for await (const batch of scanKeys(this.#redis)) {
+      const unread = batch.filter(isReadWhole);
+      while (unread.length > 0) {
+        const [, found] = await this.#read("scan", unread);
+        unread.splice(0, found.length);
+        yield* this.#withLogs(found);
+      }
+    }
+  }
+
+  async *#catchUp(): AsyncGenerator<Entry> {
+    for (let rounds = 0; rounds < MOST_CATCH_UPS; rounds++) {
+      const growing = [...this.#openLogs.keys()].map(keys.logState);
+      const [progress, found] = await this.#read("catchUp", [...UNJOURNALLED, ...growing]);
+      yield* this.#withLogs(found.filter(([key]) => isReadWhole(key)));
+      if (progress === "done") return;
+    }
+    throw new Error(
+      "The data changes faster than it can be read. Run the backup nearer to Redis, or at a quieter time.",
+    );
+  }
+
+  async *#withLogs(found: Reply[1]): AsyncGenerator<Entry> {
+    for (const [key, type, items] of found) {
+      if (!isWholeType(type)) throw new Error(`${key} is a ${type}, which no release that this one knows has written.`);
+      yield { key, type, items };
+      if (key.startsWith(LOG_STATE)) yield* this.#log(key.slice(LOG_STATE.length), new Map(pairsOf(items)));
+    }
+  }
+
+  /** A log only grows, so the chunks up to its state's size belong with that state whenever they are read. */
+  async *#log(attemptId: string, state: Map<string, string>): AsyncGenerator<Entry> {
+    const [key, size] = [keys.log(attemptId), Number(state.get("size") ?? 0)];
+    let offset = this.#openLogs.get(attemptId) ?? 0;
+    if (offset === 0 || state.size === 0) yield { key, type: "none", items: [] };
+    while (offset < size) {
+      const chunks = (await chunksAfter(this.#redis, attemptId, offset)).filter(({ start }) => start < size);
+      if (chunks.length === 0) break;
+      for (const { start, text } of chunks) {
+        offset = start + text.length;
+        yield { key, type: "chunk", items: [String(offset), text.toString()] };
+      }
+    }
+    if (state.size === 0 || state.get("closed") === "1") this.#openLogs.delete(attemptId);
+    else this.#openLogs.set(attemptId, size);
+  }
+
+  async #read(step: keyof typeof BUDGET_BYTES, names: string[]): Promise<Reply> {
+    const values = [step, this.#token, LEASE_MS, BUDGET_BYTES[step]];
+    const reply = (await readScript(this.#redis, [keys.journal, ...names], values)) as Reply;
+    if (reply[0] === "busy") {
+      throw new Error(`Another backup is running. If it was killed, this clears within ${LEASE_MS / 1000} s.`);
+    }
+    // A new connection may lead to a replica that lacks writes which were already read.
+    if (reply[0] === "lapsed" || this.#redis.stream !== this.#connection) {
+      throw new Error("The backup lost touch with Redis, and may have missed a change. Run it again.");
+    }
+    return reply;
+  }
+
+  async #dropJournal(): Promise<void> {
+    if (await this.#redis.sismember(keys.journal, this.#token)) await this.#redis.del(keys.journal);
+  }
+}
+
+/** Events are left out, as no watch outlives a restore. A log's chunks are read along with its state. */
+function isReadWhole(key: string): boolean {
+  return key !== keys.events && key !== keys.journal && !key.startsWith(keys.log(""));
+}
+
+function isWholeType(type: string): type is Entry["type"] {
+  return ["none", "string", "hash", "set", "zset"].includes(type);
+}
