@@ -1,0 +1,54 @@
+import { describe, expect, it } from "vitest";
+import { type Accepted, judge, type Verdicts } from "./judge.ts";
+import type { Run } from "./ledger.ts";
+import { LONG_LOCAL } from "./scenarios.ts";
+import { scheduleOf } from "./schedule.ts";
+
+function run(operation: string, start: number, stop: number | undefined, rest: Partial<Run> = {}): Run {
+  return { cluster: "edge", operation, attempt: `${operation}-1`, start, stop, exitCode: 0, ...rest };
+}
+
+function shown(id: string, status: Partial<Accepted["status"]> = {}, excuse?: Accepted["excuse"]): Accepted {
+  return { id, excuse, status: { phase: "Succeeded", attempt: 1, ...status } };
+}
+
+const KILLED = { exitCode: undefined };
+const FAILED = { exitCode: 1 };
+const SECOND = { attempt: "a-2" };
+
+const CASES: [string, Accepted[], Run[], (keyof Verdicts)[]][] = [
+  ["one after the other", [shown("a"), shown("b")], [run("a", 1, 2), run("b", 3, 4)], []],
+  ["two clusters at once", [shown("a"), shown("b")], [run("a", 1, 4), run("b", 2, 3, { cluster: "core" })], []],
+  ["a retry", [shown("a", { attempt: 2 })], [run("a", 1, 2, FAILED), run("a", 3, 4, SECOND)], []],
+  ["a cancel before the start", [shown("a", { phase: "Cancelled" }, "Cancelled")], [], []],
+  ["an evicted pod", [shown("a", { phase: "Failed" }, "Failed")], [run("a", 1, 2, KILLED)], []],
+  ["a missing record", [{ id: "a" }], [run("a", 1, 2)], ["lost"]],
+  ["success without a run", [shown("a")], [], ["lost"]],
+  ["success of a killed step", [shown("a")], [run("a", 1, 2, KILLED)], ["lost"]],
+  ["a failure with no cause", [shown("a", { phase: "Failed" })], [run("a", 1, 2)], ["lost"]],
+  ["one attempt twice", [shown("a", { attempt: 2 })], [run("a", 1, 2, KILLED), run("a", 3, 4)], ["startedTwice"]],
+  ["a retry of a success", [shown("a", { attempt: 2 })], [run("a", 1, 2), run("a", 3, 4, SECOND)], ["startedTwice"]],
+  ["an attempt off the record", [shown("a")], [run("a", 1, 2, FAILED), run("a", 3, 4, SECOND)], ["startedTwice"]],
+  ["a start before a stop", [shown("a"), shown("b")], [run("a", 1, 3), run("b", 2, 4)], ["overlapping"]],
+  ["a run inside another", [shown("a"), shown("b")], [run("a", 1, 4), run("b", 2, 3)], ["overlapping"]],
+  ["an operation that stays queued", [shown("a", { phase: "Queued" })], [], ["stuck"]],
+  ["an operation that stays Lost", [shown("a", { phase: "Lost" }, "Failed")], [run("a", 1, 2, KILLED)], ["stuck"]],
+  [
+    "a step that outlives its operation",
+    [shown("a", { phase: "Failed" }, "Failed"), shown("b")],
+    [run("a", 1, undefined, KILLED), run("b", 2, 3)],
+    ["overlapping", "stuck"],
+  ],
+];
+
+describe("the judge", () => {
+  it.each(CASES)("on %s", (_name, accepted, runs, expected) => {
+    const found = Object.entries(judge(accepted, runs)).filter(([, findings]) => findings.length > 0);
+    expect(found.map(([verdict]) => verdict)).toEqual(expected);
+  });
+});
+
+it("has one schedule for each seed", () => {
+  expect(scheduleOf("1", LONG_LOCAL)).toEqual(scheduleOf("1", LONG_LOCAL));
+  expect(scheduleOf("1", LONG_LOCAL)).not.toEqual(scheduleOf("2", LONG_LOCAL));
+});

@@ -1,0 +1,55 @@
+import { isFinal, type Phase } from "../../src/resources/phases.ts";
+import type { Run } from "./ledger.ts";
+
+/** An operation that the API accepted, and what the API said of it in the end. */
+export interface Accepted {
+  id: string;
+  /** Someone cancelled it, or destroyed its pod. Any other must succeed, whichever process was killed. */
+  excuse?: "Cancelled" | "Failed";
+  /** Absent if the API no longer knows it. */
+  status?: { phase: Phase; attempt: number; reason?: string };
+}
+
+export type Verdicts = Record<"lost" | "startedTwice" | "overlapping" | "stuck", string[]>;
+
+function lossOf({ id, excuse, status }: Accepted, runs: Run[]): string[] {
+  if (!status) return [`${id} was accepted, and is missing`];
+  if (status.phase === "Succeeded") {
+    return runs.some((run) => run.exitCode === 0) ? [] : [`${id} is Succeeded, but never ran to its end`];
+  }
+  if (!isFinal(status.phase) || status.phase === excuse) return [];
+  return [`${id} ended ${status.phase} (${status.reason}), though nothing was done to its work`];
+}
+
+function repeatsOf({ id, status }: Accepted, runs: Run[]): string[] {
+  const attempts = new Set(runs.map((run) => run.attempt)).size;
+  if (attempts < runs.length) return [`${id} started ${runs.length} times in ${attempts} attempt(s)`];
+  if (runs.slice(0, -1).some((run) => run.exitCode === 0)) return [`${id} started again after it had succeeded`];
+  if (status && attempts > status.attempt) return [`${id} ran ${attempts} attempts, and shows ${status.attempt}`];
+  return [];
+}
+
+function overlapsIn(runs: Run[]): string[] {
+  return runs.flatMap((run) =>
+    runs
+      .filter(({ cluster, start, stop = Infinity }) => cluster === run.cluster && start < run.start && run.start < stop)
+      .map((earlier) => `${run.operation} started on ${run.cluster} while ${earlier.operation} ran`),
+  );
+}
+
+function stallOf({ id, status }: Accepted, runs: Run[]): string[] {
+  if (status && !isFinal(status.phase)) return [`${id} is still ${status.phase} (${status.reason})`];
+  return runs.some((run) => run.stop === undefined) ? [`${id} has a step that still runs`] : [];
+}
+
+/** `runs` are in the order of their starts. */
+export function judge(accepted: Accepted[], runs: Run[]): Verdicts {
+  const each = (find: (operation: Accepted, own: Run[]) => string[]): string[] =>
+    accepted.flatMap((operation) =>
+      find(
+        operation,
+        runs.filter((run) => run.operation === operation.id),
+      ),
+    );
+  return { lost: each(lossOf), startedTwice: each(repeatsOf), overlapping: overlapsIn(runs), stuck: each(stallOf) };
+}
