@@ -1,0 +1,52 @@
+{{/* The variables that the API and the workers must agree on. */}}
+{{- define "clusterops.settings" -}}
+{{- $jobs := .Values.jobs -}}
+{{- $plain := dict
+  "host" "0.0.0.0"
+  "metricsPort" 9090
+  "runner" "kubernetes"
+  "jobNamespace" (include "clusterops.jobNamespace" .)
+  "sourceNamespaces" (include "clusterops.sourceNamespaces" .)
+  "defaultImage" $jobs.defaultImage
+  "podImagePullSecrets" $jobs.imagePullSecrets
+  "podServiceAccount" $jobs.serviceAccount
+  "podNodeSelector" $jobs.nodeSelector
+  "podTolerations" (empty $jobs.tolerations | ternary "" (toJson $jobs.tolerations))
+  "podLabels" (merge (dict "clusterops.io/release" (include "clusterops.release" .)) ($jobs.labels | default dict))
+  "podAnnotations" $jobs.annotations
+-}}
+{{- $keys := include "clusterops.keysSecret" . -}}
+{{- $secret := dict
+  "encryptionKey" (dict "name" $keys "key" "encryption-key")
+  "otherEncryptionKeys" (dict "name" $keys "key" "other-encryption-keys" "optional" true)
+-}}
+
+{{- if .Values.redis.enabled -}}
+  {{- $_ := set $plain "redisUrl" (printf "redis://%s-redis:6379" (include "clusterops.name" .)) -}}
+  {{- $_ = set $secret "redisPassword" (dict "name" $keys "key" "redis-password") -}}
+{{- else -}}
+  {{- $redis := .Values.externalRedis -}}
+  {{- $_ := set $plain "redisUrl" $redis.url -}}
+  {{- $_ = set $plain "redisReplicas" $redis.replicas -}}
+  {{- if $redis.caSecret.name }}{{ $_ = set $plain "redisCa" "/etc/clusterops/redis/ca.crt" }}{{ end -}}
+  {{- if $redis.urlSecret.name }}{{ $_ = set $secret "redisUrl" $redis.urlSecret }}{{ end -}}
+  {{- if $redis.passwordSecret.name }}{{ $_ = set $secret "redisPassword" $redis.passwordSecret }}{{ end -}}
+{{- end -}}
+
+{{- range $name, $value := merge $plain (.Values.settings | default dict) }}
+{{- /* As JSON, since a large number would otherwise be written with an exponent. */}}
+{{- $text := toJson $value }}
+{{- if kindIs "string" $value }}{{ $text = $value }}{{ else if kindIs "slice" $value }}{{ $text = join "," $value }}{{ end }}
+{{- if not (has $text (list "" "{}" "null")) }}
+- name: CLUSTEROPS_{{ snakecase $name | upper }}
+  value: {{ quote $text }}
+{{- end }}
+{{- end }}
+{{- range $name, $reference := $secret }}
+- name: CLUSTEROPS_{{ snakecase $name | upper }}
+  valueFrom: {secretKeyRef: {{ toJson $reference }}}
+{{- end }}
+{{- with .Values.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}

@@ -1,0 +1,29 @@
+{{- define "clusterops.rules.runner" }}
+- {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [secrets], verbs: [create, get, delete]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+{{- end }}
+
+{{- define "clusterops.rules.sources" }}
+- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get]}
+{{- end }}
+
+{{- range list "api" "worker" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "clusterops.name" $ }}-{{ . }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "clusterops.labels" (list $ .) | nindent 4 }}
+{{- end }}
+
+{{- $rules := include "clusterops.rules.runner" . }}
+{{- include "clusterops.grant" (dict "root" . "purpose" "runner" "namespace" (include "clusterops.jobNamespace" .) "rules" $rules "to" (list "worker")) }}
+
+{{- $rules = include "clusterops.rules.sources" . }}
+{{- range include "clusterops.sourceNamespaces" . | splitList "," }}
+{{- include "clusterops.grant" (dict "root" $ "purpose" "sources" "namespace" . "rules" $rules "to" (list "api" "worker")) }}
+{{- end }}

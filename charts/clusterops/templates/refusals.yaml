@@ -1,0 +1,22 @@
+{{- /* Values that are each valid, but wrong together. This renders nothing. */ -}}
+
+{{- $reachable := append (include "clusterops.sourceNamespaces" . | splitList ",") (include "clusterops.jobNamespace" .) -}}
+{{- if and (has .Release.Namespace $reachable) (not .Values.jobs.allowReleaseNamespace) -}}
+  {{- fail (printf "jobs.namespace or jobs.sourceNamespaces names %q, which holds the service's own keys, so operations could read them. Use another namespace, or set jobs.allowReleaseNamespace=true." .Release.Namespace) -}}
+{{- end -}}
+
+{{- $external := .Values.externalRedis -}}
+{{- $urls := compact (list $external.url $external.urlSecret.name) -}}
+{{- if and .Values.redis.enabled (or $urls $external.passwordSecret.name $external.caSecret.name) -}}
+  {{- fail "externalRedis is set, but so is the bundled Redis. Set redis.enabled=false." -}}
+{{- end -}}
+{{- if and (not .Values.redis.enabled) (ne (len $urls) 1) -}}
+  {{- fail "With redis.enabled=false, set exactly one of externalRedis.url and externalRedis.urlSecret.name." -}}
+{{- end -}}
+{{- if and $external.caSecret.name $external.url (not (hasPrefix "rediss" $external.url)) -}}
+  {{- fail "externalRedis.caSecret is set, but externalRedis.url asks for no TLS. Begin it with rediss." -}}
+{{- end -}}
+
+{{- if and .Values.ingress.enabled (not .Values.ingress.host) -}}
+  {{- fail "ingress.enabled needs ingress.host." -}}
+{{- end -}}

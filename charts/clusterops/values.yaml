@@ -1,0 +1,123 @@
+# docs/deployment.md explains the choices. No value here is a secret: those are named, and read from Secrets.
+
+# No image is published. Build the Dockerfile, and push it where your nodes can pull it.
+image:
+  repository: clusterops
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: [] # names of Secrets in the release's namespace
+
+keys:
+  # Holds admin-token, encryption-key, redis-password (for the bundled Redis) and, during a rotation,
+  # other-encryption-keys. Without it, the chart makes them once. Argo CD and `helm template` need it.
+  existingSecret: ""
+
+jobs:
+  # Where operations run. Without it, the chart makes the namespace NAME-jobs, and keeps it at uninstall.
+  namespace: ""
+  # Where a reference may name a ConfigMap or a Secret. Without any, the Jobs' namespace.
+  sourceNamespaces: []
+  # Lets either of those be the release's own namespace, where operations can read the service's keys.
+  allowReleaseNamespace: false
+  defaultImage: ""
+  # For every Job's pod. The Secrets and the account are those of the Jobs' namespace.
+  imagePullSecrets: []
+  serviceAccount: ""
+  nodeSelector: {}
+  tolerations: []
+  labels: {}
+  annotations: {}
+
+# The flags of `clusterops serve`, for the API and the workers alike: logLevel, maxRunning, retention, maxLogBytes,
+# stopGraceSeconds, startTimeoutSeconds, imagePullGraceSeconds, jobTtlSeconds, defaultImageTag, extraPlaybooks.
+settings: {}
+extraEnv: []
+
+api:
+  replicas: 2
+  # A kubernetes.io/tls Secret. With it, the API serves HTTPS.
+  tlsSecret: ""
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+worker:
+  replicas: 2
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# For the API, the workers and the uninstall hook. Set the ids to null where the platform assigns them.
+podSecurityContext:
+  runAsUser: 10001
+  runAsGroup: 10001
+
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+service:
+  type: ClusterIP
+  port: 8080
+  annotations: {}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecret: ""
+  annotations: {}
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# One Redis that syncs every write to its volume. The volume outlives an uninstall.
+redis:
+  enabled: true
+  image: redis:7
+  # The container's limit. Redis may fill half: rewriting its log can take as much again.
+  memoryMiB: 1024
+  cpu: 100m
+  storage:
+    size: 8Gi
+    className: "" # the cluster's default
+    existingClaim: ""
+  # Lets only the API and the workers connect.
+  networkPolicy: true
+  podSecurityContext:
+    runAsUser: 999
+    runAsGroup: 999
+    fsGroup: 999
+    fsGroupChangePolicy: OnRootMismatch
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# Needs redis.enabled=false.
+externalRedis:
+  # redis://[user@]host:port/db or redis+sentinel://host:port,host:port/master, with rediss for TLS.
+  url: ""
+  # In place of url, for one that holds a password, such as ?sentinelPassword=.
+  urlSecret: { name: "", key: url }
+  passwordSecret: { name: "", key: password }
+  caSecret: { name: "", key: ca.crt }
+  # How many replicas must confirm a write. Without it, 1 with Sentinel and otherwise 0.
+  # replicas: 1
+
+uninstall:
+  # An attempt that is running at uninstall goes on to its end. Its Job then stays this long.
+  keepJobsSeconds: 86400

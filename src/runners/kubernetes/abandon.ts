@@ -1,0 +1,78 @@
+// What an uninstall does to Jobs, once no worker is left to look after them. It never stops a pod that may have begun.
+import { type KubernetesApi, PATCH_TYPES } from "../../kubernetes/api.ts";
+import { hasStatus, unlessNotFound } from "../../kubernetes/errors.ts";
+import { pause } from "../../resources/pause.ts";
+import { FINALIZER, isDeleted, isHeld, isReleased, type Job, LABELS, type Pod } from "./marks.ts";
+
+export interface Abandonment {
+  api: KubernetesApi;
+  namespace: string;
+  /** Narrows our Jobs to those of one installation. */
+  selector: string;
+  /** How long a Job whose result is not recorded stays once it has ended, for a new installation to find. */
+  keepSeconds: number;
+}
+
+type Plural = "jobs" | "pods";
+
+/** A Job's controller may still make a pod just after the Job is deleted. */
+const SETTLE_MS = 1000;
+
+function pathOf({ namespace }: Abandonment, plural: Plural, object?: Job | Pod): string {
+  const path = `${plural === "jobs" ? "/apis/batch/v1" : "/api/v1"}/namespaces/${namespace}/${plural}`;
+  return object ? `${path}/${object.metadata?.name}` : path;
+}
+
+async function list<Item>(options: Abandonment, plural: Plural): Promise<Item[]> {
+  const query = { labelSelector: `${LABELS.attempt},${options.selector}` };
+  return (await options.api.list<Item>({ path: pathOf(options, plural), query })).items;
+}
+
+async function patch(options: Abandonment, plural: Plural, object: Job | Pod, body: unknown): Promise<void> {
+  const path = pathOf(options, plural, object);
+  await options.api.request({ method: "PATCH", path, contentType: PATCH_TYPES.strategic, body }).catch(unlessNotFound);
+}
+
+/** Only as it was seen: a pod that has changed may have found a node since. The next pass looks again. */
+async function deleteIfUnchanged(options: Abandonment, plural: Plural, object: Job | Pod): Promise<void> {
+  const { uid, resourceVersion } = object.metadata ?? {};
+  const body = { propagationPolicy: "Background", preconditions: { uid, resourceVersion } };
+  await options.api.request({ method: "DELETE", path: pathOf(options, plural, object), body }).catch((error) => {
+    if (!hasStatus(error, 404, 409)) throw error;
+  });
+}
+
+function isBound(pod: Pod): boolean {
+  return Boolean(pod.spec?.nodeName);
+}
+
+/** Each Job goes only after its pods that have no node, so that deleting it can interrupt nothing. */
+function changesFor(options: Abandonment, jobs: Job[], pods: Pod[]): (() => Promise<void>)[] {
+  const waiting = pods.filter((pod) => !isBound(pod) && !isDeleted(pod));
+  const hasAny = (job: Job, among: Pod[]): boolean =>
+    among.some((pod) => pod.metadata?.labels?.[LABELS.attempt] === job.metadata?.name);
+  const isKept = (job: Job): boolean => !isReleased(job) && hasAny(job, pods.filter(isBound));
+  const unheld = { metadata: { "$deleteFromPrimitiveList/finalizers": [FINALIZER] } };
+  const expiring = { spec: { ttlSecondsAfterFinished: options.keepSeconds } };
+  return [
+    ...waiting.map((pod) => () => deleteIfUnchanged(options, "pods", pod)),
+    ...pods.filter(isHeld).map((pod) => () => patch(options, "pods", pod, unheld)),
+    ...jobs
+      .filter((job) => isKept(job) && job.spec?.ttlSecondsAfterFinished !== options.keepSeconds)
+      .map((job) => () => patch(options, "jobs", job, expiring)),
+    ...jobs
+      .filter((job) => !isKept(job) && !hasAny(job, waiting))
+      .map((job) => () => deleteIfUnchanged(options, "jobs", job)),
+  ];
+}
+
+/** Leaves no finalizer, and nothing that waits to start. Returns the Jobs that stay, which delete themselves. */
+export async function abandonJobs(options: Abandonment): Promise<Job[]> {
+  for (;;) {
+    const jobs = (await list<Job>(options, "jobs")).filter((job) => !isDeleted(job));
+    const changes = changesFor(options, jobs, await list<Pod>(options, "pods"));
+    if (changes.length === 0) return jobs;
+    for (const change of changes) await change();
+    await pause(SETTLE_MS);
+  }
+}
