@@ -1,9 +1,18 @@
 import { defineConfig } from "vitest/config";
 import { SkippedSuites } from "./test/support/skipped-suites.ts";
 
+const DISRUPTIVE = "test/**/*.disruptive.test.ts";
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      { extends: true, test: { name: "main", include: ["test/**/*.test.ts"], exclude: [DISRUPTIVE] } },
+      // These stop parts of the testbed, so they run last, and one at a time.
+      {
+        extends: true,
+        test: { name: "disruptive", include: [DISRUPTIVE], maxWorkers: 1, sequence: { groupOrder: 1 } },
+      },
+    ],
     globalSetup: "test/support/global-setup.ts",
     reporters: ["default", new SkippedSuites()],
     maxWorkers: 2,

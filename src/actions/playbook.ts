@@ -26,6 +26,8 @@ const FIND_SETTINGS = `if [[ -z \${ANSIBLE_CONFIG:-} && ! -f ansible.cfg ]]; the
   fi
 fi`;
 
+const AS_ROOT = ["-b", "--become-user", "root"];
+
 export function planPlaybook(input: ActionInput, context: ActionContext): PlannedAction {
   const { action, content } = input;
   const isBuiltin = content === undefined;
@@ -33,7 +35,9 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
   const confirmation = own(CONFIRMATIONS, action);
   const command: CommandWord[] = [
     "ansible-playbook",
-    ...["-i", { folder: "conf", name: context.inventoryFile ?? "" } as const, "-b", "--become-user", "root"],
+    "-i",
+    { folder: "conf", name: context.inventoryFile ?? "" },
+    ...AS_ROOT,
     ...context.variableFiles.flatMap((name): CommandWord[] => ["-e", { folder: "conf", name, prefix: "@" }]),
     ...(context.keyFile ? ["--private-key", { folder: "auth", name: context.keyFile } as const] : []),
     ...(confirmation ? ["-e", confirmation] : []),

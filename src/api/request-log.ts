@@ -22,6 +22,8 @@ export function logRequests({ engine, metrics }: Service): RequestHandler {
       };
       const status = response.headersSent ? response.statusCode : CLIENT_LEFT;
       const elapsed = performance.now() - started;
+      if (response.locals.isStalled)
+        engine.logger.info({ requestId, path }, "a client stopped reading, and was cut off");
       const isRoutine = method === "GET" && status < 400;
       engine.logger[isRoutine ? "debug" : "info"](
         { requestId, method, path, status, milliseconds: Math.round(elapsed), operation },

@@ -17,6 +17,7 @@ const DRAIN_MS = 10_000;
 export function startApi(service: Service, adminToken: string): Promise<string> {
   const signals = new Signals(service.connection);
   service.shutdown.add(() => signals.close());
+  service.metrics.countListeners(() => signals.listenerCount);
   const app = createApp(service, signals, adminToken);
   const { tlsCert, tlsKey, port } = service.config;
   const server = tlsCert && tlsKey ? secureServer(service, app, tlsCert, tlsKey) : http.createServer(app);

@@ -20,7 +20,10 @@ export function beginStream(response: Response, type: string): void {
 export async function send(response: Response, data: string | Buffer): Promise<void> {
   if (response.destroyed || response.write(data)) return;
   await new Promise<void>((resolve) => {
-    const timer = setTimeout(() => response.destroy(), STALL_MS);
+    const timer = setTimeout(() => {
+      response.locals.isStalled = true;
+      response.destroy();
+    }, STALL_MS);
     const done = (): void => {
       clearTimeout(timer);
       response.off("drain", done).off("close", done);

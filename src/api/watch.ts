@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { formatId, type ResourceId } from "../resources/envelope.ts";
-import { facetsOf, type Listed } from "../store/kind.ts";
+import { formatId } from "../resources/envelope.ts";
+import { facetsOf, type Listed, type Stored } from "../store/kind.ts";
 import { type Filter, findAll, passes } from "../store/list.ts";
+import type { Store } from "../store/store.ts";
 import type { Change } from "../store/watch.ts";
 import { bodyOf, knownProblem } from "./problems.ts";
 import type { Call } from "./route.ts";
@@ -37,8 +38,7 @@ export async function streamWatch<State, Body>(
   watched: Watched<State, Body>,
 ): Promise<void> {
   const { api, request, response } = call;
-  const lastEventId = /^\d+$/.exec(request.get("last-event-id") ?? "")?.[0];
-  const resumeAfter = lastEventId === undefined ? call.query.resourceVersion : Number(lastEventId);
+  const resumeAfter = resumePointOf(call);
   if (resumeAfter !== undefined) await api.changes.requireKept(resumeAfter);
   const type = request.accepts([LINES, EVENTS]) === EVENTS ? EVENTS : LINES;
   const abort = endOf(response);
@@ -80,30 +80,48 @@ async function objectOf<State, Body>(
   return { apiVersion: served.kind.apiVersion, kind: served.kind.kind, metadata: head.metadata };
 }
 
+function versionOf({ head }: { head: Stored<unknown> }): number {
+  return Number(head.metadata.resourceVersion);
+}
+
 async function* changesOf<State, Body>(
   { api }: Call<unknown>,
-  { served, filter, version, only }: Watched<State, Body>,
+  watched: Watched<State, Body>,
   resumeAfter: number | undefined,
   abort: AbortSignal,
 ): AsyncGenerator<(Change<State, Body> & { isInitial?: boolean }) | number> {
-  const versionOf = ({ head }: Pick<Listed<State, Body>, "head">): number => Number(head.metadata.resourceVersion);
-  // A resumed watch of something that is already over would otherwise never end.
-  if (only && resumeAfter !== undefined && served.isOver?.(only.head) && versionOf(only) <= resumeAfter) {
+  const { served, filter, version, only } = watched;
+  /** What was read after it had changed again must not then be shown as it was before. */
+  const ahead = new Map<string, number>();
+  if (resumeAfter === undefined) {
+    for await (const item of whatThereIs(api.engine.store, watched, abort)) {
+      if (versionOf(item) > version) ahead.set(formatId(item.head.metadata), versionOf(item));
+      yield { type: "ADDED", ...item, isInitial: true };
+    }
+  } else if (only && served.isOver?.(only.head) && versionOf(only) <= resumeAfter) {
+    // A resumed watch of something that is already over would otherwise never end.
     yield { type: "MODIFIED", ...only };
   }
-  const { store } = api.engine;
-  const ahead = new Map<string, number>();
-  const initial: ResourceId[] =
-    resumeAfter !== undefined ? [] : only ? [only.head.metadata] : await findAll(store, served.kind, filter);
-  for (const id of initial) {
-    const item = only ?? (await store.get(served.kind, id));
-    if (abort.aborted) return;
-    if (!item || served.kind.isHidden?.(item.head) || !passes(filter, facetsOf(served.kind, item.head))) continue;
-    if (versionOf(item) > version) ahead.set(formatId(id), versionOf(item));
-    yield { type: "ADDED", ...item, isInitial: true };
-  }
   for await (const change of api.changes.watch(served.kind, filter, resumeAfter ?? version, abort)) {
-    const isKnown = typeof change !== "number" && versionOf(change) <= (ahead.get(formatId(change.head.metadata)) ?? 0);
-    if (!isKnown) yield change;
+    if (typeof change === "number" || versionOf(change) > (ahead.get(formatId(change.head.metadata)) ?? 0))
+      yield change;
   }
+}
+
+async function* whatThereIs<State, Body>(
+  store: Store,
+  { served: { kind }, filter, only }: Watched<State, Body>,
+  abort: AbortSignal,
+): AsyncGenerator<Listed<State, Body>> {
+  if (only) return yield only;
+  for (const id of await findAll(store, kind, filter)) {
+    if (abort.aborted) return;
+    const item = await store.get(kind, id);
+    if (item && !kind.isHidden?.(item.head) && passes(filter, facetsOf(kind, item.head))) yield item;
+  }
+}
+
+function resumePointOf({ request, query }: Call<{ resourceVersion?: number }>): number | undefined {
+  const lastEventId = /^\d+$/.exec(request.get("last-event-id") ?? "")?.[0];
+  return lastEventId === undefined ? query.resourceVersion : Number(lastEventId);
 }

@@ -9,6 +9,7 @@ import {
   isSeq,
   Lexer,
   Parser,
+  visit,
   type YAMLError,
 } from "yaml";
 import { childPath, isWithin } from "./json.ts";
@@ -16,14 +17,25 @@ import { LIMITS } from "./limits.ts";
 import { type Problem, tooLarge, unparsable } from "./problem.ts";
 import { lineAt } from "./text.ts";
 
+/** An inventory is checked, searched for secrets and masked in turn, and parsing is most of the cost of each. */
+let lastParsed: WeakRef<{ text: string; documents: Document.Parsed[] }> | undefined;
+
 /** Parses to syntax trees in which every scalar is still text. yaml-values.ts gives them their types. */
-export function parseYaml(text: string): Document.Parsed[] {
+export function parseYaml(text: string): readonly Document.Parsed[] {
+  const last = lastParsed?.deref();
+  if (last?.text === text) return last.documents;
+  const documents = compose(text);
+  if (text.length > 4096) lastParsed = new WeakRef({ text, documents });
+  return documents;
+}
+
+function compose(text: string): Document.Parsed[] {
   // The library's own check for repeated keys is quadratic, which a large inventory cannot afford.
   const composer = new Composer({ schema: "failsafe", uniqueKeys: false });
   const documents: Document.Parsed[] = [];
   for (const document of composer.compose(tokensOf(text))) {
     const [error] = document.errors;
-    if (error) throw syntaxProblem(text, error);
+    if (error) throw unclosedQuote(text, document) ?? syntaxProblem(text, error);
     documents.push(document);
     if (documents.length > 2 * LIMITS.documents) throw tooLarge(`It holds more than ${LIMITS.documents} documents.`);
   }
@@ -56,11 +68,34 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: "a value starts with !, which makes it a tag. Quote it.",
 };
 
-function syntaxProblem(text: string, { code, pos }: YAMLError): Problem {
-  const cause = CAUSES[code] ?? "something is out of place. Quote a value that holds special characters.";
-  // An unclosed quote is noticed only at the end of the text.
-  return unparsable(`This is not valid YAML: ${cause}`, lineAt(text, Math.min(pos[0], text.trimEnd().length)));
+/** The library reports it where the value gives out, which may be far from where it opens. */
+function unclosedQuote(text: string, document: Document.Parsed): Problem | undefined {
+  const end = document.errors.find(({ message }) => /^Missing closing .quote/.test(message))?.pos[0];
+  if (end === undefined) return undefined;
+  let start: number | undefined;
+  visit(document, {
+    Scalar(_key, { range }) {
+      if (range?.[1] === end) start = range[0];
+    },
+  });
+  return unparsable("This is not valid YAML: a closing quote is missing.", lineAt(text, start ?? end));
 }
+
+function syntaxProblem(text: string, { code, pos }: YAMLError): Problem {
+  const offset = Math.min(pos[0], text.trimEnd().length);
+  const line = lineAt(text, offset);
+  const near = text.slice(text.lastIndexOf("\n", offset - 1) + 1, offset + 4096).split("\n", 1)[0] ?? "";
+  const pasted = PASTED.find(([pattern]) => pattern.test(near))?.[1];
+  const cause = pasted ?? CAUSES[code] ?? "something is out of place. Quote a value that holds special characters.";
+  return unparsable(`This is not valid YAML: ${cause}`, line);
+}
+
+/** What copying from a web page or a chat leaves on a line. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, "a Markdown fence (```) was copied with it. Remove the fences."],
+  [/^\s*\u00a0|:\u00a0/, "a no-break space stands where a plain space must."],
+  [/^\s*\/\//, "a comment starts with //. Neither YAML nor JSON has those."],
+];
 
 /** Where the path leads, or its nearest ancestor that exists. */
 export function offsetOfPath(root: unknown, target: string, path = ""): number {

@@ -47,6 +47,19 @@ export class Metrics {
     this.#wait.observe((startTime - queueTime) / 1000);
   }
 
+  countListeners(count: () => number): void {
+    this.registry.registerMetric(
+      new Gauge({
+        name: "clusterops_stream_listeners",
+        help: "Watches and logs that this process is serving.",
+        registers: [],
+        collect() {
+          this.set(count());
+        },
+      }),
+    );
+  }
+
   requestServed(labels: { method: string; route: string; status: number }, seconds: number): void {
     this.#requests.observe(labels, seconds);
   }

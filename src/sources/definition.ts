@@ -68,6 +68,8 @@ export async function writeDefinition<Request extends { metadata: RequestMetadat
   const value = atTarget(withoutNulls(write.value, ["vars", "data", "stringData"]), write.target, faults);
   const checked = check(definition.requestSchema, value);
   if (checked.faults) throw invalid([...faults, ...checked.faults, ...(definition.furtherFaults?.(value) ?? [])]);
+  // A document that disagrees with the path must not be compared with another resource.
+  if (faults.length > 0) throw invalid(faults);
 
   const { metadata } = checked.value;
   const id = { namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name: metadata.name };

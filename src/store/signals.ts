@@ -13,6 +13,7 @@ export interface Listener {
 export class Signals {
   readonly #subscriber: Redis;
   readonly #callbacks = new Map<string, Set<() => void>>();
+  readonly #listeners = new Set<() => void>();
 
   constructor(options: RedisOptions) {
     this.#subscriber = new Redis({ ...patient(options), autoResubscribe: false });
@@ -27,6 +28,11 @@ export class Signals {
         () => undefined,
       );
     });
+  }
+
+  /** How many watches and logs are being served. */
+  get listenerCount(): number {
+    return this.#listeners.size;
   }
 
   on(topic: string, callback: () => void): () => void {
@@ -45,6 +51,7 @@ export class Signals {
       wake?.();
     };
     const off = this.on(topic, notify);
+    const listeners = this.#listeners.add(notify);
     abort.addEventListener("abort", notify);
     return {
       async next(timeoutMs) {
@@ -60,6 +67,7 @@ export class Signals {
       },
       close() {
         off();
+        listeners.delete(notify);
         abort.removeEventListener("abort", notify);
       },
     };

@@ -1,0 +1,205 @@
+import { describe, expect, test } from "vitest";
+import { decide, type LaneView, type Seen } from "../../src/operations/decide.ts";
+import { CANCELLED } from "../../src/operations/outcome.ts";
+import type { Attempt, OperationState } from "../../src/operations/record.ts";
+
+const NOW = 1_000_000_000;
+const LIMITS = { imagePullGraceSeconds: 30, startTimeoutSeconds: 900 };
+
+const step = (stage: string) => ({ stage, actionType: "shell", action: stage, phase: "Pending" });
+const steps = ["preHook", "main", "postHook", "failureHook"].map(step);
+const ran = (index: number, exitCode?: number) => ({ index, startTime: 1, endTime: 2, exitCode });
+const lane = (change: Partial<LaneView> = {}): Seen => ({
+  kind: "lane",
+  isPaused: false,
+  isBlocked: false,
+  hasSlot: true,
+  hasRunner: true,
+  dependencies: [],
+  ...change,
+});
+const exited = (exitCode: number, results: ReturnType<typeof ran>[], reason?: string): Seen => ({
+  kind: "exited",
+  exitCode,
+  endTime: NOW - 500,
+  steps: results,
+  cause: reason ? { reason, message: "." } : undefined,
+});
+const why = (reason: string) => ({ reason, message: "." });
+const waits = (reason?: string) => ({ action: "wait", why: reason && { reason } });
+const ends = (phase: string, reason?: string) => ({ action: "finish", outcome: { phase, ...(reason && { reason }) } });
+const stops = (reason: string) => ({ action: "markStopping", why: { reason } });
+
+const queued = { phase: "Queued" } as const;
+const starting = { phase: "Starting", startTime: NOW - 1000 } as const;
+const committed = { ...starting, instance: "pod" } as const;
+const running = { ...committed, phase: "Running" } as const;
+const stopping = { ...committed, phase: "Stopping", stop: CANCELLED } as const;
+const lost = { ...committed, phase: "Lost", ...why("NodeSilent") } as const;
+const overdue = { startTime: NOW - 3_600_000 };
+const since = (reason: string, seconds: number) => ({ reason, reasonTime: NOW - seconds * 1000 });
+const RUNNING: Seen = { kind: "running", startTime: NOW - 500 };
+
+const SITUATIONS: Record<string, [string, Partial<Attempt>, Seen, object][]> = {
+  "while queued": [
+    ["first in a free lane", queued, lane(), { action: "admit" }],
+    ["the lane is held", queued, lane({ isBlocked: true }), waits("WaitingForLane")],
+    ["the cluster is paused", queued, lane({ isPaused: true }), waits("ClusterPaused")],
+    ["the fleet is full", queued, lane({ hasSlot: false }), waits("WaitingForCapacity")],
+    ["this worker has another runner", queued, lane({ hasRunner: false }), waits("WaitingForRunner")],
+    ["it came from a backup", { ...queued, isHeld: true }, lane(), waits("Restored")],
+    ["it backs off", { ...queued, notBefore: NOW + 5 }, lane(), { ...waits("BackingOff"), until: NOW + 5 }],
+    [
+      "its dependency is Lost",
+      queued,
+      lane({ dependencies: [{ name: "a", phase: "Lost" }] }),
+      waits("WaitingForDependency"),
+    ],
+    [
+      "its dependency succeeded",
+      queued,
+      lane({ dependencies: [{ name: "a", phase: "Succeeded" }] }),
+      { action: "admit" },
+    ],
+    [
+      "its dependency failed",
+      queued,
+      lane({ dependencies: [{ name: "a", phase: "Failed" }] }),
+      ends("Cancelled", "DependencyFailed"),
+    ],
+    [
+      "its dependency was deleted",
+      queued,
+      lane({ dependencies: [{ name: "a" }] }),
+      ends("Cancelled", "DependencyFailed"),
+    ],
+    ["its startDeadline is near", { ...queued, startDeadline: NOW + 9 }, lane({ isPaused: true }), { until: NOW + 9 }],
+    ["its startDeadline has come", { ...queued, startDeadline: NOW }, lane(), ends("Failed", "Expired")],
+  ],
+  "during the launch": [
+    ["nothing is prepared", starting, { kind: "unprepared" }, { action: "prepare" }],
+    ["a gated pod appears", starting, { kind: "candidate", instance: "a" }, { action: "commit", instance: "a" }],
+    ["the committed pod is gated", committed, { kind: "gated" }, { action: "start" }],
+    ["the Job is deleted before a commit", starting, { kind: "absent" }, ends("Failed", "Disrupted")],
+    ["quota refuses the pod", starting, { kind: "preparing", obstacle: why("Refused") }, waits("Refused")],
+    [
+      "quota has refused it for long",
+      { ...starting, ...since("Refused", 900) },
+      { kind: "preparing", obstacle: why("Refused") },
+      ends("Failed", "Refused"),
+    ],
+    [
+      "the image has just failed to pull",
+      committed,
+      { kind: "starting", obstacle: why("ImagePullFailed") },
+      waits("ImagePullFailed"),
+    ],
+    [
+      "the image fails past its grace",
+      { ...committed, ...since("ImagePullFailed", 30) },
+      { kind: "starting", obstacle: why("ImagePullFailed") },
+      stops("ImagePullFailed"),
+    ],
+    [
+      "one obstacle follows another",
+      { ...committed, ...since("Unschedulable", 800) },
+      { kind: "starting", obstacle: why("ImagePullFailed") },
+      waits("ImagePullFailed"),
+    ],
+    [
+      "workers were down past startDeadline, before a commit",
+      { ...starting, startDeadline: NOW },
+      { kind: "candidate", instance: "a" },
+      ends("Failed", "Expired"),
+    ],
+    [
+      "workers were down past startDeadline, after a commit",
+      { ...committed, startDeadline: NOW },
+      { kind: "gated" },
+      stops("Expired"),
+    ],
+    [
+      "startDeadline passes as the container may be beginning",
+      { ...committed, startDeadline: NOW },
+      { kind: "starting" },
+      waits(),
+    ],
+    ["it is cancelled while gated", stopping, { kind: "gated" }, { action: "stop" }],
+    [
+      "it is cancelled, and never ran",
+      stopping,
+      { kind: "neverStarted", cause: why("Disrupted") },
+      ends("Cancelled", "Cancelled"),
+    ],
+    ["the container runs", committed, RUNNING, { action: "markRunning" }],
+  ],
+  "while running": [
+    ["all is well", running, RUNNING, waits()],
+    ["its startDeadline has passed", { ...running, startDeadline: 1 }, RUNNING, waits()],
+    ["its deadline has passed", { ...running, ...overdue }, RUNNING, stops("DeadlineExceeded")],
+    ["its pod is being deleted", running, { ...RUNNING, disruption: why("Disrupted") } as Seen, stops("Disrupted")],
+    ["it was cancelled", stopping, RUNNING, { action: "stop" }],
+    ["it belongs to another machine", { ...running, ...overdue }, { kind: "elsewhere" }, waits()],
+  ],
+  "at its end": [
+    ["every step passed", running, exited(0, [ran(0, 0), ran(1, 0), ran(2, 0)]), ends("Succeeded")],
+    ["it exits 0 after a cancel", stopping, exited(0, []), ends("Succeeded")],
+    [
+      "it ended in time while workers were down",
+      { ...running, ...overdue },
+      exited(0, []),
+      { outcome: { phase: "Succeeded", endTime: NOW - 500 } },
+    ],
+    [
+      "the main step and a failure hook failed",
+      running,
+      exited(2, [ran(0, 0), ran(1, 2), ran(3, 9)]),
+      { outcome: { reason: "StepFailed", message: 'The main step "main" failed with exit code 2.' } },
+    ],
+    ["a post hook failed", running, exited(1, [ran(0, 0), ran(1, 0), ran(2, 1)]), ends("Failed", "PostHookFailed")],
+    ["it ran out of memory", running, exited(137, [ran(0)], "OutOfMemory"), ends("Failed", "OutOfMemory")],
+    [
+      "a cancel looks like a deadline to the kubelet",
+      stopping,
+      exited(143, [ran(0, 143)], "DeadlineExceeded"),
+      ends("Cancelled", "Cancelled"),
+    ],
+    ["it failed before any step", running, exited(125, []), ends("Failed", "EntrypointFailed")],
+  ],
+  "without evidence": [
+    ["the pod is missing", running, { kind: "unknown", cause: why("PodMissing") }, { action: "markLost" }],
+    [
+      "the pod is missing during a cancel",
+      stopping,
+      { kind: "unknown", cause: why("PodMissing") },
+      { action: "markLost" },
+    ],
+    [
+      "no deadline frees its lane",
+      { ...lost, ...overdue },
+      { kind: "unknown", cause: why("NodeSilent") },
+      waits("NodeSilent"),
+    ],
+    [
+      "a cancel is still sent",
+      { ...lost, stop: CANCELLED },
+      { kind: "unknown", cause: why("NodeSilent") },
+      { action: "stop" },
+    ],
+    ["the node returns", lost, RUNNING, { action: "markRunning" }],
+    ["the node returns after a cancel", { ...lost, stop: CANCELLED }, RUNNING, stops("Cancelled")],
+    ["the node returns with a result", lost, exited(0, []), ends("Succeeded")],
+  ],
+};
+
+describe.each(Object.entries(SITUATIONS))("%s", (_stage, situations) => {
+  test.each(situations)("%s", (_name, attempt, seen, expected) => {
+    const state = {
+      activeDeadlineSeconds: 3600,
+      attempt: { number: 2, steps, frozen: { runner: "local" }, ...attempt },
+    };
+    const before = structuredClone(state);
+    expect(decide(state as OperationState, seen, NOW, LIMITS)).toMatchObject(expected);
+    expect(state).toEqual(before);
+  });
+});

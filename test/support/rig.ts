@@ -1,0 +1,100 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import { expect } from "vitest";
+import { SOCKET_NAME } from "../../src/service/embedded-redis/socket.ts";
+import { eventually, startBeacon } from "./beacon.ts";
+import { startService } from "./service.ts";
+import { createNamespace, deleteNamespace, kubectl, testbedEnv } from "./testbed.ts";
+
+export const BASE_IMAGE = "testbed.local/base:1";
+
+export const shell = (action: string, more = {}) => ({ actionType: "shell", action, ...more });
+
+/** A service on one of the runners, with a beacon that its steps can reach, and shorthand for what tests do. */
+export async function startRig(runner: "local" | "kubernetes", extraArgs: string[] = []) {
+  const namespace = runner === "kubernetes" ? await createNamespace() : "";
+  const runnerArgs = namespace ? ["--runner", runner, "--job-namespace", namespace, "--default-image", BASE_IMAGE] : [];
+  const service = await startService({ args: [...runnerArgs, ...extraArgs], env: namespace ? testbedEnv : {} });
+  const beacon = await startBeacon(namespace ? "10.77.0.1" : "127.0.0.1");
+  const { call } = service;
+  const accepted = async (status: number, answer: ReturnType<typeof call>) => {
+    const { body, ...rest } = await answer;
+    expect(rest.status, rest.text).toBe(status);
+    return body;
+  };
+
+  const rig = {
+    service,
+    beacon,
+    namespace,
+    call,
+    cluster: (name: string, spec = {}) =>
+      accepted(201, call("POST", "/clusters", { body: { metadata: { name }, spec } })),
+    apply: (...documents: object[]) => accepted(200, call("POST", "/apply", { body: documents })),
+    configMap: (name: string, data: object) => rig.apply({ kind: "ConfigMap", metadata: { name }, data }),
+    submit: (name: string, spec: object) =>
+      accepted(202, call("POST", "/operations", { body: { metadata: { name }, spec } })),
+    retry: (name: string, body?: object) => accepted(202, call("POST", `/operations/${name}/retry`, { body })),
+    cancel: (name: string) => accepted(202, call("POST", `/operations/${name}/cancel`)),
+    patch: (path: string, body: object) =>
+      accepted(200, call("PATCH", path, { body, headers: { "content-type": "application/merge-patch+json" } })),
+    status: async (name: string) => (await accepted(200, call("GET", `/operations/${name}`))).status,
+    ended: async (name: string) => (await service.client.operations.wait(name)).status,
+    log: async (name: string, query = "") => (await call("GET", `/operations/${name}/log${query}`)).text,
+    /** The log without the lines that the service adds. */
+    output: async (name: string, query = "") => (await rig.log(name, query)).replace(/^\[clusterops\] .*\n/gm, ""),
+    reaches: (name: string, wanted: object) =>
+      eventually(async () => {
+        const status = await rig.status(name);
+        expect(status).toMatchObject(wanted);
+        return status;
+      }),
+    async run(name: string, spec: object) {
+      await rig.submit(name, spec);
+      return rig.ended(name);
+    },
+    /** What the runner still has of the operations whose name starts so. */
+    async leftovers(prefix: string) {
+      const folder = join(service.dataDir, "attempts");
+      const names = namespace
+        ? (await kubectl(["-n", namespace, "get", "jobs,pods,secrets,configmaps", "-o", "name"])).split("\n")
+        : (existsSync(folder) ? readdirSync(folder) : []).map((name) => `folder/${name}`);
+      return names.filter((name) => name.includes(`/${prefix}`));
+    },
+    /** Every key in Redis, with all that it holds as one text. */
+    async dump() {
+      const redis = new Redis({ path: socketIn(service.dataDir) });
+      try {
+        const keys = await redis.keys("*");
+        return new Map(await Promise.all(keys.map(async (key) => [key, await contentsOf(redis, key)] as const)));
+      } finally {
+        redis.disconnect();
+      }
+    },
+    async stop() {
+      beacon.close();
+      await service.stop();
+      if (namespace) await deleteNamespace(namespace);
+    },
+  };
+  return rig;
+}
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;
+
+export function socketIn(dataDir: string) {
+  return join(dataDir, "redis", SOCKET_NAME);
+}
+
+async function contentsOf(redis: Redis, key: string) {
+  const readers: Record<string, () => Promise<unknown>> = {
+    string: () => redis.get(key),
+    hash: () => redis.hgetall(key),
+    list: () => redis.lrange(key, 0, -1),
+    set: () => redis.smembers(key),
+    zset: () => redis.zrange(key, 0, "-1"),
+    stream: () => redis.xrange(key, "-", "+"),
+  };
+  return JSON.stringify((await readers[await redis.type(key)]?.()) ?? null);
+}
