@@ -2,3 +2,4 @@ import { findOnPath } from "../../src/service/embedded-redis/programs.ts";
 
 export const hasAnsible = ["ansible-playbook", "ansible-inventory"].every((name) => findOnPath(name).length > 0);
 export const hasApt = findOnPath("apt-get").length > 0;
+export const hasCompose = findOnPath("docker-compose").length > 0;

@@ -1,0 +1,34 @@
+# Any Debian image with Node.js 20.19 or later, and npm.
+ARG NODE_IMAGE=node:22-bookworm-slim
+
+FROM ${NODE_IMAGE} AS build
+WORKDIR /build
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json ./
+COPY scripts/build.mjs scripts/
+COPY src src
+COPY workers workers
+RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+
+FROM ${NODE_IMAGE}
+# The local runner runs its steps in this container. ssh and Ansible refuse a user with no passwd entry.
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        ansible-core ca-certificates openssh-client sshpass tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 10001 clusterops \
+    && useradd --uid 10001 --gid 10001 --create-home --home-dir /var/lib/clusterops --shell /bin/bash clusterops
+COPY LICENSE package.json /opt/clusterops/
+COPY --from=build /build/node_modules /opt/clusterops/node_modules
+COPY --from=build /build/dist /opt/clusterops/dist
+RUN ln -s /opt/clusterops/dist/src/cli/main.js /usr/local/bin/clusterops
+
+ENV LANG=C.UTF-8 NODE_ENV=production CLUSTEROPS_HOST=0.0.0.0 CLUSTEROPS_DATA_DIR=/var/lib/clusterops/data
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+WORKDIR /var/lib/clusterops
+EXPOSE 8080
+# Local attempts are detached from the worker, so something else must reap them.
+ENTRYPOINT ["tini", "--", "clusterops"]
+CMD ["serve"]
