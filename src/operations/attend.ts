@@ -28,9 +28,7 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
     const hasEnded = isFinal(attempt.phase);
     const patience = LAST_READ_MS[attempt.reason === RESOLVED ? "resolved" : "proven"];
     if (hasEnded) giveUpTime = Math.min(giveUpTime, Date.now() + patience);
-    const limit = hasEnded ? AbortSignal.any([abort, AbortSignal.timeout(patience)]) : abort;
-    const collected =
-      Date.now() >= giveUpTime ? await abandonLog(engine, attempt) : await tryToCollect(engine, record, attempt, limit);
+    const collected = await collectUntil(engine, record, attempt, { giveUpTime, abort });
     if (collected === "overtaken") return false;
     if (collected === "closed" && hasEnded) {
       // The result is recorded and the log is read, so the evidence can go.
@@ -50,18 +48,24 @@ async function release({ runner }: WorkerEngine, record: OperationRecord, attemp
   await runner.release(handle);
 }
 
-async function tryToCollect(
+async function collectUntil(
   engine: WorkerEngine,
   record: OperationRecord,
   attempt: Attempt,
-  abort: AbortSignal,
+  { giveUpTime, abort }: { giveUpTime: number; abort: AbortSignal },
 ): Promise<Collected> {
+  const left = giveUpTime - Date.now();
+  if (left <= 0) return abandonLog(engine, attempt);
+  const limit = new AbortController();
+  const timer = left === Infinity ? undefined : setTimeout(() => limit.abort(), left);
   try {
-    return await collectLog(engine, record, attempt, abort);
+    return await collectLog(engine, record, attempt, AbortSignal.any([abort, limit.signal]));
   } catch (error) {
     // Time that Redis is away must not count against the log.
     if (outageOf(error)) throw error;
     engine.logger.debug({ operation: formatId(record.metadata), cause: messageOf(error) }, "cannot read the output");
     return "interrupted";
+  } finally {
+    clearTimeout(timer);
   }
 }

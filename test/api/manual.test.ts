@@ -1,0 +1,44 @@
+import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { flagOf, SETTINGS } from "../../src/service/settings.ts";
+import { startService, type TestService } from "../support/service.ts";
+
+let service: TestService;
+beforeAll(async () => {
+  service = await startService();
+});
+afterAll(() => service.stop());
+
+const page = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
+const blocks = (path: string, language: string) =>
+  [...page(path).matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, text = ""]) => text);
+
+test("the README's curl commands submit, query and retry", async () => {
+  const login = /export TOKEN=.*/.exec(service.output())?.[0];
+  const commands = blocks("README.md", "sh")
+    .find((text) => text.includes("curl"))
+    ?.replaceAll("http://127.0.0.1:8080", service.url);
+  const { stdout } = await promisify(execFile)("bash", ["-ec", `${login}\n${commands}`]);
+  expect(stdout).toMatch(
+    /exited with code 1\n.*"phase":"Failed","reason":"StepFailed".*\nready: true\n.*exited with code 0\n/s,
+  );
+  expect((await service.client.operations.get("check")).status).toMatchObject({ phase: "Succeeded", attempt: 2 });
+});
+
+test("the manual's manifest is accepted", async () => {
+  const { body } = await service.call("POST", "/namespaces/manual/apply?dryRun=true", {
+    body: blocks("docs/operations.md", "yaml")[0],
+  });
+  expect(body.items[1].plan.hosts).toEqual(["node1", "node2", "node3", "node4"]);
+});
+
+test("the manual names every setting", () => {
+  const manual = page("docs/configuration.md");
+  expect(
+    Object.keys(SETTINGS)
+      .map(flagOf)
+      .filter((flag) => !manual.includes(`\`${flag}\``)),
+  ).toEqual([]);
+});
