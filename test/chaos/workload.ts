@@ -48,7 +48,7 @@ export class Workload {
       via,
       expect: [200, 202],
     });
-    if (!this.#unfinished().some((entry) => entry.cluster === cluster)) this.#lastMove.set(cluster, Date.now());
+    if (!this.#firstIn(cluster)) this.#lastMove.set(cluster, Date.now());
     const status = { phase: "Queued", attempt: 1 } as const;
     const given = plan.cancelAfterMs === undefined ? excuse : "Cancelled";
     this.#entries.set(id, { id, name: body.metadata.name, cluster, excuse: given, status });
@@ -65,6 +65,8 @@ export class Workload {
     const entry = this.#entries.get(id);
     if (!entry) return;
     const look = async (): Promise<boolean> => {
+      // Asking about those that wait behind it would only load the machine.
+      if (this.#firstIn(entry.cluster) !== entry) return false;
       await this.#refresh(entry);
       if (entry.status?.phase === "Lost" && entry.excuse === "Failed") await this.#resolve(entry);
       return this.hasEnded(id);
@@ -92,8 +94,8 @@ export class Workload {
     return [...this.#entries.values()];
   }
 
-  #unfinished(): Entry[] {
-    return [...this.#entries.values()].filter(({ id }) => !this.hasEnded(id));
+  #firstIn(cluster: string): Entry | undefined {
+    return [...this.#entries.values()].find((entry) => entry.cluster === cluster && !this.hasEnded(entry.id));
   }
 
   async #refresh(entry: Entry): Promise<void> {
