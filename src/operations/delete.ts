@@ -52,6 +52,8 @@ export function deleteOperation(engine: Engine, id: ResourceId, options: { cance
 export async function erase(tx: Transaction, record: OperationRecord): Promise<void> {
   const owned = keys.idempotencyKeysOf(record.metadata);
   for (const key of [...(await tx.readMembers(owned)), owned]) tx.command("DEL", key);
+  const latest = keys.latest(clusterOf(record));
+  if ((await tx.readCell(latest)) === record.metadata.name) tx.writeCell(latest, undefined);
   dropAttempts(tx, record);
   tx.erase(operations, record);
 }

@@ -52,7 +52,7 @@ export async function joinLane(engine: Engine, tx: Transaction, head: Head<Opera
     const errors = [{ path: "spec.uniqueKey", message: `is held by the unfinished operation "${holder}".` }];
     throw conflict("UniqueKeyHeld", `The unfinished operation "${holder}" holds this uniqueKey.`, errors);
   }
-  if ((await engine.store.redis.zcard(keys.lane(cluster))) >= LIMITS.unfinishedPerCluster) {
+  if (!(await tx.hasRoom(keys.lane(cluster), LIMITS.unfinishedPerCluster))) {
     throw conflict(
       "LaneFull",
       `Cluster "${cluster.name}" already has ${LIMITS.unfinishedPerCluster} unfinished operations.`,

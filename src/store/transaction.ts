@@ -42,6 +42,7 @@ export class Transaction {
   readonly #records = new Map<string, Seen>();
   readonly #cells = new Map<string, Promise<string | null>>();
   readonly #written: { key: string; head: Stored<unknown> }[] = [];
+  readonly #appended = new Map<string, number>();
   readonly #afterCommit: (() => void)[] = [];
 
   constructor(redis: Redis, cipher: Cipher) {
@@ -154,6 +155,15 @@ export class Transaction {
   /** Adds a member behind all others of a sorted set. */
   append(key: string, member: string): void {
     this.#writes.push({ type: "append", key, id: member });
+    this.#appended.set(key, (this.#appended.get(key) ?? 0) + 1);
+  }
+
+  /** Whether a sorted set, with what this transaction appends, has fewer members than the limit. It holds it so. */
+  async hasRoom(key: string, limit: number): Promise<boolean> {
+    const room = limit - (this.#appended.get(key) ?? 0);
+    if ((await this.#redis.zcard(key)) >= room) return false;
+    this.requireBelow(["ZCARD", key], room);
+    return true;
   }
 
   /** Lowers a reference count, after all other writes, and drops the key at zero. */

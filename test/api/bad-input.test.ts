@@ -134,6 +134,15 @@ describe("a refusal stores nothing", () => {
     expect(body).toMatchObject({ status: 422, errors: [{ message: expect.stringContaining("circle") }] });
   });
 
+  test("more operations than a lane holds, even in one apply", async () => {
+    const spec = { cluster: "bare", ...shell("true") };
+    const body = Array.from({ length: LIMITS.unfinishedPerCluster + 1 }, () => ({ spec }));
+    expect((await rig.call("POST", "/apply?force=true", { body })).body).toMatchObject({
+      code: "LaneFull",
+      errors: [{}],
+    });
+  });
+
   const aliases = Array.from(
     { length: 12 },
     (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`).join(",")}]`,
