@@ -70,10 +70,12 @@ for _, write in ipairs(transaction.writes) do apply[write.type](write) end
 if redis.call('EXISTS', journal_key) == 1 then
   local prefix = string.match(journal_key, '^.-:')
   for _, write in ipairs(transaction.writes) do
-    for _, words in ipairs({ { write.key }, write.join or {}, write.leave or {}, write.command or {} }) do
-      for _, word in ipairs(words) do
-        if string.sub(word, 1, #prefix) == prefix then redis.call('SADD', journal_key, word) end
-      end
+    for _, word in ipairs(write.command or { write.key }) do
+      if string.sub(word, 1, #prefix) == prefix then redis.call('SADD', journal_key, word) end
+    end
+    -- An index may be too large to read at once, so its one member is named.
+    for _, indexes in ipairs({ write.join or {}, write.leave or {} }) do
+      for _, index in ipairs(indexes) do redis.call('SADD', journal_key, index .. '\n' .. write.id) end
     end
   end
 end

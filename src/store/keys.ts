@@ -30,7 +30,7 @@ export const keys = {
   slotQueue: `${KEY_PREFIX}slot-queue`,
   /** Attempts whose log or clean-up needs a worker, by when that worker's lease ends. */
   openAttempts: `${KEY_PREFIX}open-attempts`,
-  /** While a backup runs, the keys that have changed since it read them. */
+  /** While a backup runs, the keys and the index members that have changed since it began. */
   journal: `${KEY_PREFIX}journal`,
   queue: `${KEY_PREFIX}queue`,
 

@@ -33,7 +33,7 @@ async function examine(flags: Flags, isApiOnly: boolean): Promise<Finding[]> {
   return [...faults, ...groups.flat()];
 }
 
-/** A wrong installer folder is reported, and the rest is still checked. With other settings wrong, the rest would mislead. */
+/** A wrong installer folder hides no other check. With any other setting wrong, those would mislead. */
 function readWhatIsValid(flags: Flags, environment = process.env): { config?: Config; faults: Finding[] } {
   try {
     return { config: readConfig(flags, environment), faults: [] };

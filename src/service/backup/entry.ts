@@ -3,11 +3,12 @@ import { KEY_PREFIX } from "../../store/keys.ts";
 
 /**
  * A key's whole value, which replaces any earlier entry's. `none` says that it is gone.
- * A `chunk` adds to a log instead: its items are the offset of its end, and its text.
+ * What can be large comes in parts instead: `joined` and `left` change some of an index's members, and a `chunk` adds
+ * to a log, with the offset of its end and its text.
  */
 export const entrySchema = z.object({
   key: z.string().startsWith(KEY_PREFIX),
-  type: z.enum(["none", "string", "hash", "set", "zset", "chunk"]),
+  type: z.enum(["none", "string", "hash", "set", "zset", "joined", "left", "chunk"]),
   items: z.array(z.string()),
 });
 

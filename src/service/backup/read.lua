@@ -20,6 +20,13 @@ local function read(key)
   table.insert(entries, { key, kind, items })
 end
 
+local function read_change(change)
+  local index, member = string.match(change, '^(.*)\n(.*)$')
+  if not index then return read(change) end
+  local score = redis.call('ZSCORE', index, member)
+  table.insert(entries, score and { index, 'joined', { member, score } } or { index, 'left', { member } })
+end
+
 if step == 'begin' then
   if redis.call('EXISTS', journal) == 1 then return { 'busy', {} } end
   -- A full Redis lets a script go on once it has written, and must still be able to give a backup.
@@ -39,10 +46,10 @@ if step == 'scan' then
   return { 'more', entries }
 end
 
-for _, key in ipairs(redis.call('SRANDMEMBER', journal, MOST_CHANGES)) do
-  if key ~= token then
-    read(key)
-    redis.call('SREM', journal, key)
+for _, change in ipairs(redis.call('SRANDMEMBER', journal, MOST_CHANGES)) do
+  if change ~= token then
+    read_change(change)
+    redis.call('SREM', journal, change)
     if budget <= 0 then break end
   end
 end

@@ -132,9 +132,9 @@ function* commandsOf({ key, type, items }: Entry): Generator<string[]> {
     yield ["xadd", key, `${items[0]}-0`, "text", items[1] ?? ""];
     return;
   }
-  yield ["unlink", key];
+  if (type !== "joined" && type !== "left") yield ["unlink", key];
   if (type === "none") return;
-  const command = { string: "set", hash: "hset", set: "sadd", zset: "zadd" }[type];
-  const words = type === "zset" ? pairsOf(items).flatMap(([member, score]) => [score, member]) : items;
+  const command = { string: "set", hash: "hset", set: "sadd", zset: "zadd", joined: "zadd", left: "zrem" }[type];
+  const words = command === "zadd" ? pairsOf(items).flatMap(([member, score]) => [score, member]) : items;
   for (let at = 0; at < words.length; at += ITEMS_AT_ONCE) yield [command, key, ...words.slice(at, at + ITEMS_AT_ONCE)];
 }

@@ -1,21 +1,22 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import { chunksAfter } from "../../logs/log-store.ts";
-import { keys } from "../../store/keys.ts";
+import { KEY_PREFIX, keys } from "../../store/keys.ts";
 import { loadScript } from "../../store/script.ts";
 import { scanKeys } from "../stored-keys.ts";
-import { type Entry, pairsOf } from "./entry.ts";
+import { type Entry, entrySchema, pairsOf } from "./entry.ts";
 
 const readScript = loadScript(new URL("read.lua", import.meta.url));
 
 /** How long the journal of a backup that was killed outlives it. */
 const LEASE_MS = 30_000;
-/** The catch-up's is the larger, since the indexes that every write changes must fit in one read. */
-const BUDGET_BYTES = { begin: 0, scan: 2 << 20, catchUp: 32 << 20 };
-const MOST_CATCH_UPS = 1000;
+const BYTES_AT_ONCE = 4 << 20;
+const MEMBERS_AT_ONCE = 1000;
+const MOST_CATCH_UPS = 10_000;
 
 /** These change outside transactions, or with every one. */
 const UNJOURNALLED = [keys.version, keys.tickets, keys.due, keys.dueMarks, keys.slotQueue, keys.openAttempts];
+const INDEXES = `${KEY_PREFIX}index:`;
 const LOG_STATE = keys.logState("");
 
 type Reply = ["busy" | "lapsed" | "more" | "done", [key: string, type: string, items: string[]][]];
@@ -51,7 +52,8 @@ export class Snapshot {
 
   async *#scan(): AsyncGenerator<Entry> {
     for await (const batch of scanKeys(this.#redis)) {
-      const unread = batch.filter(isReadWhole);
+      for (const key of batch.filter(isIndex)) yield* this.#index(key);
+      const unread = batch.filter((key) => isCopied(key) && !isIndex(key));
       while (unread.length > 0) {
         const [, found] = await this.#read("scan", unread);
         unread.splice(0, found.length);
@@ -60,11 +62,21 @@ export class Snapshot {
     }
   }
 
+  async *#index(key: string): AsyncGenerator<Entry> {
+    yield { key, type: "none", items: [] };
+    let cursor = "0";
+    do {
+      const [next, items] = await this.#redis.zscan(key, cursor, "COUNT", MEMBERS_AT_ONCE);
+      yield { key, type: "joined", items };
+      cursor = next;
+    } while (cursor !== "0");
+  }
+
   async *#catchUp(): AsyncGenerator<Entry> {
     for (let rounds = 0; rounds < MOST_CATCH_UPS; rounds++) {
       const growing = [...this.#openLogs.keys()].map(keys.logState);
       const [progress, found] = await this.#read("catchUp", [...UNJOURNALLED, ...growing]);
-      yield* this.#withLogs(found.filter(([key]) => isReadWhole(key)));
+      yield* this.#withLogs(found.filter(([key]) => isCopied(key)));
       if (progress === "done") return;
     }
     throw new Error(
@@ -74,7 +86,7 @@ export class Snapshot {
 
   async *#withLogs(found: Reply[1]): AsyncGenerator<Entry> {
     for (const [key, type, items] of found) {
-      if (!isWholeType(type)) throw new Error(`${key} is a ${type}, which no release that this one knows has written.`);
+      if (!isKnownType(type)) throw new Error(`${key} is a ${type}, which no release that this one knows has written.`);
       yield { key, type, items };
       if (key.startsWith(LOG_STATE)) yield* this.#log(key.slice(LOG_STATE.length), new Map(pairsOf(items)));
     }
@@ -97,8 +109,8 @@ export class Snapshot {
     else this.#openLogs.set(attemptId, size);
   }
 
-  async #read(step: keyof typeof BUDGET_BYTES, names: string[]): Promise<Reply> {
-    const values = [step, this.#token, LEASE_MS, BUDGET_BYTES[step]];
+  async #read(step: "begin" | "scan" | "catchUp", names: string[]): Promise<Reply> {
+    const values = [step, this.#token, LEASE_MS, BYTES_AT_ONCE];
     const reply = (await readScript(this.#redis, [keys.journal, ...names], values)) as Reply;
     if (reply[0] === "busy") {
       throw new Error(`Another backup is running. If it was killed, this clears within ${LEASE_MS / 1000} s.`);
@@ -116,10 +128,14 @@ export class Snapshot {
 }
 
 /** Events are left out, as no watch outlives a restore. A log's chunks are read along with its state. */
-function isReadWhole(key: string): boolean {
+function isCopied(key: string): boolean {
   return key !== keys.events && key !== keys.journal && !key.startsWith(keys.log(""));
 }
 
-function isWholeType(type: string): type is Entry["type"] {
-  return ["none", "string", "hash", "set", "zset"].includes(type);
+function isIndex(key: string): boolean {
+  return key.startsWith(INDEXES);
+}
+
+function isKnownType(type: string): type is Entry["type"] {
+  return entrySchema.shape.type.safeParse(type).success;
 }
