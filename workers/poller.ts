@@ -2,6 +2,7 @@ import type { WorkerEngine } from "../src/operations/engine.ts";
 import { wakeSlotQueue } from "../src/operations/slots.ts";
 import type { WakeUps } from "../src/queue/wake-ups.ts";
 import { claimDueClusters } from "../src/store/due.ts";
+import type { Reconciler } from "./reconciler.ts";
 import { repeat } from "./repeat.ts";
 
 const SWEEP_MS = 250;
@@ -10,12 +11,17 @@ const LEASE_MS = 4000;
 const BATCH = 500;
 
 /** Wakes a cluster when the runner has news of it, and sweeps up whatever is due. */
-export async function runPoller(engine: WorkerEngine, wakeUps: WakeUps, abort: AbortSignal): Promise<void> {
+export async function runPoller(
+  engine: WorkerEngine,
+  { wakeUps, reconciler }: { wakeUps: WakeUps; reconciler: Reconciler },
+  abort: AbortSignal,
+): Promise<void> {
   const sweep = async (): Promise<void> => {
     // Workers that are behind need no more wake-ups. What is due stays due.
     if ((await wakeUps.backlog()) >= BATCH) return;
     const due = await claimDueClusters(engine.store.redis, LEASE_MS, BATCH);
-    if (due.length > 0) await wakeUps.sendOverdue(due);
+    // A full Redis refuses wake-ups, and attempts must still reach their end.
+    if (due.length > 0) await wakeUps.sendOverdue(due).catch(() => Promise.all(due.map(reconciler)));
     await wakeSlotQueue(engine);
   };
   const watch = (): Promise<void> => engine.runner.watch((ref) => engine.wake(ref.cluster), abort);

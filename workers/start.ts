@@ -3,7 +3,7 @@ import { openRunner, type Service } from "../src/service/service.ts";
 import { Collector } from "./collector.ts";
 import { runJanitor } from "./janitor.ts";
 import { runPoller } from "./poller.ts";
-import { startReconciler } from "./reconciler.ts";
+import { createReconciler } from "./reconciler.ts";
 
 /** Starts every background duty. They stop with the service. */
 export async function startWorkers(service: Service): Promise<void> {
@@ -11,16 +11,18 @@ export async function startWorkers(service: Service): Promise<void> {
   const stop = new AbortController();
   const engine: WorkerEngine = { ...service.engine, runner, onAttemptOpened: () => collector.claimNow() };
   const collector: Collector = new Collector(engine, stop.signal);
-  const stopReconciler = startReconciler(engine, service.wakeUps);
+  const { wakeUps } = service;
+  const reconciler = createReconciler(engine);
+  const stopConsuming = wakeUps.consume(reconciler);
   const duties = Promise.all([
-    runPoller(engine, service.wakeUps, stop.signal),
+    runPoller(engine, { wakeUps, reconciler }, stop.signal),
     collector.run(),
     runJanitor(engine, stop.signal),
   ]);
 
   service.shutdown.add(async () => {
     stop.abort();
-    await stopReconciler();
+    await stopConsuming();
     runner.close();
     await duties;
   });

@@ -113,7 +113,8 @@ test("watchers and followers that disconnect leave nothing running", async () =>
 
 test("a supervisor that is killed makes its attempt Lost, and a person's word ends it and what was left", async () => {
   await rig.cluster("orphan");
-  const supervisor = "$(cut -d' ' -f4 /proc/$PPID/stat)";
+  // The supervisor leads the attempt's session.
+  const supervisor = "$(cut -d' ' -f6 /proc/$$/stat)";
   await rig.submit("orphan", {
     cluster: "orphan",
     retry: { limit: 1 },
