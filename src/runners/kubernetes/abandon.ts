@@ -48,10 +48,12 @@ function isBound(pod: Pod): boolean {
 
 /** Each Job goes only after its pods that have no node, so that deleting it can interrupt nothing. */
 function changesFor(options: Abandonment, jobs: Job[], pods: Pod[]): (() => Promise<void>)[] {
-  const waiting = pods.filter((pod) => !isBound(pod) && !isDeleted(pod));
-  const hasAny = (job: Job, among: Pod[]): boolean =>
-    among.some((pod) => pod.metadata?.labels?.[LABELS.attempt] === job.metadata?.name);
-  const isKept = (job: Job): boolean => !isReleased(job) && hasAny(job, pods.filter(isBound));
+  const attemptOf = (object: Job | Pod): string | undefined => object.metadata?.labels?.[LABELS.attempt];
+  const begun = new Set(pods.filter(isBound).map(attemptOf));
+  const isKept = (job: Job): boolean => !isReleased(job) && begun.has(attemptOf(job));
+  // To delete a spare pod would fail its Job, which would then stop the one that runs.
+  const waiting = pods.filter((pod) => !begun.has(attemptOf(pod)) && !isDeleted(pod));
+  const isWaiting = (job: Job): boolean => waiting.some((pod) => attemptOf(pod) === attemptOf(job));
   const unheld = { metadata: { "$deleteFromPrimitiveList/finalizers": [FINALIZER] } };
   const expiring = { spec: { ttlSecondsAfterFinished: options.keepSeconds } };
   return [
@@ -61,7 +63,7 @@ function changesFor(options: Abandonment, jobs: Job[], pods: Pod[]): (() => Prom
       .filter((job) => isKept(job) && job.spec?.ttlSecondsAfterFinished !== options.keepSeconds)
       .map((job) => () => patch(options, "jobs", job, expiring)),
     ...jobs
-      .filter((job) => !isKept(job) && !hasAny(job, waiting))
+      .filter((job) => !isKept(job) && !isWaiting(job))
       .map((job) => () => deleteIfUnchanged(options, "jobs", job)),
   ];
 }
