@@ -9,6 +9,7 @@ const SWEEP_MS = 250;
 /** A cluster whose wake-up is lost comes due again after this long. */
 const LEASE_MS = 4000;
 const BATCH = 500;
+const OWN_BATCH = 16;
 
 /** Wakes a cluster when the runner has news of it, and sweeps up whatever is due. */
 export async function runPoller(
@@ -17,11 +18,11 @@ export async function runPoller(
   abort: AbortSignal,
 ): Promise<void> {
   const sweep = async (): Promise<void> => {
-    // Workers that are behind need no more wake-ups. What is due stays due.
-    if ((await wakeUps.backlog()) >= BATCH) return;
-    const due = await claimDueClusters(engine.store.redis, LEASE_MS, BATCH);
-    // A full Redis refuses wake-ups, and attempts must still reach their end.
-    if (due.length > 0) await wakeUps.sendOverdue(due).catch(() => Promise.all(due.map(reconciler)));
+    const isBehind = (await wakeUps.backlog()) >= BATCH;
+    const due = await claimDueClusters(engine.store.redis, LEASE_MS, isBehind ? OWN_BATCH : BATCH);
+    // A queue that is behind needs no more wake-ups, and a full Redis refuses them. Attempts must still reach their end.
+    const lookHere = (): Promise<unknown> => Promise.all(due.map(reconciler));
+    if (due.length > 0) await (isBehind ? lookHere() : wakeUps.sendOverdue(due).catch(lookHere));
     await wakeSlotQueue(engine);
   };
   const watch = (): Promise<void> => engine.runner.watch((ref) => engine.wake(ref.cluster), abort);

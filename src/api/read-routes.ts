@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { parseFieldSelector, parseLabelSelector, type Requirement, resolveField } from "../resources/selectors.ts";
-import { AGE_FIELD, fieldNamesOf, type Kind, NAMESPACE_FIELD } from "../store/kind.ts";
+import { AGE_FIELD, fieldNamesOf, type Kind, NAMESPACE_FIELD, type Peeked } from "../store/kind.ts";
 import { type Filter, list } from "../store/list.ts";
 import { type ListQuery, listQuery, watchQuery } from "./queries.ts";
-import { type Route, route } from "./route.ts";
+import { type Call, type Route, route } from "./route.ts";
 import { requireItem, type Served } from "./served-kinds.ts";
+import { send } from "./stream.ts";
 import { streamWatch, WATCH_CONTENT } from "./watch.ts";
 
 const DEFAULT_LIMIT = 100;
@@ -20,6 +21,29 @@ function filterOf(kind: Kind, query: ListQuery, namespace: string | undefined): 
     fields: namespace ? [...fields, equals(NAMESPACE_FIELD, namespace)] : fields,
     name: query.name,
   };
+}
+
+async function sendPage<State, Body>(
+  { api, response }: Call<unknown>,
+  served: Served<State, Body>,
+  items: Peeked<State, Body>[],
+  rest: { totalItems: number; resourceVersion: string },
+): Promise<void> {
+  const view = api.view("shared");
+  const small = await Promise.all(items.map(async ({ head, shown }) => shown && served.present(view, { head, shown })));
+  if (small.every(Boolean)) return void response.json({ items: small, ...rest });
+
+  await send(response.type("json"), '{"items":[');
+  let separator = "";
+  for (const [index, { head }] of items.entries()) {
+    const large =
+      small[index] || response.destroyed ? undefined : await api.engine.store.get(served.kind, head.metadata);
+    const item = large ? await served.present(view, large) : small[index];
+    if (!item) continue;
+    await send(response, separator + JSON.stringify(item));
+    separator = ",";
+  }
+  response.end(`],${JSON.stringify(rest).slice(1)}`);
 }
 
 /** List, get and watch, which are the same for every kind. */
@@ -39,7 +63,7 @@ export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
         200: { description: "One page, or a stream of changes.", schema: listSchema, content: WATCH_CONTENT },
       },
       async handle(call) {
-        const { api, query, response } = call;
+        const { api, query } = call;
         const { store } = api.engine;
         const filter = filterOf(kind, query, call.namespace);
         const sortBy = resolveField(query.sortBy ?? AGE_FIELD, fieldNamesOf(kind), "sortBy");
@@ -53,9 +77,7 @@ export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
           ascending: query.ascending ?? false,
         };
         const { items, totalItems } = await list(store, kind, filter, page);
-        const view = api.view("shared");
-        const shown = await Promise.all(items.map(async (item) => served.present(view, item)));
-        response.json({ items: shown, totalItems, resourceVersion: String(version) });
+        await sendPage(call, served, items, { totalItems, resourceVersion: String(version) });
       },
     }),
     route({

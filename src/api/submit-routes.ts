@@ -1,3 +1,4 @@
+import type { Request } from "express";
 import { z } from "zod";
 import { apply } from "../operations/apply.ts";
 import { dryRun } from "../operations/dry-run.ts";
@@ -24,6 +25,10 @@ const keySchema = z.object({
   [KEY_HEADER]: z.string().min(1).max(255).optional().meta({ description: "Makes the request safe to repeat." }),
 });
 
+function idempotencyKeyOf(request: Request): string | undefined {
+  return parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
+}
+
 const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged"]) });
 
 const anyRequestSchema = z.union([operationRequestSchema, ...servedDefinitions.map(({ kind }) => kind.requestSchema)]);
@@ -46,7 +51,7 @@ export const submitRoutes: Route[] = [
       202: { description: "It is stored, and will run.", schema: operationSchema, headers },
     },
     async handle({ api, request, response, query, namespace }) {
-      const idempotencyKey = parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
+      const idempotencyKey = idempotencyKeyOf(request);
       const document = documentOf(request);
       const submission = { request: readRequest(document.value, { namespace }), force: query.force, idempotencyKey };
       if (query.dryRun) {
@@ -69,12 +74,17 @@ export const submitRoutes: Route[] = [
     operationId: "apply",
     summary: "Store many documents and submit their operations: all of them, or none",
     query: submitQuery,
+    headers: keySchema,
     body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
     replies: { 200: { description: "What happened to each document, in the order sent.", schema: applyResultSchema } },
     async handle({ api, request, response, query, namespace }) {
       const documents = flattenLists(documentsOf(request));
       if (documents.length === 0) throw unparsable("The body holds no document.");
-      const result = await apply(api.engine, documents, { ...query, namespace });
+      const result = await apply(api.engine, documents, {
+        ...query,
+        namespace,
+        idempotencyKey: idempotencyKeyOf(request),
+      });
       const hasChanged = result.items.some(({ outcome }) => outcome !== "unchanged");
       response.set(OUTCOME_HEADER, hasChanged ? "created" : "unchanged").json(result);
     },

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
 import type { ApplyResult } from "../operations/status.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
@@ -40,7 +41,9 @@ export class Client {
 
   /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */
   async apply(body: string | readonly object[], { signal, ...query }: ApplyOptions = {}): Promise<ApplyResult> {
-    const call = { path: `${this.#prefix}/apply`, query, body, signal, isRepeatable: query.dryRun };
+    // The key keeps a repeat after a 503 or a cut connection from running a nameless operation twice.
+    const headers = { "idempotency-key": randomUUID() };
+    const call = { path: `${this.#prefix}/apply`, query, headers, body, signal, isRepeatable: true };
     return (await this.#transport.call<ApplyResult>({ method: "POST", ...call })).body;
   }
 }

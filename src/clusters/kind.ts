@@ -1,5 +1,6 @@
 import { API_VERSION } from "../resources/envelope.ts";
 import { canonicalJson, childPath, isObject } from "../resources/json.ts";
+import { LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
 import { dataMasking, fieldMasking, variablesMasking } from "../secrets/masks.ts";
 import type { Definition } from "../sources/definition.ts";
@@ -39,7 +40,7 @@ export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
   fields: { "spec.paused": { read: ({ state }) => String(state.paused ?? false) } },
   bodyOf({ spec = {} }, stored, faults) {
     const unmasked = masking.unmask(spec, stored, "spec", faults);
-    faults.push(...specFaults(unmasked));
+    faults.push(...specFaults(unmasked).slice(0, LIMITS.faults));
     return unmasked;
   },
   furtherFaults: (value) => (isObject(value) && isObject(value.spec) ? specFaults(value.spec) : []),

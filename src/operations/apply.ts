@@ -20,6 +20,7 @@ export interface ApplyOptions {
   namespace?: string;
   dryRun?: boolean;
   force?: boolean;
+  idempotencyKey?: string;
 }
 
 type Item = ApplyResult["items"][number];
@@ -82,7 +83,8 @@ async function applyWithin(
     .map((entry) => ({ entry, request: readRequest(entry.document.value, target) }));
   const lastByCluster = new Map<string, string>();
   for (const { entry, request } of dependenciesFirst(requests)) {
-    await attempt(entry, () => applyOperation(engine, tx, request, { ...options, lastByCluster }));
+    const idempotencyKey = options.idempotencyKey && `${options.idempotencyKey}\n${entries.indexOf(entry)}`;
+    await attempt(entry, () => applyOperation(engine, tx, request, { ...options, idempotencyKey, lastByCluster }));
   }
   if (refused.size > 0) throw mergeRefusals(entries, refused);
   return { items: entries.flatMap((entry) => items.get(entry) ?? []) };
@@ -99,10 +101,15 @@ async function applyOperation(
   engine: Engine,
   tx: Transaction,
   request: ReadRequest,
-  { lastByCluster, force, dryRun }: ApplyOptions & { lastByCluster: Map<string, string> },
+  { lastByCluster, force, dryRun, idempotencyKey }: ApplyOptions & { lastByCluster: Map<string, string> },
 ): Promise<Item> {
   const lane = `${request.namespace}/${request.spec.cluster}`;
-  const submitted = await submitWithin(engine, tx, { request, force, follows: lastByCluster.get(lane) });
+  const submitted = await submitWithin(engine, tx, {
+    request,
+    force,
+    idempotencyKey,
+    follows: lastByCluster.get(lane),
+  });
   const { head, outcome, warnings } = submitted;
   // One that ended before this request is history, and holds nothing back.
   if (!isFinished(head)) lastByCluster.set(lane, head.metadata.name);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { StepResult } from "../runners/runner.ts";
-import type { Attempt } from "./record.ts";
+import type { Attempt, OperationState } from "./record.ts";
 import type { Hook } from "./spec.ts";
 import type { StepStatus } from "./status.ts";
 
@@ -15,6 +15,12 @@ export function newAttempt(operation: string, given: Given, now: number): Attemp
     phase: "Queued",
     queueTime: now,
   };
+}
+
+/** An attempt that was cancelled or expired before its first step says nothing about which steps have passed. */
+export function lastThatRan({ attempt, earlier }: Pick<OperationState, "attempt" | "earlier">): Attempt {
+  const hasRun = ({ steps }: Attempt): boolean => steps.some((step) => step.phase !== "Skipped" && !step.fromAttempt);
+  return [...earlier, attempt].findLast(hasRun) ?? attempt;
 }
 
 /** From the failed step, a step that passed is carried over, unless it asks to be repeated. */

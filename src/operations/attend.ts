@@ -23,7 +23,9 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
       await runner.remove(ref);
       return true;
     }
-    if (attempt.frozen.runner !== runner.name) return false;
+    if (attempt.frozen.runner !== runner.name) {
+      return attempt.reason === RESOLVED && (await abandonLog(engine, attempt)) === "closed";
+    }
 
     const hasEnded = isFinal(attempt.phase);
     const patience = LAST_READ_MS[attempt.reason === RESOLVED ? "resolved" : "proven"];
@@ -43,8 +45,9 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
 
 async function release({ runner }: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<void> {
   const handle = handleOf(record, attempt);
-  // A restored attempt's machine may be gone for good. If it is not, its own janitor clears up.
-  if (attempt.isHeld && (await runner.observe(handle)).kind === "elsewhere") return;
+  // The machine of one that was restored or resolved may be gone for good. If it is not, its own janitor clears up.
+  const mayBeAbandoned = attempt.isHeld || attempt.reason === RESOLVED;
+  if (mayBeAbandoned && (await runner.observe(handle)).kind === "elsewhere") return;
   await runner.release(handle);
 }
 

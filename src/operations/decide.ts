@@ -24,6 +24,8 @@ export interface LaneView {
   isPaused: boolean;
   /** An attempt holds the lane, or an earlier operation waits and may not be overtaken. */
   isBlocked: boolean;
+  /** Another attempt that runs on the cluster, though restored data does not know it. */
+  stray?: string;
   hasSlot: boolean;
   hasRunner: boolean;
   /** With no phase, it was deleted. */
@@ -36,6 +38,12 @@ export type Seen = LaneView | Observation | { kind: "unprepared" };
 /** Watches and wake-ups do the work. These bound how long a lost one can delay it. */
 const RECHECK_MS = { changing: 2000, running: 10_000, queued: 30_000 };
 const USUAL_START_MS = 10_000;
+const ABANDONED_MS = 60_000;
+
+const ELSEWHERE: Cause = {
+  reason: "WorkerMissing",
+  message: "It belongs to another machine or runner, and no worker of that one has looked at it.",
+};
 
 export const WAITING_FOR_DEPENDENCY = "WaitingForDependency";
 export const WAITING_FOR_CAPACITY = "WaitingForCapacity";
@@ -45,7 +53,7 @@ export function decide(state: OperationState, seen: Seen, now: number, limits: S
   const held = attempt.isHeld ? decideWhileHeld(attempt, seen, now) : undefined;
   if (held) return held;
   if (seen.kind === "lane") return decideWhileQueued(attempt, seen, now);
-  if (seen.kind === "elsewhere") return { action: "wait", until: now + RECHECK_MS.changing, why: whyOf(attempt) };
+  if (seen.kind === "elsewhere") return decideFromAfar(attempt, now);
   if (seen.kind === "exited") return { action: "finish", outcome: outcomeOfExit(attempt, seen) };
   if (seen.kind === "neverStarted") return refuse(attempt, attempt.stop ?? seen.cause);
   if (seen.kind === "unknown") return decideWithoutEvidence(attempt, seen.cause, now);
@@ -78,7 +86,7 @@ function decideWhileQueued(attempt: Attempt, lane: LaneView, now: number): Decis
   if (expiry) return refuse(attempt, expiry);
   const why = reasonToStayQueued(attempt, lane, now);
   if (!why) return { action: "admit" };
-  const times = [now + RECHECK_MS.queued, attempt.startDeadline, attempt.notBefore];
+  const times = [now + RECHECK_MS[lane.stray ? "changing" : "queued"], attempt.startDeadline, attempt.notBefore];
   return { action: "wait", why, until: Math.min(...times.flatMap((time) => (time && time > now ? [time] : []))) };
 }
 
@@ -91,6 +99,9 @@ function reasonToStayQueued(attempt: Attempt, lane: LaneView, now: number): Caus
     return { reason: "BackingOff", message };
   }
   if (lane.isBlocked) return { reason: "WaitingForLane", message: "It waits for its cluster's earlier operations." };
+  if (lane.stray) {
+    return { reason: "WaitingForLane", message: `It waits for ${lane.stray}, which began after the backup was made.` };
+  }
   if (!lane.hasRunner) {
     return { reason: "WaitingForRunner", message: `It needs a worker with --runner ${attempt.frozen.runner}.` };
   }
@@ -105,6 +116,14 @@ function decideWithoutEvidence(attempt: Attempt, why: Cause, now: number): Decis
   return attempt.stop ? { action: "stop", until } : { action: "wait", until, why: whyOf(attempt) };
 }
 
+/** Its own worker clears this reason whenever it looks. If none does, a person must be able to resolve it. */
+function decideFromAfar(attempt: Attempt, now: number): Decision {
+  const until = now + RECHECK_MS.changing;
+  if (attempt.phase === "Lost") return { action: "wait", until, why: whyOf(attempt) };
+  const isAbandoned = attempt.reason === ELSEWHERE.reason && now >= (attempt.reasonTime ?? now) + ABANDONED_MS;
+  return isAbandoned ? { action: "markLost", why: ELSEWHERE } : { action: "wait", until, why: ELSEWHERE };
+}
+
 type Live = Exclude<Seen, { kind: "lane" | "elsewhere" | "exited" | "neverStarted" | "unknown" }>;
 
 function causeToStop(state: OperationState, seen: Live, now: number, limits: StartLimits): Cause | undefined {
@@ -113,7 +132,7 @@ function causeToStop(state: OperationState, seen: Live, now: number, limits: Sta
   if (now >= deadlineOf(state)) {
     return { reason: "DeadlineExceeded", message: `It ran past its deadline of ${state.activeDeadlineSeconds} s.` };
   }
-  if (seen.kind === "running") return undefined;
+  if (seen.kind === "running" || state.attempt.phase === "Running") return undefined;
   // A pod with nothing in its way may have begun since it was seen, and must not be cut short.
   const mayHaveBegun = seen.kind === "starting" && !seen.obstacle;
   const expiry = mayHaveBegun ? undefined : expiryOf(state.attempt, now);

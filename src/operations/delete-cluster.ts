@@ -36,7 +36,7 @@ export async function deleteCluster(engine: Engine, id: ResourceId): Promise<Lis
 }
 
 async function requireNoDependents({ store }: Engine, cluster: ResourceId): Promise<void> {
-  const kept = await store.indexed(operations, operationTerms.finished(cluster));
+  const kept = await store.indexed(operations, operationTerms.owned(cluster));
   const users = await Promise.all(kept.map((id) => store.redis.smembers(keys.neededBy(operations.plural, id))));
   const [user] = users.flat();
   if (user) throw conflict("InUse", `The unfinished operation "${user}" comes after one of cluster "${cluster.name}".`);

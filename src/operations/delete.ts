@@ -9,6 +9,7 @@ import { releaseText } from "../store/texts.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { cancelWithin } from "./cancel.ts";
 import type { Engine } from "./engine.ts";
+import { forgetAnswers } from "./idempotency.ts";
 import { reopenAttempt } from "./open-attempts.ts";
 import {
   attemptsOf,
@@ -50,8 +51,7 @@ export function deleteOperation(engine: Engine, id: ResourceId, options: { cance
 
 /** Removes a finished operation with all that it owns, and frees its name. */
 export async function erase(tx: Transaction, record: OperationRecord): Promise<void> {
-  const owned = keys.idempotencyKeysOf(record.metadata);
-  for (const key of [...(await tx.readMembers(owned)), owned]) tx.command("DEL", key);
+  await forgetAnswers(tx, record.metadata);
   const latest = keys.latest(clusterOf(record));
   if ((await tx.readCell(latest)) === record.metadata.name) tx.writeCell(latest, undefined);
   dropAttempts(tx, record);

@@ -1,7 +1,7 @@
 import { clusters } from "../clusters/kind.ts";
 import { formatId } from "../resources/envelope.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { hasUnfinishedStep, newAttempt, stepsForRetry } from "./attempt.ts";
+import { hasUnfinishedStep, lastThatRan, newAttempt, stepsForRetry } from "./attempt.ts";
 import type { Engine } from "./engine.ts";
 import { stepsOf } from "./inputs.ts";
 import { callWorker, changeLaneState, leaveLane } from "./lane.ts";
@@ -89,7 +89,7 @@ export async function withNextAttempt(
   const { metadata, state } = record;
   const last = state.attempt;
   const hooks = stepsOf(await tx.readShown(operations, metadata)).map((step) => step.action);
-  const steps = stepsForRetry(last, given.from, hooks);
+  const steps = stepsForRetry(lastThatRan(state), given.from, hooks);
   const attempt = newAttempt(
     metadata.name,
     { ...given, frozen: given.frozen ?? last.frozen, number: last.number + 1, steps },

@@ -3,10 +3,13 @@ import type { Holding } from "../runners/runner.ts";
 import type { WorkerEngine } from "./engine.ts";
 import { isOpen } from "./open-attempts.ts";
 import { attemptsOf, handleOf, operations, ownerOf } from "./record.ts";
+import { trustLanesIfNoStrays } from "./strays.ts";
 
 /** A stalled worker can prepare an attempt long after it ended. What it made never starts, and goes here. */
 export async function sweepOrphans(engine: WorkerEngine): Promise<void> {
-  for (const holding of await engine.runner.holdings()) await sweep(engine, holding);
+  const holdings = await engine.runner.holdings();
+  await trustLanesIfNoStrays(engine, holdings);
+  for (const holding of holdings) await sweep(engine, holding);
 }
 
 async function sweep(

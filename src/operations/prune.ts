@@ -3,6 +3,7 @@ import { keys } from "../store/keys.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { dropAttempts, erase } from "./delete.ts";
 import type { Engine } from "./engine.ts";
+import { forgetAnswers } from "./idempotency.ts";
 import { isFinished, type OperationRecord, operations, operationTerms, save } from "./record.ts";
 
 const SCORE = "kubean.io/eliminate-score";
@@ -43,6 +44,7 @@ async function pruneUnlessNeeded(tx: Transaction, id: ResourceId): Promise<boole
   if (!record || record.state.pruned || !isFinished(record)) return true;
   if ((await tx.readMembers(keys.neededBy(operations.plural, id))).length > 0) return false;
   dropAttempts(tx, record);
+  await forgetAnswers(tx, id, { butFirst: true });
 
   const { cluster, specHash, isReadOnly, recurs } = record.state;
   const { number, phase, reason, queueTime, endTime, frozen } = record.state.attempt;

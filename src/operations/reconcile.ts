@@ -4,13 +4,21 @@ import { messageOf } from "../resources/problem.ts";
 import { readDueMark, settleIfUnmarked } from "../store/due.ts";
 import { Overtaken } from "../store/transaction.ts";
 import { act, type Next } from "./act.ts";
-import { decide, type LaneView, type Seen, WAITING_FOR_CAPACITY, WAITING_FOR_DEPENDENCY } from "./decide.ts";
+import {
+  type Decision,
+  decide,
+  type LaneView,
+  type Seen,
+  WAITING_FOR_CAPACITY,
+  WAITING_FOR_DEPENDENCY,
+} from "./decide.ts";
 import { purgeCluster } from "./delete-cluster.ts";
 import type { WorkerEngine } from "./engine.ts";
 import { readLane } from "./lane.ts";
 import { tidyHistory } from "./prune.ts";
 import { handleOf, isFinished, type OperationRecord, operations } from "./record.ts";
 import { hasSlot, setWaitingForSlot } from "./slots.ts";
+import { straysOn } from "./strays.ts";
 
 /** A cluster that keeps changing gives the worker up after this many passes. It stays due. */
 const MOST_PASSES = 50;
@@ -59,8 +67,11 @@ async function pass(engine: WorkerEngine, id: ResourceId): Promise<Next> {
 /** An error from the runner is no observation: nothing changes, and the queue behind is still looked after. */
 async function advanceHolder(engine: WorkerEngine, record: OperationRecord): Promise<Next> {
   try {
-    const seen = await observe(engine, record);
-    return await act(engine, record, decide(record.state, seen, Date.now(), engine.settings));
+    const look = async (fresh: boolean): Promise<Decision> =>
+      decide(record.state, await observe(engine, record, fresh), Date.now(), engine.settings);
+    const decision = await look(false);
+    // Work is never stopped on the word of a cache.
+    return await act(engine, record, decision.action === "markStopping" ? await look(true) : decision);
   } catch (error) {
     if (error instanceof Overtaken) throw error;
     engine.logger.warn({ operation: formatId(record.metadata), cause: messageOf(error) }, "cannot move the attempt on");
@@ -68,10 +79,10 @@ async function advanceHolder(engine: WorkerEngine, record: OperationRecord): Pro
   }
 }
 
-async function observe({ runner }: WorkerEngine, record: OperationRecord): Promise<Seen> {
+async function observe({ runner }: WorkerEngine, record: OperationRecord, fresh: boolean): Promise<Seen> {
   const { frozen, placement } = record.state.attempt;
   if (frozen.runner !== runner.name) return { kind: "elsewhere" };
-  return placement ? runner.observe(handleOf(record)) : { kind: "unprepared" };
+  return placement ? runner.observe(handleOf(record), { fresh }) : { kind: "unprepared" };
 }
 
 async function advanceQueue(
@@ -82,11 +93,13 @@ async function advanceQueue(
 ): Promise<Next> {
   let { isBlocked } = lane;
   let [soonest, needsSlot] = [Infinity, false];
+  const strays = isBlocked || waiting.length === 0 ? [] : await straysOn(engine, cluster);
   for (const record of waiting) {
     const view: LaneView = {
       kind: "lane",
       isPaused: lane.isPaused,
       isBlocked,
+      stray: strays.find((id) => id !== record.state.attempt.id),
       hasSlot: !isBlocked && (await hasSlot(engine, cluster)),
       hasRunner: record.state.attempt.frozen.runner === engine.runner.name,
       dependencies: await dependenciesOf(engine, record),

@@ -15,6 +15,8 @@ export function resume(engine: Engine, id: ResourceId): Promise<OperationRecord>
     // The time that it was held does not count against its deadline.
     const launch = phase === "Queued" ? {} : { phase: "Starting" as const, startTime: Date.now() };
     callWorker(engine, tx, clusterOf(record));
-    return save(tx, withAttempt(record, { ...launch, isHeld: undefined, reason: undefined, message: undefined }));
+    // A person asks for it now. And if it began in time after the backup, to expire would be to kill it.
+    const cleared = { isHeld: undefined, startDeadline: undefined, reason: undefined, message: undefined };
+    return save(tx, withAttempt(record, { ...launch, ...cleared }));
   });
 }

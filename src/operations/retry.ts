@@ -2,7 +2,7 @@ import { clusters } from "../clusters/kind.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, type Fault, invalid } from "../resources/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { hasUnfinishedStep } from "./attempt.ts";
+import { hasUnfinishedStep, lastThatRan } from "./attempt.ts";
 import type { Engine } from "./engine.ts";
 import { withNextAttempt } from "./finish.ts";
 import { freeze } from "./frozen-plan.ts";
@@ -48,7 +48,7 @@ async function requireRetryable(tx: Transaction, record: OperationRecord, reques
   if (attempt.number >= MOST_ATTEMPTS) {
     throw conflict("TooManyAttempts", `${subject} has had ${attempt.number} attempts. Submit it under a new name.`);
   }
-  if (request.from === "failedStep" && !hasUnfinishedStep(attempt)) {
+  if (request.from === "failedStep" && !hasUnfinishedStep(lastThatRan(record.state))) {
     throw conflict("NoFailedStep", `${subject} has no failed step. Retry it from the start.`);
   }
 }

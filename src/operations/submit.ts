@@ -9,6 +9,7 @@ import { newAttempt } from "./attempt.ts";
 import { normalSpec, specHashOf } from "./digest.ts";
 import type { Engine } from "./engine.ts";
 import { freeze } from "./frozen-plan.ts";
+import { type Answered, rememberAnswer } from "./idempotency.ts";
 import { joinLane } from "./lane.ts";
 import { type Plan, plan } from "./plan.ts";
 import { isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
@@ -28,11 +29,6 @@ export interface Submitted extends Listed<OperationState, OperationSpec> {
   warnings: string[];
   /** Absent when the answer needed none. */
   plan?: Plan;
-}
-
-interface Answered {
-  operation: string;
-  bodyHash: string;
 }
 
 export function submit(engine: Engine, submission: Submission): Promise<Submitted> {
@@ -56,8 +52,7 @@ export async function submitWithin(engine: Engine, tx: Transaction, submission: 
     throw refusal(422, "IdempotencyKeyReused", [{ path: "Idempotency-Key", message }]);
   }
   const submitted = await detectChange(engine, tx, submission);
-  tx.writeCell(key, { operation: submitted.head.metadata.name, bodyHash } satisfies Answered);
-  tx.command("SADD", keys.idempotencyKeysOf(submitted.head.metadata), key);
+  await rememberAnswer(tx, key, submitted.head.metadata, bodyHash);
   return submitted;
 }
 

@@ -139,7 +139,8 @@ export interface Runner {
   readonly name: RunnerName;
   /** Creates all that the attempt needs, behind a gate, or adopts what an earlier call created. */
   prepare(launch: Launch): Promise<Placement>;
-  observe(handle: Handle): Promise<Observation>;
+  /** It may answer from a cache that lags, unless it is asked for what is `fresh`. */
+  observe(handle: Handle, options?: { fresh?: boolean }): Promise<Observation>;
   start(handle: Handle): Promise<void>;
   /** SIGTERM, then SIGKILL after the grace period. An instance that has not begun is kept from beginning. */
   stop(handle: Handle): Promise<void>;

@@ -24,9 +24,13 @@ end
 
 local versions = {}
 
+local EVENT_BYTES = 48 * 1024 * 1024
+
+-- A large event keeps fewer before it, so that the stream is bounded in bytes too.
 local function announce(event)
+  local kept = math.min(tonumber(kept_events), math.floor(EVENT_BYTES / #table.concat(event)))
   local version = string.format('%d', redis.call('INCR', version_key))
-  redis.call('XADD', events_key, 'MAXLEN', '~', kept_events, version .. '-0', unpack(event))
+  redis.call('XADD', events_key, 'MAXLEN', '~', kept, version .. '-0', unpack(event))
   return version
 end
 

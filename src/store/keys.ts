@@ -32,6 +32,8 @@ export const keys = {
   openAttempts: `${KEY_PREFIX}open-attempts`,
   /** While a backup runs, the keys and the index members that have changed since it began. */
   journal: `${KEY_PREFIX}journal`,
+  /** Set by a restore, until all that began after the backup has ended or been adopted. */
+  mayHaveStrays: `${KEY_PREFIX}may-have-strays`,
   queue: `${KEY_PREFIX}queue`,
 
   record: (plural: string, id: ResourceId): string => `${KEY_PREFIX}record:${plural}:${formatId(id)}`,

@@ -23,6 +23,12 @@ export interface Listed<State, Body> {
   shown: Body;
 }
 
+/** A record whose body may not have been read. */
+export interface Peeked<State, Body> {
+  head: Stored<State>;
+  shown: Body | undefined;
+}
+
 export interface Kind<State = unknown, Body = unknown> {
   kind: string;
   plural: string;

@@ -1,7 +1,7 @@
 import { parseId, type ResourceId } from "../resources/envelope.ts";
 import { matches, type Selector } from "../resources/selectors.ts";
 import { keys } from "./keys.ts";
-import { AGE_FIELD, type Facets, facetsOf, isIndexedField, type Kind, type Listed, terms } from "./kind.ts";
+import { AGE_FIELD, type Facets, facetsOf, isIndexedField, type Kind, type Peeked, terms } from "./kind.ts";
 import type { Store } from "./store.ts";
 
 export interface Filter {
@@ -25,15 +25,16 @@ export function passes(filter: Filter, { labels, fields }: Facets): boolean {
   return hasName && matches(filter.labels, labels) && matches(filter.fields, fields);
 }
 
+/** A page of large bodies would not fit in memory, so those are left for the caller to read one by one. */
 export async function list<State, Body>(
   store: Store,
   kind: Kind<State, Body>,
   filter: Filter,
   page: Page,
-): Promise<{ items: Listed<State, Body>[]; totalItems: number }> {
+): Promise<{ items: Peeked<State, Body>[]; totalItems: number }> {
   const { ids, totalItems } = await findPage(store, kind, filter, page);
-  const items = await Promise.all(ids.map((id) => store.get(kind, id)));
-  const stillPasses = (item: Listed<State, Body> | undefined): item is Listed<State, Body> =>
+  const items = await Promise.all(ids.map((id) => store.peek(kind, id)));
+  const stillPasses = (item: Peeked<State, Body> | undefined): item is Peeked<State, Body> =>
     item !== undefined && !kind.isHidden?.(item.head) && passes(filter, facetsOf(kind, item.head));
   return { items: items.filter(stillPasses), totalItems };
 }

@@ -5,7 +5,7 @@ import { backOff, pause } from "../resources/pause.ts";
 import { unavailable } from "../resources/problem.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 import { keys, RESTORING } from "./keys.ts";
-import { type Kind, type Listed, openHead, type Stored } from "./kind.ts";
+import { type Kind, type Listed, openHead, type Peeked, type Stored } from "./kind.ts";
 import { Overtaken, Transaction } from "./transaction.ts";
 
 export const FORMAT_VERSION = 1;
@@ -116,20 +116,30 @@ export class Store {
 
   /** A record as responses show it. A hidden one is returned too. */
   async get<State, Body>(kind: Kind<State, Body>, id: ResourceId): Promise<Listed<State, Body> | undefined> {
-    const key = keys.record(kind.plural, id);
-    const fields = ["head", "version", "sequence", "shown", "shownLarge"];
-    const [head, version, sequence, small, large] = await this.redis.hmget(key, ...fields);
-    if (!head || !version || !sequence) return undefined;
-    return {
-      head: openHead(this.cipher, key, { head, version, sequence }),
-      shown: JSON.parse(this.cipher.open(small || large || "", key)) as Body,
-    };
+    const item = await this.#read(kind, id, ["shown", "shownLarge"]);
+    return item?.shown === undefined ? undefined : { head: item.head, shown: item.shown };
+  }
+
+  /** Like `get`, but it leaves a large body out. */
+  peek<State, Body>(kind: Kind<State, Body>, id: ResourceId): Promise<Peeked<State, Body> | undefined> {
+    return this.#read(kind, id, ["shown"]);
   }
 
   async head<State>(kind: Kind<State>, id: ResourceId): Promise<Stored<State> | undefined> {
+    return (await this.#read(kind, id, []))?.head;
+  }
+
+  async #read<State, Body>(
+    kind: Kind<State, Body>,
+    id: ResourceId,
+    bodies: string[],
+  ): Promise<Peeked<State, Body> | undefined> {
     const key = keys.record(kind.plural, id);
-    const [head, version, sequence] = await this.redis.hmget(key, "head", "version", "sequence");
-    return head && version && sequence ? openHead(this.cipher, key, { head, version, sequence }) : undefined;
+    const [head, version, sequence, ...rest] = await this.redis.hmget(key, "head", "version", "sequence", ...bodies);
+    if (!head || !version || !sequence) return undefined;
+    const sealed = rest.find(Boolean);
+    const shown = sealed ? (JSON.parse(this.cipher.open(sealed, key)) as Body) : undefined;
+    return { head: openHead(this.cipher, key, { head, version, sequence }), shown };
   }
 
   async heads<State>(kind: Kind<State>, ids: ResourceId[]): Promise<Stored<State>[]> {

@@ -5,11 +5,17 @@ import type { Transaction } from "./transaction.ts";
 /** Asking whether a text is there costs more than sending a short one again. */
 const SHORT_TEXT = 16 * 1024;
 
+/** The operations of one apply share their texts, and Redis cannot show a transaction its own writes. */
+const retained = new WeakMap<Transaction, Set<string>>();
+
 /** Stores a text once, sealed, under its hash. Each call needs a `releaseText` of its own. */
 export async function retainText(store: Store, tx: Transaction, hash: string, text: string): Promise<void> {
   const key = keys.text(hash);
-  if (text.length > SHORT_TEXT && (await store.redis.exists(key))) tx.requireEqual(["EXISTS", key], 1);
-  else tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
+  const hashes = retained.get(tx) ?? new Set();
+  const isFirst = !hashes.has(hash);
+  retained.set(tx, hashes.add(hash));
+  if (isFirst && text.length > SHORT_TEXT && (await store.redis.exists(key))) tx.requireEqual(["EXISTS", key], 1);
+  else if (isFirst) tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
   tx.command("HINCRBY", key, "references", 1);
 }
 

@@ -143,6 +143,12 @@ describe("a refusal stores nothing", () => {
     });
   });
 
+  test("more faults than anyone reads", async () => {
+    const body = { metadata: { name: "faulty" }, spec: { vars: { a: Array(130_000).fill("<IP1>") } } };
+    const answer = await rig.call("POST", "/clusters", { body });
+    expect([answer.status, answer.body.errors.length]).toEqual([422, LIMITS.faults]);
+  });
+
   const aliases = Array.from(
     { length: 12 },
     (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`).join(",")}]`,

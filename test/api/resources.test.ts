@@ -1,7 +1,8 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Redis } from "ioredis";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ROUTES } from "../../src/api/routes.ts";
-import { type Rig, shell, startRig } from "../support/rig.ts";
+import { type Rig, shell, socketIn, startRig } from "../support/rig.ts";
 
 let rig: Rig;
 beforeAll(async () => {
@@ -213,4 +214,31 @@ test("apply takes documents in any order, and says what happened to each", async
     "any unchanged",
     "any configured",
   ]);
+});
+
+test("a page with large items is whole, and in order", async () => {
+  const map = (name: string, size: number) => ({
+    kind: "ConfigMap",
+    metadata: { namespace: "big", name },
+    data: { a: "x".repeat(size) },
+  });
+  await rig.apply(map("a", 1_000_000), map("b", 1), map("c", 20_000));
+  const page = await get("/namespaces/big/configmaps");
+  expect(page).toMatchObject({ totalItems: 3, resourceVersion: expect.any(String) });
+  expect(page.items.map((item: { data: { a: string } }) => item.data.a.length)).toEqual([20_000, 1, 1_000_000]);
+});
+
+test("the operations of one apply send a large input to Redis once", async () => {
+  const script = "echo 0123456789\n".repeat(65_536);
+  const spec = {
+    cluster: "shared",
+    ...shell("a.sh", { actionSource: "configmap", actionSourceRef: { name: "shared" } }),
+  };
+  const redis = new Redis({ path: socketIn(rig.service.dataDir) });
+  onTestFinished(() => redis.disconnect());
+  const received = async () => Number(/total_net_input_bytes:(\d+)/.exec(await redis.info("stats"))?.[1]);
+  await Promise.all([rig.cluster("shared", { paused: true }), rig.configMap("shared", { "a.sh": script })]);
+  const before = await received();
+  await rig.apply(...Array.from({ length: 20 }, (_, index) => ({ metadata: { name: `shared-${index}` }, spec })));
+  expect((await received()) - before).toBeLessThan(3 * script.length);
 });

@@ -120,6 +120,25 @@ describe.concurrent("change detection", () => {
     expect((await send("true")).brief).toBe("422 IdempotencyKeyReused");
   });
 
+  test("an apply that is repeated with its key runs its nameless operations once", async () => {
+    await rig.cluster("twice", { paused: true });
+    const body = ["true", ":"].map((action) => ({ spec: { cluster: "twice", ...shell(action) } }));
+    const send = async () =>
+      (await rig.call("POST", "/apply", { body, headers: { "idempotency-key": "k2" } })).body.items;
+    const first = await send();
+    expect(await send()).toEqual(first.map((item: object) => ({ ...item, outcome: "unchanged" })));
+  });
+
+  test("an operation keeps its first key, and only the latest of the others", async () => {
+    await rig.cluster("cron", { paused: true });
+    const send = (key: string, action = "true") =>
+      post({ spec: { cluster: "cron", ...shell(action) } }, "", { "idempotency-key": key });
+    for (let minute = 0; minute <= 101; minute++) await send(`cron-${minute}`);
+    const statuses = [];
+    for (const key of ["cron-0", "cron-2", "cron-101", "cron-1"]) statuses.push((await send(key, "other")).status);
+    expect(statuses).toEqual([422, 422, 422, 202]);
+  });
+
   test("a uniqueKey is held across clusters until its operation ends, and a retry needs it back", async () => {
     for (const name of ["unique-a", "unique-b"]) await rig.cluster(name, { paused: true });
     const spec = (cluster: string) => ({ cluster, uniqueKey: "upgrade", ...shell("true") });
@@ -212,6 +231,9 @@ describe("retention", () => {
       409,
     );
     expect((await rig.run("h6", { cluster: "history", after: ["h1"], ...shell("true") })).phase).toBe("Succeeded");
+    await rig.cluster("follower", { paused: true });
+    await rig.submit("follower", { cluster: "follower", after: ["h3"], ...shell("true") });
+    expect((await rig.call("DELETE", "/clusters/history")).body).toMatchObject({ status: 409, code: "InUse" });
     expect((await rig.call("DELETE", "/operations/h1")).status).toBe(200);
     expect((await post(operation("h1"))).status).toBe(202);
   });

@@ -53,6 +53,25 @@ export function retries(rig: Rig) {
     ]);
   });
 
+  test("an attempt that never began does not make a retry from the failed step repeat what had passed", async () => {
+    const { beacon } = rig;
+    await rig.cluster("skip");
+    beacon.answer("skip-main", 0, 0);
+    beacon.answer("skip-hook", 1, 0);
+    const retry = { limit: 1, backoffSeconds: 3600 };
+    await rig.submit("skip", {
+      cluster: "skip",
+      retry,
+      ...shell(beacon.step("skip-main")),
+      postHook: [shell(beacon.step("skip-hook"))],
+    });
+    await rig.reaches("skip", { attempt: 2, reason: "BackingOff" });
+    await rig.cancel("skip");
+    await rig.retry("skip", { from: "failedStep" });
+    expect(await rig.ended("skip")).toMatchObject({ phase: "Succeeded", attempt: 3, steps: [{ fromAttempt: 1 }, {}] });
+    expect(beacon.seen("skip-")).toEqual(["skip-main", "skip-hook", "skip-hook"]);
+  });
+
   test("with changed inputs, a retry must choose between frozen and current", async () => {
     await rig.cluster("choose", { vars: { mended: false } });
     const first = await rig.run("choose", {

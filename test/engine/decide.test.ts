@@ -47,6 +47,7 @@ const SITUATIONS: Record<string, [string, Partial<Attempt>, Seen, object][]> = {
     ["the cluster is paused", queued, lane({ isPaused: true }), waits("ClusterPaused")],
     ["the fleet is full", queued, lane({ hasSlot: false }), waits("WaitingForCapacity")],
     ["this worker has another runner", queued, lane({ hasRunner: false }), waits("WaitingForRunner")],
+    ["something runs that the backup did not know", queued, lane({ stray: "a" }), waits("WaitingForLane")],
     ["it came from a backup", { ...queued, isHeld: true }, lane(), waits("Restored")],
     ["it backs off", { ...queued, notBefore: NOW + 5 }, lane(), { ...waits("BackingOff"), until: NOW + 5 }],
     [
@@ -139,7 +140,20 @@ const SITUATIONS: Record<string, [string, Partial<Attempt>, Seen, object][]> = {
     ["its deadline has passed", { ...running, ...overdue }, RUNNING, stops("DeadlineExceeded")],
     ["its pod is being deleted", running, { ...RUNNING, disruption: why("Disrupted") } as Seen, stops("Disrupted")],
     ["it was cancelled", stopping, RUNNING, { action: "stop" }],
-    ["it belongs to another machine", { ...running, ...overdue }, { kind: "elsewhere" }, waits()],
+    ["it belongs to another machine", { ...running, ...overdue }, { kind: "elsewhere" }, waits("WorkerMissing")],
+    ["its own worker has looked again", { ...running, ...since("WorkerMissing", 50) }, RUNNING, waits()],
+    [
+      "its own worker has been gone for long",
+      { ...stopping, ...since("WorkerMissing", 60) },
+      { kind: "elsewhere" },
+      { action: "markLost" },
+    ],
+    [
+      "a lagging cache shows it gated, past startDeadline",
+      { ...running, startDeadline: NOW },
+      { kind: "gated" },
+      { action: "start" },
+    ],
   ],
   "at its end": [
     ["every step passed", running, exited(0, [ran(0, 0), ran(1, 0), ran(2, 0)]), ends("Succeeded")],

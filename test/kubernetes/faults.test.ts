@@ -7,9 +7,12 @@ describe.skipIf(!hasTestbed)("what Kubernetes can do to an attempt", () => {
   let rig: Rig;
   beforeAll(async () => {
     rig = await startRig("kubernetes", [
-      ...["--image-pull-grace-seconds", "5", "--pod-node-selector", "kubernetes.io/hostname=testbed"],
-      ...["--pod-labels", "team=platform", "--pod-annotations", '{"example.com/note": "a, b"}'],
-      ...["--pod-tolerations", '[{"key": "edge", "operator": "Exists"}]', "--pod-image-pull-secrets", "registry"],
+      "--image-pull-grace-seconds=5",
+      "--pod-node-selector=kubernetes.io/hostname=testbed",
+      "--pod-labels=team=platform",
+      '--pod-annotations={"example.com/note": "a, b"}',
+      '--pod-tolerations=[{"key": "edge", "operator": "Exists"}]',
+      "--pod-image-pull-secrets=registry",
     ]);
   });
   afterAll(() => rig.stop());

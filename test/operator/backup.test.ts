@@ -117,6 +117,36 @@ describe("backup and restore", () => {
     expect(steps.starts()).toEqual(["flaky", "late", "flaky"]);
   });
 
+  it("starts nothing on a cluster while something that began after the backup still runs there", async () => {
+    const [lost, empty] = await Promise.all([scratchRedis(), scratchRedis()]);
+    const [machine, steps, file] = [
+      site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }),
+      ledger(),
+      join(scratchFolder(), "backup"),
+    ];
+    const first = await machine.serve(["--redis-url", lost.url]);
+    await addClusters(first.client, "one", "two");
+    expect(await machine.cli(["backup", file, "--redis-url", lost.url])).toMatchObject({ code: 0 });
+    await submit(
+      first.client,
+      "stray",
+      "one",
+      `${steps.note("began")}; ${steps.wait("stray")}; ${steps.note("ended")}`,
+    );
+    await expect.poll(steps.starts).toEqual(["began"]);
+    await first.stop();
+
+    expect(await machine.cli(["restore", file, "--redis-url", empty.url])).toMatchObject({ code: 0 });
+    const { client } = await machine.serve(["--redis-url", empty.url]);
+    await submit(client, "next", "one", steps.note("next"));
+    await submit(client, "beside", "two", steps.note("beside"));
+    await expectStatus(client, "next", { phase: "Queued", message: expect.stringContaining("waits for stray-1-") });
+    await expectStatus(client, "beside", { phase: "Succeeded" });
+    steps.letGo("stray");
+    await expectStatus(client, "next", { phase: "Succeeded" });
+    expect(steps.starts()).toEqual(["began", "beside", "ended", "next"]);
+  });
+
   it("refuses a bad file, a wrong key and a Redis in use, and never serves half a restore", async () => {
     const [source, target] = await Promise.all([scratchRedis(), scratchRedis()]);
     const machine = site({ CLUSTEROPS_ENCRYPTION_KEY: KEY, CLUSTEROPS_REDIS_URL: target.url });

@@ -44,7 +44,7 @@ async function contentOf(redis: Redis) {
     zset: (key) => redis.zrange(key, 0, "-1", "WITHSCORES"),
     stream: (key) => redis.xrange(key, "-", "+"),
   };
-  const names = (await redis.keys("*")).filter((key) => ![keys.events, keys.version].includes(key));
+  const names = (await redis.keys("*")).filter((key) => ![keys.events, keys.version, keys.mayHaveStrays].includes(key));
   const read = async (key: string) => [key, await readers[await redis.type(key)]?.(key)];
   return Object.fromEntries(await Promise.all(names.map(read)));
 }

@@ -86,9 +86,10 @@ export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner
     name: "kubernetes",
     prepare: (launch) => prepareJob(home, launch, options),
 
-    async observe(handle): Promise<Observation> {
+    async observe(handle, { fresh } = {}): Promise<Observation> {
       if (handle.instance === undefined) return observeUncommitted(objectsOf(handle), handle, logger);
-      return classifyPod(await objectsOf(handle).findPod(handle), Date.now());
+      const objects = objectsOf(handle);
+      return classifyPod(await (fresh ? objects.readPod(handle) : objects.findPod(handle)), Date.now());
     },
 
     async start(handle): Promise<void> {

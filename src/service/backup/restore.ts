@@ -44,6 +44,7 @@ export async function restoreBackup(path: string, target: StoreOptions): Promise
   await writer.flush();
   await outdateVersions(redis);
   const restored = await holdOperations(target);
+  await redis.set(keys.mayHaveStrays, 1);
 
   await requireAlone(redis);
   if ((await redis.get(keys.format)) !== RESTORING)
