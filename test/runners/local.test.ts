@@ -14,6 +14,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
+import { ownProcessId } from "../../src/runners/local/processes.ts";
 import { createLocalRunner } from "../../src/runners/local/runner.ts";
 import { type Handle, LaunchRefused, type Runner } from "../../src/runners/runner.ts";
 import { begin, beginLingering, commit, LINGER, launchOf, logger, readLog, until, WAIT } from "./attempts.ts";
@@ -138,6 +139,15 @@ describe.concurrent("the local runner", () => {
     expect(await runner.observe({ ...handle, instance: undefined })).toEqual({ kind: "absent" });
     expect((await commit(runner, launch)).instance).not.toBe(handle.instance);
     expect(await runner.observe(handle)).toMatchObject({ kind: "exited", steps: [], cause: { reason: "Disrupted" } });
+  });
+
+  it("sweeps the half-built folder of a dead worker, and spares that of a live one", async () => {
+    const { pid, birth } = ownProcessId();
+    const [dead, live] = [join(folder, `.draft-${pid}-0-abcdef`), join(folder, `.draft-${pid}-${birth}-abcdef`)];
+    for (const draft of [dead, live]) mkdirSync(draft);
+    await runner.holdings();
+    expect([dead, live].filter(existsSync)).toEqual([live]);
+    rmSync(live, { recursive: true });
   });
 
   it("leaves another machine's attempt to that machine", async () => {

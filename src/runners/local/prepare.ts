@@ -7,9 +7,10 @@ import { inputsOf } from "../inputs.ts";
 import type { Launch } from "../runner.ts";
 import { MANIFEST, type Manifest } from "./attempt-folder.ts";
 import { copyInstaller } from "./installer.ts";
+import { isAlive, ownProcessId } from "./processes.ts";
 
 export const SUPERVISOR = "supervisor.sh";
-export const DRAFT_PREFIX = ".draft-";
+const DRAFT_NAME = /^\.draft-(\d+)-(\w*)-/;
 
 // Bash reads a script as it goes, so each attempt has a copy that an upgrade cannot change under it.
 const SUPERVISOR_TEXT = readFileSync(new URL(SUPERVISOR, import.meta.url));
@@ -38,9 +39,16 @@ async function fill(draft: string, launch: Launch, { root, bootId, installerDir 
   if (installerDir) await copyInstaller(installerDir, join(draft, "installer"), root);
 }
 
+/** A draft is named after the process that builds it. */
+export function isAbandonedDraft(name: string): boolean {
+  const [, pid, birth = ""] = DRAFT_NAME.exec(name) ?? [];
+  return pid !== undefined && !isAlive({ pid: Number(pid), birth });
+}
+
 /** The folder appears whole or not at all. If another call's is there first, that one stands. */
 export async function buildAttempt(path: string, launch: Launch, site: Site): Promise<void> {
-  const draft = await mkdtemp(join(site.root, DRAFT_PREFIX));
+  const { pid, birth } = ownProcessId();
+  const draft = await mkdtemp(join(site.root, `.draft-${pid}-${birth}-`));
   try {
     await fill(draft, launch, site);
     await rename(draft, path);

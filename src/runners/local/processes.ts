@@ -57,6 +57,11 @@ export function isAlive({ pid, birth }: ProcessId): boolean {
   return (HAS_PROC ? fromProc(pid) : fromPs()).some((found) => found.pid === pid && found.birth === birth);
 }
 
+export function ownProcessId(): ProcessId {
+  const { pid } = process;
+  return { pid, birth: (HAS_PROC ? fromProc(pid) : fromPs()).find((found) => found.pid === pid)?.birth ?? "" };
+}
+
 export interface Family {
   supervisor: ProcessId;
   instance: string;

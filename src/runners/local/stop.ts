@@ -6,12 +6,11 @@ import { promisify } from "node:util";
 import { pause } from "../../resources/pause.ts";
 import { errorCode } from "../../resources/problem.ts";
 import { type Claim, isOfBoot, readFamily, readGate, readManifest, unlessMissing, withdraw } from "./attempt-folder.ts";
-import { DRAFT_PREFIX } from "./prepare.ts";
+import { isAbandonedDraft } from "./prepare.ts";
 import { type Family, findFamily, hasFamily, isAlive, signal } from "./processes.ts";
 
 const TRASH_PREFIX = ".trash-";
 const KILL_WAIT_MS = 10_000;
-const DRAFT_LIFE_MS = 10 * 60_000;
 
 /** Returns whether this call made the file. */
 async function touchOnce(path: string, name: string): Promise<boolean> {
@@ -88,12 +87,6 @@ export async function removeAttempt(path: string, bootId: string): Promise<void>
 export async function sweepRemains(root: string): Promise<void> {
   for (const name of await readdir(root)) {
     const path = join(root, name);
-    const draft = name.startsWith(DRAFT_PREFIX) ? await stat(path).catch(unlessMissing) : undefined;
-    if (draft && Date.now() - draft.mtimeMs > DRAFT_LIFE_MS) {
-      const trash = join(root, TRASH_PREFIX + randomUUID());
-      await rename(path, trash).catch(unlessMissing);
-      await deleteTree(trash);
-    }
-    if (name.startsWith(TRASH_PREFIX)) await deleteTree(path);
+    if (name.startsWith(TRASH_PREFIX) || isAbandonedDraft(name)) await deleteTree(path);
   }
 }
