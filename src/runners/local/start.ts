@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -16,7 +15,6 @@ async function isGated(path: string, instance: string): Promise<boolean> {
 export async function startAttempt(path: string, instance: string, graceSeconds: number): Promise<void> {
   const manifest = await readManifest(path);
   if (!manifest || !(await isGated(path, instance))) return;
-  await mkdir(manifest.socketFolder, { recursive: true, mode: 0o700 });
   const limits = [graceSeconds, manifest.deadlineSeconds].flatMap((seconds) =>
     seconds === undefined ? [] : [String(Math.ceil(seconds))],
   );
