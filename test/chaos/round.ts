@@ -20,12 +20,8 @@ async function inflictAimed(stage: Stage, { target, follower }: NonNullable<Roun
     // Its failure is reported below, once the fault has been undone.
     journey.catch(() => undefined);
   };
-  try {
-    await inflictOn(stage, { id: target.id, submit, release });
-  } finally {
-    release();
-    await journey;
-  }
+  const inflicted = inflictOn(stage, { id: target.id, submit, release }).finally(release);
+  await allEnded([inflicted, inflicted.finally(() => journey)]);
 }
 
 /**

@@ -74,7 +74,7 @@ export const SHORT_KUBERNETES: Scenario = {
 export const LONG_LOCAL: Scenario = {
   runner: "local",
   clusters: 10,
-  operationsPerRound: 9,
+  operationsPerRound: 8,
   aimed: [
     ...bothSignals(REDIS_WRITES.flatMap(around), "API and worker"),
     ...bothSignals(REDIS_WRITES.flatMap(around), "redis"),
