@@ -11,8 +11,8 @@ function exported(name: string): string | undefined {
   return new RegExp(` ${name}=(\\S+)`).exec(printed.stdout ?? "")?.[1];
 }
 
-/** Whether `scripts/testbed up` has been run. Tests that need Kubernetes are skipped without it. */
-export const hasTestbed: boolean = printed.status === 0;
+/** Whether `scripts/testbed up` has been run. Only root can use it, and its tests are skipped otherwise. */
+export const hasTestbed: boolean = printed.status === 0 && process.getuid?.() === 0;
 
 /** Without a testbed this names an empty kubeconfig, so that no test can reach the developer's own cluster. */
 export const testbedEnv: { KUBECONFIG: string; PATH: string; TESTBED_SSH_KEY: string } = {
