@@ -141,6 +141,11 @@ describe.concurrent("the local runner", () => {
     expect(await runner.observe(handle)).toMatchObject({ kind: "exited", steps: [], cause: { reason: "Disrupted" } });
   });
 
+  it("keeps a private folder for SSH's sockets while the steps run", async () => {
+    const handle = await begin(runner, launchOf(['ls -ld "$ANSIBLE_SSH_CONTROL_PATH_DIR" | cut -c1-10']));
+    expect((await readLog(runner, handle)).lines).toContain("drwx------");
+  });
+
   it("sweeps the half-built folder of a dead worker, and spares that of a live one", async () => {
     const { pid, birth } = ownProcessId();
     const [dead, live] = [join(folder, `.draft-${pid}-0-abcdef`), join(folder, `.draft-${pid}-${birth}-abcdef`)];

@@ -40,6 +40,8 @@ fi
 # Of all the supervisors that were started for this gate, one wins this rename.
 mv "$folder/gate.$CLUSTEROPS_ATTEMPT" "$folder/claim.$CLUSTEROPS_ATTEMPT.$$.$birth" || exit 0
 cd "$folder" || exit
+# Made only by the holder of the claim, so that a late start cannot leave one behind.
+mkdir -m 700 "$ANSIBLE_SSH_CONTROL_PATH_DIR"
 # Closing its standard error tells `start` that the claim is made.
 exec >>output 2>/dev/null
 
