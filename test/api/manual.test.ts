@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { findOnPath } from "../../src/service/embedded-redis/programs.ts";
 import { flagOf, SETTINGS } from "../../src/service/settings.ts";
+import { hasCurl } from "../support/needs.ts";
 import { startService, type TestService } from "../support/service.ts";
 
 let service: TestService;
@@ -16,7 +16,7 @@ const page = (path: string) => readFileSync(new URL(`../../${path}`, import.meta
 const blocks = (path: string, language: string) =>
   [...page(path).matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, text = ""]) => text);
 
-test.skipIf(findOnPath("curl").length === 0)("the README's curl commands submit, query and retry", async () => {
+test.skipIf(!hasCurl)("the README's curl commands submit, query and retry", async () => {
   const login = /export TOKEN=.*/.exec(service.output())?.[0];
   const commands = blocks("README.md", "sh")
     .find((text) => text.includes("curl"))

@@ -4,6 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { RUNNER_RIGHTS } from "../../src/service/doctor/kubernetes.ts";
 import type { Finding } from "../../src/service/finding.ts";
 import { RUNNER_RULES } from "../runners/service-account.ts";
+import { hasOpenssl } from "../support/needs.ts";
 import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
 import { certificate, freePort, KEY, launchRedis, scratchFolder, site } from "./site.ts";
 
@@ -43,7 +44,7 @@ describe("doctor", () => {
     expect(stdout).toMatch(/^error +Redis has appendonly no.*\n +To mend it: Set appendonly yes/m);
   });
 
-  it("passes a sound service, and warns of a certificate near its end", async () => {
+  it.skipIf(!hasOpenssl)("passes a sound service, and warns of a certificate near its end", async () => {
     const { cert, key } = certificate(scratchFolder(), "api", 2);
     expect(await complaints(site(), ["--api-only", "--tls-cert", cert, "--tls-key", key])).toEqual(
       like(/^warning: .*certificate expires/),

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { copyFileSync } from "node:fs";
 import { connect as connectPlainly } from "node:net";
 import { describe, expect, it } from "vitest";
+import { hasOpenssl } from "../support/needs.ts";
 import {
   addClusters,
   certificate,
@@ -14,7 +15,7 @@ import {
   submit,
 } from "./site.ts";
 
-describe("TLS", () => {
+describe.skipIf(!hasOpenssl)("TLS", () => {
   it("serves HTTPS, and takes up a renewed certificate", async () => {
     const [machine, folder] = [site(), scratchFolder()];
     const [served, renewed] = [certificate(folder, "first"), certificate(folder, "second")];

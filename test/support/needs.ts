@@ -3,3 +3,5 @@ import { findOnPath } from "../../src/service/embedded-redis/programs.ts";
 export const hasAnsible = ["ansible-playbook", "ansible-inventory"].every((name) => findOnPath(name).length > 0);
 export const hasApt = findOnPath("apt-get").length > 0;
 export const hasCompose = findOnPath("docker-compose").length > 0;
+export const hasOpenssl = findOnPath("openssl").length > 0;
+export const hasCurl = findOnPath("curl").length > 0;

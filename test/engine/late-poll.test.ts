@@ -1,0 +1,80 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { act } from "../../src/operations/act.ts";
+import { apply } from "../../src/operations/apply.ts";
+import { cancel } from "../../src/operations/cancel.ts";
+import type { Decision } from "../../src/operations/decide.ts";
+import type { WorkerEngine } from "../../src/operations/engine.ts";
+import { reconcile } from "../../src/operations/reconcile.ts";
+import { operations, requireKept } from "../../src/operations/record.ts";
+import { retry } from "../../src/operations/retry.ts";
+import { withoutSource } from "../../src/resources/documents.ts";
+import { readConfig } from "../../src/service/config.ts";
+import { openRunner, openService } from "../../src/service/service.ts";
+import { Shutdown } from "../../src/service/shutdown.ts";
+import { Overtaken } from "../../src/store/transaction.ts";
+
+// No duty runs here. Each test plays a worker that read a record, stalled, and acts on it too late.
+const logger = pino({ level: "silent" });
+const shutdown = new Shutdown(logger);
+const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+let engine: WorkerEngine;
+
+beforeAll(async () => {
+  const service = await openService(readConfig({ dataDir }, {}), logger, shutdown);
+  engine = { ...service.engine, runner: await openRunner(service), onAttemptOpened: () => undefined };
+});
+afterAll(async () => {
+  engine.runner.close();
+  await shutdown.run();
+  rmSync(dataDir, { recursive: true });
+});
+
+const idOf = (name: string) => ({ namespace: "default", name });
+const read = async (name: string) => requireKept(await engine.store.head(operations, idOf(name)), idOf(name));
+const why = { reason: "Late", message: "" };
+
+const LATE_DECISIONS: Decision[] = [
+  { action: "admit" },
+  { action: "commit", instance: "late" },
+  { action: "markRunning" },
+  { action: "markStopping", why },
+  { action: "markLost", why },
+  { action: "wait", until: 0, why },
+  { action: "finish", outcome: { phase: "Failed", steps: [], hasRun: true } },
+];
+
+/** Returns the record as it was once it held the lane. */
+async function admitted(name: string) {
+  const documents = [
+    { kind: "Cluster", metadata: { name } },
+    { metadata: { name }, spec: { cluster: name, actionType: "shell", action: "true" } },
+  ];
+  await apply(engine, documents.map(withoutSource), {});
+  await act(engine, await read(name), { action: "admit" });
+  return read(name);
+}
+
+async function runToItsEnd(name: string) {
+  await expect
+    .poll(async () => {
+      await reconcile(engine, idOf(name));
+      return (await read(name)).state.attempt.phase;
+    })
+    .toBe("Succeeded");
+}
+
+test.each([
+  ["cancelled", (name: string) => cancel(engine, idOf(name))],
+  ["succeeded", runToItsEnd],
+  ["retried", (name: string) => cancel(engine, idOf(name)).then(() => retry(engine, idOf(name), {}))],
+])("a late poll changes nothing once the operation was %s", async (name, moveOn) => {
+  const stale = await admitted(name);
+  await moveOn(name);
+  const version = await engine.store.version();
+  for (const decision of LATE_DECISIONS) await expect(act(engine, stale, decision)).rejects.toThrow(Overtaken);
+  expect(await engine.store.version()).toBe(version);
+});
