@@ -9,18 +9,18 @@ spec:
     - actionType: shell
       action: list-hosts.sh
       actionSource: configmap
-      actionSourceRef: {name: demo-hooks}
+      actionSourceRef: { name: demo-hooks }
   actionType: shell
   action: render-hosts.sh
   actionSource: configmap
-  actionSourceRef: {name: demo-hooks}
+  actionSourceRef: { name: demo-hooks }
   postHook:
     - actionType: shell
       action: show-result.sh
       actionSource: configmap
-      actionSourceRef: {name: demo-hooks}
+      actionSourceRef: { name: demo-hooks }
   failureHook:
     - actionType: shell
       action: raise-alarm.sh
       actionSource: configmap
-      actionSourceRef: {name: demo-hooks}
+      actionSourceRef: { name: demo-hooks }

@@ -44,8 +44,8 @@ kind: Cluster
 metadata:
   name: edge-2
 spec:
-  hostsConfRef: {namespace: kubean-system, name: edge-2-hosts}
-  varsConfRef: {namespace: kubean-system, name: edge-2-vars}
+  hostsConfRef: { namespace: kubean-system, name: edge-2-hosts }
+  varsConfRef: { namespace: kubean-system, name: edge-2-vars }
 ---
 apiVersion: kubean.io/v1alpha1
 kind: ClusterOperation
@@ -55,9 +55,9 @@ spec:
   cluster: edge-2
   image: ghcr.io/kubean-io/spray-job:v0.37.0
   preHook:
-    - {actionType: playbook, action: ping.yml}
-    - {actionType: playbook, action: disable-firewalld.yml}
+    - { actionType: playbook, action: ping.yml }
+    - { actionType: playbook, action: disable-firewalld.yml }
   actionType: playbook
   action: cluster.yml
   postHook:
-    - {actionType: playbook, action: cluster-info.yml}
+    - { actionType: playbook, action: cluster-info.yml }

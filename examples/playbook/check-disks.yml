@@ -6,7 +6,7 @@ apiVersion: clusterops.io/v1
 kind: Cluster
 metadata:
   name: edge-1
-  labels: {tier: edge}
+  labels: { tier: edge }
 spec:
   inventory: |
     [kube_control_plane]
@@ -57,12 +57,12 @@ spec:
     - actionType: playbook
       action: reach.yml
       actionSource: configmap
-      actionSourceRef: {name: disk-checks}
+      actionSourceRef: { name: disk-checks }
       rerunOnRetry: true
   actionType: playbook
   action: disk-space.yml
   actionSource: configmap
-  actionSourceRef: {name: disk-checks}
+  actionSourceRef: { name: disk-checks }
   extraArgs: --limit=kube_node
   vars:
     least_free_gib: 20
@@ -73,4 +73,4 @@ spec:
     - actionType: shell
       action: echo "$CLUSTER_NAME needs a look" >&2
   activeDeadlineSeconds: 600
-  retry: {limit: 1, backoffSeconds: 30}
+  retry: { limit: 1, backoffSeconds: 30 }
