@@ -1,3 +1,4 @@
+import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
 import { quoteWord } from "../resources/shell-words.ts";
 import { FOLDER_VARIABLES, type Folder, type LaunchFile, POD_FOLDERS } from "../runners/runner.ts";
 
@@ -11,6 +12,8 @@ export interface ActionContext {
   inventoryFile?: string;
   variableFiles: string[];
   keyFile?: string;
+  /** Unmasked, under the cluster's and the operation's variables. A missing or faulty one has no hosts. */
+  inventory: ResolvedInventory;
 }
 
 export interface ActionInput {

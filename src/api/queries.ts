@@ -17,7 +17,7 @@ export function count(description: string, minimum: number, maximum = 2 ** 48): 
     .optional();
 }
 
-function text(description: string): z.ZodType<string | undefined> {
+export function text(description: string): z.ZodType<string | undefined> {
   return z.string().max(4096).meta({ description }).optional();
 }
 

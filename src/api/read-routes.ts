@@ -8,7 +8,7 @@ import { requireItem, type Served } from "./served-kinds.ts";
 import { send } from "./stream.ts";
 import { streamWatch, WATCH_CONTENT } from "./watch.ts";
 
-const DEFAULT_LIMIT = 100;
+export const DEFAULT_LIMIT = 100;
 
 function equals(key: string, value: string): Requirement {
   return { key, values: [value], negated: false };

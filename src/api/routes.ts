@@ -1,9 +1,15 @@
 import { definitionRoutes } from "./definition-routes.ts";
+import { inventoryRoutes } from "./inventory-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 import type { Route } from "./route.ts";
 import { servedDefinitions } from "./served-kinds.ts";
 import { submitRoutes } from "./submit-routes.ts";
 
-export const ROUTES: Route[] = [...submitRoutes, ...operationRoutes, ...servedDefinitions.flatMap(definitionRoutes)];
+export const ROUTES: Route[] = [
+  ...submitRoutes,
+  ...operationRoutes,
+  ...inventoryRoutes,
+  ...servedDefinitions.flatMap(definitionRoutes),
+];
 
 export const PREFIXES = ["/api/v1", "/api/v1/namespaces/{namespace}"];

@@ -7,6 +7,7 @@ import { addCancel } from "./commands/cancel.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
 import { addGet } from "./commands/get.ts";
+import { addImport } from "./commands/import.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addResolve } from "./commands/resolve.ts";
@@ -38,6 +39,7 @@ acceptConnectionFlagsFirst(program);
 addServiceCommands(program);
 const clientCommands = [
   addApply,
+  addImport,
   addRun,
   addPlan,
   addGet,

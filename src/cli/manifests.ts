@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { ApiError } from "../client/index.ts";
+import type { SourceDocument } from "../resources/documents.ts";
 import { errorCode, type Fault, Problem } from "../resources/problem.ts";
 import { decodeText, lineAt, withFinalNewline, withUnixLines } from "../resources/text.ts";
 import { describeFaults } from "./output/errors.ts";
@@ -43,10 +44,14 @@ async function parseEach(files: TextFile[]): Promise<void> {
 }
 
 /** Reads them as the service does. */
-export async function documentsIn({ name, text }: TextFile): Promise<unknown[]> {
+export async function documentsIn(file: TextFile): Promise<unknown[]> {
+  return (await sourceDocumentsIn(file)).map(({ value }) => value);
+}
+
+export async function sourceDocumentsIn({ name, text }: TextFile): Promise<SourceDocument[]> {
   const { readDocuments } = await import("../resources/documents.ts");
   try {
-    return readDocuments(text, "yaml").map(({ value }) => value);
+    return readDocuments(text, "yaml");
   } catch (error) {
     throw inFile({ name, text }, error);
   }
@@ -106,6 +111,6 @@ function filesIn(folder: string, isRecursive: boolean, visited: Set<string>): st
   });
 }
 
-function isFolder(path: string): boolean {
+export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
 import type { ApplyResult } from "../operations/status.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
 import { Operations, type PlanOptions } from "./operations.ts";
 import { type ConnectionOptions, Transport } from "./transport.ts";
@@ -17,7 +17,7 @@ export interface ApplyOptions extends PlanOptions {
 
 export class Client {
   readonly operations: Operations;
-  readonly clusters: Collection<Cluster, ClusterRequest>;
+  readonly clusters: Clusters;
   readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
   readonly secrets: Collection<Secret, SecretRequest>;
   readonly #options: ClientOptions;
@@ -29,7 +29,7 @@ export class Client {
     this.#transport = transport;
     this.#prefix = options.namespace === undefined ? "" : `/namespaces/${pathSegment(options.namespace)}`;
     this.operations = new Operations(transport, `${this.#prefix}/operations`);
-    this.clusters = new Collection(transport, `${this.#prefix}/clusters`);
+    this.clusters = new Clusters(transport, `${this.#prefix}/clusters`);
     this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
   }

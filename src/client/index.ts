@@ -1,3 +1,4 @@
+export type { Host } from "../clusters/hosts/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
 export type { Hook, OperationRequest, OperationSpec, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 export type { ApplyResult, AttemptStatus, DryRun, Operation, StepStatus } from "../operations/status.ts";
@@ -7,6 +8,7 @@ export type { Fault } from "../resources/problem.ts";
 export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
+export type { Clusters, HostListOptions } from "./clusters.ts";
 export type {
   Collection,
   DeleteOptions,

@@ -1,4 +1,4 @@
-import { isScalar } from "yaml";
+import { isScalar, stringify, type Tags } from "yaml";
 import { unparsable } from "../resources/problem.ts";
 import { lineAt } from "../resources/text.ts";
 import { parseYaml, startOf } from "../resources/yaml.ts";
@@ -34,4 +34,20 @@ export function readAnsibleYaml(text: string): AnsibleYaml {
     throw unparsable(message, lineAt(text, tag.offset));
   }
   return { root, line: lineAt(text, startOf(first?.contents)), values };
+}
+
+/** Quotes every text, so that Ansible reads none as a number or a boolean. */
+export function toAnsibleYaml(value: unknown): string {
+  const options = { version: "1.1", defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 } as const;
+  return stringify(value, {
+    ...options,
+    doubleQuotedAsJSON: true,
+    aliasDuplicateObjects: false,
+    customTags: withoutOrderedMap,
+  });
+}
+
+/** The library would write a Map as a list of pairs. */
+function withoutOrderedMap(tags: Tags): Tags {
+  return tags.filter((tag) => typeof tag === "string" || !tag.tag.endsWith(":omap"));
 }

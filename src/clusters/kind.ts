@@ -2,18 +2,24 @@ import { API_VERSION } from "../resources/envelope.ts";
 import { canonicalJson, childPath, isObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
-import { dataMasking, fieldMasking, variablesMasking } from "../secrets/masks.ts";
+import { dataMasking, entryMasking, fieldMasking, variablesMasking } from "../secrets/masks.ts";
 import type { Definition } from "../sources/definition.ts";
 import { inventoryFaults, placeholderFaults } from "./checks.ts";
+import { variableFileFaults } from "./inventory/variable-files.ts";
 import { type ClusterRequest, type ClusterSpec, clusterRequestSchema } from "./schema.ts";
 
-/** The spec, with hashes for its two parts that may be large or secret. */
-export interface ClusterState extends Omit<ClusterSpec, "inventory" | "vars"> {
+/** The spec, with hashes for the parts that may be large or secret. */
+export interface ClusterState extends Omit<ClusterSpec, "inventory" | "inventoryFiles" | "vars"> {
   inventoryHash?: string;
+  inventoryFilesHash?: string;
   varsHash?: string;
 }
 
-const masking = fieldMasking<ClusterSpec>({ inventory: dataMasking, vars: variablesMasking });
+const masking = fieldMasking<ClusterSpec>({
+  inventory: dataMasking,
+  inventoryFiles: entryMasking(() => dataMasking),
+  vars: variablesMasking,
+});
 
 const ALTERNATIVES = [
   ["inventory", "hostsConfRef"],
@@ -28,6 +34,7 @@ function specFaults(spec: Record<string, unknown>): Fault[] {
       message: `cannot stand beside spec.${inline}. Keep one.`,
     })),
     ...(typeof spec.inventory === "string" ? inventoryFaults(spec.inventory, "spec.inventory", "the inventory") : []),
+    ...(isObject(spec.inventoryFiles) ? variableFileFaults(spec.inventoryFiles, "spec.inventoryFiles") : []),
     ...placeholderFaults(spec.vars, "spec.vars"),
   ];
 }
@@ -45,9 +52,10 @@ export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
   },
   furtherFaults: (value) => (isObject(value) && isObject(value.spec) ? specFaults(value.spec) : []),
   mask: (spec) => masking.mask(spec),
-  summarize: ({ inventory, vars, ...rest }, hash) => ({
+  summarize: ({ inventory, inventoryFiles = {}, vars, ...rest }, hash) => ({
     ...rest,
     inventoryHash: inventory === undefined ? undefined : hash(inventory),
+    inventoryFilesHash: Object.keys(inventoryFiles).length > 0 ? hash(canonicalJson(inventoryFiles)) : undefined,
     varsHash: vars && hash(canonicalJson(vars)),
   }),
 };

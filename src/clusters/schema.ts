@@ -13,6 +13,10 @@ import { imageSchema } from "./image.ts";
 export const clusterSpecSchema = z
   .strictObject({
     inventory: z.string().optional().meta({ description: "Ansible's YAML or INI, as text." }),
+    inventoryFiles: z
+      .record(z.string(), z.string())
+      .optional()
+      .meta({ description: "The texts of the inventory's group_vars/ and host_vars/, by path." }),
     vars: z.record(z.string(), z.unknown()).optional(),
     hostsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key hosts.yml." }),
     varsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key group_vars.yml." }),

@@ -1,6 +1,8 @@
-import { stringify } from "yaml";
+import { toAnsibleYaml } from "../clusters/ansible-yaml.ts";
 import { withinText } from "../clusters/checks.ts";
-import { readInventory } from "../clusters/inventory/read.ts";
+import type { Variables } from "../clusters/inventory/membership.ts";
+import { type Inventory, readInventory } from "../clusters/inventory/read.ts";
+import { NO_HOSTS, type ResolvedInventory, resolveInventory } from "../clusters/inventory/resolve.ts";
 import { findPlaceholders } from "../clusters/placeholders.ts";
 import type { TextFault } from "../clusters/text-faults.ts";
 import { readVariables } from "../clusters/variables.ts";
@@ -18,7 +20,8 @@ interface Examined {
   file: LaunchFile;
   secrets: string[];
   faults: TextFault[];
-  hosts?: string[];
+  inventory?: Inventory;
+  variables?: Variables;
 }
 
 export interface InputFiles {
@@ -26,6 +29,7 @@ export interface InputFiles {
   secrets: string[];
   faults: Fault[];
   hosts: string[];
+  inventory: ResolvedInventory;
   inventoryFile?: string;
   variableFiles: string[];
   keyFile?: string;
@@ -33,6 +37,7 @@ export interface InputFiles {
 
 /** Reading a large inventory takes far longer than the rest of a submission, and it seldom changes. */
 const examined = new Recent<Examined>(32);
+const resolved = new Recent<ResolvedInventory>(32);
 
 export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise<InputFiles> {
   const faults: Fault[] = [];
@@ -46,16 +51,23 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
   const inventory = await examine(inputs.inventory, examineInventory);
   const variables = await examine(inputs.variables, inputs.variables?.isJson ? examineOwnVariables : examineVariables);
   const key = await examine(inputs.credentials, examineKey);
+  const beside = await examineInventoryFiles(inputs.inventoryFiles);
+  const sound = inventory?.faults.length === 0 ? inventory.inventory : undefined;
+  const texts = (): Record<string, string> => Object.fromEntries(beside.map(({ file }) => [file.name, file.text]));
+  const hosts = sound
+    ? resolved.get(inputs.versions.inventory ?? "", () => resolveInventory(sound, texts()))
+    : NO_HOSTS;
 
   const variableFiles = [variables?.file ?? variablesFile(NO_VARIABLES)];
   if (spec.vars && Object.keys(spec.vars).length > 0) {
     variableFiles.push({ folder: "conf", name: "vars.json", text: `${canonicalJson(spec.vars)}\n` });
   }
   return {
-    files: [...[inventory, key].flatMap((part) => part?.file ?? []), ...variableFiles],
-    secrets: [inventory, variables, key].flatMap((part) => part?.secrets ?? []),
+    files: [...[inventory, key, ...beside].flatMap((part) => part?.file ?? []), ...variableFiles],
+    secrets: [inventory, variables, key, ...beside].flatMap((part) => part?.secrets ?? []),
     faults,
-    hosts: inventory?.hosts ?? [],
+    hosts: inventory?.inventory?.hosts ?? [],
+    inventory: hosts.withVariables(new Map([...(variables?.variables ?? []), ...Object.entries(spec.vars ?? {})])),
     inventoryFile: inventory?.file.name ?? (inputs.inventory && "hosts.yml"),
     variableFiles: variableFiles.map((file) => file.name),
     keyFile: key?.file.name,
@@ -64,14 +76,29 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
 
 function examineInventory(source: string): Examined {
   const text = withUnixLines(source);
-  const { format, hosts, faults } = readInventory(text);
+  const inventory = readInventory(text);
+  const { format, faults } = inventory;
   return {
     // Ansible picks its parser by the extension.
     file: { folder: "conf", name: format === "ini" ? "hosts.ini" : "hosts.yml", text },
     secrets: dataMasking.secrets(text),
     faults: [...faults, ...findPlaceholders(text)],
-    hosts,
+    inventory,
   };
+}
+
+const examinedFolders = new Recent<Examined[]>(32);
+
+/** They were checked when the cluster was stored. Ansible finds them because they lie beside the inventory. */
+async function examineInventoryFiles(input: Input | undefined): Promise<Examined[]> {
+  if (!input) return [];
+  const json = await input.load();
+  return examinedFolders.get(input.version, () =>
+    Object.entries(JSON.parse(json) as Record<string, string>).map(([name, source]) => {
+      const text = withUnixLines(source);
+      return { file: { folder: "conf", name, text }, secrets: dataMasking.secrets(text), faults: [] };
+    }),
+  );
 }
 
 /** `-e @file` refuses a file with no variable, and hooks expect one that they can append to. */
@@ -83,16 +110,20 @@ function variablesFile(text: string): LaunchFile {
 
 function examineVariables(source: string): Examined {
   const text = withUnixLines(source);
-  const { isEmpty, faults } = readVariables(text);
+  const { variables, isEmpty, faults } = readVariables(text);
   const file = variablesFile(isEmpty ? NO_VARIABLES : text);
-  return { file, secrets: dataMasking.secrets(text), faults: [...faults, ...findPlaceholders(text)] };
+  return { file, variables, secrets: dataMasking.secrets(text), faults: [...faults, ...findPlaceholders(text)] };
 }
 
 function examineOwnVariables(json: string): Examined {
   const variables = JSON.parse(json) as JsonObject;
-  const options = { version: "1.1", defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 } as const;
-  const text = json === "{}" ? NO_VARIABLES : stringify(variables, { ...options, doubleQuotedAsJSON: true });
-  return { file: variablesFile(text), secrets: variablesMasking.secrets(variables), faults: [] };
+  const text = json === "{}" ? NO_VARIABLES : toAnsibleYaml(variables);
+  return {
+    file: variablesFile(text),
+    secrets: variablesMasking.secrets(variables),
+    faults: [],
+    variables: new Map(Object.entries(variables)),
+  };
 }
 
 function examineKey(source: string): Examined {

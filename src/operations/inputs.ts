@@ -41,6 +41,8 @@ export interface Input extends Source {
 /** What an operation takes from outside its spec, as it is now. */
 export interface Inputs {
   inventory?: Input;
+  /** The texts by path, as JSON. */
+  inventoryFiles?: Input;
   /** A cluster's own `vars` come as JSON. */
   variables?: Input & { isJson?: boolean };
   credentials?: Input;
@@ -79,7 +81,7 @@ export async function resolveInputs(
     if (own) return follow(kind, own, key, `spec.${field}`);
     return inherited && follow(kind, inherited, key, "spec.cluster", ` The cluster's ${field} names it.`);
   };
-  const inline = (version: string | undefined, field: "inventory" | "vars"): Inputs["variables"] => {
+  const inline = (version: string | undefined, field: "inventory" | "inventoryFiles" | "vars"): Inputs["variables"] => {
     const load = async (): Promise<string> => {
       const value = (await tx.readBody(clusters, cluster.metadata))[field];
       return typeof value === "string" ? value : canonicalJson(value);
@@ -99,19 +101,22 @@ export async function resolveInputs(
     ),
   ]);
   const inventory = hosts ?? inline(cluster.state.inventoryHash, "inventory");
+  const inventoryFiles = inline(cluster.state.inventoryFilesHash, "inventoryFiles");
   const variables = vars ?? inline(cluster.state.varsHash, "vars");
   const { defaultImage, defaultImageTag } = engine.settings;
   const named = spec.image ?? cluster.state.image ?? defaultImage;
   const image = named && withTag(named, defaultImageTag);
   const hookVersions = contents.flatMap((content) => content?.version ?? []);
+  const joined = (first: Input | undefined, ...further: (Input | undefined)[]): string | undefined =>
+    further.some(Boolean) ? engine.store.hash([first, ...further].map((part) => part?.version).join()) : first?.version;
   const versions = {
-    inventory: inventory?.version,
+    inventory: joined(inventory, inventoryFiles),
     variables: variables?.version,
     credentials: credentials?.version,
     hooks: hookVersions.length > 0 ? engine.store.hash(hookVersions.join()) : undefined,
     image,
   };
-  return { inventory, variables, credentials, contents, image, versions, faults };
+  return { inventory, inventoryFiles, variables, credentials, contents, image, versions, faults };
 }
 
 type ReferenceField = "hostsConfRef" | "varsConfRef" | "sshAuthRef";

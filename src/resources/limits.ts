@@ -15,6 +15,7 @@ export const LIMITS = {
   hooksPerStage: 30,
   dependencies: 100,
   hosts: 50_000,
+  inventoryFiles: 2_000,
   labels: 64,
   annotationBytes: 64 * 1024,
   patchOperations: 1_000,

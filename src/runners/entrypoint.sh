@@ -73,6 +73,7 @@ land() {
     bin) path=$bin/$2 ;;
     *) path=$memory/$2 ;;
   esac
+  [[ $2 != */* ]] || mkdir -p "${path%/*}" || return
   shift 2
   # Writing through a link would change what it points at, such as busybox.
   if [[ -e $path || -L $path ]]; then rm -f "$path" || return; fi

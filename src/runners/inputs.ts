@@ -40,7 +40,7 @@ export function inputsOf(launch: Launch): Input[] {
   const scripts = launch.steps.map((step) => ({ folder: "steps", name: `step-${step.index}`, text: step.script }));
   const plan = [`${launch.nonce} ${launch.ref.cluster.name}`];
   const parts = [...scripts, ...launch.files].flatMap((file, number) => {
-    checkWord("file name", file.name);
+    for (const segment of file.name.split("/")) checkWord("file name", segment);
     const pieces = split(`input-${number}`, file.text);
     plan.push(`file ${file.folder} ${file.name} ${pieces.map((piece) => piece.name).join(" ")}`);
     return pieces;

@@ -34,7 +34,7 @@ export const POD_FOLDERS: Record<Folder, string> = {
 
 export interface LaunchFile {
   folder: Folder;
-  /** One path segment of `A-Za-z0-9._-`. */
+  /** A path within the folder, whose segments are of `A-Za-z0-9._-`. */
   name: string;
   text: string;
 }

@@ -55,7 +55,7 @@ export async function apply(context: Context, flags: ApplyFlags): Promise<void> 
   await printData(context.format, { items: items.map((item) => ({ ...item, status: statuses.get(item) })) }, names);
 }
 
-function announce(context: Context, item: Item, isDryRun: boolean): void {
+export function announce(context: Context, item: Item, isDryRun: boolean): void {
   const name = qualifiedName(item.kind, item.name);
   for (const warning of new Set([...(item.warnings ?? []), ...(item.plan?.warnings ?? [])]))
     warn(`${name}: ${warning}`);

@@ -9,6 +9,7 @@ import { cellsOf } from "../output/columns.ts";
 import { printNamed, printResources } from "../output/data.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
+import { getHosts } from "./get-hosts.ts";
 
 interface GetFlags {
   selector?: string;
@@ -26,14 +27,15 @@ export function addGet(program: Command): void {
     "List a cluster's operations, newest first": "get operations --cluster edge-1",
     "Find what failed, in every namespace": "get ops -A --field-selector status.phase=Failed",
     "Watch the clusters with a label": "get clusters -l tier=edge -w",
+    "List a cluster's etcd hosts": "get hosts --cluster edge-1 --field-selector group=etcd",
     "Print one operation in full": "get operation add-node4 -o yaml",
   })
     .description("list resources, or print some by name")
-    .argument("<kind>", KIND_HELP)
+    .argument("<kind>", `hosts, ${KIND_HELP}`)
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
     .option("--field-selector <fields>", "such as status.phase=Failed")
-    .option("-c, --cluster <name>", "only that cluster's operations")
+    .option("-c, --cluster <name>", "only that cluster's operations, or its hosts")
     .addOption(new Option("--sort-by <field>", "ascending, such as metadata.name").conflicts("watch"))
     .addOption(new Option("--limit <count>", "only the first ones").argParser(wholeNumberFrom(1)).conflicts("watch"))
     .option("-A, --all-namespaces", "list every namespace")
@@ -41,6 +43,7 @@ export function addGet(program: Command): void {
     .option("--no-headers", "leave out the table's headings")
     .addOption(outputOption())
     .action(async (first: string, rest: string[], flags: GetFlags, command: Command) => {
+      if (/^hosts?$/i.test(first)) return getHosts(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);
       await (names.length > 0 ? getNamed : getAll)(contextOf(command), kind, flags, names);
     });

@@ -14,7 +14,7 @@ export function expandHostPattern(pattern: string): string[] | { fault: string }
   if (/[\s=]/.test(pattern)) return { fault: 'A host\'s name holds a space or "=". Its variables must follow it.' };
   let names = [""];
   // Splitting leaves plain text at the even places, and the inside of a range at the odd ones.
-  for (const [index, part] of withoutPort(pattern).split(RANGE).entries()) {
+  for (const [index, part] of splitPort(pattern).names.split(RANGE).entries()) {
     if (index % 2 === 0 && part.includes("[")) return { fault: 'A host\'s range lacks its closing "]".' };
     const endings = index % 2 === 0 ? [part] : expandRange(part);
     if (!Array.isArray(endings)) return endings;
@@ -25,9 +25,9 @@ export function expandHostPattern(pattern: string): string[] | { fault: string }
 }
 
 /** A bare IPv6 address has colons too, so it takes a port only in brackets. */
-function withoutPort(pattern: string): string {
-  const match = /^\[(.+)\]:\d+$/.exec(pattern) ?? /^((?:[^:[\]]|\[[^\]]*\])+):\d+$/.exec(pattern);
-  return match?.[1] ?? pattern;
+export function splitPort(pattern: string): { names: string; port?: number } {
+  const match = /^\[(.+)\]:(\d+)$/.exec(pattern) ?? /^((?:[^:[\]]|\[[^\]]*\])+):(\d+)$/.exec(pattern);
+  return { names: match?.[1] ?? pattern, port: Number(match?.[2]) || undefined };
 }
 
 function expandRange(range: string): string[] | { fault: string } {

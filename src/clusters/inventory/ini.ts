@@ -1,8 +1,9 @@
 import { didYouMean } from "../../resources/suggest.ts";
 import type { TextFault } from "../text-faults.ts";
 import { type Membership, quoteName } from "./membership.ts";
+import { readPythonLiteral } from "./python-literal.ts";
 
-const SECTION = /^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$/;
+export const SECTION = /^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$/;
 const CHILD = /^([^:\]\s]+)\s*(?:#.*)?$/;
 const SECTION_KINDS = ["hosts", "children", "vars"];
 
@@ -27,7 +28,10 @@ export function readIniInventory(text: string, membership: Membership, report: (
   };
   const readEntry = (content: string, line: number): string | undefined => {
     if (kind === "hosts") return readHostLine(content, group, line, membership);
-    if (kind === "vars") return content.includes("=") ? undefined : "A line under :vars must read name=value.";
+    if (kind === "vars") {
+      if (!content.includes("=")) return "A line under :vars must read name=value.";
+      membership.setVariable(group, ...readAssignment(content));
+    }
     if (kind !== "children") return undefined;
     const name = CHILD.exec(content)?.[1];
     if (!name || name.includes("=")) return "A line under :children must be one group's name.";
@@ -56,7 +60,12 @@ function readHostLine(content: string, group: string, line: number, membership: 
   if (variables.some((word) => !word.includes("="))) {
     return "After a host's name, each word must read name=value. Quote a value that holds spaces.";
   }
-  return membership.addHosts(group, pattern, () => line)?.message;
+  return membership.addHosts(group, pattern, new Map(variables.map(readAssignment)), () => line)?.message;
+}
+
+function readAssignment(text: string): [name: string, value: unknown] {
+  const sign = text.indexOf("=");
+  return [text.slice(0, sign).trim(), readPythonLiteral(text.slice(sign + 1).trim())];
 }
 
 const PIECE = /([ \t]+)|([^ \t"'\\#]+)|\\(.)|'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"/gsy;
@@ -65,9 +74,9 @@ const PIECE = /([ \t]+)|([^ \t"'\\#]+)|\\(.)|'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)
 function splitHostLine(content: string): string[] | { fault: string } {
   const words: string[] = [];
   let [word, end]: [string | undefined, number] = [undefined, 0];
-  for (const [piece, space, ...forms] of content.matchAll(PIECE)) {
+  for (const [piece, space, bare, escaped, single, double] of content.matchAll(PIECE)) {
     if (space && word !== undefined) words.push(word);
-    word = space ? undefined : (word ?? "") + forms.join("");
+    word = space ? undefined : (word ?? "") + [bare, escaped, single, unescaped(double)].join("");
     end += piece.length;
   }
   const rest = content.slice(end);
@@ -76,4 +85,8 @@ function splitHostLine(content: string): string[] | { fault: string } {
     return { fault: "Ansible would cut a value short at its #. Quote the value, or put a space before a comment." };
   }
   return word === undefined ? words : [...words, word];
+}
+
+function unescaped(doubleQuoted = ""): string {
+  return doubleQuoted.replace(/\\(["\\])/g, "$1");
 }

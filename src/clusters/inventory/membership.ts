@@ -2,12 +2,15 @@ import { LIMITS } from "../../resources/limits.ts";
 import { tooLarge } from "../../resources/problem.ts";
 import { abbreviate } from "../../resources/text.ts";
 import type { TextFault } from "../text-faults.ts";
-import { expandHostPattern, TOO_MANY_HOSTS } from "./host-patterns.ts";
+import { expandHostPattern, splitPort, TOO_MANY_HOSTS } from "./host-patterns.ts";
 
-/** A group's direct members. */
+export type Variables = ReadonlyMap<string, unknown>;
+
+/** A group's direct members, and its own variables. */
 export interface Group {
   hosts: string[];
   children: string[];
+  variables: Variables;
 }
 
 /** Finds a line only when a fault needs it, since that costs a pass over the text. */
@@ -16,15 +19,17 @@ export type Place = () => number | undefined;
 interface Members {
   hosts: Set<string>;
   children: Map<string, Place>;
+  variables: Map<string, unknown>;
 }
 
 export function quoteName(name: string): string {
   return `"${abbreviate(name, 64)}"`;
 }
 
-/** Gathers hosts and groups in the order in which a reader of either format meets them. */
+/** Gathers hosts, groups and variables in the order in which a reader of either format meets them. */
 export class Membership {
-  readonly #hosts = new Set<string>();
+  /** A range shares one mapping among its hosts, so each host keeps a list of them, the strongest last. */
+  readonly #hosts = new Map<string, Variables[]>();
   readonly #groups = new Map<string, Members>();
   #mentions = 0;
 
@@ -41,14 +46,22 @@ export class Membership {
     this.addGroup(child);
   }
 
+  setVariable(group: string, name: string, value: unknown): void {
+    this.#membersOf(group).variables.set(name, value);
+  }
+
   /** Returns the fault of a pattern that names no host. */
-  addHosts(group: string, pattern: string, place: Place): TextFault | undefined {
+  addHosts(group: string, pattern: string, variables: Variables, place: Place): TextFault | undefined {
     const names = expandHostPattern(pattern);
     if (!Array.isArray(names)) return { line: place(), message: names.fault };
     const { hosts } = this.#membersOf(group);
+    const { port } = splitPort(pattern);
     for (const name of names) {
       if (this.#hosts.size >= LIMITS.hosts && !this.#hosts.has(name)) throw tooLarge(TOO_MANY_HOSTS, place());
-      this.#hosts.add(name);
+      // Ansible takes the port only from a host's first mention.
+      const layers = this.#hosts.get(name) ?? (port ? [new Map([["ansible_port", port]])] : []);
+      if (variables.size > 0) layers.push(variables);
+      this.#hosts.set(name, layers);
       hosts.add(name);
     }
     this.#mentions += names.length;
@@ -57,21 +70,25 @@ export class Membership {
   }
 
   /** Fills in `all` and `ungrouped` as Ansible does. */
-  settle(): { hosts: string[]; groups: Map<string, Group>; cycle: TextFault | undefined } {
+  settle(): { hostVariables: Map<string, Variables[]>; groups: Map<string, Group>; cycle: TextFault | undefined } {
     const named = [...this.#groups].filter(([name]) => name !== "all" && name !== "ungrouped");
     const grouped = new Set(named.flatMap(([, { hosts }]) => [...hosts]));
     const children = new Set([...this.#groups.values()].flatMap((members) => [...members.children.keys()]));
     for (const [name] of named) if (!children.has(name)) this.addChild("all", name, () => undefined);
-    this.#membersOf("ungrouped").hosts = new Set([...this.#hosts].filter((host) => !grouped.has(host)));
+    this.#membersOf("ungrouped").hosts = new Set([...this.#hosts.keys()].filter((host) => !grouped.has(host)));
     const groups = new Map<string, Group>();
     for (const [name, members] of this.#groups) {
-      groups.set(name, { hosts: [...members.hosts], children: [...members.children.keys()] });
+      groups.set(name, {
+        hosts: [...members.hosts],
+        children: [...members.children.keys()],
+        variables: members.variables,
+      });
     }
-    return { hosts: [...this.#hosts], groups, cycle: this.#findCycle() };
+    return { hostVariables: this.#hosts, groups, cycle: this.#findCycle() };
   }
 
   #membersOf(name: string): Members {
-    const members = this.#groups.get(name) ?? { hosts: new Set(), children: new Map() };
+    const members = this.#groups.get(name) ?? { hosts: new Set(), children: new Map(), variables: new Map() };
     this.#groups.set(name, members);
     return members;
   }

@@ -2,34 +2,42 @@ import { withUnixLines } from "../../resources/text.ts";
 import { isVaultFile } from "../ansible-yaml.ts";
 import { collectFaults, type TextFault } from "../text-faults.ts";
 import { readIniInventory } from "./ini.ts";
-import { type Group, Membership } from "./membership.ts";
+import { type Group, Membership, type Variables } from "./membership.ts";
 import { readYamlInventory } from "./yaml.ts";
 
 export interface Inventory {
   format: "yaml" | "ini";
   /** In the order of their first appearance. */
   hosts: string[];
+  /** What the text itself gives each host, the strongest last. */
+  hostVariables: Map<string, Variables[]>;
   /** Always with `all` and `ungrouped`. */
   groups: Map<string, Group>;
   faults: TextFault[];
 }
 
-/** Reads an inventory's hosts and groups, and finds what Ansible would refuse or silently misread. */
+/** Reads an inventory's hosts, groups and variables, and finds what Ansible would refuse or silently misread. */
 export function readInventory(given: string): Inventory {
   const text = withUnixLines(given);
   const format = formatOf(text);
   const membership = new Membership();
   const read = format === "yaml" ? readYamlInventory : readIniInventory;
   const faults = isVaultFile(text) ? [] : collectFaults((report) => read(text, membership, report));
-  const { hosts, groups, cycle } = membership.settle();
-  return { format, hosts, groups, faults: cycle ? [...faults, cycle] : faults };
+  const { hostVariables, groups, cycle } = membership.settle();
+  return {
+    format,
+    hosts: [...hostVariables.keys()],
+    hostVariables,
+    groups,
+    faults: cycle ? [...faults, cycle] : faults,
+  };
 }
 
 /** A document marker or directive, JSON, a list, or `key:`, where `host:22` and `host a="b: c"` are no keys. */
 const YAML_START = /^(?:---|%|\{|\[\s*(?:["{]|$)|-(?:\s|$)|["'][^"']*["']\s*:|[^\s=[]+\s*:(?:\s|$))/;
 
 /** Ansible goes by a file's extension. We have only the text, so its first line of substance decides. */
-function formatOf(text: string): Inventory["format"] {
+export function formatOf(text: string): Inventory["format"] {
   const first = text.split("\n").find((line) => !/^\s*(?:#|$)/.test(line));
   if (first === undefined || isVaultFile(text)) return "yaml";
   return !first.trimStart().startsWith(";") && YAML_START.test(first.trim()) ? "yaml" : "ini";

@@ -57,6 +57,9 @@ function readGroup(group: Entry, reading: Reading): void {
     if (fault) reading.refuse(section, fault);
     else if (section.name === "hosts") readHosts(group.name, section, reading);
     else if (section.name === "children") readChildren(group.name, section, reading);
+    else if (isMapping(section.value)) {
+      for (const [key, value] of section.value) reading.membership.setVariable(group.name, key, value);
+    }
   }
 }
 
@@ -73,7 +76,8 @@ function faultOfSection({ name, value }: Entry, group: string): string | undefin
 
 function readHosts(group: string, section: Entry, reading: Reading): void {
   for (const host of reading.entriesOf(section)) {
-    const fault = reading.membership.addHosts(group, host.name, host.place);
+    const variables = isMapping(host.value) ? host.value : new Map();
+    const fault = reading.membership.addHosts(group, host.name, variables, host.place);
     const hasNoVariables = !host.value || (Array.isArray(host.value) && host.value.length === 0);
     if (fault) reading.refuse(host, fault.message);
     else if (!host.isText) reading.refuse(host, `The host name ${quoteName(host.name)} must be in quotes.`);

@@ -10,7 +10,7 @@ describe("a file of variables", () => {
     ["a: 1\na: 2\npw: !vault |\n  6162\n", false],
     ["$ANSIBLE_VAULT;1.1;AES256\n6162\n", false],
   ])("may be %j", (text, isEmpty) => {
-    expect(readVariables(text)).toEqual({ isEmpty, faults: [] });
+    expect(readVariables(text)).toMatchObject({ isEmpty, faults: [] });
   });
 
   it.each([

@@ -1,0 +1,46 @@
+import { hostListSchema } from "../clusters/hosts/schema.ts";
+import { HOST_FIELDS, selectHosts } from "../clusters/hosts/select.ts";
+import { presentHost, readHostTable } from "../clusters/hosts/table.ts";
+import { type ClusterState, clusters } from "../clusters/kind.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import { notFound } from "../resources/problem.ts";
+import { SourceReader } from "../sources/source-reader.ts";
+import type { Stored } from "../store/kind.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { flag, listQuery, text } from "./queries.ts";
+import { DEFAULT_LIMIT } from "./read-routes.ts";
+import { type Route, route } from "./route.ts";
+
+const hostsQuery = listQuery.pick({ page: true, limit: true, name: true }).extend({
+  fieldSelector: text(`Such as group=etcd,user!=root. The fields are ${HOST_FIELDS.join(", ")}.`),
+  sortBy: text("A field other than group. By default, hosts come in the inventory's order."),
+  ascending: flag("With sortBy, the greatest comes first by default."),
+});
+
+async function requireCluster(tx: Transaction, id: ResourceId): Promise<Stored<ClusterState>> {
+  const cluster = await tx.read(clusters, id);
+  if (!cluster) throw notFound(clusters.kind, id);
+  return cluster;
+}
+
+export const inventoryRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/clusters/{name}/hosts",
+    operationId: "listClusterHosts",
+    summary: "List a cluster's hosts",
+    query: hostsQuery,
+    replies: { 200: { description: "One page.", schema: hostListSchema } },
+    async handle({ api, id, query, response }) {
+      const { store, outside } = api.engine;
+      const resourceVersion = String(await store.version());
+      const rows = await store.transact(async (tx) =>
+        readHostTable(tx, new SourceReader(store, tx, outside), await requireCluster(tx, id)),
+      );
+      const found = selectHosts(rows, query);
+      const { page = 1, limit = DEFAULT_LIMIT } = query;
+      const items = found.slice((page - 1) * limit, page * limit).map(presentHost);
+      response.json({ items, totalItems: found.length, resourceVersion });
+    },
+  }),
+];

@@ -1,0 +1,45 @@
+import type { Host } from "../../client/index.ts";
+import { didYouMean } from "../../resources/suggest.ts";
+import type { Context } from "../context.ts";
+import { printData } from "../output/data.ts";
+import { Table } from "../output/table.ts";
+import { printLine, write } from "../output/terminal.ts";
+
+interface HostFlags {
+  cluster?: string;
+  fieldSelector?: string;
+  sortBy?: string;
+  limit?: number;
+  headers: boolean;
+  selector?: string;
+  allNamespaces?: boolean;
+  watch?: boolean;
+}
+
+const HEADINGS = ["NAME", "ADDRESS", "PORT", "USER", "IPV4", "IPV6", "GROUPS"];
+
+export async function getHosts({ client, format }: Context, flags: HostFlags, names: string[]): Promise<void> {
+  const { cluster, fieldSelector, sortBy } = flags;
+  if (cluster === undefined) throw new Error("Hosts belong to a cluster. Name it with --cluster.");
+  if (flags.selector ?? flags.allNamespaces ?? flags.watch) throw new Error("Hosts take no -l, -A or --watch.");
+  const all = await client.clusters.allHosts(cluster, { fieldSelector, sortBy, ascending: true });
+  const items = (names.length > 0 ? names.map((name) => hostNamed(name, all)) : all).slice(0, flags.limit);
+  if (format) {
+    const listed = items.map(({ name }) => name);
+    return printData(format, names.length === 1 ? items[0] : { items }, listed);
+  }
+  if (items.length === 0) return printLine(`No hosts found in the cluster "${cluster}".`, process.stderr);
+  return write(new Table().format([...(flags.headers ? [HEADINGS] : []), ...items.map(cellsOf)]));
+}
+
+function hostNamed(name: string, hosts: Host[]): Host {
+  const host = hosts.find((candidate) => candidate.name === name);
+  if (host) return host;
+  const known = hosts.map((candidate) => candidate.name);
+  throw new Error(`There is no host "${name}".${didYouMean(name, known)}`);
+}
+
+function cellsOf({ name, address, port, user, ipv4, ipv6, groups }: Host): string[] {
+  const cells = [name, address, port, user, ipv4, ipv6, groups.map((group) => group.name).join(",")];
+  return cells.map((cell) => String(cell || "-"));
+}

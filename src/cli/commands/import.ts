@@ -1,0 +1,66 @@
+import type { Command } from "commander";
+import { ApiError, type Client, type ClusterSpec } from "../../client/index.ts";
+import { describeFault } from "../../resources/problem.ts";
+import { type Context, contextOf } from "../context.ts";
+import { type CommonFlags, clientCommand, outputOption } from "../flags.ts";
+import type { Imported } from "../import/imported.ts";
+import { qualifiedName } from "../kinds.ts";
+import { printData } from "../output/data.ts";
+import { indent, warn } from "../output/terminal.ts";
+import { announce } from "./apply.ts";
+
+interface ImportFlags extends CommonFlags {
+  name: string;
+  dryRun?: boolean;
+}
+
+export function addImport(program: Command): void {
+  clientCommand(program, "import", {
+    "Take a Kubespray folder, with its group_vars/ and host_vars/": "import inventory/mycluster --name edge-1",
+    "Check KubeKey's Inventory, and store nothing": "import inventory.yaml --name edge-2 --dry-run",
+    "Take kubean's manifests, without running their operations": "import manifests/ --name edge-3",
+  })
+    .description("make a cluster from an inventory of Ansible's, Kubespray's, KubeKey's or kubean's")
+    .argument("<path>", "a file, a folder, or - for stdin")
+    .requiredOption("--name <cluster>", "the cluster to create, or whose inventory to replace")
+    .option("--dry-run", "check, and store nothing")
+    .addOption(outputOption())
+    .action((path: string, flags: ImportFlags, command: Command) => importPath(contextOf(command), path, flags));
+}
+
+async function importPath(context: Context, path: string, { name, dryRun = false }: ImportFlags): Promise<void> {
+  // The parsers would slow the start of every other command.
+  const { readPath } = await import("../import/read-path.ts");
+  const imported = await readPath(path, name);
+  const cluster = imported.spec ? [await clusterWith(context.client, name, imported.spec)] : [];
+  const { items } = await context.client
+    .apply([...imported.documents, ...cluster], { dryRun })
+    .catch((error: unknown) => {
+      throw located(error, imported);
+    });
+  for (const warning of imported.warnings) warn(warning);
+  for (const item of items) announce(context, item, dryRun);
+  const names = items.map((item) => qualifiedName(item.kind, item.name));
+  if (context.format) await printData(context.format, { items }, names);
+}
+
+/** A cluster that exists keeps all but its inventory. Its masks, written back, keep its secrets. */
+async function clusterWith(client: Client, name: string, spec: ClusterSpec): Promise<object> {
+  const existing = await client.clusters.get(name).catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  });
+  return {
+    kind: "Cluster",
+    metadata: existing?.metadata ?? { name },
+    spec: { ...existing?.spec, hostsConfRef: undefined, inventoryFiles: undefined, ...spec },
+  };
+}
+
+function located(error: unknown, imported: Imported): unknown {
+  if (!(error instanceof ApiError) || error.errors.length === 0) return error;
+  // The service's own lines are those of the request, which no one has seen.
+  const lines = error.errors.map((fault) => imported.locate(fault) ?? describeFault({ ...fault, line: undefined }));
+  const message = lines.length === 1 ? lines.join("") : `${lines.length} faults:\n${indent(lines.join("\n"))}`;
+  return new Error(message, { cause: error });
+}

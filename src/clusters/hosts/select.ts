@@ -1,0 +1,36 @@
+import { parseFieldSelector, type Requirement, resolveField } from "../../resources/selectors.ts";
+import type { HostRow } from "./table.ts";
+
+const COLUMNS = ["name", "address", "port", "user", "ipv4", "ipv6"] as const;
+export const HOST_FIELDS = [...COLUMNS, "group"];
+
+export interface HostSelection {
+  fieldSelector?: string;
+  /** A substring of the name. */
+  name?: string;
+  sortBy?: string;
+  ascending?: boolean;
+}
+
+/** Puts node2 before node10, and 10.0.0.9 before 10.0.0.10. */
+const NATURAL = new Intl.Collator("en", { numeric: true });
+
+export function selectHosts(rows: HostRow[], { fieldSelector, name, sortBy, ascending }: HostSelection): HostRow[] {
+  const selector = parseFieldSelector(fieldSelector ?? "", HOST_FIELDS);
+  const found = rows.filter((row) => row.name.includes(name ?? "") && selector.every((wanted) => meets(row, wanted)));
+  if (sortBy !== undefined) {
+    const column = resolveField(sortBy, COLUMNS, "sortBy");
+    found.sort((a, b) => NATURAL.compare(cellsOf(a, column).join(), cellsOf(b, column).join()));
+  }
+  // As in every list, a sort puts the greatest first unless told otherwise.
+  return (ascending ?? sortBy === undefined) ? found : found.reverse();
+}
+
+function meets(row: HostRow, { key, values, negated }: Requirement): boolean {
+  return cellsOf(row, key).some((cell) => (values ? values.includes(cell) : cell !== "")) !== negated;
+}
+
+function cellsOf(row: HostRow, field: string): string[] {
+  const column = COLUMNS.find((known) => known === field);
+  return column ? [String(row[column] ?? "")] : ["all", ...row.groups.map(({ name }) => name)];
+}

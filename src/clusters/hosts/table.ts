@@ -1,0 +1,68 @@
+import { invalid } from "../../resources/problem.ts";
+import { Recent } from "../../resources/recent.ts";
+import { withUnixLines } from "../../resources/text.ts";
+import { dataMasking, variablesMasking } from "../../secrets/masks.ts";
+import type { Source, SourceReader } from "../../sources/source-reader.ts";
+import type { Stored } from "../../store/kind.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import { withinText } from "../checks.ts";
+import { readInventory } from "../inventory/read.ts";
+import { type ResolvedInventory, resolveInventory } from "../inventory/resolve.ts";
+import { type ClusterState, clusters } from "../kind.ts";
+import { readVariables } from "../variables.ts";
+import { connectionOf } from "./connection.ts";
+import type { Host } from "./schema.ts";
+
+/** A host whose variables are not merged yet. */
+export type HostRow = Omit<Host, "variables"> & { inventory: ResolvedInventory };
+
+/** Each page of a list would otherwise read the whole inventory again. */
+const tables = new Recent<HostRow[]>(8);
+
+/** A cluster's hosts in inventory order. They are read from masked texts, so that not even a filter sees a secret. */
+export async function readHostTable(
+  tx: Transaction,
+  reader: SourceReader,
+  { metadata, state }: Stored<ClusterState>,
+): Promise<HostRow[]> {
+  const follow = async (field: "hostsConfRef" | "varsConfRef", key: string): Promise<Source | undefined> => {
+    const found = state[field] && (await reader.find("ConfigMap", state[field], metadata, key));
+    if (found && "unresolved" in found) throw invalid([{ path: `spec.${field}`, message: found.unresolved }]);
+    return found;
+  };
+  const [hosts, vars] = await Promise.all([
+    follow("hostsConfRef", "hosts.yml"),
+    follow("varsConfRef", "group_vars.yml"),
+  ]);
+  const [shown, hostsText, varsText] = await Promise.all([
+    tx.readShown(clusters, metadata),
+    hosts?.load(),
+    vars?.load(),
+  ]);
+  const versions = [hosts?.version, vars?.version, state.inventoryHash, state.inventoryFilesHash, state.varsHash];
+  return tables.get(versions.join(), () => {
+    const inventory = readInventory(hostsText === undefined ? (shown.inventory ?? "") : masked(hostsText));
+    const given = readVariables(masked(varsText ?? ""));
+    const faults = [
+      ...withinText(inventory.faults, hosts ? "spec.hostsConfRef" : "spec.inventory", "the inventory"),
+      ...withinText(given.faults, "spec.varsConfRef", "group_vars.yml"),
+    ];
+    if (faults.length > 0) throw invalid(faults);
+    // They are passed with -e, which beats all that an inventory says.
+    const extra = new Map([...given.variables, ...Object.entries(shown.vars ?? {})]);
+    const resolved = resolveInventory(inventory, shown.inventoryFiles).withVariables(extra);
+    return resolved.hosts.map((name) => ({
+      ...connectionOf(resolved, name),
+      groups: resolved.groupsOf(name),
+      inventory: resolved,
+    }));
+  });
+}
+
+function masked(text: string): string {
+  return dataMasking.mask(withUnixLines(text));
+}
+
+export function presentHost({ inventory, ...columns }: HostRow): Host {
+  return { ...columns, variables: variablesMasking.mask(inventory.variablesOf(columns.name)) };
+}

@@ -1,0 +1,113 @@
+import type { JsonObject } from "../../resources/json.ts";
+import { LIMITS } from "../../resources/limits.ts";
+import { tooLarge } from "../../resources/problem.ts";
+import { toJson } from "../../resources/yaml-values.ts";
+import type { Group, Variables } from "./membership.ts";
+import { type Inventory, readInventory } from "./read.ts";
+import { VariableFiles } from "./variable-files.ts";
+
+const PRIORITY = "ansible_group_priority";
+
+/** An inventory as a playbook sees it. It is shared between plans, so nothing in it may be changed. */
+export interface ResolvedInventory {
+  /** In the order of their first appearance. */
+  hosts: readonly string[];
+  /** Ansible's `groups`: each group's hosts at any depth, in its order. Always with `all` and `ungrouped`. */
+  groups: ReadonlyMap<string, readonly string[]>;
+  /** Each group as it was written, with its direct members. */
+  declared: ReadonlyMap<string, Group>;
+  /** Every group but `all` that holds the host, at any depth, with its place in that group. */
+  groupsOf(host: string): { name: string; index: number }[];
+  /** A host's variables, merged. Templates are not expanded. */
+  variablesOf(host: string): JsonObject;
+  /** One of them, which costs far less. */
+  variableOf(host: string, name: string): unknown;
+  /** The same inventory under variables that beat all others, as those passed with `-e` do. */
+  withVariables(variables: Variables): ResolvedInventory;
+}
+
+/** Gives each host its groups and its variables, in Ansible's order of precedence. The inventory has no cycle. */
+export function resolveInventory(inventory: Inventory, files: Record<string, string> = {}): ResolvedInventory {
+  const { hosts, groups: declared, hostVariables } = inventory;
+  const beside = new VariableFiles(files);
+  const groups = membersOf(declared);
+  const places = new Map(hosts.map((host): [string, { name: string; index: number }[]] => [host, []]));
+  for (const [name, members] of groups) {
+    if (name !== "all") for (const [index, host] of members.entries()) places.get(host)?.push({ name, index });
+  }
+  const ranks = new Map(byPrecedence(declared).map((name, rank) => [name, rank]));
+  const inline = new Map(
+    [...declared].map(([name, { variables }]) => [name, new Map([...variables].filter(([key]) => key !== PRIORITY))]),
+  );
+  const groupsOf: ResolvedInventory["groupsOf"] = (host) => places.get(host) ?? [];
+  const layersOf = (host: string): Variables[] => {
+    const ranked = ["all", ...groupsOf(host).map(({ name }) => name)];
+    ranked.sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
+    return [
+      ...ranked.flatMap((group) => inline.get(group) ?? []),
+      ...ranked.flatMap((group) => beside.layersOf("group_vars", group)),
+      ...(hostVariables.get(host) ?? []),
+      ...beside.layersOf("host_vars", host),
+    ];
+  };
+  const layers = new Map<string, Variables[]>();
+  const under = (extra: Variables[]): ResolvedInventory => {
+    const strongestLast = (host: string): Variables[] => {
+      const own = layers.get(host) ?? layersOf(host).filter((layer) => layer.size > 0);
+      if (hostVariables.has(host)) layers.set(host, own);
+      return [...own, ...extra];
+    };
+    return {
+      hosts,
+      groups,
+      declared,
+      groupsOf,
+      // A stronger value replaces a weaker one whole: Ansible does not merge mappings.
+      variablesOf: (host) => toJson(new Map(strongestLast(host).flatMap((layer) => [...layer]))) as JsonObject,
+      variableOf: (host, name) =>
+        toJson(
+          strongestLast(host)
+            .findLast((layer) => layer.has(name))
+            ?.get(name),
+        ),
+      withVariables: (variables) => under([...extra, variables]),
+    };
+  };
+  return under([]);
+}
+
+export const NO_HOSTS = resolveInventory(readInventory(""));
+
+/** A group lists its own hosts first, and then those of its descendants, level by level. */
+function membersOf(groups: Map<string, Group>): Map<string, string[]> {
+  const resolved = new Map<string, string[]>();
+  let steps = 0;
+  for (const name of groups.keys()) {
+    const [family, members] = [new Set([name]), new Set<string>()];
+    // A set's iterator also visits what is added meanwhile.
+    for (const relative of family) {
+      const { hosts: direct = [], children = [] } = groups.get(relative) ?? {};
+      for (const host of direct) members.add(host);
+      for (const child of children) family.add(child);
+      steps += direct.length + children.length;
+    }
+    if (steps > LIMITS.values) throw tooLarge(`With nesting resolved, its groups have over ${LIMITS.values} members.`);
+    resolved.set(name, [...members]);
+  }
+  return resolved;
+}
+
+/** The weakest first: by the longest way down from `all`, then by priority, then by name. */
+function byPrecedence(groups: Map<string, Group>): string[] {
+  const depths = new Map<string, number>();
+  let level = new Set(["all"]);
+  for (let depth = 0; level.size > 0; depth++) {
+    for (const name of level) depths.set(name, depth);
+    level = new Set([...level].flatMap((name) => groups.get(name)?.children ?? []));
+  }
+  const depthOf = (name: string): number => depths.get(name) ?? 0;
+  const priorityOf = (name: string): number => Number(groups.get(name)?.variables.get(PRIORITY) ?? 1);
+  return [...groups.keys()].sort(
+    (a, b) => depthOf(a) - depthOf(b) || priorityOf(a) - priorityOf(b) || (a < b ? -1 : 1),
+  );
+}

@@ -1,0 +1,142 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { readInventory } from "../../../src/clusters/inventory/read.ts";
+import { resolveInventory } from "../../../src/clusters/inventory/resolve.ts";
+import { folderOf } from "../../support/folder.ts";
+import { hasAnsible } from "../../support/needs.ts";
+import { SEEDED } from "../../support/properties.ts";
+
+const INI = String.raw`
+loose:2222 a=1 b=1.30 c=010 d=True e=true f="[1, 'x']" g="'5'" h=10.0.0.1 i="say \"hi\"" j= k=1,2 l=-3 m=1e3 n=None
+[planes]
+zeta ip=10.0.0.2
+10
+[workers]
+w[1:2]:22 port_note=0x10
+zeta:99 ip=10.0.0.3
+[k8s:children]
+workers
+planes
+[k8s]
+last
+[k8s:vars]
+motd = two {{ words }}
+quoted="a\tb" # a comment
+count=5 # a comment
+bare=word # no comment
+map={"a": [1, (2,)], 'b': None}
+open=[1, 2
+[ungrouped:vars]
+alone=1
+`;
+
+const YAML = `all:
+  vars: {where: inline-all, kept: inline-all, map: {a: 1}, octal: 012, version: 1.30}
+  hosts:
+    n1: {where: inline-host, own: inline-host}
+    n2.example:2222:
+    n3:
+  children:
+    b: {hosts: {n3: , n1: }, vars: {tie: b, where: inline-b, map: {b: 2}}}
+    a: {hosts: {n2.example: , n1: }, vars: {tie: a, ansible_group_priority: 5}}
+`;
+
+const FILES = {
+  "group_vars/all/b.yml": "where: file-all\norder: b",
+  "group_vars/all/a.yml": "order: a\nnested: a",
+  "group_vars/all/a/z.yml": "nested: z",
+  "group_vars/all/comments.yml": "# nothing\n",
+  "group_vars/all.yml": "hidden: true",
+  "group_vars/a.json": '{"where": "file-a"}',
+  "group_vars/b": "file: plain",
+  "group_vars/b.yml": "file: hidden",
+  "host_vars/n1.yaml": "own: file-host",
+  "host_vars/n2.example/x.yml": "dotted: on",
+};
+
+async function ansible(program: string, words: string[], text: string, files: Record<string, string>) {
+  const name = `hosts.${readInventory(text).format}`;
+  const cwd = folderOf({ ...files, [name]: text });
+  const env = { ...process.env, LC_ALL: "C.UTF-8", ANSIBLE_INVENTORY_UNPARSED_FAILED: "true" };
+  const { stdout } = await promisify(execFile)(program, ["-i", name, ...words], { cwd, env, maxBuffer: 1 << 24 });
+  return JSON.parse(stdout.slice(stdout.indexOf("{")));
+}
+
+async function expectSameVariables(text: string, files: Record<string, string> = {}) {
+  const { _meta } = await ansible("ansible-inventory", ["--list"], text, files);
+  const inventory = readInventory(text);
+  expect(inventory.faults).toEqual([]);
+  const resolved = resolveInventory(inventory, files);
+  const ours = resolved.hosts.map((host) => [host, resolved.variablesOf(host)] as const);
+  expect(Object.fromEntries(ours.filter(([, variables]) => Object.keys(variables).length > 0))).toEqual(_meta.hostvars);
+}
+
+const keys = fc.subarray(["x", "y", "z"]);
+const HOSTS = [0, 1, 2, 3];
+const shape = fc.record({
+  groups: fc.array(
+    fc.record({
+      hosts: fc.shuffledSubarray(HOSTS),
+      children: fc.shuffledSubarray([1, 2, 3, 4], { maxLength: 2 }),
+      priority: fc.constantFrom(1, 1, 0, 7),
+      inline: keys,
+      file: keys,
+      onHosts: fc.subarray(["x", "y", "z"], { maxLength: 1 }),
+    }),
+    { minLength: 5, maxLength: 5 },
+  ),
+  names: fc.shuffledSubarray(["a", "B", "c", "d10", "d2"], { minLength: 5 }),
+  hostFile: keys,
+});
+
+/** Many small inventories side by side in one, since Ansible takes a second to start. Each value names its source. */
+function generated(format: "ini" | "yaml"): [string, Record<string, string>] {
+  const files: Record<string, string> = { "group_vars/all.yml": "y: file-all" };
+  const valued = (names: string[], value: string) => Object.fromEntries(names.map((name) => [name, value]));
+  const groups = fc.sample(shape, { ...SEEDED, numRuns: 60 }).flatMap(({ groups: drawn, names, hostFile }, run) => {
+    files[`host_vars/h${run}_0.yml`] = JSON.stringify(valued(hostFile, "host-file"));
+    return drawn.map((group, at) => {
+      const name = `${names[at]}_${run}`;
+      files[`group_vars/${name}/main.yml`] = JSON.stringify(valued(group.file, `file-${name}`));
+      return {
+        name,
+        hosts: group.hosts.map(
+          (host) => [`h${run}_${host}`, valued(host < 2 ? group.onHosts : [], `in-${name}`)] as const,
+        ),
+        children: group.children.filter((child) => child > at).map((child) => `${names[child]}_${run}`),
+        vars: { ...valued(group.inline, `inline-${name}`), ansible_group_priority: group.priority },
+      };
+    });
+  });
+  if (format === "yaml") {
+    const entries = groups.map(({ name, hosts, children, vars }) => [
+      name,
+      { hosts: Object.fromEntries(hosts), children: Object.fromEntries(children.map((child) => [child, null])), vars },
+    ]);
+    return [JSON.stringify(Object.fromEntries(entries)), files];
+  }
+  const words = (vars: object) => Object.entries(vars).map((entry) => entry.join("="));
+  const lines = groups.flatMap(({ name, hosts, children, vars }) => [
+    `[${name}]`,
+    ...hosts.map(([host, own]) => [host, ...words(own)].join(" ")),
+    `[${name}:children]`,
+    ...children,
+    `[${name}:vars]`,
+    ...words(vars),
+  ]);
+  return [lines.join("\n"), files];
+}
+
+describe.skipIf(!hasAnsible)("beside Ansible", () => {
+  it("types INI's values alike", () => expectSameVariables(INI));
+  it("ranks a folder's files alike", () => expectSameVariables(YAML, FILES));
+  it.each(["ini", "yaml"] as const)("ranks generated %s alike", (format) => expectSameVariables(...generated(format)));
+
+  it.each([INI, YAML])("orders each group's hosts alike, case %#", async (text) => {
+    // Some releases of ansible-inventory sort what they print, so this asks what a playbook would see.
+    const { groups } = await ansible("ansible", ["localhost", "-m", "debug", "-a", "var=groups"], text, {});
+    expect(Object.fromEntries(resolveInventory(readInventory(text)).groups)).toEqual(groups);
+  });
+});
