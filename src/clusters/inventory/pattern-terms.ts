@@ -1,0 +1,61 @@
+import { isIPv6 } from "node:net";
+import { createContext, Script } from "node:vm";
+import { isObject } from "../../resources/json.ts";
+import { abbreviate } from "../../resources/text.ts";
+
+export class BadPattern extends Error {}
+
+const HOST_AND_PORT = /^(?:[\w.-]+|\[[\w.:-]+\]):\d+$/;
+
+/** Commas part the terms. Without any, colons and spaces do, unless the whole is one address. */
+export function splitPattern(pattern: string): string[] {
+  if (pattern.includes(",")) return pattern.split(",").flatMap((term) => term.trim() || []);
+  if (isIPv6(pattern) || HOST_AND_PORT.test(pattern)) return [pattern];
+  return pattern.match(/(?:[^\s:[\]]+|\[[^[\]]*\])+/g) ?? [];
+}
+
+/** The names that a plain word, a glob or a `~regex` stands for. */
+export type NameFilter = (names: ReadonlyMap<string, unknown> | ReadonlySet<string>, term: string) => string[];
+
+/** For all of one pattern's terms. A user's expression can take for ever, and only `vm` can stop one. */
+const PATIENCE_MS = 1000;
+const sandbox = createContext({ work: (): unknown => undefined });
+const callWork = new Script("work()");
+
+export function nameFilter(): NameFilter {
+  const deadline = performance.now() + PATIENCE_MS;
+  return (names, term) => {
+    if (!/^~|[*?[]/.test(term)) return names.has(term) ? [term] : [];
+    const shown = abbreviate(term, 80);
+    try {
+      const expression = new RegExp(...(term.startsWith("~") ? fromPython(term.slice(1)) : fromGlob(term)));
+      sandbox.work = () => [...names.keys()].filter((name) => expression.test(name));
+      return callWork.runInContext(sandbox, { timeout: Math.max(1, Math.ceil(deadline - performance.now())) });
+    } catch (error) {
+      if (error instanceof SyntaxError) throw new BadPattern(`"${shown}" is not a valid expression.`);
+      // It is made in the sandbox, and so is no instance of our Error.
+      if (!isObject(error) || error.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      throw new BadPattern(`"${shown}" takes too long to match. Write a simpler pattern.`);
+    }
+  };
+}
+
+type Expression = [source: string, flags: string];
+
+const PYTHON_FORMS: Record<string, string> = { "\\A": "^", "\\Z": "$", "(?P<": "(?<" };
+
+/** Python's `re.match` holds an expression to the start of a name, but not to its end. */
+function fromPython(given: string): Expression {
+  const ignoresCase = given.startsWith("(?i)");
+  const source = given.slice(ignoresCase ? 4 : 0).replace(/\\.|\(\?P</g, (form) => PYTHON_FORMS[form] ?? form);
+  return [`^(?:${new RegExp(source).source})`, ignoresCase ? "i" : ""];
+}
+
+function fromGlob(glob: string): Expression {
+  const source = glob.replace(/\*+|\[(!?)(\][^\]]*|[^\]]+)\]|\W/g, (piece, negation?: string, members?: string) => {
+    if (members !== undefined) return `[${negation ? "^" : ""}${members.replace(/[\\\]^]/g, "\\$&")}]`;
+    if (piece.startsWith("*")) return ".*";
+    return piece === "?" ? "." : `\\${piece}`;
+  });
+  return [`^${source}$`, "s"];
+}
