@@ -5,7 +5,8 @@ import { canonicalJson } from "../resources/json.ts";
 import type { Fault } from "../resources/problem.ts";
 import type { Stage } from "../runners/runner.ts";
 import type { OutsideSources, Reference, SourceKind } from "../sources/reference.ts";
-import { type Source, SourceReader } from "../sources/source-reader.ts";
+import { type Source, storableSource } from "../sources/source.ts";
+import { SourceReader } from "../sources/source-reader.ts";
 import type { Stored } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
@@ -74,7 +75,7 @@ export async function resolveInputs(
     const label = `${key} in ${kind} "${reference.name}"`;
     if ("version" in found) return { ...found, path, label };
     faults.push({ path, message: found.unresolved + via });
-    return { version: MISSING, load: () => Promise.resolve(""), path, label };
+    return { ...storableSource(MISSING, () => Promise.resolve("")), path, label };
   };
   const followField = async (field: ReferenceField, kind: SourceKind, key: string): Promise<Input | undefined> => {
     const [own, inherited] = [spec[field], cluster.state[field]];
@@ -87,7 +88,9 @@ export async function resolveInputs(
       return typeof value === "string" ? value : canonicalJson(value);
     };
     const label = `the cluster's ${field}`;
-    return version ? { version, load, path: "spec.cluster", label, isJson: field === "vars" } : undefined;
+    return version
+      ? { ...storableSource(version, load), path: "spec.cluster", label, isJson: field === "vars" }
+      : undefined;
   };
 
   const [hosts, vars, credentials, ...contents] = await Promise.all([

@@ -1,6 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
+import { defaultAllowedAddresses } from "../addresses/allow-list.ts";
+import { readRule } from "../addresses/rules.ts";
 import { imageSchema, TAG } from "../clusters/image.ts";
 import { annotationsSchema, labelsSchema, nameSchema, namespaceSchema } from "../resources/envelope.ts";
 import { check } from "../resources/validation.ts";
@@ -56,6 +58,10 @@ const tolerationSchema = z.strictObject({
   tolerationSeconds: z.int().optional(),
 });
 
+const addressRuleSchema = z
+  .string()
+  .refine(readRule, "must be public, private, loopback, none, a host, *.domain, a CIDR or the start of a URL.");
+
 const keySchema = z.string().min(16);
 
 const configSchema = z.object({
@@ -90,6 +96,7 @@ const configSchema = z.object({
   ignoreImage: z.stringbool("must be true or false.").default(false),
   jobNamespace: namespaceSchema.optional(),
   sourceNamespaces: list(namespaceSchema).optional(),
+  allowedAddresses: list(addressRuleSchema).default([]),
   defaultImage: imageSchema.optional(),
   defaultImageTag: z.string().regex(new RegExp(`^${TAG}$`), "must be an image's tag."),
   imagePullGraceSeconds: whole(0),
@@ -120,5 +127,6 @@ export function readConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config
   if (value && Boolean(value.tlsCert) !== Boolean(value.tlsKey))
     complaints.push("--tls-cert and --tls-key go together.");
   if (!value || complaints.length > 0) throw new Error(complaints.join("\n"));
+  if (value.allowedAddresses.length === 0) value.allowedAddresses = defaultAllowedAddresses(value.host);
   return value;
 }

@@ -38,6 +38,10 @@ export const SETTINGS = {
   ignoreImage: { help: "let the local runner take operations that name an image" },
   jobNamespace: { value: "name", help: "where Jobs run (default: the pod's or the context's)" },
   sourceNamespaces: { value: "names", help: "where references may point in Kubernetes (default: the Job namespace)" },
+  allowedAddresses: {
+    value: "entries",
+    help: "where users' Git, chart and notifier URLs may lead (default: public,private; loopback if --host is)",
+  },
   defaultImage: { value: "image", help: "for operations and clusters that name none" },
   defaultImageTag: { value: "tag", default: "latest", help: "for an image with no tag" },
   imagePullGraceSeconds: { value: "seconds", default: "30", help: "how long an image may fail to pull" },

@@ -7,14 +7,9 @@ import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { configMaps, decodeSecretValue, secrets } from "./kinds.ts";
 import type { OutsideSources, Reference, SourceKind } from "./reference.ts";
+import { type Source, storableSource } from "./source.ts";
 
-/** A text that an operation is given. Its version is known without reading it. */
-export interface Source {
-  version: string;
-  load(): Promise<string>;
-  /** The set that an unfinished operation joins, to keep the source from being deleted. */
-  neededBy?: string;
-}
+export type { Source };
 
 export interface Unresolved {
   unresolved: string;
@@ -85,13 +80,13 @@ export class SourceReader {
     const entry = own(entries, key);
     if (entry === undefined)
       return { unresolved: `${label} has no key "${key}".${didYouMean(key, Object.keys(entries))}` };
-    if (!stored) return { version: this.#store.hash(entry), load: () => Promise.resolve(entry) };
+    if (!stored) return storableSource(this.#store.hash(entry), () => Promise.resolve(entry));
 
     const load = async (): Promise<string> => {
       const value = (await this.#tx.readBody(definition, id)).data[key] ?? "";
       return kind === "Secret" ? decodeSecretValue(value) : value;
     };
-    return { version: entry, load, neededBy: keys.neededBy(definition.plural, id) };
+    return { ...storableSource(entry, load), neededBy: keys.neededBy(definition.plural, id) };
   }
 
   #searched(reference: Reference, askedKubernetes: boolean): string {

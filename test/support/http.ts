@@ -1,0 +1,19 @@
+import { once } from "node:events";
+import { createServer, type RequestListener } from "node:http";
+import { createServer as createTlsServer } from "node:https";
+import type { AddressInfo } from "node:net";
+
+/** A server on a free port of loopback. */
+export async function serveHttp(listener: RequestListener, tls?: { key: string; cert: string }) {
+  const server = tls ? createTlsServer(tls, listener) : createServer(listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address() as AddressInfo;
+  return {
+    port,
+    url: `${tls ? "https" : "http"}://127.0.0.1:${port}`,
+    close() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}
