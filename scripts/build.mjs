@@ -1,11 +1,26 @@
-// Compiles the source into dist/, with the shell and Lua files that it reads at run time.
+// Compiles the source into dist/, with the scripts and playbooks that it reads at run time.
 import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, statSync } from "node:fs";
+import { buildSync } from "esbuild";
+
+/** Entries of src/programs. Each travels with its attempt, so it is bundled into one file. */
+const PROGRAMS = [];
 
 const compiler = spawnSync("node_modules/.bin/tsc", ["--noCheck"], { stdio: "inherit" });
 if (compiler.status !== 0) process.exit(compiler.status ?? 1);
 cpSync("src", "dist/src", {
   recursive: true,
-  filter: (path) => statSync(path).isDirectory() || /\.(sh|lua)$/.test(path),
+  filter: (path) => statSync(path).isDirectory() || /\.(sh|lua|py|yml)$/.test(path),
 });
 chmodSync("dist/src/cli/main.js", 0o755);
+buildSync({
+  entryPoints: PROGRAMS.map((name) => `src/programs/${name}.ts`),
+  outdir: "dist/programs",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  minify: true,
+  platform: "node",
+  target: "node18",
+  // ssh2 does without its native parts.
+  external: ["*.node", "cpu-features"],
+});

@@ -1,4 +1,4 @@
-import type { WorkerEngine } from "../src/operations/engine.ts";
+import { runnersOf, type WorkerEngine } from "../src/operations/engine.ts";
 import { wakeSlotQueue } from "../src/operations/slots.ts";
 import type { WakeUps } from "../src/queue/wake-ups.ts";
 import { claimDueClusters } from "../src/store/due.ts";
@@ -25,9 +25,9 @@ export async function runPoller(
     if (due.length > 0) await (isBehind ? lookHere() : wakeUps.sendOverdue(due).catch(lookHere));
     await wakeSlotQueue(engine);
   };
-  const watch = (): Promise<void> => engine.runner.watch((ref) => engine.wake(ref.cluster), abort);
+  const watches = runnersOf(engine).map((runner) => () => runner.watch((ref) => engine.wake(ref.cluster), abort));
   await Promise.all([
-    repeat({ name: "watch", everyMs: 1000, runOnce: watch }, engine.logger, abort),
+    ...watches.map((runOnce) => repeat({ name: "watch", everyMs: 1000, runOnce }, engine.logger, abort)),
     repeat({ name: "sweep", everyMs: SWEEP_MS, runOnce: sweep }, engine.logger, abort),
   ]);
 }

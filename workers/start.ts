@@ -1,5 +1,6 @@
-import type { WorkerEngine } from "../src/operations/engine.ts";
-import { openRunner, type Service } from "../src/service/service.ts";
+import { runnersOf, type WorkerEngine } from "../src/operations/engine.ts";
+import { openRunners } from "../src/service/runners.ts";
+import type { Service } from "../src/service/service.ts";
 import { Collector } from "./collector.ts";
 import { runJanitor } from "./janitor.ts";
 import { runPoller } from "./poller.ts";
@@ -7,9 +8,9 @@ import { createReconciler } from "./reconciler.ts";
 
 /** Starts every background duty. They stop with the service. */
 export async function startWorkers(service: Service): Promise<void> {
-  const runner = await openRunner(service);
+  const runners = await openRunners(service);
   const stop = new AbortController();
-  const engine: WorkerEngine = { ...service.engine, runner, onAttemptOpened: () => collector.claimNow() };
+  const engine: WorkerEngine = { ...service.engine, ...runners, onAttemptOpened: () => collector.claimNow() };
   const collector: Collector = new Collector(engine, stop.signal);
   const { wakeUps } = service;
   const reconciler = createReconciler(engine);
@@ -23,7 +24,7 @@ export async function startWorkers(service: Service): Promise<void> {
   service.shutdown.add(async () => {
     stop.abort();
     await stopConsuming();
-    runner.close();
+    for (const runner of runnersOf(engine)) runner.close();
     await duties;
   });
 }

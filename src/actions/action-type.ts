@@ -1,9 +1,22 @@
 import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
+import type { ResourceId } from "../resources/envelope.ts";
 import { quoteWord } from "../resources/shell-words.ts";
 import { FOLDER_VARIABLES, type Folder, type LaunchFile, POD_FOLDERS } from "../runners/runner.ts";
+import type { SourceReader } from "../sources/source-reader.ts";
+import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Action } from "./action.ts";
+import type { Scope } from "./scope.ts";
+
+export interface ClusterContext {
+  store: Store;
+  tx: Transaction;
+  cluster: ResourceId;
+}
 
 /** What an action type may know of the service and of the operation's other inputs. */
-export interface ActionContext {
+export interface ActionContext extends ClusterContext {
+  reader: SourceReader;
   /** The builtin playbooks that are known to be there. */
   playbooks: ReadonlySet<string>;
   /** Builtin playbooks that only a hook could supply, because the local runner's installer folder lacks them. */
@@ -19,6 +32,9 @@ export interface ActionContext {
 export interface ActionInput {
   /** The step's place in the plan. */
   index: number;
+  /** The whole action, with the field that is its type's own. */
+  spec: Action;
+  /** Empty if none was given. */
   action: string;
   words: string[];
   /** Set when the action is a key of a ConfigMap. */
@@ -30,16 +46,41 @@ export interface PlannedAction {
   /** What a plan shows, with no secret. */
   command: string;
   files: LaunchFile[];
-  faults: { field: "action" | "extraArgs"; message: string }[];
+  /** `field` is a path within the action. */
+  faults: { field: string; message: string }[];
   warnings: string[];
+  scope: Scope;
+  /** What a status calls it. By default, its action. */
+  title?: string;
+  /** For the digest: what it would do, beyond its action and its arguments. */
+  identity?: unknown;
+  /** What the log must not show, beyond the operation's inputs. */
+  secrets?: string[];
+  /** The `neededBy` of each source that it followed by itself. */
+  needs?: string[];
   /** It only looks at the cluster. */
   isReadOnly: boolean;
   /** It is meant to be run again with the same inputs. */
   recurs: boolean;
 }
 
+export interface StartFiles {
+  files: LaunchFile[];
+  secrets: string[];
+}
+
 /** Turns an action into a step. The engine knows nothing else about it. */
-export type ActionType = (input: ActionInput, context: ActionContext) => PlannedAction;
+export interface ActionType {
+  plan(input: ActionInput, context: ActionContext): PlannedAction | Promise<PlannedAction>;
+  /** Files that are fixed when an attempt takes its lane, and are no part of the digest. It reads only the store. */
+  filesAtStart?(context: ClusterContext): Promise<StartFiles>;
+  /** Set for a step program: what it needs on its PATH. */
+  tools?: string[];
+  /** It takes no `action`. */
+  hasNoAction?: boolean;
+  /** It is given no inventory, variables or SSH key, and a change to those is no change to it. */
+  ignoresHosts?: boolean;
+}
 
 /** A word of a command. A file's folder depends on the runner. */
 export type CommandWord = string | { folder: Folder; name: string; prefix?: string };

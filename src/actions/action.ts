@@ -27,6 +27,7 @@ export const actionFields = {
   actionType: z.enum(["playbook", "shell"]),
   action: textSchema
     .refine((text) => text.trim() !== "", "must not be empty.")
+    .optional()
     .meta({ description: "A playbook's name, bash text, or a key of the ConfigMap." }),
   actionSource: z.enum(["builtin", "configmap"]).optional(),
   actionSourceRef: referenceSchema.optional(),

@@ -50,6 +50,7 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
     files: [...extra.files, ...(isBuiltin ? [] : [{ folder: "installer", name: action, text: content } as const])],
     faults: faultsOf(input, context, withPodPaths(extra.words)),
     warnings: isBuiltin ? warningsOf(action, context) : [],
+    scope: "cluster",
     isReadOnly: isBuiltin && READ_ONLY_PLAYBOOKS.includes(action),
     recurs: isBuiltin && RECURRING_PLAYBOOKS.includes(action),
   };

@@ -3,4 +3,7 @@ import type { ActionType } from "./action-type.ts";
 import { planPlaybook } from "./playbook.ts";
 import { planShell } from "./shell.ts";
 
-export const ACTION_TYPES: Record<Action["actionType"], ActionType> = { playbook: planPlaybook, shell: planShell };
+export const ACTION_TYPES: Record<Action["actionType"], ActionType> = {
+  playbook: { plan: planPlaybook },
+  shell: { plan: planShell },
+};

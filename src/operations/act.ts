@@ -1,3 +1,4 @@
+import { conflicts, isEmptyScope } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
 import { createLog } from "../logs/log-store.ts";
 import { formatId } from "../resources/envelope.ts";
@@ -7,7 +8,7 @@ import { outageOf } from "../store/connection.ts";
 import { markDue } from "../store/due.ts";
 import { Overtaken, type Transaction } from "../store/transaction.ts";
 import type { Decision } from "./decide.ts";
-import type { WorkerEngine } from "./engine.ts";
+import { requireRunner, type WorkerEngine } from "./engine.ts";
 import { finish, noteRun } from "./finish.ts";
 import { launchOf } from "./frozen-plan.ts";
 import { changeLaneState, readLaneState } from "./lane.ts";
@@ -24,6 +25,7 @@ import {
   withAttempt,
 } from "./record.ts";
 import { takeSlot } from "./slots.ts";
+import { withStartFiles } from "./start-files.ts";
 
 /** The lane has changed, so look again at once; or the time at which to look again. */
 export type Next = "now" | number;
@@ -44,7 +46,7 @@ export async function act(engine: WorkerEngine, record: OperationRecord, decisio
     case "start":
       // The commit may be on no replica yet, and a failover would then commit a second instance.
       if (engine.store.replicas > 0) await ifUnchanged(engine, record, () => undefined);
-      await engine.runner.start(handleOf(record));
+      await requireRunner(engine, record.state.attempt).start(handleOf(record));
       return Date.now() + AFTER_RUNNER_CALL_MS;
     case "markRunning":
       return ifUnchanged(engine, record, async (tx) => {
@@ -57,7 +59,7 @@ export async function act(engine: WorkerEngine, record: OperationRecord, decisio
       engine.logger.warn({ operation: formatId(record.metadata), ...decision.why }, "attempt is lost");
       return update(engine, record, { phase: "Lost", ...decision.why });
     case "stop":
-      await engine.runner.stop(handleOf(record));
+      await requireRunner(engine, record.state.attempt).stop(handleOf(record));
       return decision.until;
     case "finish":
       return ifUnchanged(engine, record, async (tx) => {
@@ -103,13 +105,15 @@ async function explain(engine: WorkerEngine, record: OperationRecord, why: Cause
 /** The lane changes hands in the same write as the phase. */
 async function admit(engine: WorkerEngine, tx: Transaction, record: OperationRecord): Promise<void> {
   const cluster = clusterOf(record);
-  const { attempt } = record.state;
+  const { attempt, scope } = record.state;
   const [lane, settings] = await Promise.all([readLaneState(tx, cluster), tx.read(clusters, cluster)]);
-  if (lane.holders.length > 0 || settings?.state.paused) throw new Overtaken();
-  await changeLaneState(tx, cluster, () => ({ holders: [record.metadata.name] }));
+  const isPaused = settings?.state.paused && !isEmptyScope(scope);
+  if (isPaused || lane.holders.some((holder) => conflicts(holder.scope, scope))) throw new Overtaken();
+  await changeLaneState(tx, cluster, () => ({ holders: [...lane.holders, { name: record.metadata.name, scope }] }));
   takeSlot(engine, tx, cluster, attempt.id);
   createLog(tx, attempt.id);
-  save(tx, withAttempt(record, { phase: "Starting", startTime: Date.now(), reason: undefined, message: undefined }));
+  const ready = await withStartFiles(engine.store, tx, record);
+  save(tx, withAttempt(ready, { phase: "Starting", startTime: Date.now(), reason: undefined, message: undefined }));
   tx.touch(clusters, cluster);
   markDue(tx, cluster);
   tx.afterCommit(() =>
@@ -120,7 +124,7 @@ async function admit(engine: WorkerEngine, tx: Transaction, record: OperationRec
 async function prepare(engine: WorkerEngine, record: OperationRecord): Promise<Next> {
   const launch = await launchOf(engine.store, record);
   try {
-    const placement = await engine.runner.prepare(launch);
+    const placement = await requireRunner(engine, record.state.attempt).prepare(launch);
     return await update(engine, record, { placement, reason: undefined, message: undefined });
   } catch (error) {
     if (error instanceof Overtaken || outageOf(error)) throw error;

@@ -5,7 +5,7 @@ import { messageOf } from "../resources/problem.ts";
 import type { AttemptRef } from "../runners/runner.ts";
 import { outageOf } from "../store/connection.ts";
 import { abandonLog, type Collected, collectLog } from "./collect-log.ts";
-import type { WorkerEngine } from "./engine.ts";
+import { requireRunner, runnerFor, runnersOf, type WorkerEngine } from "./engine.ts";
 import { RESOLVED } from "./outcome.ts";
 import { type Attempt, attemptsOf, handleOf, type OperationRecord, operations, ownerOf } from "./record.ts";
 
@@ -14,16 +14,16 @@ const LAST_READ_MS = { proven: 120_000, resolved: 3000 };
 
 /** Sees an open attempt through: its log, then its clean-up. Returns false if another worker must go on. */
 export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: AbortSignal): Promise<boolean> {
-  const { store, runner } = engine;
+  const { store } = engine;
   let giveUpTime = Infinity;
   for (let rounds = 0; !abort.aborted; rounds++) {
     const record = await store.head(operations, ownerOf(ref));
     const attempt = record && attemptsOf(record).find(({ id }) => id === ref.id);
     if (!record || !attempt) {
-      await runner.remove(ref);
+      for (const runner of runnersOf(engine)) await runner.remove(ref);
       return true;
     }
-    if (attempt.frozen.runner !== runner.name) {
+    if (!runnerFor(engine, attempt.frozen)) {
       return attempt.reason === RESOLVED && (await abandonLog(engine, attempt)) === "closed";
     }
 
@@ -43,7 +43,8 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
   return false;
 }
 
-async function release({ runner }: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<void> {
+async function release(engine: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<void> {
+  const runner = requireRunner(engine, attempt);
   const handle = handleOf(record, attempt);
   // The machine of one that was restored or resolved may be gone for good. If it is not, its own janitor clears up.
   const mayBeAbandoned = attempt.isHeld || attempt.reason === RESOLVED;

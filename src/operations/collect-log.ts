@@ -1,6 +1,6 @@
 import type { MaskContext } from "../logs/log-masker.ts";
 import { appendIfTurn, type LogState, readLogState } from "../logs/log-store.ts";
-import type { WorkerEngine } from "./engine.ts";
+import { requireRunner, type WorkerEngine } from "./engine.ts";
 import { secretsOf } from "./frozen-plan.ts";
 import { Progress } from "./progress.ts";
 import { type Attempt, handleOf, type OperationRecord, refOf } from "./record.ts";
@@ -21,7 +21,8 @@ export async function collectLog(
   attempt: Attempt,
   abort: AbortSignal,
 ): Promise<Collected> {
-  const { store, runner, settings } = engine;
+  const { store, settings } = engine;
+  const runner = requireRunner(engine, attempt);
   const log = await readLogState(store.redis, attempt.id);
   if (!log || log.closed) return "closed";
   if (!attempt.instance) return closeLog(engine, attempt, log, "");

@@ -22,7 +22,7 @@ export type Decision =
 export interface LaneView {
   kind: "lane";
   isPaused: boolean;
-  /** An attempt holds the lane, or an earlier operation waits and may not be overtaken. */
+  /** Within its scope, an attempt holds the lane, or an earlier operation waits and may not be overtaken. */
   isBlocked: boolean;
   /** Another attempt that runs on the cluster, though restored data does not know it. */
   stray?: string;

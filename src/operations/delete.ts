@@ -3,13 +3,13 @@ import { deleteLog } from "../logs/log-store.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, notFound } from "../resources/problem.ts";
 import { requireUnneeded } from "../sources/definition.ts";
-import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
 import { releaseText } from "../store/texts.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { cancelWithin } from "./cancel.ts";
 import type { Engine } from "./engine.ts";
 import { forgetAnswers } from "./idempotency.ts";
+import { forgetLatest } from "./latest.ts";
 import { reopenAttempt } from "./open-attempts.ts";
 import {
   attemptsOf,
@@ -52,8 +52,7 @@ export function deleteOperation(engine: Engine, id: ResourceId, options: { cance
 /** Removes a finished operation with all that it owns, and frees its name. */
 export async function erase(tx: Transaction, record: OperationRecord): Promise<void> {
   await forgetAnswers(tx, record.metadata);
-  const latest = keys.latest(clusterOf(record));
-  if ((await tx.readCell(latest)) === record.metadata.name) tx.writeCell(latest, undefined);
+  await forgetLatest(tx, record);
   dropAttempts(tx, record);
   tx.erase(operations, record);
 }

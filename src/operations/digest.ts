@@ -11,13 +11,14 @@ type Hash = (text: string) => string;
  * Covers what would run, and not how the plan spells it, so that it holds from one release to the next.
  * When it runs, how it is retried and how much memory it gets are no part of it.
  */
-export function digestOf(hash: Hash, spec: OperationSpec, inputs: InputVersions): string {
-  const steps = stepsOf(spec).map(({ stage, action }) => ({
+export function digestOf(hash: Hash, spec: OperationSpec, inputs: InputVersions, identities: unknown[] = []): string {
+  const steps = stepsOf(spec).map(({ stage, action }, index) => ({
     stage,
     type: action.actionType,
-    action: withUnixLines(action.action),
+    action: withUnixLines(action.action ?? ""),
     source: action.actionSource ?? "builtin",
     words: splitWords(action.extraArgs),
+    identity: identities[index],
   }));
   return hash(canonicalJson({ cluster: spec.cluster, steps, vars: spec.vars ?? {}, inputs }));
 }

@@ -1,7 +1,7 @@
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { changesBetween } from "./inputs.ts";
-import { readLaneState } from "./lane.ts";
+import { lastSuccessIn, readLaneState } from "./lane.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, operations } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
@@ -34,14 +34,14 @@ export async function describeSubmission(
       request.namespace,
       head.state.pruned ? request.spec : await tx.readBody(operations, head.metadata),
     ));
-  const { lastSuccess } = await readLaneState(tx, clusterOf(head));
+  const lastSuccess = lastSuccessIn(await readLaneState(tx, clusterOf(head)), planned.scope);
   return {
     kind: "Plan",
     name: outcome === "unchanged" ? head.metadata.name : request.metadata.name,
     cluster: head.state.cluster,
     outcome,
     digest: planned.digest,
-    image: planned.image,
+    image: planned.venue.image,
     commands: planned.steps.map((step) => step.command),
     steps: planned.steps.map(({ stage, actionType, title, command }) => ({
       stage,

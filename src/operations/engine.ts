@@ -4,13 +4,14 @@ import type { ResourceId } from "../resources/envelope.ts";
 import type { Runner, RunnerName } from "../runners/runner.ts";
 import type { OutsideSources } from "../sources/reference.ts";
 import type { Store } from "../store/store.ts";
-import type { Attempt } from "./record.ts";
+import type { Attempt, Venue } from "./record.ts";
 
 export interface PlanSettings extends AddressSettings {
   runner: RunnerName;
   ignoreImage: boolean;
   defaultImage?: string;
   defaultImageTag: string;
+  toolsImage?: string;
   installerDir?: string;
   extraPlaybooks: string[];
 }
@@ -39,6 +40,24 @@ export interface Engine {
 
 export interface WorkerEngine extends Engine {
   runner: Runner;
+  /** A local runner beside the Kubernetes one, for attempts that any worker may run. */
+  sideRunner?: Runner;
   /** Tells this worker's collector that an attempt has a log to read, or a clean-up to do. */
   onAttemptOpened(): void;
+}
+
+/** Nothing, if the attempt is for a worker of another runner. */
+export function runnerFor({ runner, sideRunner }: WorkerEngine, venue: Venue): Runner | undefined {
+  if (venue.runner === runner.name) return runner;
+  return venue.onAnyWorker ? sideRunner : undefined;
+}
+
+export function requireRunner(engine: WorkerEngine, { frozen }: Attempt): Runner {
+  const runner = runnerFor(engine, frozen);
+  if (!runner) throw new Error(`The attempt needs a worker with --runner ${frozen.runner}.`);
+  return runner;
+}
+
+export function runnersOf({ runner, sideRunner }: WorkerEngine): Runner[] {
+  return sideRunner ? [runner, sideRunner] : [runner];
 }

@@ -2,9 +2,10 @@ import { clusters } from "../clusters/kind.ts";
 import { formatId } from "../resources/envelope.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { hasUnfinishedStep, lastThatRan, newAttempt, stepsForRetry } from "./attempt.ts";
+import { noted } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
 import { stepsOf } from "./inputs.ts";
-import { callWorker, changeLaneState, leaveLane } from "./lane.ts";
+import { callWorker, changeLaneState, leaveLane, withSuccess } from "./lane.ts";
 import { openAttempt } from "./open-attempts.ts";
 import { CANCELLED, type Outcome, RESOLVED } from "./outcome.ts";
 import { type Attempt, clusterOf, type OperationRecord, operations, refOf, save, withAttempt } from "./record.ts";
@@ -36,8 +37,8 @@ export async function finish(
     const { name } = record.metadata;
     const success = { name, endTime: new Date(endTime).toISOString(), inputs: attempt.frozen.inputs };
     await changeLaneState(tx, cluster, (lane) => ({
-      holders: lane.holders.filter((holder) => holder !== name),
-      lastSuccess: outcome.phase === "Succeeded" ? success : lane.lastSuccess,
+      holders: lane.holders.filter((holder) => holder.name !== name),
+      ...(outcome.phase === "Succeeded" && withSuccess(lane, record.state.scope, success)),
     }));
     returnSlot(engine, tx, attempt.id);
     openAttempt(tx, refOf(record));
@@ -60,8 +61,11 @@ export async function finish(
 
 /** Records that the operation's steps have begun, which supersedes those before it. */
 export async function noteRun(tx: Transaction, record: OperationRecord): Promise<OperationRecord> {
-  const lastChange = { name: record.metadata.name, sequence: record.sequence };
-  if (!record.state.isReadOnly) await changeLaneState(tx, clusterOf(record), () => ({ lastChange }));
+  const { scope, isReadOnly } = record.state;
+  const change = { name: record.metadata.name, sequence: record.sequence };
+  if (!isReadOnly) {
+    await changeLaneState(tx, clusterOf(record), (lane) => ({ lastChanges: noted(lane.lastChanges, scope, change) }));
+  }
   return { ...record, state: { ...record.state, hasRun: true } };
 }
 

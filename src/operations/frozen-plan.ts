@@ -1,3 +1,4 @@
+import type { StartFiles } from "../actions/action-type.ts";
 import type { Folder, Launch, Stage } from "../runners/runner.ts";
 import type { Store } from "../store/store.ts";
 import { readText, retainText } from "../store/texts.ts";
@@ -34,8 +35,8 @@ export async function freeze(
     secrets: keep(JSON.stringify(plan.secrets)),
     resources: spec.resources,
   };
-  const { digest, inputs, image } = plan;
-  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, image, runner: engine.settings.runner };
+  const { digest, inputs, venue } = plan;
+  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, ...venue };
   const added = [...texts].filter(([hash]) => !held.includes(hash));
   await Promise.all(added.map(([hash, text]) => retainText(store, tx, hash, text)));
   return { frozen, texts: [...held, ...added.map(([hash]) => hash)] };
@@ -51,20 +52,27 @@ async function readPlan(store: Store, attempt: Attempt): Promise<StoredPlan> {
   return JSON.parse(await requireText(store, attempt.frozen.plan)) as StoredPlan;
 }
 
+async function readStartFiles(store: Store, { startFiles }: Attempt): Promise<StartFiles> {
+  return startFiles ? (JSON.parse(await requireText(store, startFiles)) as StartFiles) : { files: [], secrets: [] };
+}
+
 export async function launchOf(store: Store, record: OperationRecord): Promise<Launch> {
   const { attempt, activeDeadlineSeconds } = record.state;
   const { steps, files, resources } = await readPlan(store, attempt);
+  const frozen = await Promise.all(files.map(async (file) => ({ ...file, text: await requireText(store, file.text) })));
   return {
     ref: refOf(record),
     image: attempt.frozen.image,
+    tools: attempt.frozen.tools,
     resources,
     deadlineSeconds: activeDeadlineSeconds,
     nonce: attempt.nonce,
-    files: await Promise.all(files.map(async (file) => ({ ...file, text: await requireText(store, file.text) }))),
+    files: [...frozen, ...(await readStartFiles(store, attempt)).files],
     steps: steps.flatMap((step, index) => (attempt.steps[index]?.fromAttempt ? [] : [{ ...step, index }])),
   };
 }
 
 export async function secretsOf(store: Store, attempt: Attempt): Promise<string[]> {
-  return JSON.parse(await requireText(store, (await readPlan(store, attempt)).secrets)) as string[];
+  const frozen = JSON.parse(await requireText(store, (await readPlan(store, attempt)).secrets)) as string[];
+  return [...frozen, ...(await readStartFiles(store, attempt)).secrets];
 }

@@ -1,4 +1,5 @@
-import type { Action } from "../actions/action.ts";
+import { type Action, actionFields } from "../actions/action.ts";
+import { ACTION_TYPES } from "../actions/registry.ts";
 import { withTag } from "../clusters/image.ts";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
 import { canonicalJson } from "../resources/json.ts";
@@ -23,14 +24,18 @@ export interface SpecStep {
 export function stepsOf(spec: OperationSpec): SpecStep[] {
   const hooks = (stage: Exclude<Stage, "main">): SpecStep[] =>
     (spec[stage] ?? []).map((action, index) => ({ stage, path: `spec.${stage}[${index}]`, action }));
-  const { actionType, action, actionSource, actionSourceRef, extraArgs } = spec;
-  const main: Action = { actionType, action, actionSource, actionSourceRef, extraArgs };
+  const main = Object.fromEntries(Object.entries(spec).filter(([field]) => field in actionFields)) as Action;
   return [
     ...hooks("preHook"),
     { stage: "main", path: "spec", action: main },
     ...hooks("postHook"),
     ...hooks("failureHook"),
   ];
+}
+
+/** Such an operation needs no installer image. */
+export function isOnlyPrograms(spec: OperationSpec): boolean {
+  return stepsOf(spec).every(({ action }) => ACTION_TYPES[action.actionType].tools);
 }
 
 export interface Input extends Source {
@@ -64,6 +69,7 @@ export async function resolveInputs(
   const { engine, tx } = context;
   const reader = new SourceReader(engine.store, tx, context.outside);
   const faults: Fault[] = [];
+  const ignoresHosts = stepsOf(spec).every(({ action }) => ACTION_TYPES[action.actionType].ignoresHosts);
   const follow = async (
     kind: SourceKind,
     reference: Reference,
@@ -78,6 +84,7 @@ export async function resolveInputs(
     return { ...storableSource(MISSING, () => Promise.resolve("")), path, label };
   };
   const followField = async (field: ReferenceField, kind: SourceKind, key: string): Promise<Input | undefined> => {
+    if (ignoresHosts) return undefined;
     const [own, inherited] = [spec[field], cluster.state[field]];
     if (own) return follow(kind, own, key, `spec.${field}`);
     return inherited && follow(kind, inherited, key, "spec.cluster", ` The cluster's ${field} names it.`);
@@ -88,7 +95,7 @@ export async function resolveInputs(
       return typeof value === "string" ? value : canonicalJson(value);
     };
     const label = `the cluster's ${field}`;
-    return version
+    return version && !ignoresHosts
       ? { ...storableSource(version, load), path: "spec.cluster", label, isJson: field === "vars" }
       : undefined;
   };
@@ -99,7 +106,7 @@ export async function resolveInputs(
     followField("sshAuthRef", "Secret", "ssh-privatekey"),
     ...stepsOf(spec).map(async ({ action, path }) =>
       action.actionSource === "configmap" && action.actionSourceRef
-        ? follow("ConfigMap", action.actionSourceRef, action.action, `${path}.actionSourceRef`)
+        ? follow("ConfigMap", action.actionSourceRef, action.action ?? "", `${path}.actionSourceRef`)
         : undefined,
     ),
   ]);
@@ -107,7 +114,7 @@ export async function resolveInputs(
   const inventoryFiles = inline(cluster.state.inventoryFilesHash, "inventoryFiles");
   const variables = vars ?? inline(cluster.state.varsHash, "vars");
   const { defaultImage, defaultImageTag } = engine.settings;
-  const named = spec.image ?? cluster.state.image ?? defaultImage;
+  const named = spec.image ?? (isOnlyPrograms(spec) ? undefined : (cluster.state.image ?? defaultImage));
   const image = named && withTag(named, defaultImageTag);
   const hookVersions = contents.flatMap((content) => content?.version ?? []);
   const joined = (first: Input | undefined, ...further: (Input | undefined)[]): string | undefined =>

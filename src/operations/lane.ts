@@ -1,3 +1,4 @@
+import type { Scope } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
 import { formatId, parseId, type ResourceId } from "../resources/envelope.ts";
 import { LIMITS } from "../resources/limits.ts";
@@ -7,15 +8,26 @@ import { keys } from "../store/keys.ts";
 import type { Head } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
+import type { ByScope } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
+import { noteLatest } from "./latest.ts";
 import { clusterOf, type InputVersions, type OperationState, operations } from "./record.ts";
+
+export interface Success {
+  name: string;
+  endTime: string;
+  inputs: InputVersions;
+}
 
 export interface LaneState {
   /** The operations whose attempts hold the lane. It has no time-out: only proof of a stop frees it. */
-  holders: string[];
-  /** The last operation that began to change the cluster. */
-  lastChange?: { name: string; sequence: number };
-  lastSuccess?: { name: string; endTime: string; inputs: InputVersions };
+  holders: { name: string; scope: Scope }[];
+  /** The last operations that began to change the cluster. */
+  lastChanges?: ByScope<{ name: string; sequence: number }>;
+  /** Of the operations on the whole cluster. */
+  lastSuccess?: Success;
+  /** Of those on its parts, by part. */
+  partSuccesses?: Record<string, Success>;
 }
 
 export async function readLaneState(tx: Transaction, cluster: ResourceId): Promise<LaneState> {
@@ -29,6 +41,23 @@ export async function changeLaneState(
 ): Promise<void> {
   const lane = await readLaneState(tx, cluster);
   tx.writeCell(keys.laneState(cluster), { ...lane, ...change(lane) });
+}
+
+export function withSuccess(lane: LaneState, scope: Scope, success: Success): Partial<LaneState> {
+  if (scope === "cluster") return { lastSuccess: success };
+  return { partSuccesses: { ...lane.partSuccesses, ...Object.fromEntries(scope.map((part) => [part, success])) } };
+}
+
+export function lastSuccessIn(lane: LaneState, scope: Scope): Success | undefined {
+  return scope === "cluster" ? lane.lastSuccess : newest(scope.map((part) => lane.partSuccesses?.[part]));
+}
+
+export function lastSuccessOfAll(lane: LaneState): Success | undefined {
+  return newest([lane.lastSuccess, ...Object.values(lane.partSuccesses ?? {})]);
+}
+
+function newest(successes: (Success | undefined)[]): Success | undefined {
+  return successes.toSorted((a, b) => (b?.endTime ?? "").localeCompare(a?.endTime ?? ""))[0];
 }
 
 /** The cluster's unfinished operations, in order. */
@@ -61,7 +90,7 @@ export async function joinLane(engine: Engine, tx: Transaction, head: Head<Opera
   if (state.uniqueKey) tx.writeCell(state.uniqueKey, metadata.name);
   for (const key of neededSets(head)) tx.command("SADD", key, formatId(metadata));
   tx.append(keys.lane(cluster), metadata.name);
-  tx.writeCell(keys.latest(cluster), metadata.name);
+  await noteLatest(tx, head);
   tx.touch(clusters, cluster);
   callWorker(engine, tx, cluster);
 }

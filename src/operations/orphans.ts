@@ -1,19 +1,25 @@
 import { isFinal } from "../resources/phases.ts";
-import type { Holding } from "../runners/runner.ts";
-import type { WorkerEngine } from "./engine.ts";
+import type { Holding, Runner } from "../runners/runner.ts";
+import { runnersOf, type WorkerEngine } from "./engine.ts";
 import { isOpen } from "./open-attempts.ts";
 import { attemptsOf, handleOf, operations, ownerOf } from "./record.ts";
 import { trustLanesIfNoStrays } from "./strays.ts";
 
 /** A stalled worker can prepare an attempt long after it ended. What it made never starts, and goes here. */
 export async function sweepOrphans(engine: WorkerEngine): Promise<void> {
-  const holdings = await engine.runner.holdings();
-  await trustLanesIfNoStrays(engine, holdings);
-  for (const holding of holdings) await sweep(engine, holding);
+  const held = await Promise.all(
+    runnersOf(engine).map(async (runner) => ({ runner, holdings: await runner.holdings() })),
+  );
+  await trustLanesIfNoStrays(
+    engine,
+    held.flatMap(({ holdings }) => holdings),
+  );
+  for (const { runner, holdings } of held) for (const holding of holdings) await sweep(engine, runner, holding);
 }
 
 async function sweep(
-  { store, runner, logger }: WorkerEngine,
+  { store, logger }: WorkerEngine,
+  runner: Runner,
   { ref, isUnreleased, mayBeRunning }: Holding,
 ): Promise<void> {
   const record = await store.head(operations, ownerOf(ref));

@@ -1,5 +1,6 @@
 import type { ActionContext, PlannedAction } from "../actions/action-type.ts";
 import { ACTION_TYPES } from "../actions/registry.ts";
+import { type Scope, unionOf } from "../actions/scope.ts";
 import { placeholderFaults } from "../clusters/checks.ts";
 import { clusters } from "../clusters/kind.ts";
 import type { ResourceId } from "../resources/envelope.ts";
@@ -11,14 +12,16 @@ import { abbreviate } from "../resources/text.ts";
 import type { LaunchFile, Stage } from "../runners/runner.ts";
 import { argumentsMasking } from "../secrets/mask-arguments.ts";
 import { dataMasking, scriptMasking } from "../secrets/masks.ts";
+import { SourceReader } from "../sources/source-reader.ts";
 import { terms } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { chooseRunner } from "./choose-runner.ts";
 import { digestOf } from "./digest.ts";
-import type { Engine, PlanSettings } from "./engine.ts";
+import type { Engine } from "./engine.ts";
 import { inputFilesOf } from "./input-files.ts";
-import { type Input, type Inputs, isFound, resolveInputs, type SpecStep, stepsOf } from "./inputs.ts";
+import { type Input, isFound, resolveInputs, type SpecStep, stepsOf } from "./inputs.ts";
 import { playbooksOf } from "./playbook-catalogue.ts";
-import type { InputVersions } from "./record.ts";
+import type { InputVersions, Venue } from "./record.ts";
 import { type OperationSpec, specMasking } from "./spec.ts";
 
 export interface PlanStep extends PlannedAction {
@@ -34,7 +37,8 @@ export interface PlanStep extends PlannedAction {
 export interface Plan {
   digest: string;
   inputs: InputVersions;
-  image?: string;
+  venue: Venue;
+  scope: Scope;
   steps: PlanStep[];
   files: LaunchFile[];
   /** What the log must not show. */
@@ -54,7 +58,9 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
     cluster ?? { metadata: clusterId, state: {} },
   );
   const given = await inputFilesOf(spec, inputs);
-  const context: ActionContext = { ...given, ...(await playbooksOf(engine.settings)) };
+  const { store, settings } = engine;
+  const reader = new SourceReader(store, tx, engine.outside);
+  const context: ActionContext = { store, tx, reader, cluster: clusterId, ...given, ...(await playbooksOf(settings)) };
   // A missing cluster is one fault, and not also one for each playbook that then has no inventory.
   if (!cluster) context.inventoryFile = "hosts.yml";
 
@@ -63,20 +69,28 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
   );
   const { files, clashes } = mergeFiles(given.files, steps);
   const sources = [inputs.inventory, inputs.variables, inputs.credentials, ...inputs.contents];
+  const choice = chooseRunner(settings, spec, inputs.image);
+  const identities = steps.map((step) => step.identity);
   return {
-    digest: digestOf((text) => engine.store.hash(text), spec, inputs.versions),
+    digest: digestOf((text) => store.hash(text), spec, inputs.versions, identities),
     inputs: inputs.versions,
-    image: engine.settings.runner === "local" ? undefined : inputs.image,
+    venue: choice.venue,
+    scope: unionOf(steps.map((step) => step.scope)),
     steps,
     files,
     secrets: [...new Set([...given.secrets, ...specMasking.secrets(spec), ...steps.flatMap((step) => step.secrets)])],
-    needs: [...new Set(sources.flatMap((source) => source?.neededBy ?? []))],
+    needs: [
+      ...new Set([
+        ...sources.flatMap((source) => source?.neededBy ?? []),
+        ...steps.flatMap((step) => step.needs ?? []),
+      ]),
+    ],
     hosts: given.hosts,
-    warnings: [...new Set([...steps.flatMap((step) => step.warnings), ...imageWarnings(engine.settings, inputs)])],
+    warnings: [...new Set([...steps.flatMap((step) => step.warnings), ...choice.warnings])],
     faults: [
       ...(cluster ? [] : [await missingCluster(engine, clusterId)]),
       ...(cluster?.metadata.deletionTimestamp ? [{ path: "spec.cluster", message: "is being deleted." }] : []),
-      ...(cluster || spec.image ? imageFaults(engine.settings, inputs) : []),
+      ...(cluster || spec.image ? choice.faults : []),
       ...inputs.faults,
       ...given.faults,
       ...placeholderFaults(spec.vars, "spec.vars"),
@@ -96,17 +110,24 @@ async function planStep(
   source: Input | undefined,
   context: ActionContext,
 ): Promise<PlanStep> {
-  const { actionType, action, actionSource, extraArgs } = step.action;
+  const { actionType, action = "", actionSource, extraArgs } = step.action;
   const content = actionSource === "configmap" ? (isFound(source) ? await source.load() : "") : undefined;
-  const planned = ACTION_TYPES[actionType]({ index, action, words: splitWords(extraArgs), content }, context);
-  const secrets = (actionType === "shell" ? scriptMasking : dataMasking).secrets(content ?? "");
-  const title = abbreviate(scriptMasking.mask(action), 80);
-  return { ...planned, stage: step.stage, path: step.path, actionType, title, secrets };
+  const input = { index, spec: step.action, action, words: splitWords(extraArgs), content };
+  const planned = await ACTION_TYPES[actionType].plan(input, context);
+  const inContent = (actionType === "playbook" ? dataMasking : scriptMasking).secrets(content ?? "");
+  const title = abbreviate(planned.title ?? (scriptMasking.mask(action) || actionType), 80);
+  const isMissing = action === "" && !ACTION_TYPES[actionType].hasNoAction;
+  const faults = isMissing ? [{ field: "action", message: "is required." }] : planned.faults;
+  const secrets = [...inContent, ...(planned.secrets ?? [])];
+  return { ...planned, stage: step.stage, path: step.path, actionType, title, secrets, faults };
 }
 
 function specStepFaults({ path, action }: SpecStep): Fault[] {
   const shownWords = splitWords(argumentsMasking.mask(action.extraArgs ?? []));
   const faults = shownWords.flatMap((word) => placeholderFaults(word, `${path}.extraArgs`));
+  for (const type of Object.keys(ACTION_TYPES).filter((name) => name in action && name !== action.actionType)) {
+    faults.push({ path: `${path}.${type}`, message: `goes only with actionType: ${type}.` });
+  }
   if (action.actionSource === "configmap" && !action.actionSourceRef) {
     faults.push({ path: `${path}.actionSourceRef`, message: 'is required when actionSource is "configmap".' });
   }
@@ -152,19 +173,4 @@ async function missingCluster(engine: Engine, id: ResourceId): Promise<Fault> {
     known.map(({ name }) => name),
   );
   return { path: "spec.cluster", message: `There is no Cluster "${id.namespace}/${id.name}".${near}` };
-}
-
-function imageFaults(settings: PlanSettings, { image }: Inputs): Fault[] {
-  if (settings.runner !== "local") {
-    const message = "is required on Kubernetes. Set it here, on the cluster, or with the service's --default-image.";
-    return image ? [] : [{ path: "spec.image", message }];
-  }
-  const message =
-    `names ${image}, but this service has the local runner, so steps written for that container would run on ` +
-    "its own machine. Remove the image, or start the service with --runner kubernetes or with --ignore-image.";
-  return image && !settings.ignoreImage ? [{ path: "spec.image", message }] : [];
-}
-
-function imageWarnings(settings: PlanSettings, { image }: Inputs): string[] {
-  return settings.runner === "local" && image ? [`The local runner ignores the image ${image}.`] : [];
 }

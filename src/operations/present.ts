@@ -8,7 +8,8 @@ import type { Listed } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
-import { readLaneState } from "./lane.ts";
+import { lastSuccessOfAll, readLaneState } from "./lane.ts";
+import { latestIn } from "./latest.ts";
 import {
   type Attempt,
   clusterOf,
@@ -95,7 +96,7 @@ async function queuePositionOf({ engine, tx }: View, record: OperationRecord): P
   const cluster = clusterOf(record);
   const { holders } = await readLaneState(tx, cluster);
   const rankOf = (name: string): Promise<number | null> => engine.store.redis.zrank(keys.lane(cluster), name);
-  const [own, ...held] = await Promise.all([record.metadata.name, ...holders].map(rankOf));
+  const [own, ...held] = await Promise.all([record.metadata, ...holders].map(({ name }) => rankOf(name)));
   if (own === null || own === undefined) return undefined;
   return own + 1 - held.filter((rank) => rank !== null && rank < own).length;
 }
@@ -106,12 +107,13 @@ export async function presentCluster(
 ): Promise<Cluster> {
   const { store } = engine;
   const { metadata } = head;
-  const [{ holders, lastSuccess }, unfinished, finished, latestName] = await Promise.all([
+  const [lane, unfinished, finished, latestName] = await Promise.all([
     readLaneState(tx, metadata),
     store.redis.zcard(keys.lane(metadata)),
     store.count(operations, operationTerms.finished(metadata)),
-    tx.readCell<string>(keys.latest(metadata)),
+    latestIn(tx, metadata, "cluster"),
   ]);
+  const lastSuccess = lastSuccessOfAll(lane);
   const latest = latestName
     ? await store.head(operations, { namespace: metadata.namespace, name: latestName })
     : undefined;
@@ -123,8 +125,8 @@ export async function presentCluster(
     spec: shown,
     status: {
       phase: metadata.deletionTimestamp ? "Deleting" : head.state.paused ? "Paused" : activity,
-      running: holders,
-      queued: Math.max(0, unfinished - holders.length),
+      running: lane.holders.map(({ name }) => name),
+      queued: Math.max(0, unfinished - lane.holders.length),
       operations: unfinished + finished,
       latestOperation: latest && summaryOf(latest),
       lastSuccess: lastSuccess && { name: lastSuccess.name, endTime: lastSuccess.endTime },

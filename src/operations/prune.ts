@@ -1,3 +1,4 @@
+import { isEmptyScope } from "../actions/scope.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { keys } from "../store/keys.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -7,6 +8,9 @@ import { forgetAnswers } from "./idempotency.ts";
 import { isFinished, type OperationRecord, operations, operationTerms, save } from "./record.ts";
 
 const SCORE = "kubean.io/eliminate-score";
+
+/** Older checks than these go first, so that a frequent one cannot push out the record of what changed the cluster. */
+const RECENT_CHECKS = 5;
 
 /** Removes what was deleted while it ran, and prunes the cluster's history to the retention limit. */
 export async function tidyHistory(engine: Engine, cluster: ResourceId): Promise<void> {
@@ -26,7 +30,9 @@ export async function tidyHistory(engine: Engine, cluster: ResourceId): Promise<
   const history = await store.heads(operations, await store.indexed(operations, operationTerms.finished(cluster)));
   const byAge = history.toSorted((a, b) => (a.state.attempt.endTime ?? 0) - (b.state.attempt.endTime ?? 0));
   // The one that ended last stays, whatever its score: someone is probably still reading its result.
-  const candidates = byAge.slice(0, -1).toSorted((a, b) => scoreOf(b) - scoreOf(a));
+  const byScore = byAge.slice(0, -1).toSorted((a, b) => scoreOf(b) - scoreOf(a));
+  const oldChecks = byAge.filter(({ state }) => isEmptyScope(state.scope)).slice(0, -RECENT_CHECKS);
+  const candidates = new Set([...oldChecks, ...byScore]);
   let excess = history.length - settings.retention;
   for (const candidate of candidates) {
     if (excess <= 0) return;
@@ -46,12 +52,12 @@ async function pruneUnlessNeeded(tx: Transaction, id: ResourceId): Promise<boole
   dropAttempts(tx, record);
   await forgetAnswers(tx, id, { butFirst: true });
 
-  const { cluster, specHash, isReadOnly, recurs } = record.state;
+  const { cluster, scope, specHash, isReadOnly, recurs } = record.state;
   const { number, phase, reason, queueTime, endTime, frozen } = record.state.attempt;
   const digestOnly = { digest: frozen.digest, runner: frozen.runner, plan: "", inputs: {} };
   const attempt = { id: "", nonce: "", number, phase, reason, queueTime, endTime, frozen: digestOnly, steps: [] };
   const emptied = { earlier: [], dependencies: [], needs: [], texts: [], automaticRetries: 0 };
-  const state = { cluster, specHash, isReadOnly, recurs, attempt, ...emptied, pruned: true };
+  const state = { cluster, scope, specHash, isReadOnly, recurs, attempt, ...emptied, pruned: true };
   const { actionType } = await tx.readShown(operations, id);
   const spec = { cluster, actionType, action: "(pruned)" };
   save(

@@ -1,3 +1,4 @@
+import { conflicts, isEmptyScope, unionOf } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
 import { formatId, type ResourceId } from "../resources/envelope.ts";
 import { messageOf } from "../resources/problem.ts";
@@ -13,7 +14,7 @@ import {
   WAITING_FOR_DEPENDENCY,
 } from "./decide.ts";
 import { purgeCluster } from "./delete-cluster.ts";
-import type { WorkerEngine } from "./engine.ts";
+import { runnerFor, type WorkerEngine } from "./engine.ts";
 import { readLane } from "./lane.ts";
 import { tidyHistory } from "./prune.ts";
 import { handleOf, isFinished, type OperationRecord, operations } from "./record.ts";
@@ -53,10 +54,7 @@ async function pass(engine: WorkerEngine, id: ResourceId): Promise<Next> {
     soonest = Math.min(soonest, next);
   }
   const waiting = records.filter((record) => !holders.includes(record));
-  const next = await advanceQueue(engine, id, waiting, {
-    isPaused: cluster?.state.paused === true,
-    isBlocked: holders.length > 0,
-  });
+  const next = await advanceQueue(engine, id, { holders, waiting, isPaused: cluster?.state.paused === true });
   if (next === "now") return next;
 
   if (cluster?.metadata.deletionTimestamp) await purgeCluster(engine, id);
@@ -79,36 +77,40 @@ async function advanceHolder(engine: WorkerEngine, record: OperationRecord): Pro
   }
 }
 
-async function observe({ runner }: WorkerEngine, record: OperationRecord, fresh: boolean): Promise<Seen> {
+async function observe(engine: WorkerEngine, record: OperationRecord, fresh: boolean): Promise<Seen> {
   const { frozen, placement } = record.state.attempt;
-  if (frozen.runner !== runner.name) return { kind: "elsewhere" };
+  const runner = runnerFor(engine, frozen);
+  if (!runner) return { kind: "elsewhere" };
   return placement ? runner.observe(handleOf(record), { fresh }) : { kind: "unprepared" };
 }
 
+/** An operation that waits bars its scope to all behind it, so a stream of releases cannot starve an upgrade. */
 async function advanceQueue(
   engine: WorkerEngine,
   cluster: ResourceId,
-  waiting: OperationRecord[],
-  lane: Pick<LaneView, "isPaused" | "isBlocked">,
+  { holders, waiting, isPaused }: { holders: OperationRecord[]; waiting: OperationRecord[]; isPaused: boolean },
 ): Promise<Next> {
-  let { isBlocked } = lane;
+  let taken = unionOf(holders.map(({ state }) => state.scope));
   let [soonest, needsSlot] = [Infinity, false];
-  const strays = isBlocked || waiting.length === 0 ? [] : await straysOn(engine, cluster);
+  const running = taken === "cluster" || waiting.length === 0 ? [] : await straysOn(engine, cluster);
+  const strays = running.filter((id) => !holders.some(({ state }) => state.attempt.id === id));
   for (const record of waiting) {
+    const { scope, attempt } = record.state;
+    const isBlocked = conflicts(taken, scope);
     const view: LaneView = {
       kind: "lane",
-      isPaused: lane.isPaused,
+      isPaused: isPaused && !isEmptyScope(scope),
       isBlocked,
-      stray: strays.find((id) => id !== record.state.attempt.id),
+      stray: strays.find((id) => id !== attempt.id),
       hasSlot: !isBlocked && (await hasSlot(engine, cluster)),
-      hasRunner: record.state.attempt.frozen.runner === engine.runner.name,
+      hasRunner: runnerFor(engine, attempt.frozen) !== undefined,
       dependencies: await dependenciesOf(engine, record),
     };
     const decision = decide(record.state, view, Date.now(), engine.settings);
     const next = await act(engine, record, decision);
     if (next === "now") return next;
     const reason = decision.action === "wait" ? decision.why?.reason : undefined;
-    isBlocked ||= reason !== WAITING_FOR_DEPENDENCY;
+    if (reason !== WAITING_FOR_DEPENDENCY) taken = unionOf([taken, scope]);
     needsSlot ||= reason === WAITING_FOR_CAPACITY;
     soonest = Math.min(soonest, next);
   }

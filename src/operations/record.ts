@@ -1,7 +1,8 @@
+import type { Scope } from "../actions/scope.ts";
 import { API_VERSION, formatId, type ResourceId } from "../resources/envelope.ts";
 import { isFinal, type Phase } from "../resources/phases.ts";
 import { notFound, Problem } from "../resources/problem.ts";
-import type { AttemptRef, Cause, Handle, Placement, RunnerName } from "../runners/runner.ts";
+import type { AttemptRef, Cause, Handle, Placement, RunnerName, Tools } from "../runners/runner.ts";
 import type { Content, Head, Kind, Stored } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { OperationSpec, RetryRequest } from "./spec.ts";
@@ -12,14 +13,21 @@ export const INPUT_NAMES = ["inventory", "variables", "hooks", "credentials", "i
 /** A hash of each input that lives outside the spec. */
 export type InputVersions = Partial<Record<(typeof INPUT_NAMES)[number], string>>;
 
+/** Where an attempt will run. */
+export interface Venue {
+  runner: RunnerName;
+  image?: string;
+  tools?: Tools;
+  /** Its steps are all our own programs, so a worker of the Kubernetes runner may run them on its machine too. */
+  onAnyWorker?: boolean;
+}
+
 /** What an attempt will run, fixed at submission. */
-export interface Frozen {
+export interface Frozen extends Venue {
   digest: string;
   /** The hash of the stored plan. */
   plan: string;
   inputs: InputVersions;
-  image?: string;
-  runner: RunnerName;
 }
 
 /** Times are milliseconds since the epoch. */
@@ -44,6 +52,8 @@ export interface Attempt {
   isHeld?: boolean;
   /** When it took the lane. */
   startTime?: number;
+  /** The hash of the files that were fixed then. */
+  startFiles?: string;
   endTime?: number;
   placement?: Placement;
   /** The only pod that may run. Set once, and never changed. */
@@ -54,6 +64,7 @@ export interface Attempt {
 
 export interface OperationState {
   cluster: string;
+  scope: Scope;
   specHash: string;
   attempt: Attempt;
   earlier: Attempt[];

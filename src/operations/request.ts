@@ -71,7 +71,7 @@ function validFields(shape: Record<string, z.ZodType>, value: unknown): JsonObje
 }
 
 function usableAction<Fields extends JsonObject>(fields: Fields): Fields & Hook {
-  if (fields.actionType && fields.action) return fields as Fields & Hook;
+  if (fields.actionType) return fields as Fields & Hook;
   return { ...fields, ...NOTHING, actionSource: undefined, actionSourceRef: undefined };
 }
 

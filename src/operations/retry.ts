@@ -3,6 +3,7 @@ import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, type Fault, invalid } from "../resources/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { hasUnfinishedStep, lastThatRan } from "./attempt.ts";
+import { lastIn } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
 import { withNextAttempt } from "./finish.ts";
 import { freeze } from "./frozen-plan.ts";
@@ -84,11 +85,11 @@ async function changesSinceFrozen(engine: Engine, tx: Transaction, record: Opera
 }
 
 async function supersedingOperation(tx: Transaction, record: OperationRecord): Promise<string | undefined> {
-  const { lastChange } = await readLaneState(tx, clusterOf(record));
-  if (!lastChange || lastChange.sequence === record.sequence) return undefined;
+  const { lastChanges } = await readLaneState(tx, clusterOf(record));
+  const others = lastIn(lastChanges, record.state.scope).filter((change) => change?.sequence !== record.sequence);
   // If this one ever changed the cluster, whichever did so last came after it.
   const hasChangedCluster = record.state.hasRun && !record.state.isReadOnly;
-  return hasChangedCluster || lastChange.sequence > record.sequence ? lastChange.name : undefined;
+  return others.find((change) => change && (hasChangedCluster || change.sequence > record.sequence))?.name;
 }
 
 async function refreeze(

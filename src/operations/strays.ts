@@ -2,7 +2,7 @@ import { formatId, type ResourceId } from "../resources/envelope.ts";
 import { isFinal } from "../resources/phases.ts";
 import type { Holding, Runner } from "../runners/runner.ts";
 import { keys } from "../store/keys.ts";
-import type { WorkerEngine } from "./engine.ts";
+import { runnersOf, type WorkerEngine } from "./engine.ts";
 import { operations, ownerOf } from "./record.ts";
 
 // A stray began after the backup that was restored, so it runs without holding its lane.
@@ -11,12 +11,14 @@ import { operations, ownerOf } from "./record.ts";
 const SHARED_MS = 2000;
 const lastListed = new WeakMap<Runner, { time: number; holdings: Promise<Holding[]> }>();
 
-/** The ids of what may be running on a cluster whose lane is free. */
-export async function straysOn({ store, runner }: WorkerEngine, cluster: ResourceId): Promise<string[]> {
+/** The ids of what may be running on a cluster, while its lane cannot be trusted to know. */
+export async function straysOn(engine: WorkerEngine, cluster: ResourceId): Promise<string[]> {
+  const { store, runner } = engine;
   if ((await store.redis.exists(keys.mayHaveStrays)) === 0) return [];
   let listed = lastListed.get(runner);
   if (!listed || Date.now() - listed.time > SHARED_MS) {
-    listed = { time: Date.now(), holdings: runner.holdings() };
+    const holdings = Promise.all(runnersOf(engine).map((each) => each.holdings()));
+    listed = { time: Date.now(), holdings: holdings.then((lists) => lists.flat()) };
     lastListed.set(runner, listed);
   }
   const running = (await listed.holdings).filter(({ mayBeRunning }) => mayBeRunning);

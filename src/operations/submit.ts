@@ -11,6 +11,7 @@ import type { Engine } from "./engine.ts";
 import { freeze } from "./frozen-plan.ts";
 import { type Answered, rememberAnswer } from "./idempotency.ts";
 import { joinLane } from "./lane.ts";
+import { latestIn } from "./latest.ts";
 import { type Plan, plan } from "./plan.ts";
 import { isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
@@ -68,19 +69,16 @@ async function detectChange(engine: Engine, tx: Transaction, submission: Submiss
   const planned = await plan(engine, tx, namespace, spec);
   const faults = [...planned.faults, ...(await ownFaults(tx, request))];
   if (faults.length > 0) throw invalid(faults);
-  const latest = metadata.name === undefined && !submission.force ? await readLatest(tx, namespace, spec) : undefined;
+  const mayRepeat = metadata.name === undefined && !submission.force;
+  const latest = mayRepeat ? await readLatest(tx, { namespace, name: spec.cluster }, planned) : undefined;
   if (latest && standsFor(latest, planned)) return { ...(await unchanged(tx, latest, request)), plan: planned };
   return create(engine, tx, submission, planned);
 }
 
-async function readLatest(
-  tx: Transaction,
-  namespace: string,
-  spec: OperationSpec,
-): Promise<OperationRecord | undefined> {
-  const name = await tx.readCell<string>(keys.latest({ namespace, name: spec.cluster }));
-  const latest = name === undefined ? undefined : await tx.read(operations, { namespace, name });
-  return latest?.state.cluster === spec.cluster ? latest : undefined;
+async function readLatest(tx: Transaction, cluster: ResourceId, { scope }: Plan): Promise<OperationRecord | undefined> {
+  const name = await latestIn(tx, cluster, scope);
+  const latest = name === undefined ? undefined : await tx.read(operations, { ...cluster, name });
+  return latest?.state.cluster === cluster.name ? latest : undefined;
 }
 
 /** Whether the latest operation has done, or is going to do, what this plan would. */
@@ -168,6 +166,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
   const { frozen, texts } = await freeze(engine, tx, { plan: planned, spec });
   const state: OperationState = {
     cluster: spec.cluster,
+    scope: planned.scope,
     specHash: specHashOf(hash, spec),
     attempt: newAttempt(id.name, { number: 1, frozen, steps, startDeadline }, now),
     earlier: [],
@@ -192,7 +191,9 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
 
 async function freeName(tx: Transaction, { namespace, metadata, spec }: ReadRequest): Promise<ResourceId> {
   const isFileName = spec.actionType === "playbook" || spec.actionSource === "configmap";
-  const stem = (isFileName ? spec.action.replace(/\.\w+$/, "") : spec.actionType).toLowerCase().match(/[a-z0-9]+/g);
+  const stem = (isFileName ? (spec.action ?? "").replace(/\.\w+$/, "") : spec.actionType)
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
   const prefix = metadata.generateName ?? `${[spec.cluster, ...(stem ?? []).slice(0, 4)].join("-").slice(0, 200)}-`;
   for (;;) {
     const id = { namespace, name: prefix + randomBytes(4).toString("hex") };

@@ -47,10 +47,17 @@ export interface LaunchStep {
   script: string;
 }
 
+/** Programs to copy from another image, for steps whose own may lack them. */
+export interface Tools {
+  image: string;
+  programs: string[];
+}
+
 /** All that an attempt needs. Files and scripts are secret. */
 export interface Launch {
   ref: AttemptRef;
   image?: string;
+  tools?: Tools;
   resources?: { limits?: Record<string, string | number>; requests?: Record<string, string | number> };
   /** Enforced by the runner too, so that it holds while no worker is up. */
   deadlineSeconds?: number;

@@ -99,6 +99,7 @@ const configSchema = z.object({
   allowedAddresses: list(addressRuleSchema).default([]),
   defaultImage: imageSchema.optional(),
   defaultImageTag: z.string().regex(new RegExp(`^${TAG}$`), "must be an image's tag."),
+  toolsImage: imageSchema.optional(),
   imagePullGraceSeconds: whole(0),
   jobTtlSeconds: whole(0),
   podNodeSelector: pairs(labelsSchema),

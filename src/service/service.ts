@@ -1,17 +1,13 @@
-import { join } from "node:path";
 import type { RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import type { KubernetesApi } from "../kubernetes/api.ts";
 import type { Engine } from "../operations/engine.ts";
 import { WakeUps } from "../queue/wake-ups.ts";
-import type { PodSettings } from "../runners/kubernetes/manifests.ts";
-import type { Runner } from "../runners/runner.ts";
 import { UnknownKey } from "../secrets/cipher.ts";
 import type { OutsideSources } from "../sources/reference.ts";
 import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
 import { Store, UnfinishedRestore } from "../store/store.ts";
 import type { Config } from "./config.ts";
-import { prepareDataDir } from "./data-folder.ts";
 import { Metrics } from "./metrics.ts";
 import { connectToRedis } from "./redis.ts";
 import { checkRedisSettings } from "./redis-checks.ts";
@@ -97,40 +93,4 @@ export function sourceNamespacesOf(config: Config, api: KubernetesApi): string[]
 async function outsideSourcesOf(config: Config, api: KubernetesApi | undefined): Promise<OutsideSources> {
   if (!api) return NO_OUTSIDE_SOURCES;
   return (await import("../kubernetes/sources.ts")).kubernetesSources(api, sourceNamespacesOf(config, api));
-}
-
-export async function openRunner({ config, engine, kubernetes }: Service): Promise<Runner> {
-  const { logger } = engine;
-  const { stopGraceSeconds } = config;
-  if (config.runner === "local" || !kubernetes) {
-    prepareDataDir(config.dataDir);
-    const { createLocalRunner } = await import("../runners/local/runner.ts");
-    return createLocalRunner({
-      folder: join(config.dataDir, "attempts"),
-      installerDir: config.installerDir,
-      stopGraceSeconds,
-      logger,
-    });
-  }
-  const { createKubernetesRunner } = await import("../runners/kubernetes/runner.ts");
-  return createKubernetesRunner({
-    api: kubernetes,
-    namespace: jobNamespaceOf(config, kubernetes),
-    installation: engine.store.installation,
-    stopGraceSeconds,
-    jobTtlSeconds: config.jobTtlSeconds,
-    pod: podSettingsOf(config),
-    logger,
-  });
-}
-
-export function podSettingsOf(config: Config): PodSettings {
-  return {
-    nodeSelector: config.podNodeSelector,
-    tolerations: config.podTolerations,
-    imagePullSecrets: config.podImagePullSecrets,
-    labels: config.podLabels,
-    annotations: config.podAnnotations,
-    serviceAccount: config.podServiceAccount,
-  };
 }

@@ -44,6 +44,7 @@ export const SETTINGS = {
   },
   defaultImage: { value: "image", help: "for operations and clusters that name none" },
   defaultImageTag: { value: "tag", default: "latest", help: "for an image with no tag" },
+  toolsImage: { value: "image", help: "has node and helm, for host checks, SSH commands and releases: our own image" },
   imagePullGraceSeconds: { value: "seconds", default: "30", help: "how long an image may fail to pull" },
   jobTtlSeconds: { value: "seconds", default: "3600", help: "how long a finished Job stays, once its log is stored" },
   podNodeSelector: { value: "pairs", help: "for every Job's pod: key=value,key=value or a JSON object" },

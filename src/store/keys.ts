@@ -43,9 +43,9 @@ export const keys = {
   text: (hash: string): string => `${KEY_PREFIX}text:${hash}`,
   /** The names of a cluster's unfinished operations, in order. */
   lane: (cluster: ResourceId): string => `${KEY_PREFIX}lane:${formatId(cluster)}`,
-  /** Which attempt holds the lane, and which last changed the cluster. */
+  /** Which attempts hold the lane, and which last changed the cluster. */
   laneState: (cluster: ResourceId): string => `${KEY_PREFIX}lane-state:${formatId(cluster)}`,
-  /** The name of the operation that last joined the lane. */
+  /** The names of the operations that last joined the lane, by scope. */
   latest: (cluster: ResourceId): string => `${KEY_PREFIX}latest:${formatId(cluster)}`,
   /** The unfinished operations that need a resource. */
   neededBy: (plural: string, id: ResourceId): string => `${KEY_PREFIX}needed-by:${plural}:${formatId(id)}`,

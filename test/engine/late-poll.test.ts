@@ -13,7 +13,8 @@ import { operations, requireKept } from "../../src/operations/record.ts";
 import { retry } from "../../src/operations/retry.ts";
 import { withoutSource } from "../../src/resources/documents.ts";
 import { readConfig } from "../../src/service/config.ts";
-import { openRunner, openService } from "../../src/service/service.ts";
+import { openRunners } from "../../src/service/runners.ts";
+import { openService } from "../../src/service/service.ts";
 import { Shutdown } from "../../src/service/shutdown.ts";
 import { Overtaken } from "../../src/store/transaction.ts";
 
@@ -25,7 +26,7 @@ let engine: WorkerEngine;
 
 beforeAll(async () => {
   const service = await openService(readConfig({ dataDir }, {}), logger, shutdown);
-  engine = { ...service.engine, runner: await openRunner(service), onAttemptOpened: () => undefined };
+  engine = { ...service.engine, ...(await openRunners(service)), onAttemptOpened: () => undefined };
 });
 afterAll(async () => {
   engine.runner.close();

@@ -21,7 +21,7 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
       PHASE: status.phase,
       REASON: status.reason ?? "-",
       ATTEMPT: String(status.attempt),
-      ACTION: abbreviate(spec.action, 32),
+      ACTION: abbreviate(status.steps.find(({ stage }) => stage === "main")?.action ?? spec.actionType, 32),
       DURATION: elapsed(status.startTime, status.endTime),
     };
   }

@@ -115,12 +115,24 @@ function classifyFailed(pod: Pod, now: number): Observation {
   return earlier ? classifyEnd(pod, earlier, now) : neverStarted(pod);
 }
 
+/** Nothing is restarted, so once an init container has failed, a container that has not begun never will. */
+function failureToInitialize(pod: Pod): Cause | undefined {
+  const container = containerOf(pod);
+  const failed = pod.status?.initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode);
+  if (!failed || !container?.state?.waiting || container.containerID || container.lastState?.terminated)
+    return undefined;
+  const { message, reason } = failed.state?.terminated ?? {};
+  const words = `Its init container "${failed.name}" failed in ${failed.image}: ${message?.trim() || reason}`;
+  return interruptionOf(pod) ?? { reason: "ContainerFailed", message: words };
+}
+
 function obstacleOf(pod: Pod): Cause | undefined {
   const unscheduled = conditionOf(pod, "PodScheduled", "False");
   if (unscheduled?.reason === "Unschedulable") {
     return { reason: "Unschedulable", message: unscheduled.message ?? "No node can take its pod." };
   }
-  const { reason = "", message = reason } = containerOf(pod)?.state?.waiting ?? {};
+  const pending = pod.status?.initContainerStatuses?.find(({ state }) => state?.waiting) ?? containerOf(pod);
+  const { reason = "", message = reason } = pending?.state?.waiting ?? {};
   if (IMAGE_FAULT.test(reason)) return { reason: "ImagePullFailed", message };
   return CONTAINER_FAULT.test(reason) ? { reason: "ContainerFailed", message } : undefined;
 }
@@ -140,6 +152,8 @@ export function classifyPod(pod: Pod | undefined, now: number): Observation {
   const state = containerOf(pod)?.state;
   const isFailed = pod.status?.phase === "Failed";
   if (state?.terminated) return classifyEnd(pod, state.terminated, now);
+  const cause = failureToInitialize(pod);
+  if (cause) return { kind: "neverStarted", cause };
   // The API server binds no pod that is being deleted.
   if (!pod.spec?.nodeName && (isDeleted(pod) || isFailed)) return neverStarted(pod);
   if (isFailed) return classifyFailed(pod, now);

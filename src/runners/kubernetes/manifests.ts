@@ -4,6 +4,7 @@ import { mapValues } from "../../resources/json.ts";
 import { ENTRYPOINT, type Input } from "../inputs.ts";
 import { type Launch, POD_FOLDERS } from "../runner.ts";
 import { annotationsOf, CONTAINER, FINALIZER, GATE, type Job, LABELS, labelValue } from "./marks.ts";
+import { withTools } from "./tools.ts";
 
 export interface PodSettings {
   nodeSelector: Record<string, string>;
@@ -121,7 +122,7 @@ export function jobOf(launch: Launch, secretNames: string[], settings: JobSettin
       podReplacementPolicy: "Failed",
       template: {
         metadata: { labels, annotations, finalizers: [FINALIZER] },
-        spec: podSpecOf(launch, secretNames, settings),
+        spec: withTools(podSpecOf(launch, secretNames, settings), launch.tools),
       },
     },
   };

@@ -30,6 +30,7 @@ export async function startAttempt(path: string, instance: string, graceSeconds:
       LANG: "C.UTF-8",
       ANSIBLE_SSH_CONTROL_PATH_DIR: manifest.socketFolder,
       CLUSTEROPS_ATTEMPT: instance,
+      CLUSTEROPS_NODE: process.execPath,
     },
   });
   supervisor.unref();
