@@ -52,16 +52,8 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
   const variables = await examine(inputs.variables, inputs.variables?.isJson ? examineOwnVariables : examineVariables);
   const key = await examine(inputs.credentials, examineKey);
   const beside = await examineInventoryFiles(inputs.inventoryFiles);
-  const sound = inventory?.faults.length === 0 ? inventory.inventory : undefined;
-  const texts = (): Record<string, string> => Object.fromEntries(beside.map(({ file }) => [file.name, file.text]));
-  const hosts = sound
-    ? resolved.get(inputs.versions.inventory ?? "", () => resolveInventory(sound, texts()))
-    : NO_HOSTS;
-
-  const variableFiles = [variables?.file ?? variablesFile(NO_VARIABLES)];
-  if (spec.vars && Object.keys(spec.vars).length > 0) {
-    variableFiles.push({ folder: "conf", name: "vars.json", text: `${canonicalJson(spec.vars)}\n` });
-  }
+  const hosts = hostsOf(inventory, beside, inputs.versions.inventory);
+  const variableFiles = variableFilesOf(variables, spec.vars);
   return {
     files: [...[inventory, key, ...beside].flatMap((part) => part?.file ?? []), ...variableFiles],
     secrets: [inventory, variables, key, ...beside].flatMap((part) => part?.secrets ?? []),
@@ -72,6 +64,19 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
     variableFiles: variableFiles.map((file) => file.name),
     keyFile: key?.file.name,
   };
+}
+
+function hostsOf(inventory: Examined | undefined, beside: Examined[], version = ""): ResolvedInventory {
+  const sound = inventory?.faults.length === 0 ? inventory.inventory : undefined;
+  if (!sound) return NO_HOSTS;
+  const texts = (): Record<string, string> => Object.fromEntries(beside.map(({ file }) => [file.name, file.text]));
+  return resolved.get(version, () => resolveInventory(sound, texts()));
+}
+
+function variableFilesOf(ofCluster: Examined | undefined, ofOperation: JsonObject = {}): LaunchFile[] {
+  const first = ofCluster?.file ?? variablesFile(NO_VARIABLES);
+  if (Object.keys(ofOperation).length === 0) return [first];
+  return [first, { folder: "conf", name: "vars.json", text: `${canonicalJson(ofOperation)}\n` }];
 }
 
 function examineInventory(source: string): Examined {
