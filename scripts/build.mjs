@@ -21,6 +21,6 @@ buildSync({
   minify: true,
   platform: "node",
   target: "node18",
-  // ssh2 does without its native parts.
-  external: ["*.node", "cpu-features"],
+  // ssh2 does without its native parts, and only the service loads the Kubernetes library.
+  external: ["*.node", "cpu-features", "@kubernetes/client-node"],
 });

@@ -62,7 +62,7 @@ export async function exchange(
   }
 }
 
-function lookupWith(resolve: () => Promise<LookupAddress[]>): LookupFunction {
+export function lookupWith(resolve: () => Promise<LookupAddress[]>): LookupFunction {
   return (_host, { all }, done) => {
     resolve().then(
       (found) => (all ? done(null, found) : done(null, found[0]?.address ?? "", found[0]?.family)),

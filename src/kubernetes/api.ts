@@ -1,7 +1,6 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { text } from "node:stream/consumers";
-import type { KubeConfig } from "@kubernetes/client-node";
+import { formatBytes } from "../resources/limits.ts";
 import { backOff, pause } from "../resources/pause.ts";
 import { errorCode, messageOf } from "../resources/problem.ts";
 import { errorFrom, KubernetesError, parseJson, Silence } from "./errors.ts";
@@ -27,14 +26,37 @@ export interface Call {
   query?: Record<string, string | number | boolean | undefined>;
   body?: unknown;
   contentType?: string;
+  accept?: string;
   /** For a request, the whole of it. For a stream, the longest silence. */
   timeoutMs?: number;
   signal?: AbortSignal;
 }
 
+/** Where a Kubernetes is, and how to log in to it. */
+export interface Login {
+  server: string;
+  defaultNamespace: string;
+  /** Adds trust and credentials to a request. It is called for each, so that a rotated token is picked up. */
+  applyTo(options: https.RequestOptions): Promise<void>;
+  /** `applyTo` sets an agent that must be kept. */
+  isProxied?: boolean;
+}
+
 const TIMEOUT_MS = 15_000;
 const MOST_RETRIES = 4;
 const PAGE_SIZE = 500;
+const MOST_BYTES = 256 * 1024 * 1024;
+
+async function textOf(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > MOST_BYTES) throw new Error(`its answer is larger than ${formatBytes(MOST_BYTES)}`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
 
 /** Aborts a call when its caller does, or when it has waited too long. */
 class Patience {
@@ -76,28 +98,34 @@ class Patience {
 /** The library's own calls open a connection each, never time out, and quote whole bodies in their errors. */
 export class KubernetesApi {
   readonly defaultNamespace: string;
-  readonly #config: KubeConfig;
+  readonly #login: Login;
   readonly #server: string;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
 
   static async fromEnvironment(env: NodeJS.ProcessEnv = process.env): Promise<KubernetesApi> {
-    return new KubernetesApi(await loadKubeconfig(env));
+    const config = await loadKubeconfig(env);
+    return new KubernetesApi({
+      server: config.getCurrentCluster()?.server ?? "",
+      defaultNamespace: config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default",
+      applyTo: (options) => config.applyToHTTPSOptions(options),
+      isProxied: Boolean(config.getCurrentCluster()?.proxyUrl),
+    });
   }
 
-  private constructor(config: KubeConfig) {
-    this.#config = config;
-    this.#server = (config.getCurrentCluster()?.server ?? "").replace(/\/+$/, "");
+  constructor(login: Login) {
+    this.#login = login;
+    this.#server = login.server.replace(/\/+$/, "");
     this.#transport = this.#server.startsWith("http:") ? http : https;
     this.#agent = new this.#transport.Agent({ keepAlive: true, maxFreeSockets: 16, timeout: 30_000 });
-    this.defaultNamespace = config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default";
+    this.defaultNamespace = login.defaultNamespace;
   }
 
   /** Throws a `KubernetesError` when Kubernetes says no. */
   async request<Answer>(call: Call): Promise<Answer> {
     const patience = new Patience(call);
     try {
-      const answer = parseJson(await text(await this.#open(call, patience.signal)));
+      const answer = parseJson(await textOf(await this.#open(call, patience.signal)));
       if (answer === undefined) throw new Error("its answer is not JSON");
       return answer as Answer;
     } catch (error) {
@@ -145,7 +173,7 @@ export class KubernetesApi {
       const status = response.statusCode ?? 0;
       if (status >= 200 && status < 300) return response;
       const sentSecret = call.body !== undefined && call.method !== "DELETE" && /\/secrets(?:\/|$)/.test(call.path);
-      const error = errorFrom(status, await text(response), sentSecret);
+      const error = errorFrom(status, await textOf(response), sentSecret);
       if (status !== 429 || retries === MOST_RETRIES) throw error;
       await pause((Number(response.headers["retry-after"]) || 0) * 1000 + backOff(retries, 100, 2_000), signal);
       if (signal.aborted) throw error;
@@ -160,12 +188,12 @@ export class KubernetesApi {
     const body = call.body === undefined ? undefined : Buffer.from(JSON.stringify(call.body));
     const headers = {
       "User-Agent": "clusterops",
+      ...(call.accept && { Accept: call.accept }),
       ...(body && { "Content-Type": call.contentType ?? "application/json", "Content-Length": body.length }),
     };
     const options: https.RequestOptions = { method: call.method, headers, signal };
-    // On every call, so that a rotated token is picked up.
-    await this.#config.applyToHTTPSOptions(options);
-    if (!this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#agent;
+    await this.#login.applyTo(options);
+    if (!this.#login.isProxied) options.agent = this.#agent;
 
     return new Promise((resolve, reject) => {
       let isAnswered = false;

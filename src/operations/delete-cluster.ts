@@ -1,4 +1,5 @@
 import { type ClusterState, clusters } from "../clusters/kind.ts";
+import { forgetKubeconfig } from "../clusters/kubeconfig/kept.ts";
 import type { ClusterSpec } from "../clusters/schema.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, notFound } from "../resources/problem.ts";
@@ -54,6 +55,7 @@ export async function purgeCluster({ store }: Engine, id: ResourceId): Promise<v
       }
       if (owned.length === BATCH) return false;
       tx.command("DEL", keys.laneState(id), keys.latest(id));
+      await forgetKubeconfig(tx, id);
       tx.erase(clusters, cluster);
       return true;
     });

@@ -1,12 +1,12 @@
 import type { Logger } from "pino";
-import type { AddressSettings } from "../addresses/allow-list.ts";
+import type { KubeconfigSettings } from "../clusters/kubeconfig/read.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Runner, RunnerName } from "../runners/runner.ts";
 import type { OutsideSources } from "../sources/reference.ts";
 import type { Store } from "../store/store.ts";
 import type { Attempt, Venue } from "./record.ts";
 
-export interface PlanSettings extends AddressSettings {
+export interface PlanSettings extends KubeconfigSettings {
   runner: RunnerName;
   ignoreImage: boolean;
   defaultImage?: string;

@@ -97,6 +97,7 @@ const configSchema = z.object({
   jobNamespace: namespaceSchema.optional(),
   sourceNamespaces: list(namespaceSchema).optional(),
   allowedAddresses: list(addressRuleSchema).default([]),
+  trustKubeconfigs: z.stringbool("must be true or false.").default(false),
   defaultImage: imageSchema.optional(),
   defaultImageTag: z.string().regex(new RegExp(`^${TAG}$`), "must be an image's tag."),
   toolsImage: imageSchema.optional(),

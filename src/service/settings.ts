@@ -42,6 +42,7 @@ export const SETTINGS = {
     value: "entries",
     help: "where users' Git, chart and notifier URLs may lead (default: public,private; loopback if --host is)",
   },
+  trustKubeconfigs: { help: "let a cluster's kubeconfig run programs and read files, wherever it is used" },
   defaultImage: { value: "image", help: "for operations and clusters that name none" },
   defaultImageTag: { value: "tag", default: "latest", help: "for an image with no tag" },
   toolsImage: { value: "image", help: "has node and helm, for host checks, SSH commands and releases: our own image" },
