@@ -1,0 +1,71 @@
+import { readdirSync } from "node:fs";
+
+/** Imports run only down this list, and never between folders that share a line. `workers` is beside `src`. */
+const LAYERS = [
+  ["cli"],
+  ["api", "client"],
+  ["workers"],
+  ["service"],
+  ["automations", "notifiers"],
+  ["rollouts"],
+  ["operations"],
+  ["actions"],
+  ["programs"],
+  ["releases", "ssh"],
+  ["clusters"],
+  ["sources"],
+  ["runners"],
+  ["logs", "queue", "kubernetes"],
+  ["store"],
+  ["secrets", "addresses"],
+  ["resources"],
+];
+
+const FOLDERS = LAYERS.flat();
+
+for (const folder of readdirSync(new URL("src", import.meta.url))) {
+  if (!FOLDERS.includes(folder)) throw new Error(`Give src/${folder} its place in the LAYERS of oxlint.config.mjs.`);
+}
+
+function importRuleOf(folder) {
+  const below = LAYERS.slice(LAYERS.findIndex((layer) => layer.includes(folder)) + 1).flat();
+  // The client is loaded by users' programs: it takes types from anywhere, but code only from resources.
+  const isClient = folder === "client";
+  const allowed = [folder, ...(isClient ? ["resources"] : below)];
+  const barred = FOLDERS.filter((other) => !allowed.includes(other));
+  const pattern = { regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, allowTypeImports: isClient };
+  return {
+    files: [folder === "workers" ? "workers/**" : `src/${folder}/**`],
+    rules: { "no-restricted-imports": ["error", { patterns: [pattern] }] },
+  };
+}
+
+const plugins = ["eslint", "typescript", "unicorn", "oxc", "import"];
+
+export default {
+  plugins,
+  options: { typeAware: true },
+  categories: { correctness: "error" },
+  rules: {
+    complexity: ["error", 15],
+    "import/no-cycle": "error",
+    "typescript/no-explicit-any": "error",
+    "typescript/no-floating-promises": "error",
+    "typescript/no-misused-promises": "error",
+  },
+  overrides: [
+    {
+      files: ["src/**", "workers/**"],
+      rules: { "typescript/explicit-function-return-type": ["error", { allowExpressions: true }] },
+    },
+    {
+      files: ["test/**"],
+      plugins: [...plugins, "vitest"],
+      rules: {
+        "vitest/expect-expect": ["error", { assertFunctionNames: ["expect", "expect*", "expect.**", "fc.assert"] }],
+        "vitest/no-focused-tests": "error",
+      },
+    },
+    ...LAYERS.slice(1).flat().map(importRuleOf),
+  ],
+};
