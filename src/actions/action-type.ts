@@ -25,8 +25,11 @@ export interface ActionContext extends ClusterContext {
   inventoryFile?: string;
   variableFiles: string[];
   keyFile?: string;
+  vaultPasswordFile?: string;
   /** Unmasked, under the cluster's and the operation's variables. A missing or faulty one has no hosts. */
   inventory: ResolvedInventory;
+  /** The same with all that was encrypted opened. It is for logging in, and nothing of it may reach a message. */
+  openedInventory: ResolvedInventory;
 }
 
 export interface ActionInput {

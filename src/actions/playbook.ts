@@ -40,6 +40,9 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
     ...AS_ROOT,
     ...context.variableFiles.flatMap((name): CommandWord[] => ["-e", { folder: "conf", name, prefix: "@" }]),
     ...(context.keyFile ? ["--private-key", { folder: "auth", name: context.keyFile } as const] : []),
+    ...(context.vaultPasswordFile
+      ? ["--vault-password-file", { folder: "auth", name: context.vaultPasswordFile } as const]
+      : []),
     ...(confirmation ? ["-e", confirmation] : []),
     { folder: "installer", name: action },
     ...extra.words,

@@ -13,7 +13,7 @@ export interface AnsibleYaml {
   values: YamlValues;
 }
 
-/** Ansible decrypts such a file itself. We cannot see into it. */
+/** True of a whole file that `ansible-vault` wrote, and of a single value. */
 export function isVaultFile(text: string): boolean {
   return text.startsWith("$ANSIBLE_VAULT;");
 }

@@ -21,6 +21,8 @@ export const clusterSpecSchema = z
     hostsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key hosts.yml." }),
     varsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key group_vars.yml." }),
     sshAuthRef: referenceSchema.optional().meta({ description: "A Secret with the key ssh-privatekey." }),
+    ansibleVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key password." }),
+    kubeanVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key sk, for VAULT; values." }),
     kubeconfRef: referenceSchema.optional(),
     preCheckRef: referenceSchema.optional(),
     image: imageSchema.optional(),

@@ -52,6 +52,9 @@ export interface Inputs {
   /** A cluster's own `vars` come as JSON. */
   variables?: Input & { isJson?: boolean };
   credentials?: Input;
+  /** The keys to what is encrypted in the inventory and the variables. */
+  ansibleVault?: Input;
+  kubeanVault?: Input;
   /** By step. */
   contents: (Input | undefined)[];
   image?: string;
@@ -85,7 +88,8 @@ export async function resolveInputs(
   };
   const followField = async (field: ReferenceField, kind: SourceKind, key: string): Promise<Input | undefined> => {
     if (ignoresHosts) return undefined;
-    const [own, inherited] = [spec[field], cluster.state[field]];
+    const overrides: Partial<Record<ReferenceField, Reference>> = spec;
+    const [own, inherited] = [overrides[field], cluster.state[field]];
     if (own) return follow(kind, own, key, `spec.${field}`);
     return inherited && follow(kind, inherited, key, "spec.cluster", ` The cluster's ${field} names it.`);
   };
@@ -100,10 +104,12 @@ export async function resolveInputs(
       : undefined;
   };
 
-  const [hosts, vars, credentials, ...contents] = await Promise.all([
+  const [hosts, vars, credentials, ansibleVault, kubeanVault, ...contents] = await Promise.all([
     followField("hostsConfRef", "ConfigMap", "hosts.yml"),
     followField("varsConfRef", "ConfigMap", "group_vars.yml"),
     followField("sshAuthRef", "Secret", "ssh-privatekey"),
+    followField("ansibleVaultRef", "Secret", "password"),
+    followField("kubeanVaultRef", "Secret", "sk"),
     ...stepsOf(spec).map(async ({ action, path }) =>
       action.actionSource === "configmap" && action.actionSourceRef
         ? follow("ConfigMap", action.actionSourceRef, action.action ?? "", `${path}.actionSourceRef`)
@@ -122,14 +128,15 @@ export async function resolveInputs(
   const versions = {
     inventory: joined(inventory, inventoryFiles),
     variables: variables?.version,
-    credentials: credentials?.version,
+    credentials: joined(credentials, ansibleVault, kubeanVault),
     hooks: hookVersions.length > 0 ? engine.store.hash(hookVersions.join()) : undefined,
     image,
   };
-  return { inventory, inventoryFiles, variables, credentials, contents, image, versions, faults };
+  const vaults = { ansibleVault, kubeanVault };
+  return { inventory, inventoryFiles, variables, credentials, ...vaults, contents, image, versions, faults };
 }
 
-type ReferenceField = "hostsConfRef" | "varsConfRef" | "sshAuthRef";
+type ReferenceField = "hostsConfRef" | "varsConfRef" | "sshAuthRef" | "ansibleVaultRef" | "kubeanVaultRef";
 
 export function isFound(input: Input | undefined): input is Input {
   return input !== undefined && input.version !== MISSING;

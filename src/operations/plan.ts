@@ -17,6 +17,7 @@ import { terms } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { chooseRunner } from "./choose-runner.ts";
 import { digestOf } from "./digest.ts";
+import { withVaultsOpened } from "./encrypted-inputs.ts";
 import type { Engine } from "./engine.ts";
 import { inputFilesOf } from "./input-files.ts";
 import { type Input, isFound, resolveInputs, type SpecStep, stepsOf } from "./inputs.ts";
@@ -57,7 +58,7 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
     spec,
     cluster ?? { metadata: clusterId, state: {} },
   );
-  const given = await inputFilesOf(spec, inputs);
+  const given = await withVaultsOpened(engine.store, await inputFilesOf(spec, inputs), inputs);
   const { store, settings } = engine;
   const reader = new SourceReader(store, tx, engine.outside);
   const context: ActionContext = { store, tx, reader, cluster: clusterId, ...given, ...(await playbooksOf(settings)) };
@@ -69,6 +70,7 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
   );
   const { files, clashes } = mergeFiles(given.files, steps);
   const sources = [inputs.inventory, inputs.variables, inputs.credentials, ...inputs.contents];
+  sources.push(inputs.ansibleVault, inputs.kubeanVault);
   const choice = chooseRunner(settings, spec, inputs.image);
   const identities = steps.map((step) => step.identity);
   return {
@@ -86,7 +88,7 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
       ]),
     ],
     hosts: given.hosts,
-    warnings: [...new Set([...steps.flatMap((step) => step.warnings), ...choice.warnings])],
+    warnings: [...new Set([...steps.flatMap((step) => step.warnings), ...given.warnings, ...choice.warnings])],
     faults: [
       ...(cluster ? [] : [await missingCluster(engine, clusterId)]),
       ...(cluster?.metadata.deletionTimestamp ? [{ path: "spec.cluster", message: "is being deleted." }] : []),

@@ -31,7 +31,7 @@ export function readDocuments(text: string, format: "json" | "yaml"): SourceDocu
   return readYaml(clean);
 }
 
-function isJson(text: string): boolean {
+export function isJson(text: string): boolean {
   try {
     JSON.parse(text);
     return true;

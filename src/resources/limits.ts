@@ -16,6 +16,8 @@ export const LIMITS = {
   dependencies: 100,
   hosts: 50_000,
   inventoryFiles: 2_000,
+  /** In one text. Each takes some milliseconds to open. */
+  encryptedValues: 2_000,
   labels: 64,
   annotationBytes: 64 * 1024,
   patchOperations: 1_000,

@@ -4,12 +4,13 @@ import { describeFault } from "../../resources/problem.ts";
 import { type Context, contextOf } from "../context.ts";
 import { type CommonFlags, clientCommand, outputOption } from "../flags.ts";
 import type { Imported } from "../import/imported.ts";
+import { type VaultFlags, withVaultKeys } from "../import/vault-keys.ts";
 import { qualifiedName } from "../kinds.ts";
 import { printData } from "../output/data.ts";
 import { indent, warn } from "../output/terminal.ts";
 import { announce } from "./apply.ts";
 
-interface ImportFlags extends CommonFlags {
+interface ImportFlags extends CommonFlags, VaultFlags {
   name: string;
   dryRun?: boolean;
 }
@@ -23,15 +24,18 @@ export function addImport(program: Command): void {
     .description("make a cluster from an inventory of Ansible's, Kubespray's, KubeKey's or kubean's")
     .argument("<path>", "a file, a folder, or - for stdin")
     .requiredOption("--name <cluster>", "the cluster to create, or whose inventory to replace")
+    .option("--vault-password-file <file>", "store this as the password of the inventory's Ansible Vault values")
+    .option("--kubean-key-file <file>", "store this as the private key of its VAULT; passwords")
     .option("--dry-run", "check, and store nothing")
     .addOption(outputOption())
     .action((path: string, flags: ImportFlags, command: Command) => importPath(contextOf(command), path, flags));
 }
 
-async function importPath(context: Context, path: string, { name, dryRun = false }: ImportFlags): Promise<void> {
+async function importPath(context: Context, path: string, flags: ImportFlags): Promise<void> {
+  const { name, dryRun = false } = flags;
   // The parsers would slow the start of every other command.
   const { readPath } = await import("../import/read-path.ts");
-  const imported = await readPath(path, name);
+  const imported = await withVaultKeys(await readPath(path, name), name, flags);
   const cluster = imported.spec ? [await clusterWith(context.client, name, imported.spec)] : [];
   const { items } = await context.client
     .apply([...imported.documents, ...cluster], { dryRun })

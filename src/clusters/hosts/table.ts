@@ -2,19 +2,24 @@ import { invalid } from "../../resources/problem.ts";
 import { Recent } from "../../resources/recent.ts";
 import { withUnixLines } from "../../resources/text.ts";
 import { dataMasking, variablesMasking } from "../../secrets/masks.ts";
+import type { SourceKind } from "../../sources/reference.ts";
 import type { Source, SourceReader } from "../../sources/source-reader.ts";
 import type { Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { isVaultFile } from "../ansible-yaml.ts";
 import { withinText } from "../checks.ts";
 import { readInventory } from "../inventory/read.ts";
 import { type ResolvedInventory, resolveInventory } from "../inventory/resolve.ts";
 import { type ClusterState, clusters } from "../kind.ts";
 import { readVariables } from "../variables.ts";
+import { decryptAnsibleVault } from "../vault/ansible-vault.ts";
 import { connectionOf } from "./connection.ts";
 import type { Host } from "./schema.ts";
 
 /** A host whose variables are not merged yet. */
 export type HostRow = Omit<Host, "variables"> & { inventory: ResolvedInventory };
+
+type ReferenceField = "hostsConfRef" | "varsConfRef" | "ansibleVaultRef";
 
 /** Each page of a list would otherwise read the whole inventory again. */
 const tables = new Recent<HostRow[]>(8);
@@ -25,26 +30,30 @@ export async function readHostTable(
   reader: SourceReader,
   { metadata, state }: Stored<ClusterState>,
 ): Promise<HostRow[]> {
-  const follow = async (field: "hostsConfRef" | "varsConfRef", key: string): Promise<Source | undefined> => {
-    const found = state[field] && (await reader.find("ConfigMap", state[field], metadata, key));
+  const follow = async (field: ReferenceField, kind: SourceKind, key: string): Promise<Source | undefined> => {
+    const found = state[field] && (await reader.find(kind, state[field], metadata, key));
     if (found && "unresolved" in found) throw invalid([{ path: `spec.${field}`, message: found.unresolved }]);
     return found;
   };
   const [hosts, vars] = await Promise.all([
-    follow("hostsConfRef", "hosts.yml"),
-    follow("varsConfRef", "group_vars.yml"),
+    follow("hostsConfRef", "ConfigMap", "hosts.yml"),
+    follow("varsConfRef", "ConfigMap", "group_vars.yml"),
   ]);
   const [shown, hostsText, varsText] = await Promise.all([
     tx.readShown(clusters, metadata),
     hosts?.load(),
     vars?.load(),
   ]);
+  const path = hosts ? "spec.hostsConfRef" : "spec.inventory";
+  const text = withUnixLines(hostsText ?? shown.inventory ?? "");
+  const password = isVaultFile(text) ? await follow("ansibleVaultRef", "Secret", "password") : undefined;
+  const plain = isVaultFile(text) ? await openInventory(text, password, path) : text;
   const versions = [hosts?.version, vars?.version, state.inventoryHash, state.inventoryFilesHash, state.varsHash];
   return tables.get(versions.join(), () => {
-    const inventory = readInventory(hostsText === undefined ? (shown.inventory ?? "") : masked(hostsText));
+    const inventory = readInventory(masked(plain));
     const given = readVariables(masked(varsText ?? ""));
     const faults = [
-      ...withinText(inventory.faults, hosts ? "spec.hostsConfRef" : "spec.inventory", "the inventory"),
+      ...withinText(inventory.faults, path, "the inventory"),
       ...withinText(given.faults, "spec.varsConfRef", "group_vars.yml"),
     ];
     if (faults.length > 0) throw invalid(faults);
@@ -57,6 +66,14 @@ export async function readHostTable(
       inventory: resolved,
     }));
   });
+}
+
+async function openInventory(text: string, password: Source | undefined, path: string): Promise<string> {
+  const opened = password
+    ? await decryptAnsibleVault(text, (await password.load()).trim())
+    : { fault: "It is encrypted with Ansible Vault. Name its password's Secret in ansibleVaultRef." };
+  if ("fault" in opened) throw invalid([{ path, message: opened.fault }]);
+  return opened.plain;
 }
 
 function masked(text: string): string {

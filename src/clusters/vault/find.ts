@@ -1,0 +1,89 @@
+import { isPair, isScalar, type Scalar, visit } from "yaml";
+import { Problem } from "../../resources/problem.ts";
+import { parseYaml } from "../../resources/yaml.ts";
+import { isVaultFile } from "../ansible-yaml.ts";
+import { SECTION } from "../inventory/ini.ts";
+import { toIniValue } from "../inventory/ini-value.ts";
+import { KUBEAN_PREFIX } from "./kubean-vault.ts";
+
+export type Syntax = "yaml" | "json" | "ini";
+
+/** An encrypted value's place in a text. */
+export interface Encrypted {
+  start: number;
+  end: number;
+  value: string;
+  /** What must stand there for Ansible to get the real value. Nothing, if Ansible opens it as it is. */
+  rewrite(plain: string): string | undefined;
+}
+
+const TEMPLATE = /\{[{%#]/;
+
+export function mayHoldEncrypted(text: string): boolean {
+  return text.includes(KUBEAN_PREFIX);
+}
+
+/** Finds Ansible Vault's values and kubean's, outside comments. A text that cannot be parsed has none. */
+export function findEncrypted(text: string, syntax: Syntax): Encrypted[] {
+  if (!mayHoldEncrypted(text)) return [];
+  try {
+    return syntax === "ini" ? findInIni(text) : findInYaml(text, syntax);
+  } catch (error) {
+    if (error instanceof Problem) return [];
+    throw error;
+  }
+}
+
+function findInYaml(text: string, syntax: Syntax): Encrypted[] {
+  const found: Encrypted[] = [];
+  for (const document of parseYaml(text)) {
+    visit(document, {
+      Scalar(role, scalar, ancestors) {
+        const value = scalar.source ?? "";
+        if (role === "key" || !(isVaultFile(value) || value.startsWith(KUBEAN_PREFIX))) return;
+        const parent = ancestors.at(-1);
+        const key = isPair(parent) && isScalar(parent.key) ? parent.key.source : undefined;
+        const isMarked = scalar.tag !== undefined || key === "__ansible_vault";
+        const rewrite = (plain: string): string | undefined => {
+          if (isVaultFile(value)) return isMarked ? undefined : marked("vault", value, syntax);
+          return TEMPLATE.test(plain) ? marked("unsafe", plain, syntax) : JSON.stringify(plain);
+        };
+        found.push({ ...placeOf(scalar, text), value, rewrite });
+      },
+    });
+  }
+  return found;
+}
+
+/** With its tag, which must go when the value is replaced. */
+function placeOf({ range, tag }: Scalar, text: string): { start: number; end: number } {
+  const [start = 0, end = 0] = range ?? [];
+  const before = text.slice(Math.max(0, start - 64), start);
+  const tagged = tag ? (/![\w!-]*\s+$/.exec(before)?.[0].length ?? 0) : 0;
+  return { start: start - tagged, end: start + text.slice(start, end).trimEnd().length };
+}
+
+function marked(mark: "vault" | "unsafe", value: string, syntax: Syntax): string {
+  return syntax === "json" ? JSON.stringify({ [`__ansible_${mark}`]: value }) : `!${mark} ${JSON.stringify(value)}`;
+}
+
+/** INI has no way to write a value of Ansible Vault's. */
+function findInIni(text: string): Encrypted[] {
+  const found: Encrypted[] = [];
+  let [lineStart, isUnderVars] = [0, false];
+  for (const line of text.split("\n")) {
+    const header = SECTION.exec(line.trim());
+    if (header) isUnderVars = header[2] === "vars";
+    const place = isUnderVars ? "vars" : "host";
+    // INI has no !unsafe either.
+    const rewrite = (plain: string): string =>
+      toIniValue(TEMPLATE.test(plain) ? `{% raw %}${plain}{% endraw %}` : plain, place);
+    const content = /^\s*[#;]/.test(line) ? "" : line.replace(/\s#.*/, "");
+    for (const match of content.matchAll(/(?<==[ \t]{0,64})(["']?)(VAULT;[\w+/=]*)\1(?=\s|$)/g)) {
+      const start = lineStart + match.index;
+      found.push({ start, end: start + match[0].length, value: match[2] ?? "", rewrite });
+    }
+    lineStart += line.length + 1;
+  }
+  return found;
+}

@@ -1,0 +1,72 @@
+import type { KeyObject } from "node:crypto";
+import { isJson } from "../../resources/documents.ts";
+import { LIMITS } from "../../resources/limits.ts";
+import { lineAt, withUnixLines } from "../../resources/text.ts";
+import { replaceSpans } from "../../secrets/restore-text.ts";
+import { isVaultFile } from "../ansible-yaml.ts";
+import { formatOf } from "../inventory/read.ts";
+import type { TextFault } from "../text-faults.ts";
+import { type Decrypted, decryptAnsibleVault } from "./ansible-vault.ts";
+import { findEncrypted, type Syntax } from "./find.ts";
+import { decryptKubeanPassword } from "./kubean-vault.ts";
+
+export interface VaultKeys {
+  password?: string;
+  kubeanKey?: KeyObject;
+}
+
+export interface OpenedText {
+  /** What an attempt gets. Ansible opens its own vaults, and knows nothing of kubean's. */
+  given: string;
+  /** The text, or what it holds if it was encrypted as a whole. Its values are still encrypted. */
+  plain: string;
+  /** The real values, by their encrypted form. */
+  values: Map<string, string>;
+  /** It holds something of Ansible Vault's, and there is no password. */
+  isLocked: boolean;
+  faults: TextFault[];
+}
+
+const NO_KUBEAN_KEY = { fault: "A VAULT; password needs kubean's private key. Name its Secret in kubeanVaultRef." };
+
+export async function openText(text: string, role: "inventory" | "variables", keys: VaultKeys): Promise<OpenedText> {
+  const unopened = { given: text, plain: text, values: new Map<string, string>(), isLocked: false, faults: [] };
+  if (!isVaultFile(text)) return openValues(text, role, keys);
+  if (keys.password === undefined) return { ...unopened, isLocked: true };
+  const whole = await decryptAnsibleVault(text, keys.password);
+  if ("fault" in whole) return { ...unopened, faults: [{ message: whole.fault }] };
+  const opened = await openValues(withUnixLines(whole.plain), role, keys);
+  return opened.given === opened.plain ? { ...opened, given: text } : opened;
+}
+
+async function openValues(text: string, role: "inventory" | "variables", keys: VaultKeys): Promise<OpenedText> {
+  const found = findEncrypted(text, syntaxOf(text, role));
+  const opened: OpenedText = { given: text, plain: text, values: new Map(), isLocked: false, faults: [] };
+  const distinct = new Map(found.toReversed().map(({ value, start }) => [value, start]));
+  if (distinct.size > LIMITS.encryptedValues) {
+    const message = `It has more than ${LIMITS.encryptedValues} encrypted values. Encrypt the file as a whole.`;
+    return { ...opened, faults: [{ message }] };
+  }
+  // One at a time, since each holds a thread that the whole process shares.
+  for (const [value, start] of [...distinct].toSorted((a, b) => a[1] - b[1])) {
+    const result = await decrypt(value, keys);
+    if (!result) opened.isLocked = true;
+    else if ("plain" in result) opened.values.set(value, result.plain);
+    else if (opened.faults.push({ line: lineAt(text, start), message: result.fault }) >= LIMITS.faults) break;
+  }
+  opened.given = replaceSpans(text, found, (place) => {
+    const plain = opened.values.get(place.value);
+    return (plain === undefined ? undefined : place.rewrite(plain)) ?? text.slice(place.start, place.end);
+  });
+  return opened;
+}
+
+async function decrypt(value: string, { password, kubeanKey }: VaultKeys): Promise<Decrypted | undefined> {
+  if (isVaultFile(value)) return password === undefined ? undefined : decryptAnsibleVault(value, password);
+  return kubeanKey ? decryptKubeanPassword(value, kubeanKey) : NO_KUBEAN_KEY;
+}
+
+function syntaxOf(text: string, role: "inventory" | "variables"): Syntax {
+  if (role === "inventory" && formatOf(text) === "ini") return "ini";
+  return isJson(text) ? "json" : "yaml";
+}
