@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { secondsIn } from "../resources/duration.ts";
 
 export type Format = "json" | "yaml" | "name";
 
@@ -68,15 +69,9 @@ export function wholeNumberFrom(least: number): (text: string) => number {
   };
 }
 
-const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600, d: 86_400 };
-const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
-
 /** A bare number is seconds. */
 export function parseSeconds(text: string): number {
-  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
-  if (text === "" || text.replace(DURATION_PART, "") !== "") {
-    throw new InvalidArgumentError("It must be a duration such as 90s, 10m or 1h30m.");
-  }
-  const parts = [...text.matchAll(DURATION_PART)];
-  return parts.reduce((total, [, amount, unit = ""]) => total + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+  const seconds = /^\d+(\.\d+)?$/.test(text) ? Number(text) : secondsIn(text);
+  if (seconds === undefined) throw new InvalidArgumentError("It must be a duration such as 90s, 10m or 1h30m.");
+  return seconds;
 }
