@@ -20,7 +20,8 @@ export function digestOf(hash: Hash, spec: OperationSpec, inputs: InputVersions,
     words: splitWords(action.extraArgs),
     identity: identities[index],
   }));
-  return hash(canonicalJson({ cluster: spec.cluster, steps, vars: spec.vars ?? {}, inputs }));
+  const literalVars = spec.literalVars?.length ? spec.literalVars.toSorted() : undefined;
+  return hash(canonicalJson({ cluster: spec.cluster, steps, vars: spec.vars ?? {}, literalVars, inputs }));
 }
 
 function withoutDefaults<Value extends Partial<Hook>>(action: Value): Value {

@@ -13,6 +13,7 @@ import { withFinalNewline, withUnixLines } from "../resources/text.ts";
 import type { LaunchFile } from "../runners/runner.ts";
 import { dataMasking, variablesMasking } from "../secrets/masks.ts";
 import { type Input, type Inputs, isFound } from "./inputs.ts";
+import { literalVarsFiles } from "./literal-vars.ts";
 import type { OperationSpec } from "./spec.ts";
 
 /** An input as an attempt gets it, and what reading it showed. */
@@ -53,7 +54,7 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
   const key = await examine(inputs.credentials, examineKey);
   const beside = await examineInventoryFiles(inputs.inventoryFiles);
   const hosts = hostsOf(inventory, beside, inputs.versions.inventory);
-  const variableFiles = variableFilesOf(variables, spec.vars);
+  const variableFiles = [...variableFilesOf(variables, spec.vars), ...literalVarsFiles(spec)];
   return {
     files: [...[inventory, key, ...beside].flatMap((part) => part?.file ?? []), ...variableFiles],
     secrets: [inventory, variables, key, ...beside].flatMap((part) => part?.secrets ?? []),

@@ -21,6 +21,7 @@ import { withVaultsOpened } from "./encrypted-inputs.ts";
 import type { Engine } from "./engine.ts";
 import { inputFilesOf } from "./input-files.ts";
 import { type Input, isFound, resolveInputs, type SpecStep, stepsOf } from "./inputs.ts";
+import { literalVarsFaults, writtenVars } from "./literal-vars.ts";
 import { playbooksOf } from "./playbook-catalogue.ts";
 import type { InputVersions, Venue } from "./record.ts";
 import { type OperationSpec, specMasking } from "./spec.ts";
@@ -95,7 +96,8 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
       ...(cluster || spec.image ? choice.faults : []),
       ...inputs.faults,
       ...given.faults,
-      ...placeholderFaults(spec.vars, "spec.vars"),
+      ...placeholderFaults(writtenVars(spec), "spec.vars"),
+      ...literalVarsFaults(spec),
       ...stepsOf(spec).flatMap(specStepFaults),
       ...steps.flatMap(({ path, faults }) =>
         faults.map(({ field, message }) => ({ path: `${path}.${field}`, message })),

@@ -36,6 +36,11 @@ export const operationSpecSchema = z
     image: imageSchema.optional(),
     ...actionFields,
     vars: z.record(z.string(), z.unknown()).optional().meta({ description: "They beat the cluster's variables." }),
+    literalVars: z
+      .array(z.string().min(1).max(253))
+      .max(1000)
+      .optional()
+      .meta({ description: "Names in vars whose text Ansible must never read as a Jinja template." }),
     preHook: hooksSchema,
     postHook: hooksSchema.meta({ description: "They run only after success." }),
     failureHook: hooksSchema.meta({ description: "They run after a failed step." }),
