@@ -33,6 +33,18 @@ jobs:
 settings: {}
 extraEnv: []
 
+# A Vault that secret references may point to. It needs either role or tokenSecret.
+vault:
+  address: ""
+  # For a Kubernetes login. Bind it to the accounts NAME-api and NAME-worker.
+  role: ""
+  authMount: kubernetes
+  tokenSecret: { name: "", key: token }
+  caSecret: { name: "", key: ca.crt }
+  # The KV version 2 engine, and each namespace's folder in it.
+  mount: secret
+  folder: clusterops/{namespace}
+
 api:
   replicas: 2
   # A kubernetes.io/tls Secret. With it, the API serves HTTPS.

@@ -5,7 +5,7 @@ import { DEFAULT_NAMESPACE, formatId, nameSchema, namespaceSchema } from "../res
 import { Problem } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
 import type { Service } from "../service/service.ts";
-import { forStatus } from "../sources/source-reader.ts";
+import { forStatus } from "../sources/for-status.ts";
 import type { Signals } from "../store/signals.ts";
 import { Changes } from "../store/watch.ts";
 import { requireToken } from "./authenticate.ts";

@@ -2,8 +2,10 @@ import { conflicts, isEmptyScope } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
 import { createLog } from "../logs/log-store.ts";
 import { formatId } from "../resources/envelope.ts";
-import { messageOf } from "../resources/problem.ts";
+import { errorCode, messageOf } from "../resources/problem.ts";
 import { type Cause, LaunchRefused } from "../runners/runner.ts";
+import { PinnedValueGone } from "../sources/vault/pin.ts";
+import { VAULT_UNAVAILABLE } from "../sources/vault/server.ts";
 import { outageOf } from "../store/connection.ts";
 import { markDue } from "../store/due.ts";
 import { Overtaken, type Transaction } from "../store/transaction.ts";
@@ -122,18 +124,20 @@ async function admit(engine: WorkerEngine, tx: Transaction, record: OperationRec
 }
 
 async function prepare(engine: WorkerEngine, record: OperationRecord): Promise<Next> {
-  const launch = await launchOf(engine.store, record);
   try {
+    const launch = await launchOf(engine, record);
     const placement = await requireRunner(engine, record.state.attempt).prepare(launch);
     return await update(engine, record, { placement, reason: undefined, message: undefined });
   } catch (error) {
     if (error instanceof Overtaken || outageOf(error)) throw error;
     const message = messageOf(error);
     if (error instanceof LaunchRefused) {
-      const outcome = outcomeWithoutRun(record.state.attempt, { reason: "Refused", message });
+      const reason = error instanceof PinnedValueGone ? "SecretUnreadable" : "Refused";
+      const outcome = outcomeWithoutRun(record.state.attempt, { reason, message });
       return act(engine, record, { action: "finish", outcome });
     }
-    await explain(engine, record, { reason: "RunnerUnavailable", message: `It cannot be launched yet: ${message}` });
+    const reason = errorCode(error) === VAULT_UNAVAILABLE ? VAULT_UNAVAILABLE : "RunnerUnavailable";
+    await explain(engine, record, { reason, message: `It cannot be launched yet: ${message}` });
     throw error;
   }
 }

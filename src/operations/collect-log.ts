@@ -28,7 +28,7 @@ export async function collectLog(
   if (!attempt.instance) return closeLog(engine, attempt, log, "");
 
   const cursor: Cursor = log.cursor ? (JSON.parse(log.cursor) as Cursor) : { output: "" };
-  const transcript = new Transcript(attempt, await secretsOf(store, attempt), cursor.mask);
+  const transcript = new Transcript(attempt, await secretsOf(engine, attempt), cursor.mask);
   const progress = new Progress(store, refOf(record, attempt));
   let { turn } = log;
   try {

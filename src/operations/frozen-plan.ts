@@ -1,9 +1,10 @@
 import type { StartFiles } from "../actions/action-type.ts";
-import type { Folder, Launch, Stage } from "../runners/runner.ts";
+import type { Launch, LaunchFile, Stage } from "../runners/runner.ts";
 import type { Store } from "../store/store.ts";
 import { readText, retainText } from "../store/texts.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
+import { withPinnedValues } from "./pinned-files.ts";
 import type { Plan } from "./plan.ts";
 import { type Attempt, type Frozen, type OperationRecord, refOf } from "./record.ts";
 import type { OperationSpec } from "./spec.ts";
@@ -11,7 +12,7 @@ import type { OperationSpec } from "./spec.ts";
 /** Files and secrets are named by hash, so operations that share an inventory store it once. */
 interface StoredPlan {
   steps: { stage: Stage; script: string }[];
-  files: { folder: Folder; name: string; text: string }[];
+  files: LaunchFile[];
   secrets: string;
   resources: OperationSpec["resources"];
 }
@@ -56,10 +57,15 @@ async function readStartFiles(store: Store, { startFiles }: Attempt): Promise<St
   return startFiles ? (JSON.parse(await requireText(store, startFiles)) as StartFiles) : { files: [], secrets: [] };
 }
 
-export async function launchOf(store: Store, record: OperationRecord): Promise<Launch> {
+function withTexts(store: Store, files: LaunchFile[]): Promise<LaunchFile[]> {
+  return Promise.all(files.map(async (file) => ({ ...file, text: await requireText(store, file.text) })));
+}
+
+export async function launchOf(engine: Engine, record: OperationRecord): Promise<Launch> {
+  const { store } = engine;
   const { attempt, activeDeadlineSeconds } = record.state;
   const { steps, files, resources } = await readPlan(store, attempt);
-  const frozen = await Promise.all(files.map(async (file) => ({ ...file, text: await requireText(store, file.text) })));
+  const frozen = await withTexts(store, files);
   return {
     ref: refOf(record),
     image: attempt.frozen.image,
@@ -67,12 +73,16 @@ export async function launchOf(store: Store, record: OperationRecord): Promise<L
     resources,
     deadlineSeconds: activeDeadlineSeconds,
     nonce: attempt.nonce,
-    files: [...frozen, ...(await readStartFiles(store, attempt)).files],
+    files: await withPinnedValues(engine, attempt, [...frozen, ...(await readStartFiles(store, attempt)).files]),
     steps: steps.flatMap((step, index) => (attempt.steps[index]?.fromAttempt ? [] : [{ ...step, index }])),
   };
 }
 
-export async function secretsOf(store: Store, attempt: Attempt): Promise<string[]> {
-  const frozen = JSON.parse(await requireText(store, (await readPlan(store, attempt)).secrets)) as string[];
-  return [...frozen, ...(await readStartFiles(store, attempt)).secrets];
+export async function secretsOf(engine: Engine, attempt: Attempt): Promise<string[]> {
+  const { store } = engine;
+  const [plan, atStart] = await Promise.all([readPlan(store, attempt), readStartFiles(store, attempt)]);
+  const frozen = JSON.parse(await requireText(store, plan.secrets)) as string[];
+  const pinsOf = (files: LaunchFile[]): LaunchFile[] => files.filter((file) => file.isPin);
+  const pins = [...(await withTexts(store, pinsOf(plan.files))), ...pinsOf(atStart.files)];
+  return [...frozen, ...atStart.secrets, ...(await withPinnedValues(engine, attempt, pins)).map(({ text }) => text)];
 }

@@ -12,6 +12,7 @@ import { Recent } from "../resources/recent.ts";
 import { withFinalNewline, withUnixLines } from "../resources/text.ts";
 import type { LaunchFile } from "../runners/runner.ts";
 import { dataMasking, variablesMasking } from "../secrets/masks.ts";
+import { inForm, type SecretFile } from "../sources/source.ts";
 import { type Input, type Inputs, isFound } from "./inputs.ts";
 import { literalVarsFiles } from "./literal-vars.ts";
 import type { OperationSpec } from "./spec.ts";
@@ -51,7 +52,8 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
   };
   const inventory = await examine(inputs.inventory, examineInventory);
   const variables = await examine(inputs.variables, inputs.variables?.isJson ? examineOwnVariables : examineVariables);
-  const key = await examine(inputs.credentials, examineKey);
+  const key = await examineKey(inputs.credentials);
+  faults.push(...(key?.faults ?? []));
   const beside = await examineInventoryFiles(inputs.inventoryFiles);
   const hosts = hostsOf(inventory, beside, inputs.versions.inventory);
   const variableFiles = [...variableFilesOf(variables, spec.vars), ...literalVarsFiles(spec)];
@@ -132,9 +134,9 @@ function examineOwnVariables(json: string): Examined {
   };
 }
 
-function examineKey(source: string): Examined {
-  const text = withFinalNewline(withUnixLines(source).trim());
-  const isPublic = /^(?:ssh-|ecdsa-|sk-)|^-+ ?BEGIN [A-Z2 ]*PUBLIC KEY/.test(text);
+async function examineKey(input: Input | undefined): Promise<(SecretFile & { faults: Fault[] }) | undefined> {
+  if (!isFound(input)) return undefined;
+  const isPublic = /^(?:ssh-|ecdsa-|sk-)|^-+ ?BEGIN [A-Z2 ]*PUBLIC KEY/.test(inForm(await input.load(), "pem"));
   const faults = isPublic ? [{ message: "this is a public key. Store the private one, without .pub." }] : [];
-  return { file: { folder: "auth", name: "ssh-privatekey", text }, secrets: [text], faults };
+  return { ...(await input.asFile("ssh-privatekey", "pem")), faults: withinText(faults, input.path, input.label) };
 }

@@ -79,7 +79,7 @@ export async function presentOperation(
   };
 }
 
-/** A status must stay readable while Kubernetes is away, so then it only leaves this out. */
+/** A status must stay readable while Kubernetes or Vault is away, so then it only leaves this out. */
 async function changesOf(view: View, record: OperationRecord, spec: OperationSpec): Promise<string[] | undefined> {
   const cluster = await view.tx.read(clusters, clusterOf(record));
   try {

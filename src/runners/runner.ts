@@ -37,6 +37,8 @@ export interface LaunchFile {
   /** A path within the folder, whose segments are of `A-Za-z0-9._-`. */
   name: string;
   text: string;
+  /** The text names a value in Vault. The engine puts that in its place before a runner gets the file. */
+  isPin?: boolean;
 }
 
 export interface LaunchStep {

@@ -9,6 +9,7 @@ import { check } from "../resources/validation.ts";
 import { RUNNER_NAMES } from "../runners/runner.ts";
 import { defaultDataDir } from "./data-folder.ts";
 import { flagOf, SETTINGS, type Setting, type SettingName, variableOf } from "./settings.ts";
+import { vaultAddressSchema, vaultComplaints, vaultFolderSchema, vaultMountSchema } from "./vault-config.ts";
 
 function whole(least: number, most = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
   return z.string().regex(/^\d+$/, "must be a whole number.").transform(Number).pipe(z.number().min(least).max(most));
@@ -98,6 +99,15 @@ const configSchema = z.object({
   sourceNamespaces: list(namespaceSchema).optional(),
   allowedAddresses: list(addressRuleSchema).default([]),
   trustKubeconfigs: z.stringbool("must be true or false.").default(false),
+  vaultAddress: vaultAddressSchema.optional(),
+  vaultCa: path("file").optional(),
+  vaultToken: z.string().optional(),
+  vaultTokenFile: z.string().optional(),
+  vaultRole: z.string().optional(),
+  vaultAuthMount: vaultMountSchema,
+  vaultJwtFile: z.string(),
+  vaultMount: vaultMountSchema,
+  vaultFolder: vaultFolderSchema,
   defaultImage: imageSchema.optional(),
   defaultImageTag: z.string().regex(new RegExp(`^${TAG}$`), "must be an image's tag."),
   toolsImage: imageSchema.optional(),
@@ -128,6 +138,7 @@ export function readConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config
   }
   if (value && Boolean(value.tlsCert) !== Boolean(value.tlsKey))
     complaints.push("--tls-cert and --tls-key go together.");
+  if (value) complaints.push(...vaultComplaints(value));
   if (!value || complaints.length > 0) throw new Error(complaints.join("\n"));
   if (value.allowedAddresses.length === 0) value.allowedAddresses = defaultAllowedAddresses(value.host);
   return value;

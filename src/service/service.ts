@@ -6,6 +6,7 @@ import { WakeUps } from "../queue/wake-ups.ts";
 import { UnknownKey } from "../secrets/cipher.ts";
 import type { OutsideSources } from "../sources/reference.ts";
 import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
+import { Vault } from "../sources/vault/vault.ts";
 import { Store, UnfinishedRestore } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import { Metrics } from "./metrics.ts";
@@ -36,10 +37,12 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
 
   const wakeUps = new WakeUps(connection, logger);
   shutdown.add(() => wakeUps.close());
+  const vault = config.vaultAddress ? new Vault(config, logger) : undefined;
+  shutdown.add(() => vault?.close());
   const metrics = new Metrics(store);
   const engine: Engine = {
     store,
-    outside: await outsideSourcesOf(config, kubernetes),
+    outside: { ...(await outsideSourcesOf(config, kubernetes)), vault },
     settings: config,
     logger,
     wake: (cluster) => wakeUps.send(cluster),

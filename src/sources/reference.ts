@@ -1,11 +1,25 @@
 import { z } from "zod";
 import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
 
+/** No segment can be "." or "..", or hold an escape, so a path cannot leave the folder that it is put under. */
+export const VAULT_PATH = /^\w[\w.@-]*(?:\/\w[\w.@-]*)*$/;
+
+const vaultPathSchema = z
+  .string()
+  .regex(VAULT_PATH, 'must be a path within the namespace\'s folder in Vault, such as "edge-1/ssh".');
+
 export const referenceSchema = z
   .strictObject({
-    name: nameSchema,
+    name: z.string().max(253, { abort: true }).meta({ description: "In Vault, a path within the namespace's folder." }),
     namespace: namespaceSchema.optional().meta({ description: "By default, that of the resource that refers." }),
-    source: z.enum(["service", "kubernetes"]).optional().meta({ description: "Needed when both have one." }),
+    source: z
+      .enum(["service", "kubernetes", "vault"])
+      .optional()
+      .meta({ description: "Needed for Vault, and when both the service and Kubernetes have one." }),
+  })
+  .superRefine(({ name, source }, context) => {
+    const message = (source === "vault" ? vaultPathSchema : nameSchema).safeParse(name).error?.issues[0]?.message;
+    if (message) context.addIssue({ code: "custom", path: ["name"], message });
   })
   .meta({ id: "Reference" });
 
@@ -13,9 +27,25 @@ export type Reference = z.infer<typeof referenceSchema>;
 
 export type SourceKind = "ConfigMap" | "Secret";
 
-/** ConfigMaps and Secrets that live in Kubernetes. */
+/** A definite answer: asking again changes nothing until someone mends it. An outage is thrown instead, as a 503. */
+export interface Unresolved {
+  unresolved: string;
+}
+
+export interface VaultSecret {
+  version: number;
+  values: Record<string, string>;
+}
+
+export interface VaultSecrets {
+  /** The latest version, unless one is given. Throws a 503 Problem when Vault cannot say. */
+  read(namespace: string, name: string, version?: number): Promise<VaultSecret | Unresolved>;
+}
+
+/** ConfigMaps and Secrets that live in Kubernetes or in Vault. */
 export interface OutsideSources {
   readonly namespaces: readonly string[];
   /** Returns the values by key, a Secret's decoded. Throws a 503 Problem when Kubernetes cannot say. */
   read(kind: SourceKind, namespace: string, name: string): Promise<Record<string, string> | undefined>;
+  vault?: VaultSecrets;
 }

@@ -1,61 +1,47 @@
 import { formatId, type ResourceId } from "../resources/envelope.ts";
 import { own } from "../resources/json.ts";
-import { unavailable } from "../resources/problem.ts";
 import { didYouMean } from "../resources/suggest.ts";
 import { keys } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { configMaps, decodeSecretValue, secrets } from "./kinds.ts";
-import type { OutsideSources, Reference, SourceKind } from "./reference.ts";
+import type { OutsideSources, Reference, SourceKind, Unresolved, VaultSecret } from "./reference.ts";
 import { type Source, storableSource } from "./source.ts";
+import { NO_VAULT, pinnedSource } from "./vault/pin.ts";
 
-export type { Source };
-
-export interface Unresolved {
-  unresolved: string;
-}
+export type { Source, Unresolved };
 
 export const NO_OUTSIDE_SOURCES: OutsideSources = { namespaces: [], read: () => Promise.resolve(undefined) };
 
-/** A status is worth more prompt than whole. */
-const STATUS_PATIENCE_MS = 1500;
+/** All the keys of one ConfigMap or Secret, as they stood at one moment. */
+export interface Opened {
+  label: string;
+  keys: string[];
+  get(key: string): Source | undefined;
+}
 
-/** Shares each answer for a while, so that a list of operations asks Kubernetes once for a ConfigMap. */
-export function forStatus(outside: OutsideSources, sharedMs: number): OutsideSources {
-  const answers = new Map<string, Answer>();
+function opened(
+  label: string,
+  entries: Record<string, string>,
+  sourceOf: (key: string, entry: string) => Source,
+): Opened {
   return {
-    namespaces: outside.namespaces,
-    read(kind, namespace, name) {
-      const key = `${kind} ${namespace}/${name}`;
-      const known = answers.get(key);
-      if (known) return known;
-      const answer = promptly(outside.read(kind, namespace, name));
-      if (sharedMs === 0) return answer;
-      const forget = (): void => void setTimeout(() => answers.delete(key), sharedMs).unref();
-      answers.set(key, answer);
-      answer.then(forget, forget);
-      return answer;
+    label,
+    keys: Object.keys(entries),
+    get(key) {
+      const entry = own(entries, key);
+      return entry === undefined ? undefined : sourceOf(key, entry);
     },
   };
 }
 
-type Answer = ReturnType<OutsideSources["read"]>;
-
-function promptly(answer: Answer): Answer {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(
-      () => reject(unavailable("KubernetesUnavailable", "Kubernetes is slow.")),
-      STATUS_PATIENCE_MS,
-    );
-    void answer.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
-
-/** Follows references to the service's ConfigMaps and Secrets, and to those in Kubernetes. */
+/** Follows references to the service's ConfigMaps and Secrets, and to those in Kubernetes and in Vault. */
 export class SourceReader {
   readonly #store: Store;
   readonly #tx: Transaction;
   readonly #outside: OutsideSources;
+  /** So that a user name and its password come from one version. */
+  readonly #fromVault = new Map<string, Promise<VaultSecret | Unresolved>>();
 
   constructor(store: Store, tx: Transaction, outside: OutsideSources) {
     this.#store = store;
@@ -64,6 +50,13 @@ export class SourceReader {
   }
 
   async find(kind: SourceKind, reference: Reference, owner: ResourceId, key: string): Promise<Source | Unresolved> {
+    const found = await this.open(kind, reference, owner);
+    if ("unresolved" in found) return found;
+    return found.get(key) ?? { unresolved: `${found.label} has no key "${key}".${didYouMean(key, found.keys)}` };
+  }
+
+  async open(kind: SourceKind, reference: Reference, owner: ResourceId): Promise<Opened | Unresolved> {
+    if (reference.source === "vault") return this.#openInVault(kind, reference, owner);
     const id = { namespace: reference.namespace ?? owner.namespace, name: reference.name };
     const definition = kind === "Secret" ? secrets : configMaps;
     const asksKubernetes = reference.source !== "service" && this.#outside.namespaces.includes(id.namespace);
@@ -75,18 +68,35 @@ export class SourceReader {
     if (stored && outside) {
       return { unresolved: `${label} is both in the service and in Kubernetes. Add source: service or kubernetes.` };
     }
-    const entries = stored?.state.hashes ?? outside;
-    if (!entries) return { unresolved: `There is no ${label} ${this.#searched(reference, asksKubernetes)}.` };
-    const entry = own(entries, key);
-    if (entry === undefined)
-      return { unresolved: `${label} has no key "${key}".${didYouMean(key, Object.keys(entries))}` };
-    if (!stored) return storableSource(this.#store.hash(entry), () => Promise.resolve(entry));
+    if (outside) {
+      return opened(label, outside, (_, text) => storableSource(this.#store.hash(text), () => Promise.resolve(text)));
+    }
+    if (!stored) return { unresolved: `There is no ${label} ${this.#searched(reference, asksKubernetes)}.` };
 
-    const load = async (): Promise<string> => {
-      const value = (await this.#tx.readBody(definition, id)).data[key] ?? "";
-      return kind === "Secret" ? decodeSecretValue(value) : value;
-    };
-    return { ...storableSource(entry, load), neededBy: keys.neededBy(definition.plural, id) };
+    return opened(label, stored.state.hashes, (key, hash) => {
+      const load = async (): Promise<string> => {
+        const value = (await this.#tx.readBody(definition, id)).data[key] ?? "";
+        return kind === "Secret" ? decodeSecretValue(value) : value;
+      };
+      return { ...storableSource(hash, load), neededBy: keys.neededBy(definition.plural, id) };
+    });
+  }
+
+  async #openInVault(kind: SourceKind, reference: Reference, { namespace }: ResourceId): Promise<Opened | Unresolved> {
+    const { vault } = this.#outside;
+    if (kind !== "Secret") return { unresolved: "It must name a ConfigMap, and Vault holds only Secrets." };
+    if ((reference.namespace ?? namespace) !== namespace) {
+      return { unresolved: `The namespace "${namespace}" can read only its own folder in Vault. Remove namespace.` };
+    }
+    if (!vault) return NO_VAULT;
+    const id = { namespace, name: reference.name };
+    const answer = this.#fromVault.get(formatId(id)) ?? vault.read(namespace, id.name);
+    this.#fromVault.set(formatId(id), answer);
+    const secret = await answer;
+    if ("unresolved" in secret) return secret;
+    return opened(`Secret "${id.name}" in Vault`, secret.values, (key, value) =>
+      pinnedSource(this.#store, { ...id, version: secret.version, key }, value),
+    );
   }
 
   #searched(reference: Reference, askedKubernetes: boolean): string {

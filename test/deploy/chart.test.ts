@@ -47,6 +47,8 @@ function rightsOf(objects: Objects, account: string) {
     );
 }
 
+const SCRATCH = { name: "tmp", emptyDir: { medium: "Memory", sizeLimit: "320Mi" } };
+
 const external = (externalRedis: object) => ({ redis: { enabled: false }, externalRedis });
 
 describe.skipIf(!hasHelm)("the chart", () => {
@@ -60,6 +62,7 @@ describe.skipIf(!hasHelm)("the chart", () => {
     ["a misspelt value", { worker: { replica: 3 } }, /replica/],
     ["a negative count", { api: { replicas: -1 } }, /replicas/],
     ["a secret among the settings", { settings: { adminToken: "x" } }, /adminToken/],
+    ["a Vault with no login", { vault: { address: "https://vault.test" } }, /exactly one of vault.role/],
     ["a setting out of range", { settings: { maxRunning: 0 } }, /maxRunning/],
     ["root", { podSecurityContext: { runAsUser: 0 } }, /runAsUser/],
     ["a namespace that cannot be", { jobs: { namespace: "Jobs!" } }, /namespace/],
@@ -132,6 +135,22 @@ describe.skipIf(!hasHelm)("the chart", () => {
     expect(configOf(containerOf(objects, "api"))).toMatchObject({ ...shared, adminToken: "secret:mine/admin-token" });
     expect(configOf(containerOf(objects, "worker"))).toMatchObject({ ...shared, adminToken: undefined });
     expect(containerOf(objects, "redis").env).toMatchObject([{ valueFrom: { secretKeyRef: { name: "mine" } } }]);
+  });
+
+  test("points the API and the workers at Vault", async () => {
+    const vault = { address: "https://vault.test", mount: "kv", folder: "fleet/{namespace}" };
+    const byLogin = await render({ vault: { ...vault, role: "ops", authMount: "k8s", caSecret: { name: "root" } } });
+    expect(configOf(containerOf(byLogin, "worker"))).toMatchObject({
+      vaultAddress: vault.address,
+      vaultRole: "ops",
+      vaultAuthMount: "k8s",
+      vaultMount: "kv",
+      vaultFolder: vault.folder,
+      vaultCa: expect.any(String),
+    });
+    expect(podOf(byLogin, "worker").volumes?.[1]).toMatchObject({ name: "vault-ca", secret: { secretName: "root" } });
+    const byToken = await render({ vault: { ...vault, tokenSecret: { name: "vault" } } });
+    expect(configOf(containerOf(byToken, "api")).vaultToken).toBe("secret:vault/token");
   });
 
   test("gives the API and the workers the same settings, and scales them apart", async () => {
@@ -209,10 +228,11 @@ describe.skipIf(!hasHelm)("the chart", () => {
         enableTLSForSentinelMode: true,
       });
       expect(podOf(objects, component).volumes).toEqual([
+        SCRATCH,
         { name: "redis-ca", secret: { secretName: "authority", items: [{ key: "root.pem", path: "ca.crt" }] } },
       ]);
       expect(variable(container, "CLUSTEROPS_REDIS_CA")?.value).toBe(
-        `${container.volumeMounts?.[0]?.mountPath}/ca.crt`,
+        `${container.volumeMounts?.[1]?.mountPath}/ca.crt`,
       );
     }
   });
@@ -240,9 +260,9 @@ describe.skipIf(!hasHelm)("the chart", () => {
     const api = containerOf(objects, "api");
     const probes = [api.startupProbe, api.livenessProbe, api.readinessProbe];
     expect(probes.map((probe) => probe?.httpGet?.scheme)).toEqual(["HTTPS", "HTTPS", "HTTPS"]);
-    expect(variable(api, "CLUSTEROPS_TLS_KEY")?.value).toBe(`${api.volumeMounts?.[0]?.mountPath}/tls.key`);
-    expect(podOf(objects, "api").volumes).toEqual([{ name: "tls", secret: { secretName: "certificate" } }]);
-    expect(podOf(objects, "worker").volumes).toBeUndefined();
+    expect(variable(api, "CLUSTEROPS_TLS_KEY")?.value).toBe(`${api.volumeMounts?.[1]?.mountPath}/tls.key`);
+    expect(podOf(objects, "api").volumes).toEqual([SCRATCH, { name: "tls", secret: { secretName: "certificate" } }]);
+    expect(podOf(objects, "worker").volumes).toEqual([SCRATCH]);
   });
 
   test("has an Ingress and a ServiceMonitor only when asked", async () => {

@@ -4,9 +4,10 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { RUNNER_RIGHTS } from "../../src/service/doctor/kubernetes.ts";
 import type { Finding } from "../../src/service/finding.ts";
 import { RUNNER_RULES } from "../runners/service-account.ts";
+import { freePort } from "../support/http.ts";
 import { hasOpenssl } from "../support/needs.ts";
 import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
-import { certificate, freePort, KEY, launchRedis, scratchFolder, site } from "./site.ts";
+import { certificate, KEY, launchRedis, scratchFolder, site } from "./site.ts";
 
 /** Returns what is not ok, as `level: finding`. */
 async function complaints(machine: ReturnType<typeof site>, words: string[], env: NodeJS.ProcessEnv = {}) {

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import { describe, expect, it } from "vitest";
+import { freePort } from "../support/http.ts";
 import {
   addClusters,
   expectStatus,
-  freePort,
   KEY,
   launchRedis,
   ledger,

@@ -2,18 +2,9 @@ import { once } from "node:events";
 import { copyFileSync } from "node:fs";
 import { connect as connectPlainly } from "node:net";
 import { describe, expect, it } from "vitest";
+import { freePort } from "../support/http.ts";
 import { hasOpenssl } from "../support/needs.ts";
-import {
-  addClusters,
-  certificate,
-  expectStatus,
-  freePort,
-  KEY,
-  launchRedis,
-  scratchFolder,
-  site,
-  submit,
-} from "./site.ts";
+import { addClusters, certificate, expectStatus, KEY, launchRedis, scratchFolder, site, submit } from "./site.ts";
 
 describe.skipIf(!hasOpenssl)("TLS", () => {
   it("serves HTTPS, and takes up a renewed certificate", async () => {

@@ -17,3 +17,9 @@ export async function serveHttp(listener: RequestListener, tls?: { key: string; 
     },
   };
 }
+
+export async function freePort() {
+  const server = await serveHttp(() => undefined);
+  server.close();
+  return server.port;
+}

@@ -5,3 +5,4 @@ export const hasApt = findOnPath("apt-get").length > 0;
 export const hasCompose = findOnPath("docker-compose").length > 0;
 export const hasOpenssl = findOnPath("openssl").length > 0;
 export const hasCurl = findOnPath("curl").length > 0;
+export const hasVault = findOnPath("vault").length > 0;

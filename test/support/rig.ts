@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect } from "vitest";
+import { Cipher } from "../../src/secrets/cipher.ts";
 import { SOCKET_NAME } from "../../src/service/embedded-redis/socket.ts";
 import { eventually, startBeacon } from "./beacon.ts";
 import { startService } from "./service.ts";
@@ -71,6 +72,12 @@ export async function startRig(runner: "local" | "kubernetes", extraArgs: string
       } finally {
         redis.disconnect();
       }
+    },
+    /** Every input that is frozen in Redis, unsealed. */
+    async frozenTexts() {
+      const cipher = new Cipher(readFileSync(join(service.dataDir, "encryption-key"), "utf8").trim());
+      const texts = [...(await rig.dump())].filter(([key]) => key.includes(":text:"));
+      return texts.map(([key, fields]) => cipher.open(JSON.parse(fields).text, key));
     },
     async stop() {
       beacon.close();

@@ -33,6 +33,15 @@
   {{- if $redis.passwordSecret.name }}{{ $_ = set $secret "redisPassword" $redis.passwordSecret }}{{ end -}}
 {{- end -}}
 
+{{- if .Values.vault.address -}}
+  {{- $vault := .Values.vault -}}
+  {{- range $field := list "address" "role" "authMount" "mount" "folder" -}}
+    {{- $_ := set $plain (printf "vault%s" (title $field)) (get $vault $field) -}}
+  {{- end -}}
+  {{- if $vault.caSecret.name }}{{ $_ := set $plain "vaultCa" "/etc/clusterops/vault/ca.crt" }}{{ end -}}
+  {{- if $vault.tokenSecret.name }}{{ $_ := set $secret "vaultToken" $vault.tokenSecret }}{{ end -}}
+{{- end -}}
+
 {{- range $name, $value := merge $plain (.Values.settings | default dict) }}
 {{- /* As JSON, since a large number would otherwise be written with an exponent. */}}
 {{- $text := toJson $value }}

@@ -1,7 +1,7 @@
 {{- range $component := list "api" "worker" }}
 {{- $own := get $.Values $component }}
 {{- $isApi := eq $component "api" }}
-{{- $ca := $.Values.externalRedis.caSecret }}
+{{- $authorities := dict "redis" $.Values.externalRedis.caSecret "vault" $.Values.vault.caSecret }}
 {{- $probe := dict "port" (ternary "api" "metrics" $isApi) "scheme" (empty $own.tlsSecret | ternary "HTTP" "HTTPS") }}
 ---
 apiVersion: apps/v1
@@ -77,24 +77,30 @@ spec:
           {{- end }}
           resources: {{- toYaml $own.resources | nindent 12 }}
           {{- include "clusterops.containerSecurity" $ | nindent 10 }}
-      {{- if or $own.tlsSecret $ca.name }}
           volumeMounts:
+            - {name: tmp, mountPath: /tmp}
             {{- if $own.tlsSecret }}
             - {name: tls, mountPath: /etc/clusterops/tls, readOnly: true}
             {{- end }}
+            {{- range $of, $ca := $authorities }}
             {{- if $ca.name }}
-            - {name: redis-ca, mountPath: /etc/clusterops/redis, readOnly: true}
+            - {name: {{ $of }}-ca, mountPath: /etc/clusterops/{{ $of }}, readOnly: true}
+            {{- end }}
             {{- end }}
       volumes:
+        # Git needs somewhere to fetch into. It is memory, since credentials pass through it.
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 320Mi}
         {{- with $own.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}
         {{- end }}
+        {{- range $of, $ca := $authorities }}
         {{- if $ca.name }}
-        - name: redis-ca
+        - name: {{ $of }}-ca
           secret:
             secretName: {{ quote $ca.name }}
             items: [{key: {{ quote $ca.key }}, path: ca.crt}]
         {{- end }}
-      {{- end }}
+        {{- end }}
 {{- end }}

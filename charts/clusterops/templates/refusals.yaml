@@ -20,3 +20,8 @@
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) -}}
   {{- fail "ingress.enabled needs ingress.host." -}}
 {{- end -}}
+
+{{- $logins := compact (list .Values.vault.role .Values.vault.tokenSecret.name) -}}
+{{- if ne (len $logins) (empty .Values.vault.address | ternary 0 1) -}}
+  {{- fail "vault.address goes with exactly one of vault.role and vault.tokenSecret.name." -}}
+{{- end -}}

@@ -1,0 +1,41 @@
+import { unavailable } from "../resources/problem.ts";
+import type { OutsideSources } from "./reference.ts";
+
+/** A status is worth more prompt than whole. */
+const PATIENCE_MS = 1500;
+
+/** Shares each answer for a while, so that a list of operations asks Kubernetes or Vault once for a source. */
+export function forStatus(outside: OutsideSources, sharedMs: number): OutsideSources {
+  const { namespaces, vault } = outside;
+  return {
+    namespaces,
+    read: shared("Kubernetes", outside.read.bind(outside), sharedMs),
+    vault: vault && { read: shared("Vault", vault.read.bind(vault), sharedMs) },
+  };
+}
+
+function shared<Question extends unknown[], Answer>(
+  system: string,
+  read: (...question: Question) => Promise<Answer>,
+  sharedMs: number,
+): (...question: Question) => Promise<Answer> {
+  const answers = new Map<string, Promise<Answer>>();
+  return (...question) => {
+    const key = question.join(" ");
+    const known = answers.get(key);
+    if (known) return known;
+    const answer = promptly(system, read(...question));
+    if (sharedMs === 0) return answer;
+    const forget = (): void => void setTimeout(() => answers.delete(key), sharedMs).unref();
+    answers.set(key, answer);
+    answer.then(forget, forget);
+    return answer;
+  };
+}
+
+function promptly<Answer>(system: string, answer: Promise<Answer>): Promise<Answer> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(unavailable(`${system}Unavailable`, `${system} is slow.`)), PATIENCE_MS);
+    void answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

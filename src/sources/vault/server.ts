@@ -1,0 +1,82 @@
+import { readFile } from "node:fs/promises";
+import { exchange } from "../../addresses/exchange.ts";
+import { isObject } from "../../resources/json.ts";
+import { messageOf, type Problem, unavailable } from "../../resources/problem.ts";
+import { abbreviate } from "../../resources/text.ts";
+
+export interface VaultSettings {
+  vaultAddress?: string;
+  vaultCa?: string;
+  vaultToken?: string;
+  vaultTokenFile?: string;
+  vaultRole?: string;
+  vaultAuthMount: string;
+  vaultJwtFile: string;
+  vaultMount: string;
+  vaultFolder: string;
+}
+
+export interface VaultAnswer<Body> {
+  status: number;
+  body: Body;
+  /** What Vault said was wrong, on one line. */
+  complaint: string;
+}
+
+const TIMEOUT_MS = 5000;
+const MOST_BYTES = 4 * 1024 * 1024;
+
+export const VAULT_UNAVAILABLE = "VaultUnavailable";
+
+/** It says nothing about any secret: the fault is Vault's, the network's, or in the service's own settings. */
+export function vaultUnavailable(cause: string): Problem {
+  return unavailable(VAULT_UNAVAILABLE, `Vault is unavailable. ${cause}`);
+}
+
+/** Read each time, since an agent or the kubelet replaces such files. */
+export function readSettingFile(path: string): Promise<string> {
+  return readFile(path, "utf8").then(
+    (text) => text.trim(),
+    (error: unknown) => Promise.reject(vaultUnavailable(`The service cannot read its own file: ${messageOf(error)}.`)),
+  );
+}
+
+/** Throws a 503 Problem unless Vault itself gave a verdict. The address is an admin's, so no allow-list applies. */
+export async function callVault<Body>(
+  { vaultAddress = "", vaultCa }: VaultSettings,
+  path: string,
+  { token, body }: { token?: string; body?: object },
+): Promise<VaultAnswer<Body>> {
+  const request = {
+    method: body ? "POST" : "GET",
+    headers: { "x-vault-request": "true", ...(token && { "x-vault-token": token }) },
+    body: body && JSON.stringify(body),
+    ca: vaultCa && (await readSettingFile(vaultCa)),
+    mostBytes: MOST_BYTES,
+  };
+  const url = new URL(`${vaultAddress.replace(/\/+$/, "")}/v1/${path}`);
+  const answer = await exchange(url, request, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch((error: unknown) =>
+    Promise.reject(vaultUnavailable(messageOf(error))),
+  );
+  const { status } = answer;
+  const parsed = status === 204 ? {} : parseJson(answer.body);
+  if (!isObject(parsed)) throw vaultUnavailable(`${url.host} answered ${status}, and not as Vault would.`);
+  const errors = Array.isArray(parsed.errors) ? parsed.errors.join(" ") : "";
+  const complaint = abbreviate(
+    errors
+      .replace(/\d+ errors? occurred:|\s\* /g, " ")
+      .replace(/\s+/g, " ")
+      .trim(),
+    300,
+  );
+  if (![200, 204, 400, 403, 404].includes(status)) throw vaultUnavailable(`It answered ${status}: ${complaint}.`);
+  return { status, body: parsed as Body, complaint };
+}
+
+function parseJson(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    return undefined;
+  }
+}

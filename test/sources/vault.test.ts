@@ -1,0 +1,177 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { pino } from "pino";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { readConfig } from "../../src/service/config.ts";
+import { checkVault } from "../../src/service/doctor/sources.ts";
+import { referenceSchema } from "../../src/sources/reference.ts";
+import { Vault } from "../../src/sources/vault/vault.ts";
+import { folderOf } from "../support/folder.ts";
+import { serveHttp } from "../support/http.ts";
+import { hasVault } from "../support/needs.ts";
+import { type Rig, shell, startRig } from "../support/rig.ts";
+import { READ_ALL, startVault, type TestVault } from "../support/vault.ts";
+
+const logger = pino({ level: "silent" });
+const OUTAGE = { status: 503, code: "VaultUnavailable" };
+
+describe("what may be said of Vault", () => {
+  it.each(["../team-b/ssh", "a/../../b", "/ssh", "a//b", "a/", "%2e%2e/b", "a?version=1", "a#b", "a\\b", "."])(
+    "the reference %s is refused",
+    (name) =>
+      expect(referenceSchema.safeParse({ source: "vault", name }).error?.issues).toMatchObject([{ path: ["name"] }]),
+  );
+
+  it("only a name in Vault may be a path", () => {
+    expect(referenceSchema.safeParse({ source: "vault", name: "Edge_1/ssh.key" }).success).toBe(true);
+    expect(referenceSchema.safeParse({ name: "edge-1/ssh" }).success).toBe(false);
+  });
+
+  it.each([
+    [{ vaultFolder: "shared" }, "--vault-folder must be a path with the segment {namespace}"],
+    [{ vaultFolder: "team-{namespace}" }, "--vault-folder must be a path with the segment {namespace}"],
+    [{ vaultAddress: "127.0.0.1:8200", vaultToken: "t" }, "--vault-address must be a URL"],
+    [{ vaultAddress: "http://127.0.0.1:1" }, "needs exactly one of"],
+    [{ vaultAddress: "http://127.0.0.1:1", vaultToken: "t", vaultRole: "r" }, "needs exactly one of"],
+    [{ vaultRole: "r" }, "--vault-address is needed"],
+  ])("the settings %j are refused", (flags, complaint) => expect(() => readConfig(flags, {})).toThrow(complaint));
+});
+
+describe.skipIf(!hasVault)("secrets in a real Vault", () => {
+  let vault: TestVault;
+  let rig: Rig;
+  beforeAll(async () => {
+    vault = await startVault();
+    rig = await startRig("local", ["--vault-address", vault.url, "--vault-token", vault.env.CLUSTEROPS_VAULT_TOKEN]);
+  });
+  afterAll(() => Promise.all([rig?.stop(), vault?.stop()]));
+
+  const SHOW_KEY = 'sha256sum <"$AUTH_DIR/ssh-privatekey"; cat "$AUTH_DIR/ssh-privatekey"';
+  const shown = (key: string) => `${createHash("sha256").update(`${key}\n`).digest("hex")}  -\n********\n`;
+  const putKey = (name: string, key: string) => vault.put(`default/${name}/ssh`, { "ssh-privatekey": key });
+  const reference = (name: string) => ({ source: "vault", name: `${name}/ssh` });
+  const pause = (name: string, paused: boolean) => rig.patch(`/clusters/${name}`, { spec: { paused } });
+  /** An operation that is accepted, and waits for its cluster to be resumed. */
+  async function queue(name: string, key: string, action = SHOW_KEY) {
+    await putKey(name, key);
+    await rig.cluster(name, { sshAuthRef: reference(name), paused: true });
+    await rig.submit(name, { cluster: name, ...shell(action) });
+  }
+  const submit = (spec: object, prefix = "") =>
+    rig.call("POST", `${prefix}/operations`, { body: { spec: { ...shell("true"), ...spec } } });
+  const readerWith = (flags: object) => new Vault(readConfig({ vaultAddress: vault.url, ...flags }, {}), logger);
+
+  it("gives an attempt the version of its submission, masks it, and stores no value", async () => {
+    await queue("pin", "first-key-Qz7\r\n");
+    await putKey("pin", "second-key-Xw9");
+    await pause("pin", false);
+    expect(await rig.ended("pin")).toMatchObject({ phase: "Succeeded" });
+    expect(await rig.output("pin", "?follow=true")).toBe(shown("first-key-Qz7"));
+    expect(await rig.status("pin")).toMatchObject({ hasModified: true, changes: ["credentials"] });
+
+    const again = await submit({ cluster: "pin", ...shell(SHOW_KEY) });
+    expect(again.status).toBe(202);
+    expect(await rig.output(again.body.metadata.name, "?follow=true")).toBe(shown("second-key-Xw9"));
+    expect((await submit({ cluster: "pin", ...shell(SHOW_KEY) })).status).toBe(200);
+    const frozen = await rig.frozenTexts();
+    expect(frozen.join()).toContain("pin/ssh");
+    expect([...frozen, rig.service.output()].join()).not.toMatch(/first-key|second-key/);
+  });
+
+  it("reads again for each attempt, so a version that was deleted runs no more", async () => {
+    await queue("each", "each-key-1", `${SHOW_KEY}; false`);
+    await pause("each", false);
+    expect(await rig.ended("each")).toMatchObject({ reason: "StepFailed" });
+    await vault.call("POST", "secret/delete/clusterops/default/each/ssh", { versions: [1] });
+    await putKey("each", "each-key-2");
+    await rig.retry("each", { inputs: "frozen" });
+    const message = expect.stringContaining('Version 1 of "secret/clusterops/default/each/ssh" in Vault was deleted.');
+    expect(await rig.ended("each")).toMatchObject({ phase: "Failed", reason: "SecretUnreadable", message });
+    await rig.retry("each", { inputs: "current" });
+    await rig.ended("each");
+    expect(await rig.output("each", "?follow=true")).toBe(shown("each-key-2"));
+  });
+
+  it("does not take a secret that was made anew for the one that was pinned", async () => {
+    await queue("anew", "the-old-key");
+    await vault.remove("default/anew/ssh");
+    await putKey("anew", "another-key");
+    await pause("anew", false);
+    expect(await rig.ended("anew")).toMatchObject({ reason: "SecretUnreadable", steps: [{ phase: "Skipped" }] });
+  });
+
+  it("keeps each namespace to its own folder", async () => {
+    await vault.put("team-b/own/ssh", { "ssh-privatekey": "key-of-team-b" });
+    await rig.apply(
+      ...["team-a", "team-b"].map((namespace) => ({ kind: "Cluster", metadata: { name: "c", namespace }, spec: {} })),
+    );
+    const from = (namespace: string, more = {}) =>
+      submit({ cluster: "c", sshAuthRef: { ...reference("own"), ...more } }, `/namespaces/${namespace}`);
+    expect((await from("team-b")).status).toBe(202);
+    expect((await from("team-a")).body.detail).toContain('no secret "secret/clusterops/team-a/own/ssh"');
+    expect((await from("team-a", { namespace: "team-b" })).body.detail).toContain("can read only its own folder");
+    expect((await from("team-a", { name: "../team-b/own/ssh" })).body.detail).toContain("must be a path within");
+  });
+
+  it("refuses a denial with 422, and names its cause", async () => {
+    await rig.cluster("denied");
+    await vault.put("default/typo/ssh", { "ssh-private-key": "some-key" });
+    await putKey("barred", "some-key");
+    await vault.setPolicy(`${READ_ALL}\npath "secret/data/clusterops/default/barred/*" { capabilities = ["deny"] }`);
+    const refusal = async (spec: object) => {
+      const { status, body } = await submit({ cluster: "denied", ...spec });
+      return `${status} ${body.detail}`;
+    };
+    expect(await refusal({ sshAuthRef: reference("barred") })).toMatch(
+      /^422 .*spec.sshAuthRef: Vault's policy does not/,
+    );
+    expect(await refusal({ sshAuthRef: reference("typo") })).toMatch(/^422 .*Did you mean "ssh-private-key"/);
+    expect(await refusal({ varsConfRef: reference("typo") })).toMatch(/^422 .*Vault holds only Secrets/);
+  });
+
+  it("waits through an outage, and goes on masking a log", async () => {
+    await queue("during", "key-of-during", `echo begun; ${rig.beacon.step("during")}; ${SHOW_KEY}`);
+    await queue("after", "key-of-after");
+    await pause("during", false);
+    await rig.beacon.arrival("during");
+    await vault.halt();
+
+    const refused = await submit({ cluster: "after" });
+    expect(refused.body).toMatchObject(OUTAGE);
+    expect(refused.headers.get("retry-after")).not.toBeNull();
+    await pause("after", false);
+    expect(await rig.reaches("after", { phase: "Starting", reason: "VaultUnavailable" })).not.toHaveProperty(
+      "hasModified",
+    );
+    rig.beacon.answer("during", 0);
+    expect(await rig.output("during", "?follow=true")).toBe(`begun\n${shown("key-of-during")}`);
+
+    await vault.resume();
+    expect(await rig.ended("after")).toMatchObject({ phase: "Succeeded", attempt: 1 });
+    expect(await rig.output("after", "?follow=true")).toBe(shown("key-of-after"));
+  });
+
+  it("takes a sealed Vault, a dead token, a wrong engine and a proxy's page for outages", async () => {
+    await putKey("kinds", "some-key");
+    const vaultToken = await vault.newToken();
+    const read = (flags = {}) => readerWith({ vaultToken, ...flags }).read("default", "kinds/ssh");
+    await vault.seal();
+    await expect(read()).rejects.toMatchObject({ ...OUTAGE, message: expect.stringContaining("sealed") });
+    await vault.unseal();
+    await expect(read({ vaultMount: "other" })).rejects.toMatchObject(OUTAGE);
+    await expect(read({ vaultMount: "cubbyhole" })).rejects.toThrow("is not a KV version 2 engine");
+    const proxy = await serveHttp((_, response) => response.writeHead(404).end("<h1>Not Found</h1>"));
+    await expect(read({ vaultAddress: proxy.url }).finally(() => proxy.close())).rejects.toMatchObject(OUTAGE);
+    expect(await read()).toEqual({ version: 1, values: { "ssh-privatekey": "some-key" } });
+    await vault.call("POST", "auth/token/revoke", { token: vaultToken });
+    await expect(read()).rejects.toMatchObject(OUTAGE);
+  });
+
+  it("reads a token's file each time, never revokes a token that it was given, and tells the doctor", async () => {
+    const vaultTokenFile = join(folderOf({ token: `${await vault.newToken()}\n` }), "token");
+    const findings = (flags: object) => checkVault(readConfig({ vaultAddress: vault.url, ...flags }, {}), logger);
+    expect(await findings({ vaultTokenFile })).toMatchObject([{ level: "ok" }]);
+    expect(await findings({ vaultTokenFile })).toMatchObject([{ level: "ok" }]);
+    expect(await findings({ vaultToken: "hvs.unknown" })).toMatchObject([{ level: "error" }]);
+  });
+});
