@@ -42,6 +42,7 @@ function describe(route: Route, prefix: string): RouteConfig {
   const params = z.object({
     ...(isNamespaced && { namespace: namespaceSchema }),
     ...(route.path.includes("{name}") && { name: nameSchema }),
+    ...route.params?.shape,
   });
   const body = route.body && { required: !route.body.isOptional, content: contentOf(route.body.content) };
   return {

@@ -41,6 +41,8 @@ export interface Route<Query = unknown> {
   path: string;
   operationId: string;
   summary: string;
+  /** Those of the path, beyond its namespace and name. */
+  params?: z.ZodObject;
   query: z.ZodObject & z.ZodType<Query>;
   headers?: z.ZodObject;
   body?: { content: Record<string, z.ZodType>; isOptional?: boolean };

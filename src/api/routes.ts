@@ -1,6 +1,7 @@
 import { definitionRoutes } from "./definition-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
+import { releaseRoutes } from "./release-routes.ts";
 import type { Route } from "./route.ts";
 import { servedDefinitions } from "./served-kinds.ts";
 import { submitRoutes } from "./submit-routes.ts";
@@ -9,6 +10,7 @@ export const ROUTES: Route[] = [
   ...submitRoutes,
   ...operationRoutes,
   ...inventoryRoutes,
+  ...releaseRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),
 ];
 

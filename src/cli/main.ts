@@ -10,6 +10,7 @@ import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addPlan } from "./commands/plan.ts";
+import { addValidate } from "./commands/releases.ts";
 import { addResolve } from "./commands/resolve.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRetry } from "./commands/retry.ts";
@@ -44,6 +45,7 @@ const clientCommands = [
   addPlan,
   addGet,
   addDescribe,
+  addValidate,
   addLogs,
   addWait,
   addRetry,

@@ -1,7 +1,12 @@
 import type { Host } from "../clusters/hosts/schema.ts";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
+import type { Release, ReleaseSummary } from "../releases/live/schema.ts";
+import type { ReleaseId } from "../releases/live/stored.ts";
+import type { ClusterNamespace } from "../releases/reading/namespaces.ts";
+import type { ValidateRequest, Validation } from "../releases/reading/validate.ts";
 import { LIMITS } from "../resources/limits.ts";
-import { Collection, type List, type ListOptions } from "./collection.ts";
+import { Collection, type List, type ListOptions, pathSegment } from "./collection.ts";
+import type { CallOptions } from "./transport.ts";
 
 export type HostListOptions = Omit<ListOptions, "labelSelector">;
 
@@ -12,12 +17,37 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
   }
 
   /** Every page. */
-  async allHosts(name: string, options: Omit<HostListOptions, "page" | "limit"> = {}): Promise<Host[]> {
-    const hosts: Host[] = [];
+  allHosts(name: string, { signal, ...query }: Omit<HostListOptions, "page" | "limit"> = {}): Promise<Host[]> {
+    return this.#everyPage(`${this.pathOf(name)}/hosts`, query, signal);
+  }
+
+  /** Those in the cluster itself. */
+  namespaces(name: string, { signal }: CallOptions = {}): Promise<ClusterNamespace[]> {
+    return this.#everyPage(`${this.pathOf(name)}/namespaces`, {}, signal);
+  }
+
+  /** Every Helm release in the cluster, or in one of its namespaces. */
+  releases(name: string, { signal, namespace }: CallOptions & { namespace?: string } = {}): Promise<ReleaseSummary[]> {
+    return this.#everyPage(`${this.pathOf(name)}/releases`, { namespace }, signal);
+  }
+
+  async release(name: string, release: ReleaseId, { signal }: CallOptions = {}): Promise<Release> {
+    const path = `${this.pathOf(name)}/releases/${pathSegment(release.namespace)}/${pathSegment(release.name)}`;
+    return (await this.transport.call<Release>({ path, signal })).body;
+  }
+
+  async validate(name: string, body: ValidateRequest = {}, { signal }: CallOptions = {}): Promise<Validation> {
+    const call = { path: `${this.pathOf(name)}/validate`, body, signal, isRepeatable: true };
+    return (await this.transport.call<Validation>({ method: "POST", ...call })).body;
+  }
+
+  async #everyPage<Item>(path: string, filter: object, signal: AbortSignal | undefined): Promise<Item[]> {
+    const items: Item[] = [];
     for (let page = 1; ; page++) {
-      const { items, totalItems } = await this.hosts(name, { ...options, page, limit: LIMITS.pageSize });
-      hosts.push(...items);
-      if (page * LIMITS.pageSize >= totalItems) return hosts;
+      const query = { ...filter, page, limit: LIMITS.pageSize };
+      const { body } = await this.transport.call<List<Item>>({ path, query, signal });
+      items.push(...body.items);
+      if (page * LIMITS.pageSize >= body.totalItems) return items;
     }
   }
 }

@@ -9,6 +9,8 @@ interface Terms {
 }
 
 const BUSY_STATUSES = new Set([502, 503, 504]);
+/** The service is there, and says that a cluster which it manages is not. */
+const MANAGED_CLUSTER = /^Cluster(Unreachable|Refused)$/;
 const CUT_CODES = new Set(["ECONNRESET", "EPIPE"]);
 
 /** Paces the tries of one call while the service is away, and ends them when it stays away. */
@@ -40,7 +42,7 @@ export class Outage {
   }
 
   #mayPass(error: unknown): error is Error {
-    if (error instanceof ApiError) return BUSY_STATUSES.has(error.status);
+    if (error instanceof ApiError) return BUSY_STATUSES.has(error.status) && !MANAGED_CLUSTER.test(error.code);
     // Where nothing has ever answered, the address is more likely wrong than the service restarting.
     return error instanceof ConnectionError && (this.#terms.hasAnswered() || CUT_CODES.has(error.code));
   }

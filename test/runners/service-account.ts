@@ -13,8 +13,8 @@ export const RUNNER_RULES: V1PolicyRule[] = [
   { apiGroups: [""], resources: ["events"], verbs: ["list"] },
 ];
 
-/** A client of the testbed that has these rights in this namespace, and no others. */
-export async function accountWith(namespace: string, rules: V1PolicyRule[]): Promise<KubernetesApi> {
+/** A kubeconfig for the testbed that has these rights in this namespace, and no others. */
+export async function kubeconfigWith(namespace: string, rules: V1PolicyRule[]): Promise<string> {
   const [apiVersion, metadata] = ["rbac.authorization.k8s.io/v1", { name: "runner" }];
   const account = { kind: "ServiceAccount", name: "runner", namespace };
   const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "runner" };
@@ -25,10 +25,12 @@ export async function accountWith(namespace: string, rules: V1PolicyRule[]): Pro
   ];
   await kubectl(["-n", namespace, "create", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
   const token = (await kubectl(["-n", namespace, "create", "token", "runner"])).trim();
+  return (await readFile(testbedEnv.KUBECONFIG, "utf8")).replace(/token: "\w+"/, `token: "${token}"`);
+}
 
+export async function accountWith(namespace: string, rules: V1PolicyRule[]): Promise<KubernetesApi> {
   const folder = await mkdtemp(join(tmpdir(), "kubeconfig-"));
-  const kubeconfig = await readFile(testbedEnv.KUBECONFIG, "utf8");
-  await writeFile(join(folder, "config"), kubeconfig.replace(/token: "\w+"/, `token: "${token}"`));
+  await writeFile(join(folder, "config"), await kubeconfigWith(namespace, rules));
   return KubernetesApi.fromEnvironment({ KUBECONFIG: join(folder, "config") }).finally(() =>
     rm(folder, { recursive: true }),
   );

@@ -4,16 +4,20 @@ import { clientCommand } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
 import { KIND_HELP, readTargets } from "../kinds.ts";
 import { describe } from "../output/description.ts";
+import { describeReleases } from "./releases.ts";
 
 export function addDescribe(program: Command): void {
   clientCommand(program, "describe", {
     "See an operation's steps and earlier attempts": "describe operation add-node4",
     "See what a cluster is doing": "describe cluster/edge-1",
+    "See a release's revisions, pods and drift": "describe release monitoring/grafana --cluster edge-1",
   })
     .description("show resources in detail")
-    .argument("<kind>", KIND_HELP)
+    .argument("<kind>", `releases, ${KIND_HELP}`)
     .argument("[names...]")
-    .action(async (first: string, rest: string[], _flags: unknown, command: Command) => {
+    .option("-c, --cluster <name>", "the cluster that a release is in")
+    .action(async (first: string, rest: string[], flags: { cluster?: string }, command: Command) => {
+      if (/^releases?$/i.test(first)) return describeReleases(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);
       if (names.length === 0) throw new Error(`Name the ${kind.singular} to describe.`);
       const context = contextOf(command);

@@ -10,6 +10,7 @@ import { printNamed, printResources } from "../output/data.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { getHosts } from "./get-hosts.ts";
+import { getNamespaces, getReleases } from "./releases.ts";
 
 interface GetFlags {
   selector?: string;
@@ -28,14 +29,15 @@ export function addGet(program: Command): void {
     "Find what failed, in every namespace": "get ops -A --field-selector status.phase=Failed",
     "Watch the clusters with a label": "get clusters -l tier=edge -w",
     "List a cluster's etcd hosts": "get hosts --cluster edge-1 --field-selector group=etcd",
+    "List the Helm releases in a cluster": "get releases --cluster edge-1",
     "Print one operation in full": "get operation add-node4 -o yaml",
   })
     .description("list resources, or print some by name")
-    .argument("<kind>", `hosts, ${KIND_HELP}`)
+    .argument("<kind>", `a cluster's hosts, namespaces or releases; ${KIND_HELP}`)
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
     .option("--field-selector <fields>", "such as status.phase=Failed")
-    .option("-c, --cluster <name>", "only that cluster's operations, or its hosts")
+    .option("-c, --cluster <name>", "only that cluster's operations, or what is in it")
     .addOption(new Option("--sort-by <field>", "ascending, such as metadata.name").conflicts("watch"))
     .addOption(new Option("--limit <count>", "only the first ones").argParser(wholeNumberFrom(1)).conflicts("watch"))
     .option("-A, --all-namespaces", "list every namespace")
@@ -44,6 +46,8 @@ export function addGet(program: Command): void {
     .addOption(outputOption())
     .action(async (first: string, rest: string[], flags: GetFlags, command: Command) => {
       if (/^hosts?$/i.test(first)) return getHosts(contextOf(command), flags, rest);
+      if (/^(namespaces?|ns)$/i.test(first)) return getNamespaces(contextOf(command), flags, rest);
+      if (/^releases?$/i.test(first)) return getReleases(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);
       await (names.length > 0 ? getNamed : getAll)(contextOf(command), kind, flags, names);
     });

@@ -1,12 +1,8 @@
 import type { AttemptStatus, Cluster, Operation, StepStatus } from "../../client/index.ts";
 import type { AnyResource } from "../kinds.ts";
 import { toYaml } from "./data.ts";
-import { Table } from "./table.ts";
-import { indent } from "./terminal.ts";
+import { type Fields, formatFields, moment, table } from "./fields.ts";
 import { elapsed } from "./time.ts";
-
-/** A field with no value is left out, and one of several lines becomes a section. */
-type Fields = Record<string, string | number | undefined>;
 
 export async function describe(resource: AnyResource): Promise<string> {
   const { name, namespace, labels, annotations, creationTimestamp, deletionTimestamp } = resource.metadata;
@@ -19,11 +15,7 @@ export async function describe(resource: AnyResource): Promise<string> {
     Deleting: moment(deletionTimestamp),
     ...(await ownFieldsOf(resource)),
   };
-  const present = Object.entries(fields).filter(([, value]) => value !== undefined && value !== "");
-  const lines = present.map(([label, value]) =>
-    String(value).includes("\n") ? `${label}:\n${indent(String(value))}` : `${`${label}:`.padEnd(14)} ${value}`,
-  );
-  return lines.join("\n");
+  return formatFields(fields);
 }
 
 async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
@@ -76,14 +68,6 @@ function attemptRow({ attempt, phase, reason = "-", startTime, endTime, message 
   return [String(attempt), phase, reason, elapsed(startTime, endTime), message];
 }
 
-function table(headings: string[], rows: string[][]): string {
-  return rows.length > 0 ? new Table().format([headings, ...rows]) : "";
-}
-
 function pairs(record: Record<string, string> = {}): string[] {
   return Object.entries(record).map(([key, value]) => `${key}=${value}`);
-}
-
-function moment(time: string | undefined): string | undefined {
-  return time && `${time} (${elapsed(time)} ago)`;
 }

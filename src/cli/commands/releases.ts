@@ -1,0 +1,79 @@
+import type { Command } from "commander";
+import type { Release } from "../../client/index.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand, outputOption } from "../flags.ts";
+import { printData } from "../output/data.ts";
+import { describeRelease } from "../output/release.ts";
+import { Table } from "../output/table.ts";
+import { printLine, write } from "../output/terminal.ts";
+import { elapsed } from "../output/time.ts";
+
+interface ClusterFlags {
+  cluster?: string;
+  headers?: boolean;
+}
+
+function clusterIn({ cluster }: ClusterFlags, what: string): string {
+  if (cluster === undefined) throw new Error(`${what} belong to a cluster. Name it with --cluster.`);
+  return cluster;
+}
+
+function readNamed(context: Context, cluster: string, words: string[]): Promise<Release[]> {
+  return Promise.all(
+    words.map((word) => {
+      const [name = "", namespace = "default"] = word.split("/", 2).toReversed();
+      return context.client.clusters.release(cluster, { namespace, name });
+    }),
+  );
+}
+
+async function printRows(flags: ClusterFlags, what: string, headings: string[], rows: string[][]): Promise<void> {
+  if (rows.length === 0) printLine(`No ${what} found in the cluster "${flags.cluster}".`, process.stderr);
+  else await write(new Table().format([...(flags.headers ? [headings] : []), ...rows]));
+}
+
+export async function getNamespaces({ client, format }: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+  if (names.length > 0) throw new Error("Namespaces are listed whole: give no names.");
+  const items = await client.clusters.namespaces(clusterIn(flags, "These namespaces"));
+  const listed = items.map(({ name }) => name);
+  if (format) return printData(format, { items }, listed);
+  const rows = items.map(({ name, phase, creationTimestamp }) => [name, phase, elapsed(creationTimestamp)]);
+  return printRows(flags, "namespaces", ["NAME", "PHASE", "AGE"], rows);
+}
+
+export async function getReleases(context: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+  const cluster = clusterIn(flags, "Releases");
+  const items = await (names.length > 0
+    ? readNamed(context, cluster, names)
+    : context.client.clusters.releases(cluster));
+  const listed = items.map(({ namespace, name }) => `${namespace}/${name}`);
+  if (context.format) return printData(context.format, names.length === 1 ? items[0] : { items }, listed);
+  const rows = items.map(({ namespace, name, revision, status, chart = "-", version = "-", updateTime }) =>
+    [namespace, name, revision, status, chart, version, elapsed(updateTime)].map(String),
+  );
+  return printRows(flags, "releases", ["NAMESPACE", "NAME", "REVISION", "STATUS", "CHART", "VERSION", "UPDATED"], rows);
+}
+
+export async function describeReleases(context: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+  if (names.length === 0) throw new Error("Name the release to describe, as NAMESPACE/NAME.");
+  context.say((await readNamed(context, clusterIn(flags, "Releases"), names)).map(describeRelease).join("\n\n"));
+}
+
+export function addValidate(program: Command): void {
+  clientCommand(program, "validate", {
+    "Check that releases can be installed in a namespace, and make it": "validate edge-1 --in monitoring --create",
+  })
+    .description("check a cluster's kubeconfig, its permissions and a namespace")
+    .argument("<cluster>")
+    .option("--in <namespace>", 'the namespace in the cluster (default: "default")')
+    .option("--create", "make that namespace if it is missing")
+    .addOption(outputOption())
+    .action(async (cluster: string, flags: { in?: string; create?: boolean }, command: Command) => {
+      const { client, format } = contextOf(command);
+      const result = await client.clusters.validate(cluster, { namespace: flags.in, createNamespace: flags.create });
+      if (!result.valid) process.exitCode = 1;
+      if (format) return printData(format, result, [cluster]);
+      const rows = result.checks.map(({ name, passed, message }) => [passed ? "ok" : "FAILED", name, message]);
+      return write(new Table().format(rows));
+    });
+}
