@@ -79,6 +79,10 @@ export interface ActionType {
   filesAtStart?(context: ClusterContext): Promise<StartFiles>;
   /** Set for a step program: what it needs on its PATH. */
   tools?: string[];
+  /** It sends no reports, so an attempt's end need not wait until its output is read. */
+  isMute?: boolean;
+  /** It reports each of its hosts, and holds to a retry's limit. */
+  takesRetryLimit?: boolean;
   /** It takes no `action`. */
   hasNoAction?: boolean;
   /** It is given no inventory, variables or SSH key, and a change to those is no change to it. */

@@ -5,5 +5,5 @@ import { planShell } from "./shell.ts";
 
 export const ACTION_TYPES: Record<Action["actionType"], ActionType> = {
   playbook: { plan: planPlaybook },
-  shell: { plan: planShell },
+  shell: { plan: planShell, isMute: true },
 };

@@ -25,8 +25,8 @@ export class LogMasker {
   readonly context: MaskContext;
   readonly #known: KnownSecrets;
 
-  constructor(secrets: Iterable<string>, context: MaskContext = {}) {
-    this.#known = new KnownSecrets(secrets);
+  constructor(secrets: Iterable<string> | KnownSecrets, context: MaskContext = {}) {
+    this.#known = secrets instanceof KnownSecrets ? secrets : new KnownSecrets(secrets);
     this.context = context;
   }
 
@@ -36,6 +36,14 @@ export class LogMasker {
     const [head, tail] = [this.#maskText(text).slice(0, -LONGEST_FORM), this.#maskText(cut.tail).slice(LONGEST_FORM)];
     const safeTail = tail.replace(new RegExp(`^[A-Za-z0-9+/=\\\\]+(?=${KEY_END.source})`), MASK);
     return `${head} [clusterops: about ${cut.bytes + 2 * LONGEST_FORM} bytes cut] ${safeTail}`;
+  }
+
+  /** Masks a decoded text that is no part of the log's run of lines, and then cuts it to a length. */
+  maskApart(text: string, most: number): string {
+    const masker = new LogMasker(this.#known);
+    const lines = Buffer.from(text).toString("latin1").split("\n");
+    const masked = Buffer.from(lines.map((line) => masker.#maskText(line)).join("\n"), "latin1").toString();
+    return masked.length > most ? `${masked.slice(0, most)}…` : masked;
   }
 
   #maskText(text: string): string {

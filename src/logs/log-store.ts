@@ -24,6 +24,11 @@ export function logTopic(attemptId: string): string {
   return `log:${attemptId}`;
 }
 
+/** Names the log that holds an attempt's results per task. No attempt's id has a dot. */
+export function resultsLogOf(attemptId: string): string {
+  return `${attemptId}.results`;
+}
+
 /** Only a log that was created takes appends, so a late collector cannot bring a deleted one back. */
 export function createLog(tx: Transaction, attemptId: string): void {
   tx.command("HSETNX", keys.logState(attemptId), "turn", 0);

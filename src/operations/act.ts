@@ -1,6 +1,6 @@
 import { conflicts, isEmptyScope } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
-import { createLog } from "../logs/log-store.ts";
+import { createLog, resultsLogOf } from "../logs/log-store.ts";
 import { formatId } from "../resources/envelope.ts";
 import { errorCode, messageOf } from "../resources/problem.ts";
 import { type Cause, LaunchRefused } from "../runners/runner.ts";
@@ -54,6 +54,11 @@ export async function act(engine: WorkerEngine, record: OperationRecord, decisio
       return ifUnchanged(engine, record, async (tx) => {
         open(engine, tx, record);
         save(tx, withAttempt(await noteRun(tx, record), { phase: "Running", reason: undefined, message: undefined }));
+      });
+    case "readOutput":
+      return ifUnchanged(engine, record, (tx) => {
+        open(engine, tx, record);
+        save(tx, withAttempt(record, { unreadTime: Date.now() }));
       });
     case "markStopping":
       return update(engine, record, { phase: "Stopping", stop: decision.why, ...decision.why });
@@ -114,6 +119,7 @@ async function admit(engine: WorkerEngine, tx: Transaction, record: OperationRec
   await changeLaneState(tx, cluster, () => ({ holders: [...lane.holders, { name: record.metadata.name, scope }] }));
   takeSlot(engine, tx, cluster, attempt.id);
   createLog(tx, attempt.id);
+  if (attempt.reportKey) createLog(tx, resultsLogOf(attempt.id));
   const ready = await withStartFiles(engine.store, tx, record);
   save(tx, withAttempt(ready, { phase: "Starting", startTime: Date.now(), reason: undefined, message: undefined }));
   tx.touch(clusters, cluster);

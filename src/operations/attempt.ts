@@ -1,4 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { ACTION_TYPES } from "../actions/registry.ts";
+import { own } from "../resources/json.ts";
+import { newReportKey } from "../runners/report-lines.ts";
 import type { StepResult } from "../runners/runner.ts";
 import type { Attempt, OperationState } from "./record.ts";
 import type { Hook } from "./spec.ts";
@@ -8,10 +11,12 @@ type Given = Pick<Attempt, "number" | "frozen" | "steps" | "from" | "startDeadli
 
 export function newAttempt(operation: string, given: Given, now: number): Attempt {
   const stem = operation.replaceAll(".", "-").slice(0, 36).replace(/-+$/, "");
+  const isMute = given.steps.every((step) => own(ACTION_TYPES, step.actionType)?.isMute);
   return {
     ...given,
     id: `${stem}-${given.number}-${randomBytes(5).toString("hex")}`,
     nonce: randomBytes(12).toString("hex"),
+    reportKey: isMute ? undefined : newReportKey(),
     phase: "Queued",
     queueTime: now,
   };

@@ -38,6 +38,8 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
       await release(engine, record, attempt);
       return true;
     }
+    // Its end may be waiting for the log.
+    if (collected === "closed" && attempt.reportKey) engine.wake(ref.cluster);
     await pause(backOff(rounds, 20, 1000), abort);
   }
   return false;

@@ -1,14 +1,14 @@
-import type { MaskContext } from "../logs/log-masker.ts";
-import { appendIfTurn, type LogState, readLogState } from "../logs/log-store.ts";
+import { appendIfTurn, type LogState, readLogState, resultsLogOf } from "../logs/log-store.ts";
+import { notice } from "../resources/log-notices.ts";
 import { requireRunner, type WorkerEngine } from "./engine.ts";
 import { secretsOf } from "./frozen-plan.ts";
 import { Progress } from "./progress.ts";
 import { type Attempt, handleOf, type OperationRecord, refOf } from "./record.ts";
-import { GAP_NOTICE, Transcript } from "./transcript.ts";
+import { takeReports } from "./take-reports.ts";
+import { GAP_NOTICE, Transcript, type TranscriptState } from "./transcript.ts";
 
-interface Cursor {
+interface Cursor extends TranscriptState {
   output: string;
-  mask?: MaskContext;
 }
 
 /** `overtaken`: another worker is collecting this log. */
@@ -28,17 +28,21 @@ export async function collectLog(
   if (!attempt.instance) return closeLog(engine, attempt, log, "");
 
   const cursor: Cursor = log.cursor ? (JSON.parse(log.cursor) as Cursor) : { output: "" };
-  const transcript = new Transcript(attempt, await secretsOf(engine, attempt), cursor.mask);
-  const progress = new Progress(store, refOf(record, attempt));
+  const transcript = new Transcript(attempt, await secretsOf(engine, attempt), cursor);
+  const ref = refOf(record, attempt);
+  const progress = new Progress(store, ref);
   let { turn } = log;
   try {
     for await (const output of runner.output(handleOf(record, attempt), cursor.output, abort)) {
       const { text, news } = transcript.read(output);
-      const next = JSON.stringify({ output: output.cursor, mask: transcript.context } satisfies Cursor);
+      const next = JSON.stringify({ output: output.cursor, ...transcript.state } satisfies Cursor);
       const closing = output.isLast === true;
       // Reported first: if this worker dies in between, the next one reads the same news again.
+      const refusals = await takeReports(engine, ref, news.reports, transcript.mask);
       await progress.report(news);
-      const append = { turn: turn++, cursor: next, text, closing, mostBytes: settings.maxLogBytes };
+      if (closing) await closeResults(engine, attempt);
+      const whole = text + refusals.map((refusal) => `${notice(refusal)}\n`).join("");
+      const append = { turn: turn++, cursor: next, text: whole, closing, mostBytes: settings.maxLogBytes };
       if (!(await appendIfTurn(store.redis, attempt.id, append))) return "overtaken";
       if (closing) return "closed";
     }
@@ -55,6 +59,17 @@ export async function abandonLog(engine: WorkerEngine, attempt: Attempt): Promis
 }
 
 async function closeLog(engine: WorkerEngine, attempt: Attempt, log: LogState, text: string): Promise<Collected> {
+  await closeResults(engine, attempt);
+  return close(engine, attempt.id, log, text);
+}
+
+async function closeResults(engine: WorkerEngine, attempt: Attempt): Promise<void> {
+  const id = resultsLogOf(attempt.id);
+  const results = attempt.reportKey && (await readLogState(engine.store.redis, id));
+  if (results) await close(engine, id, results, "");
+}
+
+async function close(engine: WorkerEngine, id: string, log: LogState, text: string): Promise<Collected> {
   const append = { turn: log.turn, cursor: log.cursor, text, closing: true, mostBytes: engine.settings.maxLogBytes };
-  return (await appendIfTurn(engine.store.redis, attempt.id, append)) ? "closed" : "overtaken";
+  return (await appendIfTurn(engine.store.redis, id, append)) ? "closed" : "overtaken";
 }

@@ -13,6 +13,7 @@ export type Decision =
   | { action: "commit"; instance: string }
   | { action: "start" }
   | { action: "markRunning" }
+  | { action: "readOutput" }
   | { action: "markStopping"; why: Cause }
   | { action: "markLost"; why: Cause }
   | { action: "stop"; until: number }
@@ -32,13 +33,15 @@ export interface LaneView {
   dependencies: { name: string; phase?: Phase }[];
 }
 
-/** `unprepared`: there is nothing for a runner to observe yet. */
-export type Seen = LaneView | Observation | { kind: "unprepared" };
+/** `unprepared`: there is nothing for a runner to observe yet. `isUnread`: its output may still hold reports. */
+export type Seen = LaneView | (Observation & { isUnread?: boolean }) | { kind: "unprepared" };
 
 /** Watches and wake-ups do the work. These bound how long a lost one can delay it. */
 const RECHECK_MS = { changing: 2000, running: 10_000, queued: 30_000 };
 const USUAL_START_MS = 10_000;
 const ABANDONED_MS = 60_000;
+/** Long enough for another worker to take over a dead one's log. */
+const LAST_REPORTS_MS = 30_000;
 
 const ELSEWHERE: Cause = {
   reason: "WorkerMissing",
@@ -54,7 +57,7 @@ export function decide(state: OperationState, seen: Seen, now: number, limits: S
   if (held) return held;
   if (seen.kind === "lane") return decideWhileQueued(attempt, seen, now);
   if (seen.kind === "elsewhere") return decideFromAfar(attempt, now);
-  if (seen.kind === "exited") return { action: "finish", outcome: outcomeOfExit(attempt, seen) };
+  if (seen.kind === "exited") return decideAfterExit(attempt, seen, now);
   if (seen.kind === "neverStarted") return refuse(attempt, attempt.stop ?? seen.cause);
   if (seen.kind === "unknown") return decideWithoutEvidence(attempt, seen.cause, now);
   if (attempt.stop) {
@@ -65,6 +68,14 @@ export function decide(state: OperationState, seen: Seen, now: number, limits: S
   // Until an instance is committed nothing can be running, so there is nothing to wait for.
   if (cause) return attempt.instance ? { action: "markStopping", why: cause } : refuse(attempt, cause);
   return nextStepOfLaunch(state, seen, now);
+}
+
+/** What it reported must be stored before the next operation starts. The exit alone decides its phase. */
+function decideAfterExit(attempt: Attempt, exit: Extract<Seen, { kind: "exited" }>, now: number): Decision {
+  if (exit.isUnread && attempt.unreadTime === undefined) return { action: "readOutput" };
+  const until = Math.min((attempt.unreadTime ?? now) + LAST_REPORTS_MS, now + RECHECK_MS.changing);
+  if (exit.isUnread && now < until) return { action: "wait", until, why: whyOf(attempt) };
+  return { action: "finish", outcome: outcomeOfExit(attempt, exit) };
 }
 
 /** After a restore, a record that says "not begun" proves nothing. What did begin goes on by the usual rules. */

@@ -1,8 +1,9 @@
 import { clusters } from "../clusters/kind.ts";
-import { deleteLog } from "../logs/log-store.ts";
+import { deleteLog, resultsLogOf } from "../logs/log-store.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, notFound } from "../resources/problem.ts";
 import { requireUnneeded } from "../sources/definition.ts";
+import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
 import { releaseText } from "../store/texts.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -63,6 +64,8 @@ export function dropAttempts(tx: Transaction, record: OperationRecord): void {
   for (const hash of record.state.texts) releaseText(tx, hash);
   for (const attempt of attemptsOf(record).filter(({ startTime }) => startTime !== undefined)) {
     deleteLog(tx, attempt.id);
+    deleteLog(tx, resultsLogOf(attempt.id));
+    tx.writeCell(keys.findings(attempt.id), undefined);
     reopenAttempt(tx, refOf(record, attempt));
   }
   tx.touch(clusters, clusterOf(record));

@@ -4,10 +4,11 @@ import type { Transaction } from "../store/transaction.ts";
 import { hasUnfinishedStep, lastThatRan, newAttempt, stepsForRetry } from "./attempt.ts";
 import { noted } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
+import { readFindings, shownOf } from "./findings.ts";
 import { stepsOf } from "./inputs.ts";
 import { callWorker, changeLaneState, leaveLane, withSuccess } from "./lane.ts";
 import { openAttempt } from "./open-attempts.ts";
-import { CANCELLED, type Outcome, RESOLVED } from "./outcome.ts";
+import { CANCELLED, explained, type Outcome, RESOLVED } from "./outcome.ts";
 import { type Attempt, clusterOf, type OperationRecord, operations, refOf, save, withAttempt } from "./record.ts";
 import { returnSlot } from "./slots.ts";
 
@@ -24,11 +25,12 @@ export async function finish(
   const { hasRun, endTime = now, ...result } = outcome;
   const { attempt } = record.state;
   const cluster = clusterOf(record);
+  const findings = await readFindings(tx, attempt.id);
   // A kubelet's times are whole seconds, and may fall before our own start.
   const ended = withAttempt(hasRun ? await noteRun(tx, record) : record, {
     ...result,
-    reason: outcome.reason,
-    message: outcome.message,
+    ...shownOf(findings, { steps: outcome.steps, progress: attempt.progress }),
+    ...explained(outcome, findings),
     endTime: Math.max(endTime, attempt.startTime ?? 0),
   });
 
@@ -46,7 +48,7 @@ export async function finish(
   tx.touch(clusters, cluster);
   callWorker(engine, tx, cluster);
   tx.afterCommit(() => {
-    const { phase, reason } = outcome;
+    const { phase, reason } = ended.state.attempt;
     engine.onAttemptEnded(ended.state.attempt);
     engine.logger.info(
       { operation: formatId(record.metadata), attempt: attempt.number, phase, reason },

@@ -73,6 +73,7 @@ export async function launchOf(engine: Engine, record: OperationRecord): Promise
     resources,
     deadlineSeconds: activeDeadlineSeconds,
     nonce: attempt.nonce,
+    reportKey: attempt.reportKey,
     files: await withPinnedValues(engine, attempt, [...frozen, ...(await readStartFiles(store, attempt)).files]),
     steps: steps.flatMap((step, index) => (attempt.steps[index]?.fromAttempt ? [] : [{ ...step, index }])),
   };

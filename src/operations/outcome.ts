@@ -1,6 +1,7 @@
 import type { FinalPhase } from "../resources/phases.ts";
 import type { Cause, Observation } from "../runners/runner.ts";
 import { describeStep, withResults } from "./attempt.ts";
+import type { Findings } from "./findings.ts";
 import type { Attempt } from "./record.ts";
 import type { StepStatus } from "./status.ts";
 
@@ -66,6 +67,21 @@ function failureOf(step: StepStatus | undefined, exitCode: number): Cause {
     return { reason: "EntrypointFailed", message: `It exited with code ${exitCode} outside any step. See its log.` };
   const reason = step.stage === "postHook" ? "PostHookFailed" : "StepFailed";
   return { reason, message: `The ${describeStep(step)} failed with exit code ${step.exitCode}.` };
+}
+
+const STEP_FAILURES = ["StepFailed", "PostHookFailed"];
+
+/** A step's own word on its failure says more than its exit code. After a success, it is a caveat. */
+export function explained(outcome: Outcome, findings: Findings): Pick<Outcome, "reason" | "message"> {
+  const { phase, reason, message, steps } = outcome;
+  if (reason !== undefined && !STEP_FAILURES.includes(reason)) return { reason, message };
+  const index = steps.findIndex((step, at) => step.phase === phase && findings.steps[at]?.failure);
+  const [step, failure] = [steps[index], findings.steps[index]?.failure];
+  if (!step || !failure || step.stage === "failureHook") return { reason, message };
+  return {
+    reason: reason === "PostHookFailed" ? reason : (failure.reason ?? reason),
+    message: step.stage === "main" ? failure.message : `In a ${step.stage}: ${failure.message}`,
+  };
 }
 
 export function outcomeOnWord(attempt: Attempt, phase: FinalPhase, comment: string | undefined): Outcome {

@@ -2,6 +2,7 @@ import { isFinal } from "../resources/phases.ts";
 import type { AttemptRef } from "../runners/runner.ts";
 import type { Store } from "../store/store.ts";
 import { withResults } from "./attempt.ts";
+import { readFindings, shownOf } from "./findings.ts";
 import { operations, ownerOf, save, withAttempt } from "./record.ts";
 import type { News } from "./transcript.ts";
 
@@ -20,11 +21,11 @@ export class Progress {
     this.#ref = ref;
   }
 
-  async report({ results, task, hasOutput }: News): Promise<void> {
+  async report({ results, reports, task, hasOutput }: News): Promise<void> {
     this.#task = task ?? this.#task;
-    if (hasOutput) this.#lastOutputTime = new Date().toISOString();
+    if (hasOutput || reports.length > 0) this.#lastOutputTime = new Date().toISOString();
     if (results.length > 0) await this.#write(results);
-    else if (hasOutput) this.#timer ??= setTimeout(() => this.flush(), OUTPUT_INTERVAL_MS);
+    else if (hasOutput || reports.length > 0) this.#timer ??= setTimeout(() => this.flush(), OUTPUT_INTERVAL_MS);
   }
 
   flush(): void {
@@ -43,8 +44,9 @@ export class Progress {
       const lastOutputTime = this.#lastOutputTime ?? attempt.progress?.lastOutputTime;
       const task = (this.#task ?? attempt.progress?.task) || undefined;
       const progress = lastOutputTime === undefined ? undefined : { task, lastOutputTime };
+      const findings = await readFindings(tx, attempt.id);
       tx.essential = true;
-      save(tx, withAttempt(record, { steps: withResults(attempt.steps, results), progress }));
+      save(tx, withAttempt(record, shownOf(findings, { steps: withResults(attempt.steps, results), progress })));
     });
   }
 }

@@ -1,5 +1,6 @@
 import { conflicts, isEmptyScope, unionOf } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
+import { readLogState } from "../logs/log-store.ts";
 import { formatId, type ResourceId } from "../resources/envelope.ts";
 import { messageOf } from "../resources/problem.ts";
 import { readDueMark, settleIfUnmarked } from "../store/due.ts";
@@ -78,10 +79,13 @@ async function advanceHolder(engine: WorkerEngine, record: OperationRecord): Pro
 }
 
 async function observe(engine: WorkerEngine, record: OperationRecord, fresh: boolean): Promise<Seen> {
-  const { frozen, placement } = record.state.attempt;
+  const { id, frozen, placement, reportKey } = record.state.attempt;
   const runner = runnerFor(engine, frozen);
   if (!runner) return { kind: "elsewhere" };
-  return placement ? runner.observe(handleOf(record), { fresh }) : { kind: "unprepared" };
+  if (!placement) return { kind: "unprepared" };
+  const seen = await runner.observe(handleOf(record), { fresh });
+  if (seen.kind !== "exited" || !reportKey) return seen;
+  return { ...seen, isUnread: (await readLogState(engine.store.redis, id))?.closed === false };
 }
 
 /** An operation that waits bars its scope to all behind it, so a stream of releases cannot starve an upgrade. */

@@ -6,7 +6,7 @@ import type { AttemptRef, Cause, Handle, Placement, RunnerName, Tools } from "..
 import type { Content, Head, Kind, Stored } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { OperationSpec, RetryRequest } from "./spec.ts";
-import type { StepStatus } from "./status.ts";
+import type { AttemptStatus, StepStatus } from "./status.ts";
 
 export const INPUT_NAMES = ["inventory", "variables", "hooks", "credentials", "image"] as const;
 
@@ -31,10 +31,12 @@ export interface Frozen extends Venue {
 }
 
 /** Times are milliseconds since the epoch. */
-export interface Attempt {
+export interface Attempt extends Pick<AttemptStatus, "progress" | "hosts" | "hostCounts" | "slowestTasks"> {
   id: string;
   number: number;
   nonce: string;
+  /** Only an attempt whose steps send reports has one. */
+  reportKey?: string;
   frozen: Frozen;
   from?: RetryRequest["from"];
   phase: Phase;
@@ -43,7 +45,6 @@ export interface Attempt {
   /** When the present reason was first seen. */
   reasonTime?: number;
   steps: StepStatus[];
-  progress?: { task?: string; lastOutputTime: string };
   exitCode?: number;
   queueTime: number;
   notBefore?: number;
@@ -54,6 +55,8 @@ export interface Attempt {
   startTime?: number;
   /** The hash of the files that were fixed then. */
   startFiles?: string;
+  /** When it was first seen to have exited with output still unread. */
+  unreadTime?: number;
   endTime?: number;
   placement?: Placement;
   /** The only pod that may run. Set once, and never changed. */

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { HOST_COUNTS, HOST_STATES, hostResultSchema } from "../actions/reports/hosts.ts";
+import { stepProgressSchema, taskTimeSchema } from "../actions/reports/progress.ts";
 import { metadataSchema, timeSchema } from "../resources/envelope.ts";
 import { PHASES } from "../resources/phases.ts";
 import { STAGES } from "../runners/runner.ts";
@@ -14,6 +16,7 @@ export const stepStatusSchema = z
     startTime: timeSchema.optional(),
     endTime: timeSchema.optional(),
     fromAttempt: z.int().optional().meta({ description: "It passed in that attempt, and was not repeated." }),
+    outputs: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
   })
   .meta({ id: "StepStatus" });
 
@@ -29,7 +32,15 @@ const attemptFields = {
   from: retryFromSchema.optional(),
   exitCode: z.int().optional(),
   steps: z.array(stepStatusSchema).meta({ description: "Failure hooks come last, and are Skipped after success." }),
-  progress: z.object({ task: z.string().optional(), lastOutputTime: timeSchema }).optional(),
+  progress: stepProgressSchema
+    .extend({
+      counts: z.record(z.enum(HOST_COUNTS), z.int()).optional().meta({ description: "The running step's results." }),
+      lastOutputTime: timeSchema,
+    })
+    .optional(),
+  hosts: z.array(hostResultSchema).optional().meta({ description: "At most 250: those that fared worst." }),
+  hostCounts: z.partialRecord(z.enum(HOST_STATES), z.int()).optional().meta({ description: "All hosts, by status." }),
+  slowestTasks: z.array(taskTimeSchema).optional(),
   jobRef: z.object({ namespace: z.string(), name: z.string() }).optional(),
   queueTime: timeSchema,
   startTime: timeSchema.optional(),

@@ -1,6 +1,7 @@
 import { LogMasker, type MaskContext } from "../logs/log-masker.ts";
 import { notice } from "../resources/log-notices.ts";
-import { parseMarker } from "../runners/protocol.ts";
+import { type Marker, parseMarker } from "../runners/protocol.ts";
+import { type OpenReports, type Report, ReportReader } from "../runners/report-lines.ts";
 import type { Output, StepResult } from "../runners/runner.ts";
 import { describeStep } from "./attempt.ts";
 import type { Attempt } from "./record.ts";
@@ -8,9 +9,16 @@ import type { Attempt } from "./record.ts";
 /** What a stretch of output says about the attempt. */
 export interface News {
   results: Partial<StepResult>[];
+  reports: Report[];
   /** Ansible's current task. It is "" once a step has ended. */
   task?: string;
   hasOutput: boolean;
+}
+
+interface Found {
+  before: string;
+  marker?: Marker;
+  report?: Report;
 }
 
 export const GAP_NOTICE = notice("some output is missing here: it was gone before it could be read");
@@ -18,35 +26,51 @@ export const GAP_NOTICE = notice("some output is missing here: it was gone befor
 // oxlint-disable-next-line no-control-regex -- colour codes start with ESC
 const TASK = /^(?:\x1b\[[\d;]*m)*(?:TASK|RUNNING HANDLER) \[(.{1,200})\]/;
 
-/** Turns a runner's output into the stored log: markers become notices, and secrets are masked. */
+/** What the lines so far say about the next. It is stored with the cursor. */
+export interface TranscriptState {
+  mask?: MaskContext;
+  reports?: OpenReports;
+}
+
+/** Turns a runner's output into the stored log: markers become notices, reports are taken out, secrets are masked. */
 export class Transcript {
   readonly #attempt: Attempt;
   readonly #masker: LogMasker;
+  readonly #reports: ReportReader | undefined;
 
-  constructor(attempt: Attempt, secrets: string[], context: MaskContext | undefined) {
+  constructor(attempt: Attempt, secrets: string[], state: TranscriptState) {
     this.#attempt = attempt;
-    this.#masker = new LogMasker(secrets, context);
+    this.#masker = new LogMasker(secrets, state.mask);
+    this.#reports = attempt.reportKey ? new ReportReader(attempt.reportKey, state.reports) : undefined;
   }
 
-  get context(): MaskContext {
-    return this.#masker.context;
+  get state(): TranscriptState {
+    return { mask: this.#masker.context, reports: this.#reports?.open };
   }
+
+  readonly mask = (text: string, most: number): string => this.#masker.maskApart(text, most);
 
   read(output: Output): { text: string; news: News } {
-    const news: News = { results: [], hasOutput: false };
+    const news: News = { results: [], reports: [], hasOutput: false };
     const lines = output.afterGap ? [GAP_NOTICE] : [];
     for (const line of output.lines) {
-      const found = parseMarker(line.cut?.tail ?? line.text, this.#attempt.nonce);
+      const end = line.cut?.tail ?? line.text;
+      const found: Found | undefined = parseMarker(end, this.#attempt.nonce) ?? this.#reports?.read(end);
       const own = !found
         ? line
         : line.cut
           ? { ...line, cut: { ...line.cut, tail: found.before } }
           : { text: found.before };
       if (!found || own.text !== "") lines.push(this.#readLine(own, news));
-      if (found && found.marker.type !== "begin") lines.push(this.#readMarker(found.marker, news));
+      if (found) lines.push(...this.#readFound(found, news));
     }
     // Lines are bytes until here. Whatever is not UTF-8 becomes U+FFFD.
     return { text: lines.length > 0 ? decode(`${lines.join("\n")}\n`) : "", news };
+  }
+
+  #readFound({ marker, report }: Found, news: News): string[] {
+    if (report) news.reports.push(report);
+    return marker && marker.type !== "begin" ? [this.#readMarker(marker, news)] : [];
   }
 
   #readLine(line: Output["lines"][number], news: News): string {

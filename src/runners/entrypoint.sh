@@ -92,7 +92,7 @@ write_state() {
   fi
   {
     printf 'export %s=%q\n' CLUSTER_NAME "$cluster" CONF_DIR "$conf" AUTH_DIR "$auth" \
-      INSTALLER_DIR "$installer" SCRIPT_DIR "$bin" PATH "$path" HOME "$home"
+      INSTALLER_DIR "$installer" SCRIPT_DIR "$bin" PATH "$path" HOME "$home" CLUSTEROPS_INPUTS "$inputs"
     printf 'cd -- %q\n' "$installer"
   } >>"$memory/environment"
 }
@@ -118,6 +118,7 @@ read_code() {
 
 # Leaves the step's exit code in `code`.
 run_step() {
+  printf '\nexport CLUSTEROPS_STEP_INDEX=%d\n' "$1" >>"$memory/environment"
   read_clock
   note "start $1 $((now - began))"
   mark "start:$1:$now"

@@ -12,10 +12,9 @@ export const ENTRYPOINT = "entrypoint.sh";
 /** Small enough that parts pack well into Secrets. */
 const PART_BYTES = 250 * 1024;
 
-const PROGRAMS: Input[] = [ENTRYPOINT, "prelude.sh"].map((name) => ({
-  name,
-  bytes: readFileSync(new URL(name, import.meta.url)),
-}));
+const program = (name: string): Input => ({ name, bytes: readFileSync(new URL(name, import.meta.url)) });
+const PROGRAMS = [ENTRYPOINT, "prelude.sh"].map(program);
+const REPORTER = program("report.py");
 
 function checkWord(what: string, word: string): void {
   if (/^[\w.-]+$/.test(word) && word !== "." && word !== "..") return;
@@ -46,5 +45,6 @@ export function inputsOf(launch: Launch): Input[] {
     return pieces;
   });
   plan.push(...launch.steps.map((step) => `step ${step.index} ${step.stage}`));
-  return [...PROGRAMS, { name: "plan", bytes: Buffer.from(`${plan.join("\n")}\n`) }, ...parts];
+  const reporting = launch.reportKey ? [REPORTER, { name: "report-key", bytes: Buffer.from(launch.reportKey) }] : [];
+  return [...PROGRAMS, ...reporting, { name: "plan", bytes: Buffer.from(`${plan.join("\n")}\n`) }, ...parts];
 }

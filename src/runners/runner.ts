@@ -67,6 +67,8 @@ export interface Launch {
   steps: LaunchStep[];
   /** A random word that marks the steps' starts and ends in the output. */
   nonce: string;
+  /** Seals the steps' reports. Without it they can send none. */
+  reportKey?: string;
 }
 
 /** Where an attempt was prepared. The engine stores it, and passes it back. */

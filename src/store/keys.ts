@@ -55,4 +55,6 @@ export const keys = {
   /** A stream of chunks, each under the offset of its end. */
   log: (attemptId: string): string => `${KEY_PREFIX}log:${attemptId}`,
   logState: (attemptId: string): string => `${KEY_PREFIX}log-state:${attemptId}`,
+  /** What an attempt's reports add up to. */
+  findings: (attemptId: string): string => `${KEY_PREFIX}findings:${attemptId}`,
 };

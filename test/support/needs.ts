@@ -6,3 +6,4 @@ export const hasCompose = findOnPath("docker-compose").length > 0;
 export const hasOpenssl = findOnPath("openssl").length > 0;
 export const hasCurl = findOnPath("curl").length > 0;
 export const hasVault = findOnPath("vault").length > 0;
+export const hasPython = findOnPath("python3").length > 0;

@@ -1,0 +1,17 @@
+import type { z } from "zod";
+import { failureReport } from "./failure.ts";
+import { hostsReport } from "./hosts.ts";
+import { outputsReport } from "./outputs.ts";
+import { progressReport } from "./progress.ts";
+import { resultsReport } from "./results.ts";
+
+export const REPORT_TYPES = {
+  failure: failureReport,
+  hosts: hostsReport,
+  outputs: outputsReport,
+  progress: progressReport,
+  results: resultsReport,
+};
+
+/** What a step sends, by type. */
+export type ReportData = { [Type in keyof typeof REPORT_TYPES]: z.input<(typeof REPORT_TYPES)[Type]["schema"]> };
