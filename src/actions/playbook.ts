@@ -13,6 +13,7 @@ import {
 } from "./action-type.ts";
 import { CONFIRMATIONS, CRD_PLAYBOOKS, READ_ONLY_PLAYBOOKS, RECURRING_PLAYBOOKS } from "./builtin-playbooks.ts";
 import { moveSecretsToFiles } from "./extra-vars.ts";
+import { playbookScript } from "./playbook-script.ts";
 
 /**
  * Ansible looks for its settings in the working directory, which a hook may have changed. With no settings
@@ -48,7 +49,11 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
     ...extra.words,
   ];
   return {
-    script: `${FIND_SETTINGS}\nexec ${toScript(command)}\n`,
+    script: playbookScript({
+      before: [FIND_SETTINGS],
+      run: toScript(command),
+      after: [],
+    }),
     command: joinWords(withPodPaths(command)),
     files: [...extra.files, ...(isBuiltin ? [] : [{ folder: "installer", name: action, text: content } as const])],
     faults: faultsOf(input, context, withPodPaths(extra.words)),
