@@ -33,7 +33,9 @@ function importRuleOf(folder) {
   const isClient = folder === "client";
   const allowed = [folder, ...(isClient ? ["resources"] : below)];
   const barred = FOLDERS.filter((other) => !allowed.includes(other));
-  const pattern = { regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, allowTypeImports: isClient };
+  // A program's reports are typed by the schemas that the service checks them against.
+  const allowTypeImports = isClient || folder === "programs";
+  const pattern = { regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, allowTypeImports };
   return {
     files: [folder === "workers" ? "workers/**" : `src/${folder}/**`],
     rules: { "no-restricted-imports": ["error", { patterns: [pattern] }] },
