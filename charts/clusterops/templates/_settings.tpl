@@ -8,6 +8,7 @@
   "jobNamespace" (include "clusterops.jobNamespace" .)
   "sourceNamespaces" (include "clusterops.sourceNamespaces" .)
   "defaultImage" $jobs.defaultImage
+  "toolsImage" (include "clusterops.image" .)
   "podImagePullSecrets" $jobs.imagePullSecrets
   "podServiceAccount" $jobs.serviceAccount
   "podNodeSelector" $jobs.nodeSelector
