@@ -9,6 +9,7 @@ const LAYERS = [
   ["automations", "notifiers"],
   ["rollouts"],
   ["operations"],
+  ["access"],
   ["actions"],
   ["programs"],
   ["releases", "ssh"],

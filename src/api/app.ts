@@ -1,22 +1,24 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler } from "express";
 import type { Logger } from "pino";
-import { z } from "zod";
-import { DEFAULT_NAMESPACE, formatId, nameSchema, namespaceSchema } from "../resources/envelope.ts";
+import { DEFAULT_NAMESPACE, formatId } from "../resources/envelope.ts";
 import { Problem } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
 import type { Service } from "../service/service.ts";
 import { forStatus } from "../sources/for-status.ts";
 import type { Signals } from "../store/signals.ts";
 import { Changes } from "../store/watch.ts";
-import { requireToken } from "./authenticate.ts";
+import { authenticate, callerIn } from "./authenticate.ts";
 import { receiveBody } from "./body.ts";
+import { auditCall, guard, pathOf } from "./guard.ts";
 import { metricsPage, probes } from "./probes.ts";
 import { knownProblem, sendProblem } from "./problems.ts";
 import { logRequests, REQUEST_ID } from "./request-log.ts";
 import type { Api, Route } from "./route.ts";
 import { PREFIXES, ROUTES } from "./routes.ts";
+import { type Guarded, VIEWER } from "./rule.ts";
 
-const pathSchema = z.object({ namespace: namespaceSchema.optional(), name: nameSchema.optional() });
+/** It counts across the fleet. */
+const METRICS: Guarded = { method: "get", path: "/metrics", operationId: "readMetrics", rule: VIEWER };
 
 export function createApp(service: Service, signals: Signals, adminToken: string): Express {
   const { engine } = service;
@@ -29,18 +31,19 @@ export function createApp(service: Service, signals: Signals, adminToken: string
   };
   let openApi: object | undefined;
 
-  const app = bareApp().use(logRequests(service), probes(service));
+  const app = bareApp().set("trust proxy", service.config.trustedProxies).use(logRequests(service), probes(service));
   app.get(["/openapi.json", "/api/v1/openapi.json"], async (_request, response) => {
     openApi ??= (await import("./openapi.ts")).openApiDocument();
     response.json(openApi);
   });
-  app.use(requireToken(adminToken), metricsPage(service));
+  app.use(authenticate(service, adminToken)).get("/metrics", guard(api, METRICS)).use(metricsPage(service));
   for (const [path, routes] of byPath()) {
     const entry = app.route(PREFIXES.map((prefix) => (prefix + path).replace(/\{(\w+)\}/g, ":$1")));
-    for (const route of routes) entry[route.method](...(route.body ? [receiveBody] : []), handlerOf(api, route));
+    for (const route of routes)
+      entry[route.method](guard(api, route), ...(route.body ? [receiveBody] : []), handlerOf(api, route));
     entry.all(refuseMethod(routes));
   }
-  return app.use(refusePath, answerErrors(engine.logger));
+  return app.use(refusePath, auditErrors(api), answerErrors(engine.logger));
 }
 
 /** For probes and Prometheus, on a port of their own. It shows nothing that needs a token. */
@@ -60,11 +63,20 @@ function byPath(): Map<string, Route[]> {
 
 function handlerOf(api: Api, route: Route): RequestHandler {
   return async (request, response) => {
-    response.locals.route = route.path;
-    const { namespace, name = "" } = parse(pathSchema, { ...request.params });
+    const { namespace, name = "" } = pathOf(request);
     const id = { namespace: namespace ?? DEFAULT_NAMESPACE, name };
     if (route.path.startsWith("/operations/")) response.locals.operation = formatId(id);
-    await route.handle({ api, request, response, namespace, id, query: parse(route.query, { ...request.query }) });
+    const query = parse(route.query, { ...request.query });
+    response.locals.isDryRun = query.dryRun === true;
+    await route.handle({ api, caller: callerIn(response), request, response, namespace, id, query });
+    auditCall(api, response);
+  };
+}
+
+function auditErrors(api: Api): ErrorRequestHandler {
+  return (error: unknown, _request, response, next) => {
+    auditCall(api, response, knownProblem(error) ?? new Problem(500, "Internal", "The service failed."));
+    next(error);
   };
 }
 

@@ -1,16 +1,73 @@
-import { createHash, timingSafeEqual } from "node:crypto";
-import type { RequestHandler } from "express";
-import { Problem } from "../resources/problem.ts";
+import { timingSafeEqual } from "node:crypto";
+import { isIPv6 } from "node:net";
+import type { Request, RequestHandler, Response } from "express";
+import { audit } from "../access/audit.ts";
+import { Unauthorized } from "../access/caller.ts";
+import { FailureLimit } from "../access/failure-limit.ts";
+import { OidcIssuer } from "../access/oidc.ts";
+import { ADMIN, type Caller } from "../access/rights.ts";
+import { hashToken, TOKEN_PREFIX } from "../access/token-kind.ts";
+import { callerBySecret } from "../access/tokens.ts";
+import { Recent } from "../resources/recent.ts";
+import type { Service } from "../service/service.ts";
+import { REQUEST_ID } from "./request-log.ts";
 
-const fingerprint = (token: string): Buffer => createHash("sha256").update(token).digest();
+/** As far as --trusted-proxies vouch for it. */
+export function addressOf(request: Request): string {
+  return (request.ip ?? "").replace(/^::ffff:(?=\d+\.)/, "").slice(0, 45);
+}
 
-export function requireToken(adminToken: string): RequestHandler {
-  const expected = fingerprint(adminToken);
-  return (request, response, next) => {
-    const given = /^Bearer +(\S+)$/i.exec(request.get("authorization") ?? "")?.[1];
-    if (given && timingSafeEqual(fingerprint(given), expected)) return next();
-    response.set("WWW-Authenticate", "Bearer");
-    const advice = "Send the admin token as Authorization: Bearer TOKEN.";
-    throw new Problem(401, "Unauthorized", given ? "The token is wrong." : `There is no token. ${advice}`);
+/** What failures are counted by. One IPv6 machine has a whole /64 to call from. */
+export function networkOf(address: string): string {
+  if (!isIPv6(address)) return address;
+  const [head = [], tail = []] = address.split("::").map((half) => half.split(":").filter(Boolean));
+  const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill("0"), ...tail];
+  return groups
+    .slice(0, 4)
+    .map((group) => Number.parseInt(group, 16).toString(16))
+    .join(":");
+}
+
+export function callerIn(response: Response): Caller {
+  return response.locals.caller as Caller;
+}
+
+export function authenticate({ engine, config }: Service, adminToken: string): RequestHandler {
+  const adminHash = Buffer.from(hashToken(adminToken));
+  const failures = new FailureLimit("logins", config.failuresPerMinute);
+  const issuer = config.oidcIssuer === undefined ? undefined : new OidcIssuer(config, config.oidcIssuer, engine.logger);
+  const adminsNetworks = new Recent<void>(1000);
+
+  const identify = async (secret: string | undefined, network: string): Promise<Caller> => {
+    if (!secret) throw new Unauthorized("There is no token. Send one as Authorization: Bearer TOKEN.");
+    if (timingSafeEqual(Buffer.from(hashToken(secret)), adminHash)) {
+      // A person may have chosen it, so it is the one token that could be guessed. Any other passes the limit.
+      adminsNetworks.get(network, () => failures.requireBelow(network));
+      return ADMIN;
+    }
+    if (secret.startsWith(TOKEN_PREFIX)) return callerBySecret(engine.store, secret);
+    if (issuer && secret.split(".").length === 3) return issuer.callerBy(secret);
+    throw new Unauthorized("The token is wrong.");
+  };
+
+  return async (request, response, next) => {
+    const address = addressOf(request);
+    const network = networkOf(address);
+    try {
+      response.locals.caller = await identify(
+        /^Bearer +(\S+)$/i.exec(request.get("authorization") ?? "")?.[1],
+        network,
+      );
+    } catch (error) {
+      if (!(error instanceof Unauthorized)) throw error;
+      failures.requireBelow(network);
+      failures.count(network);
+      const { identity, status, message: detail } = error;
+      const requestId = response.get(REQUEST_ID);
+      void audit(engine, { identity, address, action: "login", outcome: "refused", status, detail, requestId });
+      response.set("WWW-Authenticate", "Bearer");
+      throw error;
+    }
+    next();
   };
 }

@@ -1,23 +1,26 @@
 import { define } from "../operations/write.ts";
 import { documentOf, locatingFaults } from "./body.ts";
 import { editRoutes, OUTCOME_HEADER, write } from "./edit-routes.ts";
+import { actsOn } from "./guard.ts";
 import { dryRunQuery, noQuery } from "./queries.ts";
 import { readRoutes } from "./read-routes.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
+import { ADMIN_ONLY } from "./rule.ts";
 import { locationOf, type ServedDefinition } from "./served-kinds.ts";
 
 export function definitionRoutes(served: ServedDefinition): Route[] {
   const { kind, title, schema } = served;
   return [
     ...readRoutes(served),
-    ...editRoutes(served, kind.requestSchema, (engine, tx, target, value) =>
-      define(engine, tx, kind, { value, target, mode: "replace" }),
+    ...editRoutes(served, kind.requestSchema, (engine, tx, target, value, caller) =>
+      define(engine, tx, kind, { value, target, caller, mode: "replace" }),
     ),
     route({
       method: "post",
       path: `/${kind.plural}`,
       operationId: `create${title}`,
       summary: `Create a ${title}`,
+      rule: { ...ADMIN_ONLY, narrows: true },
       query: dryRunQuery,
       body: { content: jsonOrYaml(kind.requestSchema) },
       replies: {
@@ -25,10 +28,11 @@ export function definitionRoutes(served: ServedDefinition): Route[] {
         201: { description: "It is stored.", schema },
       },
       async handle(call) {
-        const { api, response, namespace } = call;
+        const { api, caller, response, namespace } = call;
         const document = documentOf(call.request);
-        const given = { value: document.value, target: { namespace }, mode: "create" } as const;
+        const given = { value: document.value, target: { namespace }, caller, mode: "create" } as const;
         const written = await locatingFaults(document, () => write(call, (tx) => define(api.engine, tx, kind, given)));
+        actsOn(response, kind.plural, written.head.metadata);
         if (!call.query.dryRun) response.status(201).location(locationOf(kind, written.head.metadata));
         response.set(OUTCOME_HEADER, written.outcome).json(await served.present(api.view("shared"), written));
       },
@@ -38,6 +42,7 @@ export function definitionRoutes(served: ServedDefinition): Route[] {
       path: `/${kind.plural}/{name}`,
       operationId: `delete${title}`,
       summary: `Delete a ${title}, and all that it owns`,
+      rule: ADMIN_ONLY,
       query: noQuery,
       replies: { 200: { description: "Its last state.", schema } },
       async handle({ api, id, response }) {

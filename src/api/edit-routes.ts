@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { editorsOf } from "../access/permit-definition.ts";
+import type { Caller } from "../access/rights.ts";
 import { rehearse } from "../operations/dry-run.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { ResourceId } from "../resources/envelope.ts";
@@ -19,6 +21,7 @@ export type Replace<State, Body> = (
   tx: Transaction,
   id: ResourceId,
   value: unknown,
+  caller: Caller,
 ) => Promise<Written<State, Body>>;
 
 export function write<Result>(
@@ -37,6 +40,7 @@ export function editRoutes<State, Body>(
   const { kind, title, schema } = served;
   const common = {
     path: `/${kind.plural}/{name}`,
+    rule: editorsOf(kind),
     query: dryRunQuery,
     replies: { 200: { description: "The resource as it now is.", schema } },
   };
@@ -55,7 +59,7 @@ export function editRoutes<State, Body>(
         await answer(
           call,
           await locatingFaults(document, () =>
-            write(call, (tx) => replace(call.api.engine, tx, call.id, document.value)),
+            write(call, (tx) => replace(call.api.engine, tx, call.id, document.value, call.caller)),
           ),
         );
       },
@@ -80,7 +84,7 @@ export function editRoutes<State, Body>(
           if (Buffer.byteLength(JSON.stringify(patched) ?? "") > LIMITS.bodyBytes) {
             throw tooLarge(`The patch would make it larger than ${formatBytes(LIMITS.bodyBytes)}.`);
           }
-          return replace(api.engine, tx, id, patched);
+          return replace(api.engine, tx, id, patched, call.caller);
         });
         await answer(call, written);
       },

@@ -10,6 +10,7 @@ import type { Transaction } from "../store/transaction.ts";
 import { flag, listQuery, text } from "./queries.ts";
 import { DEFAULT_LIMIT } from "./read-routes.ts";
 import { type Route, route } from "./route.ts";
+import { VIEWER } from "./rule.ts";
 
 const hostsQuery = listQuery.pick({ page: true, limit: true, name: true }).extend({
   fieldSelector: text(`Such as group=etcd,user!=root. The fields are ${HOST_FIELDS.join(", ")}.`),
@@ -29,6 +30,7 @@ export const inventoryRoutes: Route[] = [
     path: "/clusters/{name}/hosts",
     operationId: "listClusterHosts",
     summary: "List a cluster's hosts",
+    rule: VIEWER,
     query: hostsQuery,
     replies: { 200: { description: "One page.", schema: hostListSchema } },
     async handle({ api, id, query, response }) {

@@ -1,5 +1,6 @@
 import { OpenApiGeneratorV31, type RouteConfig } from "@asteasolutions/zod-to-openapi";
 import { z } from "zod";
+import { describeNeed } from "../access/rights.ts";
 import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
 import { mapValues } from "../resources/json.ts";
 import { VERSION } from "../service/version.ts";
@@ -10,12 +11,14 @@ import { PREFIXES, ROUTES } from "./routes.ts";
 const REFUSALS = {
   400: "The request cannot be parsed.",
   401: "The token is missing or wrong.",
+  403: "The caller lacks a role or a grant.",
   404: "There is no such resource.",
   409: "It conflicts with what is stored.",
   410: "That resourceVersion is no longer kept.",
   413: "It is past a limit on size, nesting or aliases.",
   415: "That Content-Type is not taken here.",
   422: "It is invalid. Every fault is listed.",
+  429: "Too many logins from this address have failed. See Retry-After.",
   503: "Redis or Kubernetes is away. See Retry-After.",
 };
 
@@ -50,6 +53,7 @@ function describe(route: Route, prefix: string): RouteConfig {
     path: prefix + route.path,
     operationId: route.operationId + (isNamespaced ? "InNamespace" : ""),
     summary: route.summary,
+    description: route.rule.isForAnyone ? "Any caller may." : `It needs ${describeNeed(route.rule)} in the namespace.`,
     tags: [route.path.split("/")[1] ?? ""],
     security: [{ token: [] }],
     request: { params, query: route.query, headers: route.headers, body },

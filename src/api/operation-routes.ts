@@ -17,6 +17,7 @@ import { editRoutes } from "./edit-routes.ts";
 import { count, flag, noQuery } from "./queries.ts";
 import { readRoutes } from "./read-routes.ts";
 import { type Call, jsonOrYaml, type Route, route } from "./route.ts";
+import { ADMIN_ONLY, OPERATOR, VIEWER } from "./rule.ts";
 import { servedOperations } from "./served-kinds.ts";
 import { beginStream, endOf, send } from "./stream.ts";
 
@@ -36,6 +37,7 @@ export const operationRoutes: Route[] = [
     path: "/operations/{name}/log",
     operationId: "readOperationLog",
     summary: "Read or follow an attempt's log",
+    rule: VIEWER,
     query: z.strictObject({
       follow: flag("Go on until the attempt ends."),
       offset: count("Start at this byte.", 0),
@@ -66,13 +68,14 @@ export const operationRoutes: Route[] = [
     path: "/operations/{name}/retry",
     operationId: "retryOperation",
     summary: "Queue a new attempt of a Failed or Cancelled operation",
+    rule: OPERATOR,
     query: noQuery,
     body: { content: jsonOrYaml(retryRequestSchema), isOptional: true },
     replies: { 202: { description: "The new attempt is at the lane's tail.", schema } },
     async handle(call) {
       const document = optionalDocumentOf(call.request);
       const choices = await locatingFaults(document, async () => parse(retryRequestSchema, document?.value ?? {}));
-      await answer(call, 202, await retry(call.api.engine, call.id, choices));
+      await answer(call, 202, await retry(call.api.engine, call.id, choices, call.caller));
     },
   }),
   route({
@@ -80,15 +83,17 @@ export const operationRoutes: Route[] = [
     path: "/operations/{name}/cancel",
     operationId: "cancelOperation",
     summary: "Stop an operation",
+    rule: OPERATOR,
     query: noQuery,
     replies: { 202: { description: "It is Cancelled, or Stopping until the work has really stopped.", schema } },
-    handle: async (call) => answer(call, 202, await cancel(call.api.engine, call.id)),
+    handle: async (call) => answer(call, 202, await cancel(call.api.engine, call.id, call.caller)),
   }),
   route({
     method: "post",
     path: "/operations/{name}/resolve",
     operationId: "resolveOperation",
     summary: "End a Lost attempt on a person's word",
+    rule: ADMIN_ONLY,
     query: noQuery,
     body: { content: jsonOrYaml(resolveRequestSchema) },
     replies: { 200: { description: "It has ended, and its lane is free.", schema } },
@@ -103,6 +108,7 @@ export const operationRoutes: Route[] = [
     path: "/operations/{name}/resume",
     operationId: "resumeOperation",
     summary: "Let an operation that a restore held back take its turn",
+    rule: ADMIN_ONLY,
     query: noQuery,
     replies: { 202: { description: "It will run.", schema } },
     handle: async (call) => answer(call, 202, await resume(call.api.engine, call.id)),
@@ -112,6 +118,7 @@ export const operationRoutes: Route[] = [
     path: "/operations/{name}",
     operationId: "deleteOperation",
     summary: "Remove a finished operation, its logs and its Jobs",
+    rule: ADMIN_ONLY,
     query: z.strictObject({ cancel: flag("Stop it first, if it is unfinished.") }),
     replies: {
       200: { description: "Its last state.", schema },

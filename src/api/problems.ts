@@ -1,6 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type { Response } from "express";
 import { z } from "zod";
+import { TooManyFailures } from "../access/failure-limit.ts";
 import { Pruned } from "../operations/record.ts";
 import { PHASES } from "../resources/phases.ts";
 import { Problem } from "../resources/problem.ts";
@@ -41,6 +42,7 @@ export function bodyOf(problem: Problem): z.infer<typeof problemSchema> {
 
 export function sendProblem(response: Response, problem: Problem): void {
   if (problem.status === 503) response.set("Retry-After", "1");
+  if (problem instanceof TooManyFailures) response.set("Retry-After", String(problem.retryAfterSeconds));
   response.status(problem.status).type(PROBLEM_TYPE).json(bodyOf(problem));
 }
 

@@ -1,24 +1,27 @@
 import { z } from "zod";
+import { namespacesOf } from "../access/rights.ts";
+import { EVERY_NAMESPACE } from "../access/schema.ts";
 import { parseFieldSelector, parseLabelSelector, type Requirement, resolveField } from "../resources/selectors.ts";
 import { AGE_FIELD, fieldNamesOf, type Kind, NAMESPACE_FIELD, type Peeked } from "../store/kind.ts";
 import { type Filter, list } from "../store/list.ts";
 import { type ListQuery, listQuery, watchQuery } from "./queries.ts";
 import { type Call, type Route, route } from "./route.ts";
+import { VIEWER } from "./rule.ts";
 import { requireItem, type Served } from "./served-kinds.ts";
 import { send } from "./stream.ts";
 import { streamWatch, WATCH_CONTENT } from "./watch.ts";
 
 export const DEFAULT_LIMIT = 100;
 
-function equals(key: string, value: string): Requirement {
-  return { key, values: [value], negated: false };
+function equals(key: string, ...values: string[]): Requirement {
+  return { key, values, negated: false };
 }
 
-function filterOf(kind: Kind, query: ListQuery, namespace: string | undefined): Filter {
+function filterOf(kind: Kind, query: ListQuery, namespaces: string[]): Filter {
   const fields = parseFieldSelector(query.fieldSelector ?? "", fieldNamesOf(kind));
   return {
     labels: parseLabelSelector(query.labelSelector ?? ""),
-    fields: namespace ? [...fields, equals(NAMESPACE_FIELD, namespace)] : fields,
+    fields: namespaces.includes(EVERY_NAMESPACE) ? fields : [...fields, equals(NAMESPACE_FIELD, ...namespaces)],
     name: query.name,
   };
 }
@@ -48,7 +51,7 @@ async function sendPage<State, Body>(
 
 /** List, get and watch, which are the same for every kind. */
 export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
-  const { kind, title, schema } = served;
+  const { kind, title, schema, readers = VIEWER } = served;
   const listSchema = z
     .object({ items: z.array(schema), totalItems: z.int(), resourceVersion: z.string() })
     .meta({ id: `${title}List` });
@@ -58,6 +61,7 @@ export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
       path: `/${kind.plural}`,
       operationId: `list${title}s`,
       summary: `List or watch ${kind.plural}`,
+      rule: { ...readers, narrows: true },
       query: listQuery,
       replies: {
         200: { description: "One page, or a stream of changes.", schema: listSchema, content: WATCH_CONTENT },
@@ -65,7 +69,7 @@ export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
       async handle(call) {
         const { api, query } = call;
         const { store } = api.engine;
-        const filter = filterOf(kind, query, call.namespace);
+        const filter = filterOf(kind, query, call.namespace ? [call.namespace] : namespacesOf(call.caller, readers));
         const sortBy = resolveField(query.sortBy ?? AGE_FIELD, fieldNamesOf(kind), "sortBy");
         // Read first, so that a watch from this version misses nothing that the list did.
         const version = await store.version();
@@ -85,6 +89,7 @@ export function readRoutes<State, Body>(served: Served<State, Body>): Route[] {
       path: `/${kind.plural}/{name}`,
       operationId: `get${title}`,
       summary: `Read or watch one of the ${kind.plural}`,
+      rule: readers,
       query: watchQuery,
       replies: { 200: { description: "The resource, or a stream of its changes.", schema, content: WATCH_CONTENT } },
       async handle(call) {

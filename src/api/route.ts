@@ -1,10 +1,12 @@
 import type { Request, Response } from "express";
 import type { z } from "zod";
+import type { Caller } from "../access/rights.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { View } from "../operations/present.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Signals } from "../store/signals.ts";
 import type { Changes } from "../store/watch.ts";
+import type { Rule } from "./rule.ts";
 
 /** What every handler works with. */
 export interface Api {
@@ -17,6 +19,7 @@ export interface Api {
 
 export interface Call<Query> {
   api: Api;
+  caller: Caller;
   request: Request;
   response: Response;
   query: Query;
@@ -43,6 +46,7 @@ export interface Route<Query = unknown> {
   summary: string;
   /** Those of the path, beyond its namespace and name. */
   params?: z.ZodObject;
+  rule: Rule;
   query: z.ZodObject & z.ZodType<Query>;
   headers?: z.ZodObject;
   body?: { content: Record<string, z.ZodType>; isOptional?: boolean };

@@ -1,3 +1,4 @@
+import { accessRoutes } from "./access-routes.ts";
 import { definitionRoutes } from "./definition-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
@@ -11,6 +12,7 @@ export const ROUTES: Route[] = [
   ...operationRoutes,
   ...inventoryRoutes,
   ...releaseRoutes,
+  ...accessRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),
 ];
 

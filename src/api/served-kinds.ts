@@ -14,6 +14,7 @@ import { configMaps, type SourceBody, type SourceState, secrets } from "../sourc
 import { configMapSchema, secretSchema } from "../sources/schema.ts";
 import type { Kind, Listed, Stored } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
+import type { Rule } from "./rule.ts";
 
 /** A kind as the API shows it. */
 export interface Served<State = unknown, Body = unknown> {
@@ -21,6 +22,8 @@ export interface Served<State = unknown, Body = unknown> {
   /** Its name in the OpenAPI document. */
   title: string;
   schema: z.ZodType;
+  /** Who may read it. By default, a viewer. */
+  readers?: Rule;
   present(view: View, item: Listed<State, Body>): Promise<object> | object;
   /** Throws for a record that is stored but not shown. */
   requireShown?(head: Stored<State>): void;

@@ -14,9 +14,11 @@ import { unparsable } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
 import { documentOf, documentsOf, locatingFaults } from "./body.ts";
 import { OUTCOME_HEADER } from "./edit-routes.ts";
+import { actsOn } from "./guard.ts";
 import { setWarnings } from "./problems.ts";
 import { submitQuery } from "./queries.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
+import { OPERATOR } from "./rule.ts";
 import { locationOf, servedDefinitions } from "./served-kinds.ts";
 
 const KEY_HEADER = "Idempotency-Key";
@@ -33,12 +35,15 @@ const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged"]) })
 
 const anyRequestSchema = z.union([operationRequestSchema, ...servedDefinitions.map(({ kind }) => kind.requestSchema)]);
 
+const pluralOf = (kind: string): string => (kind === operations.kind ? operations.plural : `${kind.toLowerCase()}s`);
+
 export const submitRoutes: Route[] = [
   route({
     method: "post",
     path: "/operations",
     operationId: "submitOperation",
     summary: "Submit an operation, unless nothing has changed",
+    rule: { ...OPERATOR, narrows: true },
     query: submitQuery,
     headers: keySchema,
     body: { content: jsonOrYaml(operationRequestSchema) },
@@ -50,10 +55,16 @@ export const submitRoutes: Route[] = [
       },
       202: { description: "It is stored, and will run.", schema: operationSchema, headers },
     },
-    async handle({ api, request, response, query, namespace }) {
+    async handle({ api, caller, request, response, query, namespace }) {
       const idempotencyKey = idempotencyKeyOf(request);
       const document = documentOf(request);
-      const submission = { request: readRequest(document.value, { namespace }), force: query.force, idempotencyKey };
+      const submission = {
+        request: readRequest(document.value, { namespace }),
+        caller,
+        force: query.force,
+        idempotencyKey,
+      };
+      response.locals.namespace = submission.request.namespace;
       if (query.dryRun) {
         const plan = await locatingFaults(document, () => dryRun(api.engine, submission));
         response.set(OUTCOME_HEADER, plan.outcome).json(plan);
@@ -62,6 +73,7 @@ export const submitRoutes: Route[] = [
       const submitted = await locatingFaults(document, () => submit(api.engine, submission));
       const { metadata } = submitted.head;
       response.locals.operation = formatId(metadata);
+      actsOn(response, operations.plural, metadata, `${submitted.outcome}, on cluster ${submitted.head.state.cluster}`);
       setWarnings(response, submitted.warnings);
       response.status(submitted.outcome === "created" ? 202 : 200).location(locationOf(operations, metadata));
       const isNew = submitted.outcome === "created";
@@ -73,20 +85,23 @@ export const submitRoutes: Route[] = [
     path: "/apply",
     operationId: "apply",
     summary: "Store many documents and submit their operations: all of them, or none",
+    rule: { ...OPERATOR, narrows: true },
     query: submitQuery,
     headers: keySchema,
     body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
     replies: { 200: { description: "What happened to each document, in the order sent.", schema: applyResultSchema } },
-    async handle({ api, request, response, query, namespace }) {
+    async handle({ api, caller, request, response, query, namespace }) {
       const documents = flattenLists(documentsOf(request));
       if (documents.length === 0) throw unparsable("The body holds no document.");
       const result = await apply(api.engine, documents, {
         ...query,
+        caller,
         namespace,
         idempotencyKey: idempotencyKeyOf(request),
       });
-      const hasChanged = result.items.some(({ outcome }) => outcome !== "unchanged");
-      response.set(OUTCOME_HEADER, hasChanged ? "created" : "unchanged").json(result);
+      const changed = result.items.filter(({ outcome }) => outcome !== "unchanged");
+      for (const item of changed) actsOn(response, pluralOf(item.kind), item, item.outcome);
+      response.set(OUTCOME_HEADER, changed.length > 0 ? "created" : "unchanged").json(result);
     },
   }),
 ];

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Caller } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import { type SourceDocument, withLines } from "../resources/documents.ts";
 import { DEFAULT_NAMESPACE } from "../resources/envelope.ts";
@@ -17,6 +18,7 @@ import { submitWithin } from "./submit.ts";
 import { define } from "./write.ts";
 
 export interface ApplyOptions {
+  caller: Caller;
   namespace?: string;
   dryRun?: boolean;
   force?: boolean;
@@ -76,7 +78,7 @@ async function applyWithin(
   };
 
   for (const entry of entries.filter(({ kind }) => kind !== operations.kind)) {
-    await attempt(entry, () => applyDefinition(engine, tx, entry, target));
+    await attempt(entry, () => applyDefinition(engine, tx, entry, { target, caller: options.caller }));
   }
   const requests = entries
     .filter(({ kind }) => kind === operations.kind)
@@ -90,10 +92,15 @@ async function applyWithin(
   return { items: entries.flatMap((entry) => items.get(entry) ?? []) };
 }
 
-async function applyDefinition(engine: Engine, tx: Transaction, { document }: Entry, target: Target): Promise<Item> {
+async function applyDefinition(
+  engine: Engine,
+  tx: Transaction,
+  { document }: Entry,
+  write: { target: Target; caller: Caller },
+): Promise<Item> {
   const { kind } = parse(kindSchema, document.value);
   const definition = DEFINITIONS.find((known) => known.kind === kind) ?? clusters;
-  const { head, outcome } = await define(engine, tx, definition, { value: document.value, target, mode: "apply" });
+  const { head, outcome } = await define(engine, tx, definition, { ...write, value: document.value, mode: "apply" });
   return { kind, namespace: head.metadata.namespace, name: head.metadata.name, outcome };
 }
 
@@ -101,11 +108,12 @@ async function applyOperation(
   engine: Engine,
   tx: Transaction,
   request: ReadRequest,
-  { lastByCluster, force, dryRun, idempotencyKey }: ApplyOptions & { lastByCluster: Map<string, string> },
+  { lastByCluster, caller, force, dryRun, idempotencyKey }: ApplyOptions & { lastByCluster: Map<string, string> },
 ): Promise<Item> {
   const lane = `${request.namespace}/${request.spec.cluster}`;
   const submitted = await submitWithin(engine, tx, {
     request,
+    caller,
     force,
     idempotencyKey,
     follows: lastByCluster.get(lane),
@@ -156,6 +164,7 @@ function mergeRefusals(entries: Entry[], refused: Map<Entry, Problem>): Problem 
   });
   const news = all.filter(({ message }) => !echoes.some((echo) => message.startsWith(echo)));
   const problems = [...refused.values()];
-  const leading = problems.find(({ status }) => status !== 422) ?? problems[0];
+  const leading =
+    problems.find(({ status }) => status === 403) ?? problems.find(({ status }) => status !== 422) ?? problems[0];
   return refusal(leading?.status ?? 422, leading?.code ?? "Invalid", news.length > 0 ? news : all);
 }

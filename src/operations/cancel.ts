@@ -1,3 +1,4 @@
+import type { Caller } from "../access/rights.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict } from "../resources/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -5,11 +6,13 @@ import type { Engine } from "./engine.ts";
 import { finish } from "./finish.ts";
 import { callWorker } from "./lane.ts";
 import { CANCELLED, outcomeWithoutRun } from "./outcome.ts";
+import { requireMayControl } from "./permit.ts";
 import { clusterOf, isFinished, type OperationRecord, operations, requireKept, save, withAttempt } from "./record.ts";
 
-export function cancel(engine: Engine, id: ResourceId): Promise<OperationRecord> {
+export function cancel(engine: Engine, id: ResourceId, caller: Caller): Promise<OperationRecord> {
   return engine.store.transact(async (tx) => {
     const record = requireKept(await tx.read(operations, id), id);
+    await requireMayControl(tx, caller, record);
     const { phase } = record.state.attempt;
     if (phase === "Cancelled") return record;
     if (isFinished(record)) throw conflict("AlreadyFinished", `Operation "${id.name}" has already ended ${phase}.`);

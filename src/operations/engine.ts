@@ -1,4 +1,6 @@
 import type { Logger } from "pino";
+import type { AuditSettings } from "../access/audit.ts";
+import type { AccessSettings } from "../access/caller.ts";
 import type { KubeconfigSettings } from "../clusters/kubeconfig/read.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Runner, RunnerName } from "../runners/runner.ts";
@@ -21,7 +23,7 @@ export interface StartLimits {
   startTimeoutSeconds: number;
 }
 
-export interface EngineSettings extends PlanSettings, StartLimits {
+export interface EngineSettings extends PlanSettings, StartLimits, AccessSettings, AuditSettings {
   maxRunning: number;
   retention: number;
   maxLogBytes: number;

@@ -1,3 +1,4 @@
+import { actorOf } from "../access/identity.ts";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
 import type { Cluster, ClusterSpec } from "../clusters/schema.ts";
 import { API_VERSION } from "../resources/envelope.ts";
@@ -73,6 +74,7 @@ export async function presentOperation(
     spec: shown,
     status: {
       ...statusOf(attempt),
+      submittedBy: actorOf(head.state.submittedBy),
       hasModified: changes && changes.length > 0,
       changes: changes ?? [],
       queuePosition,

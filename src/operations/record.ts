@@ -1,3 +1,4 @@
+import type { Identity } from "../access/identity.ts";
 import type { Scope } from "../actions/scope.ts";
 import { API_VERSION, formatId, type ResourceId } from "../resources/envelope.ts";
 import { isFinal, type Phase } from "../resources/phases.ts";
@@ -67,6 +68,7 @@ export interface Attempt extends Pick<AttemptStatus, "progress" | "hosts" | "hos
 
 export interface OperationState {
   cluster: string;
+  submittedBy: Identity;
   scope: Scope;
   specHash: string;
   attempt: Attempt;

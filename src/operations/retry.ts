@@ -1,3 +1,4 @@
+import type { Caller } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, type Fault, invalid } from "../resources/problem.ts";
@@ -9,6 +10,7 @@ import { withNextAttempt } from "./finish.ts";
 import { freeze } from "./frozen-plan.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
 import { joinLane, readLaneState } from "./lane.ts";
+import { requireMayControl } from "./permit.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, type Frozen, type OperationRecord, operations, requireKept, save } from "./record.ts";
 import type { RetryRequest } from "./spec.ts";
@@ -16,9 +18,10 @@ import type { RetryRequest } from "./spec.ts";
 /** A record holds every attempt, and is rewritten whole. */
 const MOST_ATTEMPTS = 100;
 
-export function retry(engine: Engine, id: ResourceId, request: RetryRequest): Promise<OperationRecord> {
+export function retry(engine: Engine, id: ResourceId, request: RetryRequest, caller: Caller): Promise<OperationRecord> {
   return engine.store.transact(async (tx) => {
     const record = requireKept(await tx.read(operations, id), id);
+    await requireMayControl(tx, caller, record);
     await requireRetryable(tx, record, request);
     await requireChoices(engine, tx, record, request);
     const { frozen, ...inputs } =

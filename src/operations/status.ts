@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { actorSchema } from "../access/schema.ts";
 import { HOST_COUNTS, HOST_STATES, hostResultSchema } from "../actions/reports/hosts.ts";
 import { stepProgressSchema, taskTimeSchema } from "../actions/reports/progress.ts";
 import { metadataSchema, timeSchema } from "../resources/envelope.ts";
@@ -58,6 +59,7 @@ export const operationSchema = z
     spec: operationSpecSchema,
     status: z.object({
       ...attemptFields,
+      submittedBy: actorSchema,
       hasModified: z.boolean().optional().meta({ description: "Absent while Kubernetes cannot be asked." }),
       changes: z.array(z.string()).meta({ description: "The inputs that have changed since it was frozen." }),
       queuePosition: z.int().optional().meta({ description: "1 is next in its cluster's lane." }),

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Caller } from "../access/rights.ts";
 import { newMetadata, type ResourceId } from "../resources/envelope.ts";
 import { canonicalJson, differingPaths, isWithin } from "../resources/json.ts";
 import { conflict, type Fault, invalid, refusal } from "../resources/problem.ts";
@@ -12,6 +13,7 @@ import { freeze } from "./frozen-plan.ts";
 import { type Answered, rememberAnswer } from "./idempotency.ts";
 import { joinLane } from "./lane.ts";
 import { latestIn } from "./latest.ts";
+import { requireMaySubmit } from "./permit.ts";
 import { type Plan, plan } from "./plan.ts";
 import { isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
@@ -19,6 +21,7 @@ import { type OperationSpec, specMasking } from "./spec.ts";
 
 export interface Submission {
   request: ReadRequest;
+  caller: Caller;
   force?: boolean;
   idempotencyKey?: string;
   /** An operation that must succeed first, though the spec does not say so. */
@@ -40,6 +43,8 @@ export function submit(engine: Engine, submission: Submission): Promise<Submitte
 export async function submitWithin(engine: Engine, tx: Transaction, submission: Submission): Promise<Submitted> {
   const { request, idempotencyKey } = submission;
   const { namespace, metadata, spec } = request;
+  // Before any fault is looked for, since a fault tells what a reference leads to.
+  requireMaySubmit(submission.caller, namespace, spec);
   if (request.faults.length > 0) throw invalid(await allFaults(engine, tx, request));
   if (idempotencyKey === undefined) return detectChange(engine, tx, submission);
 
@@ -166,6 +171,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
   const { frozen, texts } = await freeze(engine, tx, { plan: planned, spec });
   const state: OperationState = {
     cluster: spec.cluster,
+    submittedBy: submission.caller.identity,
     scope: planned.scope,
     specHash: specHashOf(hash, spec),
     attempt: newAttempt(id.name, { number: 1, frozen, steps, startDeadline }, now),

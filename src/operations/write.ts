@@ -1,14 +1,9 @@
+import { permitOf } from "../access/permit-definition.ts";
+import type { Caller } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import { type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
 import { invalid } from "../resources/problem.ts";
-import {
-  type Definition,
-  relabel,
-  type Target,
-  type WriteMode,
-  type Written,
-  writeDefinition,
-} from "../sources/definition.ts";
+import { type Definition, relabel, type Write, type Written, writeDefinition } from "../sources/definition.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { callWorker } from "./lane.ts";
@@ -22,9 +17,9 @@ export async function define(
   engine: Engine,
   tx: Transaction,
   definition: Definition,
-  write: { value: unknown; target: Target; mode: WriteMode },
+  write: Write & { caller: Caller },
 ): Promise<Written<unknown, unknown>> {
-  const written = await writeDefinition(engine.store, tx, definition, write);
+  const written = await writeDefinition(engine.store, tx, definition, write, permitOf(write.caller, definition));
   if (definition === clusters && written.outcome === "configured") callWorker(engine, tx, written.head.metadata);
   return written;
 }

@@ -1,6 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
+import { issuerUrlSchema, oidcComplaints } from "../access/oidc-settings.ts";
+import { claimRuleSchema } from "../access/schema.ts";
 import { defaultAllowedAddresses } from "../addresses/allow-list.ts";
 import { readRule } from "../addresses/rules.ts";
 import { imageSchema, TAG } from "../clusters/image.ts";
@@ -80,6 +82,18 @@ const configSchema = z.object({
     .string()
     .regex(/^[!-~]+$/, "must be printable ASCII, with no space.")
     .optional(),
+  oidcIssuer: issuerUrlSchema.optional(),
+  oidcAudience: list(z.string()).default([]),
+  oidcUserClaim: z.string(),
+  oidcRoles: z.string().transform(fromJson).pipe(z.array(claimRuleSchema)).default([]),
+  oidcDiscoveryUrl: issuerUrlSchema.optional(),
+  oidcCa: path("file").optional(),
+  oidcTokenFile: path("file").optional(),
+  failuresPerMinute: whole(1),
+  trustedProxies: list(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], "must be addresses or CIDRs.")).default(
+    [],
+  ),
+  auditEntries: whole(1, 1_000_000),
   encryptionKey: keySchema.optional(),
   otherEncryptionKeys: list(keySchema).default([]),
   redisUrl: z.string().optional(),
@@ -139,6 +153,7 @@ export function readConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config
   if (value && Boolean(value.tlsCert) !== Boolean(value.tlsKey))
     complaints.push("--tls-cert and --tls-key go together.");
   if (value) complaints.push(...vaultComplaints(value));
+  if (value) complaints.push(...oidcComplaints(value));
   if (!value || complaints.length > 0) throw new Error(complaints.join("\n"));
   if (value.allowedAddresses.length === 0) value.allowedAddresses = defaultAllowedAddresses(value.host);
   return value;

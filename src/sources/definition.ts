@@ -39,6 +39,26 @@ export interface Target {
 
 export type WriteMode = "create" | "replace" | "apply";
 
+/** A write that is valid, and is about to be made. */
+export interface Change<Body> {
+  id: ResourceId;
+  stored: Body | undefined;
+  body: Body;
+  isRelabelled: boolean;
+}
+
+export interface Write {
+  value: unknown;
+  target: Target;
+  mode: WriteMode;
+}
+
+/** Each throws to refuse. `namespace` comes before anything is read, so that its refusal tells nothing. */
+export interface Permit {
+  namespace(namespace: string): void;
+  change(change: Change<unknown>): void;
+}
+
 export interface Written<State, Body> extends Listed<State, Body> {
   outcome: "created" | "configured" | "unchanged";
 }
@@ -62,7 +82,8 @@ export async function writeDefinition<Request extends { metadata: RequestMetadat
   store: Store,
   tx: Transaction,
   definition: Definition<Request, State, Body>,
-  write: { value: unknown; target: Target; mode: WriteMode },
+  write: Write,
+  permit: Permit,
 ): Promise<Written<State, Body>> {
   const faults: Fault[] = [];
   const value = atTarget(withoutNulls(write.value, ["vars", "data", "stringData"]), write.target, faults);
@@ -73,6 +94,7 @@ export async function writeDefinition<Request extends { metadata: RequestMetadat
 
   const { metadata } = checked.value;
   const id = { namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name: metadata.name };
+  permit.namespace(id.namespace);
   const existing = await tx.read(definition, id);
   requireWritable(definition, id, existing, write.mode);
   // A manifest that was exported carries a version that means nothing here.
@@ -84,6 +106,7 @@ export async function writeDefinition<Request extends { metadata: RequestMetadat
 
   const isSameBody = existing !== undefined && canonicalJson(body) === canonicalJson(stored);
   const labelled = { labels: metadata.labels, annotations: metadata.annotations };
+  permit.change({ id, stored, body, isRelabelled: !hasLabels(existing?.metadata ?? {}, labelled) });
   if (existing && isSameBody) return relabel(tx, definition, existing, labelled);
 
   const base = existing ? { ...existing.metadata, generation: existing.metadata.generation + 1 } : newMetadata(id, {});
@@ -101,17 +124,21 @@ function requireWritable(kind: Kind, id: ResourceId, existing: Stored<unknown> |
   }
 }
 
+type Labelled = Pick<RequestMetadata, "labels" | "annotations">;
+
+function hasLabels(stored: Labelled, wanted: Labelled): boolean {
+  const textOf = ({ labels = {}, annotations = {} }: Labelled): string => canonicalJson([labels, annotations]);
+  return textOf(stored) === textOf(wanted);
+}
+
 export async function relabel<State, Body>(
   tx: Transaction,
   kind: Kind<State, Body>,
   head: Stored<State>,
-  { labels, annotations }: Pick<RequestMetadata, "labels" | "annotations">,
+  { labels, annotations }: Labelled,
 ): Promise<Written<State, Body>> {
   const shown = await tx.readShown(kind, head.metadata);
-  const before = [head.metadata.labels ?? {}, head.metadata.annotations ?? {}];
-  if (canonicalJson(before) === canonicalJson([labels ?? {}, annotations ?? {}])) {
-    return { outcome: "unchanged", head, shown };
-  }
+  if (hasLabels(head.metadata, { labels, annotations })) return { outcome: "unchanged", head, shown };
   const metadata = { ...head.metadata, labels, annotations };
   return { outcome: "configured", head: tx.put(kind, { metadata, state: head.state }), shown };
 }

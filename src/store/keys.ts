@@ -36,6 +36,8 @@ export const keys = {
   mayHaveStrays: `${KEY_PREFIX}may-have-strays`,
   queue: `${KEY_PREFIX}queue`,
 
+  /** Audit entries by their id, which is their time. */
+  audit: (trail: string): string => `${KEY_PREFIX}audit:${trail}`,
   record: (plural: string, id: ResourceId): string => `${KEY_PREFIX}record:${plural}:${formatId(id)}`,
   /** Ids by age. */
   index: (plural: string, term: string): string => `${KEY_PREFIX}index:${plural}:${term}`,

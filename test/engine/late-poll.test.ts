@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { ADMIN } from "../../src/access/rights.ts";
 import { act } from "../../src/operations/act.ts";
 import { apply } from "../../src/operations/apply.ts";
 import { cancel } from "../../src/operations/cancel.ts";
@@ -54,7 +55,7 @@ async function admitted(name: string) {
     { kind: "Cluster", metadata: { name } },
     { metadata: { name }, spec: { cluster: name, actionType: "shell", action: "true" } },
   ];
-  await apply(engine, documents.map(withoutSource), {});
+  await apply(engine, documents.map(withoutSource), { caller: ADMIN });
   await act(engine, await read(name), { action: "admit" });
   return read(name);
 }
@@ -69,9 +70,9 @@ async function runToItsEnd(name: string) {
 }
 
 test.each([
-  ["cancelled", (name: string) => cancel(engine, idOf(name))],
+  ["cancelled", (name: string) => cancel(engine, idOf(name), ADMIN)],
   ["succeeded", runToItsEnd],
-  ["retried", (name: string) => cancel(engine, idOf(name)).then(() => retry(engine, idOf(name), {}))],
+  ["retried", (name: string) => cancel(engine, idOf(name), ADMIN).then(() => retry(engine, idOf(name), {}, ADMIN))],
 ])("a late poll changes nothing once the operation was %s", async (name, moveOn) => {
   const stale = await admitted(name);
   await moveOn(name);

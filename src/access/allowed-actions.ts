@@ -1,0 +1,56 @@
+import { type Action, actionFields } from "../actions/action.ts";
+import { childPath, isObject, type JsonObject } from "../resources/json.ts";
+import type { Fault } from "../resources/problem.ts";
+import { splitWords } from "../resources/shell-words.ts";
+import { didYouMean } from "../resources/suggest.ts";
+import { check } from "../resources/validation.ts";
+import { argumentsMasking } from "../secrets/mask-arguments.ts";
+import { scriptMasking, variablesMasking } from "../secrets/masks.ts";
+import { matchesValue } from "./patterns.ts";
+import type { Allowed } from "./schema.ts";
+
+/** A pattern that could never match is a mistake, and better told now than at each refusal. */
+export function allowedActionFaults(allow: Allowed | undefined, root: string): Fault[] {
+  const fields = Object.keys(actionFields);
+  return (allow?.actions ?? []).flatMap((pattern, index) => {
+    const path = `${root}.actions[${index}]`;
+    const unknown = Object.keys(pattern).filter((key) => !fields.includes(key));
+    const faults = [
+      ...unknown.map((key) => ({ path: childPath(path, key), message: `is not a field.${didYouMean(key, fields)}` })),
+      ...(["actionType", "action", "actionSource", "extraArgs"] as const).flatMap(
+        (field) => check<unknown>(actionFields[field], pattern[field], childPath(path, field)).faults ?? [],
+      ),
+    ];
+    if (faults.length > 0 || !holdsSecret(pattern)) return faults;
+    return [{ path, message: 'holds a secret, which its holder could read. Write "*" in its place.' }];
+  });
+}
+
+function holdsSecret(pattern: JsonObject): boolean {
+  const { action = "", extraArgs = [], ...rest } = pattern as Action;
+  const found = [scriptMasking.secrets(action), argumentsMasking.secrets(extraArgs), variablesMasking.secrets(rest)];
+  return found.flat().some((secret) => secret !== "*");
+}
+
+/** The allowed actions that an action is one of, apart from its arguments. */
+export function patternsFor(action: Action, patterns: JsonObject[], home: string): JsonObject[] {
+  const given = comparable(action, home);
+  return patterns.filter((pattern) => matchesValue(comparable(pattern, home), given));
+}
+
+export function allowsArguments({ extraArgs }: JsonObject, words: string[]): boolean {
+  return extraArgs === "*" || matchesValue(splitWords(extraArgs as Action["extraArgs"]), words);
+}
+
+/** Leaves out what has a rule of its own, and spells out what may be left unsaid. */
+function comparable(action: JsonObject, home: string): unknown {
+  const { extraArgs: _arguments, rerunOnRetry: _rerun, actionSource = "builtin", ...rest } = action;
+  return withHome({ ...rest, actionSource }, home);
+}
+
+function withHome(value: unknown, home: string, key = ""): unknown {
+  if (Array.isArray(value)) return value.map((item) => withHome(item, home));
+  if (!isObject(value)) return value;
+  if (key.endsWith("Ref")) return { ...value, namespace: value.namespace ?? home };
+  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, withHome(child, home, name)]));
+}

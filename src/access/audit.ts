@@ -1,0 +1,80 @@
+import type { Logger } from "pino";
+import { messageOf } from "../resources/problem.ts";
+import { abbreviate } from "../resources/text.ts";
+import { keys } from "../store/keys.ts";
+import type { Store } from "../store/store.ts";
+import type { AuditEntry, AuditPage } from "./audit-entry.ts";
+import { actorOf, type Identity } from "./identity.ts";
+
+export interface AuditSettings {
+  auditEntries: number;
+}
+
+/** It is stored unsealed, so it must hold no secret. */
+export interface AuditEvent extends Omit<AuditEntry, "id" | "time" | "actor"> {
+  identity?: Identity;
+}
+
+/** Each is bounded by itself, so that a flood of strangers or of refusals cannot push out what was done. */
+const TRAILS = ["done", "undone", "anonymous"] as const;
+
+const BATCH = 500;
+
+let lastId = 0;
+
+/** Microseconds. Their last digits are random, to keep two processes apart. */
+function nextId(): number {
+  lastId = Math.max(lastId + 1, Date.now() * 1000 + Math.floor(Math.random() * 500));
+  return lastId;
+}
+
+/** Adds to the trail and to the service's log. It never throws: while Redis is away, only the log has the entry. */
+export async function audit(
+  { store, settings, logger }: { store: Store; settings: AuditSettings; logger: Logger },
+  { identity, detail, ...event }: AuditEvent,
+): Promise<void> {
+  const entry: AuditEntry = {
+    id: nextId(),
+    time: new Date().toISOString(),
+    actor: identity && actorOf(identity),
+    ...event,
+    detail: detail && abbreviate(detail, 500),
+  };
+  logger.info({ audit: entry }, "audit");
+  const key = keys.audit(identity ? (event.outcome === "done" ? "done" : "undone") : "anonymous");
+  await Promise.all([
+    store.redis.zadd(key, entry.id, JSON.stringify(entry)),
+    store.redis.zremrangebyrank(key, 0, -settings.auditEntries - 1),
+  ]).catch((error: unknown) => logger.warn({ id: entry.id, cause: messageOf(error) }, "an audit entry was not stored"));
+}
+
+export interface AuditSearch {
+  limit: number;
+  /** An entry's id. */
+  before?: number;
+  /** Milliseconds since the epoch. */
+  since?: number;
+  passes(entry: AuditEntry): boolean;
+}
+
+/** Newest first. */
+export async function searchAudit(store: Store, search: AuditSearch): Promise<AuditPage> {
+  const found = await Promise.all(TRAILS.map((trail) => searchTrail(store, keys.audit(trail), search)));
+  const all = found.flat().sort((one, other) => other.id - one.id);
+  const items = all.slice(0, search.limit);
+  return { items, next: all.length > items.length ? items.at(-1)?.id : undefined };
+}
+
+/** Finds more than the limit if there are more, which tells that the page is not the last. */
+async function searchTrail({ redis }: Store, key: string, search: AuditSearch): Promise<AuditEntry[]> {
+  const found: AuditEntry[] = [];
+  for (let before = search.before; found.length <= search.limit; ) {
+    const [newest, oldest] = [before === undefined ? "+inf" : `(${before}`, (search.since ?? 0) * 1000];
+    const texts = await redis.zrevrangebyscore(key, newest, oldest, "LIMIT", 0, BATCH);
+    const entries = texts.map((text) => JSON.parse(text) as AuditEntry);
+    found.push(...entries.filter((entry) => search.passes(entry)));
+    if (entries.length < BATCH) break;
+    before = entries.at(-1)?.id;
+  }
+  return found;
+}

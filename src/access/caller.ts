@@ -1,0 +1,56 @@
+import { formatId } from "../resources/envelope.ts";
+import { own } from "../resources/json.ts";
+import { Problem } from "../resources/problem.ts";
+import type { Listed } from "../store/kind.ts";
+import type { Store } from "../store/store.ts";
+import type { Identity } from "./identity.ts";
+import { ADMIN, type Caller } from "./rights.ts";
+import type { ClaimRule } from "./schema.ts";
+import { hasExpired, type TokenSpec, type TokenState, tokens } from "./token-kind.ts";
+
+export interface AccessSettings {
+  oidcIssuer?: string;
+  oidcRoles: ClaimRule[];
+}
+
+export class Unauthorized extends Problem {
+  /** Whose it was, if it once was good. */
+  readonly identity: Identity | undefined;
+
+  constructor(detail: string, identity?: Identity) {
+    super(401, "Unauthorized", detail);
+    this.identity = identity;
+  }
+}
+
+/** The rights that a stored identity has now. Throws `Unauthorized` if it is no longer good, and never for an outage. */
+export async function callerOf(
+  { store, settings }: { store: Store; settings: AccessSettings },
+  identity: Identity,
+): Promise<Caller> {
+  if (identity.via === "adminToken") return { ...ADMIN, identity };
+  if (identity.via === "oidc") return callerByClaims(settings, identity);
+  const token = await store.get(tokens, identity.token);
+  if (token?.head.metadata.uid !== identity.token.uid) {
+    throw new Unauthorized(`The token "${formatId(identity.token)}" was revoked.`, identity);
+  }
+  return { ...callerByToken(token), identity };
+}
+
+export function callerByToken({ head, shown }: Listed<TokenState, TokenSpec>): Caller {
+  const { namespace, name, uid } = head.metadata;
+  const { user, role, namespaces, grants, allow, expiresAt } = shown;
+  const identity: Identity = { via: "token", user, token: { namespace, name, uid } };
+  if (hasExpired(shown)) throw new Unauthorized(`The token "${namespace}/${name}" expired at ${expiresAt}.`, identity);
+  return { identity, bindings: [{ role, namespaces, grants, allow }], expiresAt };
+}
+
+export function callerByClaims(settings: AccessSettings, identity: Identity & { via: "oidc" }): Caller {
+  if (identity.issuer !== settings.oidcIssuer) {
+    throw new Unauthorized(`"${identity.user}" came from an issuer that is no longer --oidc-issuer.`, identity);
+  }
+  const bindings = settings.oidcRoles.flatMap(({ claim, value, ...binding }) =>
+    own(identity.claims, claim)?.includes(String(value)) ? [binding] : [],
+  );
+  return { identity, bindings };
+}

@@ -1,0 +1,28 @@
+import { formatId, type ResourceId } from "../resources/envelope.ts";
+import type { Actor } from "./schema.ts";
+
+/** What an issuer said of a user, as far as the rules for claims asked. */
+export type Claims = Record<string, string[]>;
+
+type Proof =
+  | { via: "adminToken" }
+  | { via: "token"; token: ResourceId & { uid: string } }
+  | { via: "oidc"; issuer: string; claims: Claims };
+
+/** Who called, in a form that can be stored. It holds no secret and no right: `callerOf` finds the rights anew. */
+export type Identity = Proof & {
+  /** The person, who is the same across their tokens. */
+  user: string;
+  through?: string;
+};
+
+export const ADMIN_IDENTITY: Identity = { via: "adminToken", user: "admin" };
+
+export function isSamePerson(one: Pick<Identity, "user">, other: Pick<Identity, "user">): boolean {
+  return one.user.toLowerCase() === other.user.toLowerCase();
+}
+
+export function actorOf(identity: Identity): Actor {
+  const { user, via, through } = identity;
+  return { user, via, token: identity.via === "token" ? formatId(identity.token) : undefined, through };
+}

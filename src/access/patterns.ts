@@ -1,0 +1,44 @@
+import { isObject, own } from "../resources/json.ts";
+
+/** Nothing that means anything to a shell or to Jinja. */
+const PLAIN_CHARACTER = /[\w.:@+-]/;
+const MOST_CHARACTERS = 2048;
+
+/** `*` stands for plain characters, and `**` for those and slashes. Neither lets a path climb out with `..`. */
+export function matchesPattern(pattern: string, text: string): boolean {
+  if (pattern === text || pattern === "*") return true;
+  if (!pattern.includes("*") || text.length > MOST_CHARACTERS || /(?:^|\/)\.\.(?:\/|$)/.test(text)) return false;
+  // Every place that the pattern can have reached so far. A regular expression could backtrack for minutes.
+  let reached = new Set([0]);
+  for (const part of pattern.split(/(\*+)/).filter(Boolean)) {
+    if (!part.startsWith("*")) {
+      reached = new Set([...reached].flatMap((at) => (text.startsWith(part, at) ? at + part.length : [])));
+      continue;
+    }
+    for (const at of reached) {
+      const next = text.charAt(at);
+      if (PLAIN_CHARACTER.test(next) || (next === "/" && part !== "*")) reached.add(at + 1);
+    }
+  }
+  return reached.has(text.length);
+}
+
+/** A field that the pattern leaves out must be absent. A lone `*` stands for any value, or none. */
+export function matchesValue(pattern: unknown, value: unknown): boolean {
+  if (pattern === "*") return true;
+  if (typeof pattern === "string") return typeof value === "string" && matchesPattern(pattern, value);
+  if (Array.isArray(pattern)) {
+    const isAsLong = Array.isArray(value) && value.length === pattern.length;
+    return isAsLong && pattern.every((item, index) => matchesValue(item, value[index]));
+  }
+  if (!isObject(pattern)) return pattern === value;
+  if (!isObject(value)) return false;
+  return Object.keys({ ...pattern, ...value }).every((key) => matchesValue(own(pattern, key), own(value, key)));
+}
+
+/** A value that can be neither a template, nor shell syntax, nor an option, wherever a playbook puts it. */
+export function isPlainValue(value: unknown): boolean {
+  if (Array.isArray(value)) return value.every(isPlainValue);
+  if (typeof value === "string") return /^(?:\w[\w.,:+-]*)?$/.test(value);
+  return typeof value === "number" || typeof value === "boolean";
+}

@@ -1,0 +1,47 @@
+import type { Action } from "../actions/action.ts";
+import type { Fault } from "../resources/problem.ts";
+import { splitWords } from "../resources/shell-words.ts";
+import { allowsArguments, patternsFor } from "./allowed-actions.ts";
+import { arePlainArguments, PLAIN_ARGUMENTS } from "./plain-arguments.ts";
+import { needsGrant, referenceFaults } from "./references.ts";
+import { allowedIn, type Caller, hasGrant } from "./rights.ts";
+import type { Grant } from "./schema.ts";
+
+/** The grant that it takes to choose what an action does. Every operator may run one that takes none. */
+const GRANT_BY_TYPE: Record<Action["actionType"], Grant | undefined> = {
+  playbook: undefined,
+  shell: "script",
+};
+
+function grantFor({ actionType, actionSource = "builtin" }: Action): Grant | undefined {
+  return GRANT_BY_TYPE[actionType] ?? (actionSource === "builtin" ? undefined : "script");
+}
+
+/** What keeps an operator from running one action, be it the main one or a hook. */
+export function actionFaults(caller: Caller, namespace: string, action: Action, path: string): Fault[] {
+  const allowed = allowedIn(caller, namespace);
+  const patterns = patternsFor(action, allowed.actions, namespace);
+  const grant = grantFor(action);
+  const isGranted = grant !== undefined && hasGrant(caller, grant, namespace);
+  const faults: Fault[] = [];
+  if (patterns.length === 0) {
+    if (grant && !isGranted) {
+      const message = needsGrant(grant, namespace, "to be an allowed action");
+      return [{ path: `${path}.${action.action === undefined ? "actionType" : "action"}`, message }];
+    }
+    faults.push(...referenceFaults(caller, action, path, namespace));
+  }
+
+  const words = splitWords(action.extraArgs);
+  const isPlaybook = action.actionType === "playbook";
+  const mayPass =
+    hasGrant(caller, "arguments", namespace) ||
+    patterns.some((pattern) => allowsArguments(pattern, words)) ||
+    // Whoever writes the script gains nothing from its arguments.
+    (isPlaybook
+      ? arePlainArguments(words, allowed.variables)
+      : words.length === 0 || (isGranted && grant === "script"));
+  if (mayPass) return faults;
+  const message = needsGrant("arguments", namespace, isPlaybook ? `to be only ${PLAIN_ARGUMENTS}` : "");
+  return [...faults, { path: `${path}.extraArgs`, message }];
+}

@@ -1,0 +1,84 @@
+import { clusters } from "../clusters/kind.ts";
+import type { ClusterSpec } from "../clusters/schema.ts";
+import { canonicalJson, childPath, type JsonObject, own } from "../resources/json.ts";
+import type { Fault } from "../resources/problem.ts";
+import type { Change, Permit } from "../sources/definition.ts";
+import { configMaps, type SourceBody } from "../sources/kinds.ts";
+import type { Kind } from "../store/kind.ts";
+import { matchesPattern } from "./patterns.ts";
+import { needsGrant, referenceFaults } from "./references.ts";
+import { allowedIn, type Caller, describePlace, forbidden, hasGrant, may, type Need, requireRight } from "./rights.ts";
+import type { Grant } from "./schema.ts";
+
+/** Any other field is an admin's. */
+const CLUSTER_FIELDS: Partial<Record<keyof ClusterSpec, Grant>> = {
+  inventory: "inventory",
+  inventoryFiles: "inventory",
+  hostsConfRef: "inventory",
+  vars: "variables",
+  varsConfRef: "variables",
+  image: "image",
+};
+
+const CONFIG_MAP_KEYS: Record<string, Grant> = { "hosts.yml": "inventory", "group_vars.yml": "variables" };
+
+/** Who may try to change one. Not every operator, since "unchanged" would confirm a guess at a masked value. */
+export function editorsOf(kind: Kind): Need {
+  if (kind === clusters) return { role: "admin", orGrants: ["inventory", "variables", "image"] };
+  return kind === configMaps ? { role: "admin", orGrants: ["inventory", "variables"] } : { role: "admin" };
+}
+
+/** Holds a write of a cluster, a ConfigMap or any other kind that users write to the caller's rights. */
+export function permitOf(caller: Caller, kind: Kind): Permit {
+  return {
+    namespace: (namespace) => requireRight(caller, editorsOf(kind), namespace),
+    change: (change) => requireMayChange(caller, kind, change),
+  };
+}
+
+function requireMayChange(caller: Caller, kind: Kind, change: Change<unknown>): void {
+  const { namespace } = change.id;
+  const [before, after] = [change.stored, change.body] as [JsonObject | undefined, JsonObject];
+  if (!before || change.isRelabelled) requireRight(caller, { role: "admin" }, namespace);
+  // A cluster may keep a reference that a wider admin gave it: whoever can edit it could already use that.
+  const referring = kind === clusters ? changedFields(before, after) : after;
+  const faults = [
+    ...(may(caller, { role: "admin" }, namespace) ? [] : operatorFaults(caller, kind, change)),
+    ...referenceFaults(caller, referring, "spec", namespace),
+  ];
+  if (faults.length > 0) throw forbidden(faults.filter((fault, at) => faults.findIndex(isAt(fault)) === at));
+}
+
+const isAt =
+  ({ path }: Fault) =>
+  (other: Fault): boolean =>
+    other.path === path;
+
+/** A field that was removed is there as undefined. */
+function changedFields(before: JsonObject = {}, after: JsonObject = {}): JsonObject {
+  const changed = Object.keys({ ...before, ...after }).filter(
+    (key) => canonicalJson(own(before, key)) !== canonicalJson(own(after, key)),
+  );
+  return Object.fromEntries(changed.map((key) => [key, own(after, key)]));
+}
+
+function operatorFaults(caller: Caller, kind: Kind, { id: { namespace }, stored, body }: Change<unknown>): Fault[] {
+  const faultsOf = (changed: JsonObject, root: string, grants: Record<string, Grant>): Fault[] =>
+    Object.entries(changed).flatMap(([key, value]) => {
+      const [path, grant] = [childPath(root, key), own(grants, key)];
+      if (!grant) return [{ path, message: `needs the role admin ${describePlace(namespace)}.` }];
+      const isAllowed = grant === "image" && typeof value === "string" && isAllowedImage(caller, namespace, value);
+      return isAllowed || hasGrant(caller, grant, namespace) ? [] : [{ path, message: needsGrant(grant, namespace) }];
+    });
+  if (kind === clusters)
+    return faultsOf(changedFields(stored as JsonObject, body as JsonObject), "spec", CLUSTER_FIELDS);
+  const [{ data: dataBefore, ...before }, { data, ...after }] = [stored as SourceBody, body as SourceBody];
+  return [
+    ...faultsOf(changedFields(dataBefore, data), "data", CONFIG_MAP_KEYS),
+    ...faultsOf(changedFields(before, after), "", {}),
+  ];
+}
+
+export function isAllowedImage(caller: Caller, namespace: string, image: string): boolean {
+  return allowedIn(caller, namespace).images.some((pattern) => matchesPattern(pattern, image));
+}

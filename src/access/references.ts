@@ -1,0 +1,51 @@
+import { childPath, isObject, own } from "../resources/json.ts";
+import type { Fault } from "../resources/problem.ts";
+import { type Caller, describePlace, hasGrant } from "./rights.ts";
+import { EVERY_NAMESPACE, type Grant } from "./schema.ts";
+
+/** Whoever has the grant can read what such a reference leads to. Any other reference counts as one to a Secret. */
+const GRANT_BY_FIELD: Record<string, Grant> = {
+  hostsConfRef: "inventory",
+  varsConfRef: "variables",
+  actionSourceRef: "script",
+  configMapRef: "helm",
+};
+
+/** Their keys are users' own, and mean nothing to the service. */
+const USERS_DATA = ["vars", "values", "data", "stringData", "binaryData"];
+
+export interface FoundReference {
+  path: string;
+  /** The namespace that it leads into. */
+  namespace: string;
+  grant: Grant;
+}
+
+/** A reference is any field whose name ends in `Ref`, so that a new one is guarded from the start. */
+export function referencesIn(value: unknown, path: string, home: string): FoundReference[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => referencesIn(item, childPath(path, index), home));
+  if (!isObject(value)) return [];
+  return Object.entries(value).flatMap(([key, child]) => {
+    if (child === undefined || USERS_DATA.includes(key)) return [];
+    const here = childPath(path, key);
+    if (!key.endsWith("Ref")) return referencesIn(child, here, home);
+    return [{ path: here, namespace: namespaceOf(child, home), grant: own(GRANT_BY_FIELD, key) ?? "secrets" }];
+  });
+}
+
+/** In an allowed action, a reference may be a pattern, and lead anywhere. */
+function namespaceOf(reference: unknown, home: string): string {
+  const named = isObject(reference) ? (reference.namespace ?? home) : undefined;
+  return typeof named === "string" && !named.includes("*") ? named : EVERY_NAMESPACE;
+}
+
+/** It reads nothing, so a refusal cannot tell whether the thing exists. */
+export function referenceFaults(caller: Caller, value: unknown, path: string, home: string): Fault[] {
+  return referencesIn(value, path, home)
+    .filter(({ grant, namespace }) => !hasGrant(caller, grant, namespace))
+    .map((found) => ({ path: found.path, message: needsGrant(found.grant, found.namespace) }));
+}
+
+export function needsGrant(grant: Grant, namespace: string, otherwise = ""): string {
+  return `needs the grant "${grant}" ${describePlace(namespace)}${otherwise && `, or ${otherwise}`}. Ask an admin.`;
+}

@@ -1,0 +1,145 @@
+import { randomBytes } from "node:crypto";
+import { DEFAULT_NAMESPACE, newMetadata, type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
+import { canonicalJson } from "../resources/json.ts";
+import { conflict, type Fault, invalid, notFound } from "../resources/problem.ts";
+import { check, withoutNulls } from "../resources/validation.ts";
+import { atTarget, relabel, type Target, type Written } from "../sources/definition.ts";
+import { keys } from "../store/keys.ts";
+import type { Listed, Stored } from "../store/kind.ts";
+import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { allowedActionFaults } from "./allowed-actions.ts";
+import { callerByToken, Unauthorized } from "./caller.ts";
+import { actorOf, isSamePerson } from "./identity.ts";
+import { referenceFaults } from "./references.ts";
+import { type Caller, describePlace, forbidden, may, type Need, namespacesOf, requireRight } from "./rights.ts";
+import { EVERY_NAMESPACE } from "./schema.ts";
+import {
+  hasExpired,
+  hashTerm,
+  hashToken,
+  TOKEN_PREFIX,
+  TOKENS_TOPIC,
+  type Token,
+  type TokenRequest,
+  type TokenSpec,
+  type TokenState,
+  tokenRequestSchema,
+  tokens,
+} from "./token-kind.ts";
+
+const ADMINISTERS: Need = { role: "admin" };
+
+export type StoredToken = Listed<TokenState, TokenSpec>;
+
+export async function callerBySecret(store: Store, secret: string): Promise<Caller> {
+  const hash = hashToken(secret);
+  const [id] = await store.indexed(tokens, hashTerm(hash), 1);
+  const token = id && (await store.get(tokens, id));
+  if (token?.head.state.hash !== hash) throw new Unauthorized("The token is wrong, or was revoked.");
+  return callerByToken(token);
+}
+
+export function presentToken({ head: { metadata, state }, shown }: StoredToken, secret?: string): Token {
+  const phase = hasExpired(shown) ? "Expired" : "Active";
+  const status = { phase, createdBy: actorOf(state.createdBy), token: secret } as const;
+  return { apiVersion: tokens.apiVersion, kind: "Token", metadata, spec: shown, status };
+}
+
+function readRequest(value: unknown, target: Target): TokenRequest {
+  const faults: Fault[] = [];
+  const checked = check(tokenRequestSchema, atTarget(withoutNulls(value, ["values"]), target, faults));
+  faults.push(...(checked.faults ?? allowedActionFaults(checked.value.spec.allow, "spec.allow")));
+  if (!checked.value || faults.length > 0) throw invalid(faults);
+  return checked.value;
+}
+
+export async function createToken(
+  tx: Transaction,
+  caller: Caller,
+  value: unknown,
+  target: Target,
+): Promise<StoredToken & { secret: string }> {
+  const { metadata = {}, spec: given } = readRequest(value, target);
+  const name = metadata.name ?? `${given.role}-${randomBytes(4).toString("hex")}`;
+  const id = { namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name };
+  requireRight(caller, ADMINISTERS, id.namespace);
+  const namespaces = given.namespaces ?? (metadata.namespace ? [id.namespace] : namespacesOf(caller, ADMINISTERS));
+  const spec = { ...given, namespaces, user: given.user ?? caller.identity.user };
+  requireWithinRights(caller, spec);
+  requireUnexpired(spec);
+  if (await tx.read(tokens, id)) {
+    throw conflict("AlreadyExists", `Token "${name}" already exists. Revoke it first, or choose another name.`);
+  }
+  const secret = TOKEN_PREFIX + randomBytes(32).toString("base64url");
+  const state = { hash: hashToken(secret), user: spec.user, role: spec.role, createdBy: caller.identity };
+  const head = tx.put(tokens, { metadata: newMetadata(id, metadata), state }, { body: spec, shown: spec });
+  return { head, shown: spec, secret };
+}
+
+/** Changes what a token may do. Its secret and its user stay. */
+export async function replaceToken(
+  tx: Transaction,
+  caller: Caller,
+  id: ResourceId,
+  value: unknown,
+): Promise<Written<TokenState, TokenSpec>> {
+  const { metadata = {}, spec: given } = readRequest(value, id);
+  const { head, shown: stored } = await readOwn(tx, caller, id);
+  requireCurrentVersion(head.metadata, metadata.resourceVersion);
+  const spec = { ...given, namespaces: given.namespaces ?? stored.namespaces, user: given.user ?? stored.user };
+  if (spec.user !== stored.user) throw invalid([{ path: "spec.user", message: "cannot change. Create a new token." }]);
+  if (canonicalJson(spec) === canonicalJson(stored)) return relabel(tx, tokens, head, metadata);
+  requireWithinRights(caller, spec);
+  if (spec.expiresAt !== stored.expiresAt) requireUnexpired(spec);
+
+  const { labels, annotations } = metadata;
+  const changed = { ...head.metadata, labels, annotations, generation: head.metadata.generation + 1 };
+  announce(tx);
+  const state = { ...head.state, role: spec.role };
+  return {
+    outcome: "configured",
+    head: tx.put(tokens, { metadata: changed, state }, { body: spec, shown: spec }),
+    shown: spec,
+  };
+}
+
+export async function revokeToken(tx: Transaction, caller: Caller, id: ResourceId): Promise<StoredToken> {
+  const token = await readOwn(tx, caller, id);
+  tx.essential = true;
+  tx.erase(tokens, token.head);
+  announce(tx);
+  return token;
+}
+
+function announce(tx: Transaction): void {
+  tx.command("PUBLISH", keys.signals, TOKENS_TOPIC);
+}
+
+/** The admin of the namespace that a token is kept in has no say over one that reaches further. */
+async function readOwn(tx: Transaction, caller: Caller, id: ResourceId): Promise<StoredToken> {
+  const head: Stored<TokenState> | undefined = await tx.read(tokens, id);
+  if (!head) throw notFound(tokens.kind, id);
+  const shown = await tx.readShown(tokens, id);
+  for (const namespace of shown.namespaces) requireRight(caller, ADMINISTERS, namespace);
+  return { head, shown };
+}
+
+/** Nobody hands out more than they have, or makes themselves a second person. */
+function requireWithinRights(caller: Caller, spec: TokenSpec): void {
+  const faults: Fault[] = spec.namespaces.flatMap((namespace, index) =>
+    may(caller, ADMINISTERS, namespace)
+      ? []
+      : [{ path: `spec.namespaces[${index}]`, message: `needs the role admin ${describePlace(namespace)}.` }],
+  );
+  if (!isSamePerson(spec, caller.identity) && !may(caller, ADMINISTERS, EVERY_NAMESPACE)) {
+    const message = `must be "${caller.identity.user}". Only an admin of every namespace can name another user.`;
+    faults.push({ path: "spec.user", message });
+  }
+  faults.push(...referenceFaults(caller, spec.allow, "spec.allow", spec.namespaces[0] ?? EVERY_NAMESPACE));
+  if (faults.length > 0) throw forbidden(faults);
+}
+
+function requireUnexpired(spec: TokenSpec): void {
+  if (hasExpired(spec)) throw invalid([{ path: "spec.expiresAt", message: "has passed. Give a time in the future." }]);
+}

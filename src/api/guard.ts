@@ -1,0 +1,105 @@
+import type { Request, RequestHandler, Response } from "express";
+import { z } from "zod";
+import { type AuditEvent, audit } from "../access/audit.ts";
+import { callerOf, Unauthorized } from "../access/caller.ts";
+import type { Caller } from "../access/rights.ts";
+import { hasExpired, TOKENS_TOPIC } from "../access/token-kind.ts";
+import { DEFAULT_NAMESPACE, nameSchema, namespaceSchema, type ResourceId } from "../resources/envelope.ts";
+import { canonicalJson } from "../resources/json.ts";
+import type { Problem } from "../resources/problem.ts";
+import { parse } from "../resources/validation.ts";
+import { addressOf, callerIn } from "./authenticate.ts";
+import { REQUEST_ID } from "./request-log.ts";
+import type { Api } from "./route.ts";
+import { type Guarded, requireRule } from "./rule.ts";
+
+const pathSchema = z.object({ namespace: namespaceSchema.optional(), name: nameSchema.optional() });
+
+/** A signal may be lost, and an expiry sends none. */
+const RECHECK_MS = 1000;
+
+/** What a request acted on, for the audit trail. */
+export type Subject = Pick<AuditEvent, "namespace" | "resource" | "detail">;
+
+export function pathOf(request: Request): z.infer<typeof pathSchema> {
+  return parse(pathSchema, { ...request.params });
+}
+
+/** Names what the path does not, such as a new resource. Each gets an entry of its own. */
+export function actsOn(response: Response, plural: string, { namespace, name }: ResourceId, detail?: string): void {
+  response.locals.subjects ??= [];
+  (response.locals.subjects as Subject[]).push({ namespace, resource: `${plural}/${name}`, detail });
+}
+
+/** Holds a request to its route's rule, before its body is read and for as long as it lasts. */
+export function guard(api: Api, route: Guarded): RequestHandler {
+  return (request, response, next) => {
+    response.locals.route = route.path;
+    const caller = callerIn(response);
+    const path = pathOf(request);
+    // A socket that has closed no longer knows its peer.
+    response.locals.called = { route, path, address: addressOf(request) };
+    requireRule(caller, route, path.namespace);
+    if (route.method === "get" && caller.identity.via !== "adminToken") cutWhenRightsEnd(api, caller, response);
+    next();
+  };
+}
+
+/** Call it when the handler has ended, and not when the client has: a write goes on after its client has left. */
+export function auditCall({ engine }: Api, response: Response, problem?: Problem): void {
+  const {
+    called,
+    namespace,
+    subjects = [],
+  } = response.locals as {
+    called?: { route: Guarded; path: z.infer<typeof pathSchema>; address: string };
+    /** The body's, if the handler has read it. */
+    namespace?: string;
+    subjects?: Subject[];
+  };
+  if (!called) return;
+  const { route, path, address } = called;
+  const isRefused = problem?.status === 403;
+  const changesNothing = route.method === "get" ? !route.rule.isAudited : response.locals.isDryRun === true;
+  if (changesNothing && !isRefused) return;
+
+  const plural = route.path.split("/")[1];
+  const inPath: Subject = {
+    namespace: path.namespace ?? namespace ?? (path.name && DEFAULT_NAMESPACE),
+    resource: path.name ? `${plural}/${path.name}` : plural,
+  };
+  for (const subject of subjects.length > 0 ? subjects : [inPath]) {
+    void audit(engine, {
+      identity: callerIn(response).identity,
+      address,
+      action: route.operationId,
+      ...subject,
+      outcome: problem ? (isRefused ? "refused" : "failed") : "done",
+      status: problem?.status ?? response.statusCode,
+      // Other messages may quote what the caller sent.
+      detail: problem ? (isRefused ? problem.message : problem.code) : subject.detail,
+      requestId: response.get(REQUEST_ID),
+    });
+  }
+}
+
+/** A watch or a log is cut, not ended, so its client asks again and learns what it may now do. */
+function cutWhenRightsEnd({ engine, signals }: Api, caller: Caller, response: Response): void {
+  const recheck = async (): Promise<void> => {
+    try {
+      const now = await callerOf(engine, caller.identity);
+      const isOver = caller.identity.via === "oidc" && hasExpired(caller);
+      if (isOver || canonicalJson(now.bindings) !== canonicalJson(caller.bindings)) response.destroy();
+    } catch (error) {
+      if (error instanceof Unauthorized) response.destroy();
+    }
+  };
+  const recheckStream = (): void => void (response.locals.isStream && recheck());
+  if (response.destroyed) return;
+  const timer = setInterval(recheckStream, RECHECK_MS);
+  const off = signals.on(TOKENS_TOPIC, recheckStream);
+  response.once("close", () => {
+    clearInterval(timer);
+    off();
+  });
+}
