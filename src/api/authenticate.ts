@@ -12,6 +12,8 @@ import { Recent } from "../resources/recent.ts";
 import type { Service } from "../service/service.ts";
 import { REQUEST_ID } from "./request-log.ts";
 
+const UNGUESSABLE_LENGTH = 32;
+
 /** As far as --trusted-proxies vouch for it. */
 export function addressOf(request: Request): string {
   return (request.ip ?? "").replace(/^::ffff:(?=\d+\.)/, "").slice(0, 45);
@@ -41,8 +43,8 @@ export function authenticate({ engine, config }: Service, adminToken: string): R
   const identify = async (secret: string | undefined, network: string): Promise<Caller> => {
     if (!secret) throw new Unauthorized("There is no token. Send one as Authorization: Bearer TOKEN.");
     if (timingSafeEqual(Buffer.from(hashToken(secret)), adminHash)) {
-      // A person may have chosen it, so it is the one token that could be guessed. Any other passes the limit.
-      adminsNetworks.get(network, () => failures.requireBelow(network));
+      // A good token passes the limit, or one broken client would lock out its neighbours. But not one that can be guessed.
+      if (adminToken.length < UNGUESSABLE_LENGTH) adminsNetworks.get(network, () => failures.requireBelow(network));
       return ADMIN;
     }
     if (secret.startsWith(TOKEN_PREFIX)) return callerBySecret(engine.store, secret);

@@ -22,6 +22,7 @@ const FIELDS: Record<Field, "operator" | "admin" | "steps" | "reference" | "imag
   cluster: "operator",
   image: "image",
   vars: "variables",
+  literalVars: "operator",
   preHook: "steps",
   postHook: "steps",
   failureHook: "steps",

@@ -6,7 +6,7 @@ import { type Rig, shell, socketIn, startRig } from "../support/rig.ts";
 
 let rig: Rig;
 beforeAll(async () => {
-  rig = await startRig("local");
+  rig = await startRig("local", ["--failures-per-minute", "1000"]);
 });
 afterAll(() => rig.stop());
 
