@@ -12,6 +12,7 @@ import { PROBLEM_TYPE, problemSchema } from "./problems.ts";
 import { listQuery, noQuery } from "./queries.ts";
 import { DEFAULT_LIMIT } from "./read-routes.ts";
 import { jsonOrYaml, type Reply, type Route, route } from "./route.ts";
+import { OPERATOR, VIEWER } from "./rule.ts";
 
 const pageQuery = listQuery.pick({ page: true, limit: true, name: true });
 
@@ -44,6 +45,7 @@ export const releaseRoutes: Route[] = [
     path: "/clusters/{name}/namespaces",
     operationId: "listClusterNamespaces",
     summary: "List the namespaces in a cluster",
+    rule: VIEWER,
     query: pageQuery,
     replies: pageReplies(clusterNamespaceSchema),
     async handle({ api, id, query, response }) {
@@ -55,6 +57,7 @@ export const releaseRoutes: Route[] = [
     path: "/clusters/{name}/releases",
     operationId: "listClusterReleases",
     summary: "List the Helm releases in a cluster, whoever made them",
+    rule: VIEWER,
     query: pageQuery.extend({ namespace: namespaceSchema.optional().meta({ description: "In the cluster." }) }),
     replies: pageReplies(releaseSummarySchema),
     async handle({ api, id, query, response }) {
@@ -70,6 +73,7 @@ export const releaseRoutes: Route[] = [
     path: "/clusters/{name}/releases/{releaseNamespace}/{release}",
     operationId: "getClusterRelease",
     summary: "Read a release's revisions, workloads and drift",
+    rule: VIEWER,
     params: releaseParams,
     query: noQuery,
     replies: repliesWith("As the cluster has it now.", releaseSchema),
@@ -83,6 +87,7 @@ export const releaseRoutes: Route[] = [
     path: "/clusters/{name}/validate",
     operationId: "validateCluster",
     summary: "Check a cluster's kubeconfig, its permissions and a namespace",
+    rule: OPERATOR,
     query: noQuery,
     body: { content: jsonOrYaml(validateRequestSchema), isOptional: true },
     replies: { 200: { description: "What was checked, whether it passed or not.", schema: validationSchema } },
