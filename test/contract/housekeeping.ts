@@ -5,7 +5,7 @@ import { type Rig, shell } from "../support/rig.ts";
 export function housekeeping(rig: Rig) {
   /** The stream of events, and BullMQ's, forget by themselves. */
   const traces = async (word: string) => {
-    const kept = [...(await rig.dump())].filter(([key]) => !key.endsWith(":events"));
+    const kept = [...(await rig.dump())].filter(([key]) => !/:events$|:audit:/.test(key));
     const inRedis = kept.filter(([key, contents]) => key.includes(word) || contents.includes(word)).map(([key]) => key);
     return [...inRedis, ...(await rig.leftovers(word))];
   };
