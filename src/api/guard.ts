@@ -21,6 +21,21 @@ const RECHECK_MS = 1000;
 /** What a request acted on, for the audit trail. */
 export type Subject = Pick<AuditEvent, "namespace" | "resource" | "detail">;
 
+interface Called {
+  route: Guarded;
+  path: z.infer<typeof pathSchema>;
+  address: string;
+}
+
+/** What a request leaves in its response's `locals`. */
+interface Notes {
+  called?: Called;
+  subjects?: Subject[];
+  /** The body's, if the handler has read it. */
+  namespace?: string;
+  isDryRun?: boolean;
+}
+
 export function pathOf(request: Request): z.infer<typeof pathSchema> {
   return parse(pathSchema, { ...request.params });
 }
@@ -47,40 +62,28 @@ export function guard(api: Api, route: Guarded): RequestHandler {
 
 /** Call it when the handler has ended, and not when the client has: a write goes on after its client has left. */
 export function auditCall({ engine }: Api, response: Response, problem?: Problem): void {
-  const {
-    called,
-    namespace,
-    subjects = [],
-  } = response.locals as {
-    called?: { route: Guarded; path: z.infer<typeof pathSchema>; address: string };
-    /** The body's, if the handler has read it. */
-    namespace?: string;
-    subjects?: Subject[];
-  };
+  const { called, subjects, isDryRun } = response.locals as Notes;
   if (!called) return;
-  const { route, path, address } = called;
-  const isRefused = problem?.status === 403;
-  const changesNothing = route.method === "get" ? !route.rule.isAudited : response.locals.isDryRun === true;
-  if (changesNothing && !isRefused) return;
-
-  const plural = route.path.split("/")[1];
-  const inPath: Subject = {
-    namespace: path.namespace ?? namespace ?? (path.name && DEFAULT_NAMESPACE),
-    resource: path.name ? `${plural}/${path.name}` : plural,
-  };
-  for (const subject of subjects.length > 0 ? subjects : [inPath]) {
-    void audit(engine, {
-      identity: callerIn(response).identity,
-      address,
-      action: route.operationId,
-      ...subject,
-      outcome: problem ? (isRefused ? "refused" : "failed") : "done",
-      status: problem?.status ?? response.statusCode,
-      // Other messages may quote what the caller sent.
-      detail: problem ? (isRefused ? problem.message : problem.code) : subject.detail,
-      requestId: response.get(REQUEST_ID),
-    });
+  const { route, address } = called;
+  const changesNothing = route.method === "get" ? !route.rule.isAudited : isDryRun;
+  if (changesNothing && problem?.status !== 403) return;
+  const { identity } = callerIn(response);
+  const common = { identity, address, action: route.operationId, requestId: response.get(REQUEST_ID) };
+  for (const subject of subjects ?? [subjectOf(called, response.locals as Notes)]) {
+    const ending = problem ? endingOf(problem) : ({ outcome: "done", status: response.statusCode } as const);
+    void audit(engine, { ...common, ...subject, ...ending });
   }
+}
+
+function subjectOf({ route, path }: Called, notes: Notes): Subject {
+  const plural = route.path.split("/")[1];
+  if (path.name) return { namespace: path.namespace ?? DEFAULT_NAMESPACE, resource: `${plural}/${path.name}` };
+  return { namespace: notes.namespace ?? path.namespace, resource: plural };
+}
+
+/** Only a refusal's words are kept, since any other may quote what the caller sent. */
+function endingOf({ status, code, message }: Problem): Pick<AuditEvent, "outcome" | "status" | "detail"> {
+  return status === 403 ? { outcome: "refused", status, detail: message } : { outcome: "failed", status, detail: code };
 }
 
 /** A watch or a log is cut, not ended, so its client asks again and learns what it may now do. */
@@ -94,7 +97,9 @@ function cutWhenRightsEnd({ engine, signals }: Api, caller: Caller, response: Re
       if (error instanceof Unauthorized) response.destroy();
     }
   };
-  const recheckStream = (): void => void (response.locals.isStream && recheck());
+  const recheckStream = (): void => {
+    if (response.locals.isStream) void recheck();
+  };
   if (response.destroyed) return;
   const timer = setInterval(recheckStream, RECHECK_MS);
   const off = signals.on(TOKENS_TOPIC, recheckStream);

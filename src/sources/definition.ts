@@ -106,7 +106,7 @@ export async function writeDefinition<Request extends { metadata: RequestMetadat
 
   const isSameBody = existing !== undefined && canonicalJson(body) === canonicalJson(stored);
   const labelled = { labels: metadata.labels, annotations: metadata.annotations };
-  permit.change({ id, stored, body, isRelabelled: !hasLabels(existing?.metadata ?? {}, labelled) });
+  permit.change({ id, stored, body, isRelabelled: !hasLabels(existing, labelled) });
   if (existing && isSameBody) return relabel(tx, definition, existing, labelled);
 
   const base = existing ? { ...existing.metadata, generation: existing.metadata.generation + 1 } : newMetadata(id, {});
@@ -126,9 +126,9 @@ function requireWritable(kind: Kind, id: ResourceId, existing: Stored<unknown> |
 
 type Labelled = Pick<RequestMetadata, "labels" | "annotations">;
 
-function hasLabels(stored: Labelled, wanted: Labelled): boolean {
+function hasLabels(stored: Stored<unknown> | undefined, wanted: Labelled): boolean {
   const textOf = ({ labels = {}, annotations = {} }: Labelled): string => canonicalJson([labels, annotations]);
-  return textOf(stored) === textOf(wanted);
+  return textOf(stored?.metadata ?? {}) === textOf(wanted);
 }
 
 export async function relabel<State, Body>(
@@ -138,7 +138,7 @@ export async function relabel<State, Body>(
   { labels, annotations }: Labelled,
 ): Promise<Written<State, Body>> {
   const shown = await tx.readShown(kind, head.metadata);
-  if (hasLabels(head.metadata, { labels, annotations })) return { outcome: "unchanged", head, shown };
+  if (hasLabels(head, { labels, annotations })) return { outcome: "unchanged", head, shown };
   const metadata = { ...head.metadata, labels, annotations };
   return { outcome: "configured", head: tx.put(kind, { metadata, state: head.state }), shown };
 }
