@@ -11,6 +11,18 @@ COPY src src
 COPY workers workers
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
+FROM ${NODE_IMAGE} AS helm
+ARG HELM_VERSION=4.2.0
+ARG HELM_DOWNLOADS=https://get.helm.sh
+WORKDIR /download
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates curl \
+    && archive=helm-v${HELM_VERSION}-linux-$(dpkg --print-architecture).tar.gz \
+    && curl --fail --silent --show-error --location --remote-name-all \
+        "${HELM_DOWNLOADS}/$archive" "${HELM_DOWNLOADS}/$archive.sha256sum" \
+    && sha256sum --check "$archive.sha256sum" \
+    && tar --extract --file "$archive" --strip-components 1 --no-same-owner
+
 FROM ${NODE_IMAGE}
 # The local runner runs its steps in this container. ssh and Ansible refuse a user with no passwd entry.
 RUN apt-get update \
@@ -19,6 +31,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 clusterops \
     && useradd --uid 10001 --gid 10001 --create-home --home-dir /var/lib/clusterops --shell /bin/bash clusterops
+COPY --from=helm /download/helm /usr/local/bin/helm
 COPY LICENSE package.json /opt/clusterops/
 COPY --from=build /build/node_modules /opt/clusterops/node_modules
 COPY --from=build /build/dist /opt/clusterops/dist

@@ -33,14 +33,14 @@ spec:
 apiVersion: v1
 kind: Secret
 metadata: { name: login }
-stringData: { password: { { .Values.password | quote } } }
+stringData: { password: {{ .Values.password | quote }} }
 ---
 apiVersion: v1
 kind: Service
 metadata: { name: web }
 spec:
   selector: { app: shop }
-  ports: [{ port: 80, name: { { .Values.portName | default "http" | quote } } }]
+  ports: [{ port: 80, name: {{ .Values.portName | default "http" | quote }} }]
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
