@@ -41,14 +41,17 @@ test("the opening is the first hour that a look at the clock finds open", () => 
     fc.property(fc.array(window, { minLength: 1, maxLength: 3 }), fc.nat(24 * 14), (given, hoursOn) => {
       const now = Date.parse("2027-01-03T00:00+09:00") + hoursOn * HOUR;
       const isOpen = (hour: number) =>
-        Math.floor(hour / 24) !== 8 && given.some(({ day, start, hours }) => (hour + 168 - day * 24 - start) % 168 < hours);
+        Math.floor(hour / 24) !== 8 &&
+        given.some(({ day, start, hours }) => (hour + 168 - day * 24 - start) % 168 < hours);
       const wait = Array.from({ length: 24 * 21 }).findIndex((_, later) => isOpen(hoursOn + later));
       const windows = given.map(({ day, start, hours }) => ({
         days: names.slice(day, day + 1),
         start: `${start}:00`,
         end: `${(start + hours) % 24}:00`,
       }));
-      expect(nextOpening({ timezone: "Asia/Tokyo", windows, blackoutDates: ["2027-01-11"] }, now)).toBe(now + wait * HOUR);
+      expect(nextOpening({ timezone: "Asia/Tokyo", windows, blackoutDates: ["2027-01-11"] }, now)).toBe(
+        now + wait * HOUR,
+      );
     }),
     SEEDED,
   );
