@@ -1,4 +1,4 @@
-import { define } from "../operations/write.ts";
+import { type DefinedKind, plainlyDefined } from "../operations/write.ts";
 import { documentOf, locatingFaults } from "./body.ts";
 import { editRoutes, OUTCOME_HEADER, write } from "./edit-routes.ts";
 import { actsOn } from "./guard.ts";
@@ -6,23 +6,23 @@ import { dryRunQuery, noQuery } from "./queries.ts";
 import { readRoutes } from "./read-routes.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
 import { ADMIN_ONLY } from "./rule.ts";
-import { locationOf, type ServedDefinition } from "./served-kinds.ts";
+import { locationOf, type Served, type ServedDefinition } from "./served-kinds.ts";
 
-export function definitionRoutes(served: ServedDefinition): Route[] {
+/** POST, PUT and PATCH. */
+export function writeRoutes<State, Body>(served: Served<State, Body>, defined: DefinedKind<State, Body>): Route[] {
   const { kind, title, schema } = served;
   return [
-    ...readRoutes(served),
-    ...editRoutes(served, kind.requestSchema, (engine, tx, target, value, caller) =>
-      define(engine, tx, kind, { value, target, caller, mode: "replace" }),
+    ...editRoutes(served, defined.requestSchema, (engine, tx, target, value, caller) =>
+      defined.define(engine, tx, { value, target, caller, mode: "replace" }),
     ),
     route({
       method: "post",
       path: `/${kind.plural}`,
       operationId: `create${title}`,
-      summary: `Create a ${title}`,
+      summary: `Create one of the ${kind.plural}`,
       rule: { ...ADMIN_ONLY, narrows: true },
       query: dryRunQuery,
-      body: { content: jsonOrYaml(kind.requestSchema) },
+      body: { content: jsonOrYaml(defined.requestSchema) },
       replies: {
         200: { description: "A dry run: what would be stored.", schema },
         201: { description: "It is stored.", schema },
@@ -31,12 +31,22 @@ export function definitionRoutes(served: ServedDefinition): Route[] {
         const { api, caller, response, namespace } = call;
         const document = documentOf(call.request);
         const given = { value: document.value, target: { namespace }, caller, mode: "create" } as const;
-        const written = await locatingFaults(document, () => write(call, (tx) => define(api.engine, tx, kind, given)));
+        const written = await locatingFaults(document, () =>
+          write(call, (tx) => defined.define(api.engine, tx, given)),
+        );
         actsOn(response, kind.plural, written.head.metadata);
         if (!call.query.dryRun) response.status(201).location(locationOf(kind, written.head.metadata));
         response.set(OUTCOME_HEADER, written.outcome).json(await served.present(api.view("shared"), written));
       },
     }),
+  ];
+}
+
+export function definitionRoutes(served: ServedDefinition): Route[] {
+  const { kind, title, schema } = served;
+  return [
+    ...readRoutes(served),
+    ...writeRoutes(served, plainlyDefined(kind)),
     route({
       method: "delete",
       path: `/${kind.plural}/{name}`,

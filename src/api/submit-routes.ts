@@ -8,6 +8,7 @@ import { readRequest } from "../operations/request.ts";
 import { operationRequestSchema } from "../operations/spec.ts";
 import { applyResultSchema, dryRunSchema, operationSchema } from "../operations/status.ts";
 import { submit } from "../operations/submit.ts";
+import { type DefinedKind, plainlyDefined } from "../operations/write.ts";
 import { flattenLists } from "../resources/documents.ts";
 import { formatId } from "../resources/envelope.ts";
 import { unparsable } from "../resources/problem.ts";
@@ -33,7 +34,10 @@ function idempotencyKeyOf(request: Request): string | undefined {
 
 const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged"]) });
 
-const anyRequestSchema = z.union([operationRequestSchema, ...servedDefinitions.map(({ kind }) => kind.requestSchema)]);
+/** What /apply takes beside operations. */
+const APPLIED_KINDS: DefinedKind[] = servedDefinitions.map(({ kind }) => plainlyDefined(kind));
+
+const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
 
 const pluralOf = (kind: string): string => (kind === operations.kind ? operations.plural : `${kind.toLowerCase()}s`);
 
@@ -95,6 +99,7 @@ export const submitRoutes: Route[] = [
       if (documents.length === 0) throw unparsable("The body holds no document.");
       const result = await apply(api.engine, documents, {
         ...query,
+        kinds: APPLIED_KINDS,
         caller,
         namespace,
         idempotencyKey: idempotencyKeyOf(request),

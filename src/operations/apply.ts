@@ -1,13 +1,11 @@
 import { z } from "zod";
 import type { Caller } from "../access/rights.ts";
-import { clusters } from "../clusters/kind.ts";
 import { type SourceDocument, withLines } from "../resources/documents.ts";
 import { DEFAULT_NAMESPACE } from "../resources/envelope.ts";
 import { isObject } from "../resources/json.ts";
 import { type Fault, invalid, Problem, refusal } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
-import type { Definition, Target } from "../sources/definition.ts";
-import { configMaps, secrets } from "../sources/kinds.ts";
+import type { Target } from "../sources/definition.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { describeSubmission, rehearse } from "./dry-run.ts";
 import type { Engine } from "./engine.ts";
@@ -15,10 +13,12 @@ import { isFinished, operations } from "./record.ts";
 import { type ReadRequest, readRequest } from "./request.ts";
 import type { ApplyResult } from "./status.ts";
 import { submitWithin } from "./submit.ts";
-import { define } from "./write.ts";
+import type { DefinedKind } from "./write.ts";
 
 export interface ApplyOptions {
   caller: Caller;
+  /** Every kind but the operation, in the order of writing: a kind may check those before it. */
+  kinds: DefinedKind[];
   namespace?: string;
   dryRun?: boolean;
   force?: boolean;
@@ -34,9 +34,6 @@ interface Entry {
   label?: string;
   shortLabel?: string;
 }
-
-const DEFINITIONS: Definition[] = [configMaps, secrets, clusters];
-const kindSchema = z.object({ kind: z.enum([...DEFINITIONS.map(({ kind }) => kind), operations.kind]) });
 
 /** Stores all of the documents in one transaction, or none. */
 export function apply(engine: Engine, documents: SourceDocument[], options: ApplyOptions): Promise<ApplyResult> {
@@ -77,8 +74,11 @@ async function applyWithin(
     }
   };
 
-  for (const entry of entries.filter(({ kind }) => kind !== operations.kind)) {
-    await attempt(entry, () => applyDefinition(engine, tx, entry, { target, caller: options.caller }));
+  const { kinds, caller } = options;
+  const rankOf = (entry: Entry): number => kinds.findIndex(({ kind }) => kind.kind === entry.kind);
+  const definitions = entries.filter(({ kind }) => kind !== operations.kind);
+  for (const entry of definitions.toSorted((one, other) => rankOf(one) - rankOf(other))) {
+    await attempt(entry, () => applyDefinition(engine, tx, entry, { kinds, target, caller }));
   }
   const requests = entries
     .filter(({ kind }) => kind === operations.kind)
@@ -96,11 +96,13 @@ async function applyDefinition(
   engine: Engine,
   tx: Transaction,
   { document }: Entry,
-  write: { target: Target; caller: Caller },
+  { kinds, ...write }: { kinds: DefinedKind[]; target: Target; caller: Caller },
 ): Promise<Item> {
-  const { kind } = parse(kindSchema, document.value);
-  const definition = DEFINITIONS.find((known) => known.kind === kind) ?? clusters;
-  const { head, outcome } = await define(engine, tx, definition, { ...write, value: document.value, mode: "apply" });
+  const names = [...kinds.map(({ kind }) => kind.kind), operations.kind];
+  const { kind } = parse(z.object({ kind: z.enum(names) }), document.value);
+  const defined = kinds[names.indexOf(kind)];
+  if (!defined) throw new Error("An operation is submitted, and not defined.");
+  const { head, outcome } = await defined.define(engine, tx, { ...write, value: document.value, mode: "apply" });
   return { kind, namespace: head.metadata.namespace, name: head.metadata.name, outcome };
 }
 

@@ -1,9 +1,11 @@
+import type { z } from "zod";
 import { permitOf } from "../access/permit-definition.ts";
 import type { Caller } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import { type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
 import { invalid } from "../resources/problem.ts";
 import { type Definition, relabel, type Write, type Written, writeDefinition } from "../sources/definition.ts";
+import type { Kind } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { callWorker } from "./lane.ts";
@@ -22,6 +24,17 @@ export async function define(
   const written = await writeDefinition(engine.store, tx, definition, write, permitOf(write.caller, definition));
   if (definition === clusters && written.outcome === "configured") callWorker(engine, tx, written.head.metadata);
   return written;
+}
+
+/** A kind that users write, with its way to do so. */
+export interface DefinedKind<State = unknown, Body = unknown> {
+  kind: Kind<State, Body>;
+  requestSchema: z.ZodType;
+  define(engine: Engine, tx: Transaction, write: Write & { caller: Caller }): Promise<Written<State, Body>>;
+}
+
+export function plainlyDefined(kind: Definition): DefinedKind {
+  return { kind, requestSchema: kind.requestSchema, define: (engine, tx, write) => define(engine, tx, kind, write) };
 }
 
 /** Only an operation's labels and annotations can change. */

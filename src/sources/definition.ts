@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import {
   DEFAULT_NAMESPACE,
+  type Metadata,
   newMetadata,
   type RequestMetadata,
   type ResourceId,
@@ -78,13 +79,28 @@ export function atTarget(value: unknown, target: Target, faults: Fault[]): unkno
   return { ...value, metadata };
 }
 
-export async function writeDefinition<Request extends { metadata: RequestMetadata }, State, Body>(
-  store: Store,
+/** As much of a definition as reading a write needs. */
+export type Readable<Request extends { metadata: RequestMetadata }, State, Body> = Omit<
+  Definition<Request, State, Body>,
+  "mask" | "summarize"
+>;
+
+export interface ReadWrite<State, Body> {
+  existing: Stored<State> | undefined;
+  stored: Body | undefined;
+  body: Body;
+  isSameBody: boolean;
+  /** For the record of a new generation. */
+  metadata: Metadata;
+}
+
+/** Checks a write and the right to make it, and writes nothing. */
+export async function readWrite<Request extends { metadata: RequestMetadata }, State, Body>(
   tx: Transaction,
-  definition: Definition<Request, State, Body>,
+  definition: Readable<Request, State, Body>,
   write: Write,
   permit: Permit,
-): Promise<Written<State, Body>> {
+): Promise<ReadWrite<State, Body>> {
   const faults: Fault[] = [];
   const value = atTarget(withoutNulls(write.value, ["vars", "data", "stringData"]), write.target, faults);
   const checked = check(definition.requestSchema, value);
@@ -107,12 +123,22 @@ export async function writeDefinition<Request extends { metadata: RequestMetadat
   const isSameBody = existing !== undefined && canonicalJson(body) === canonicalJson(stored);
   const labelled = { labels: metadata.labels, annotations: metadata.annotations };
   permit.change({ id, stored, body, isRelabelled: !hasLabels(existing, labelled) });
-  if (existing && isSameBody) return relabel(tx, definition, existing, labelled);
-
   const base = existing ? { ...existing.metadata, generation: existing.metadata.generation + 1 } : newMetadata(id, {});
+  return { existing, stored, body, isSameBody, metadata: { ...base, ...labelled } };
+}
+
+export async function writeDefinition<Request extends { metadata: RequestMetadata }, State, Body>(
+  store: Store,
+  tx: Transaction,
+  definition: Definition<Request, State, Body>,
+  write: Write,
+  permit: Permit,
+): Promise<Written<State, Body>> {
+  const { existing, body, isSameBody, metadata } = await readWrite(tx, definition, write, permit);
+  if (existing && isSameBody) return relabel(tx, definition, existing, metadata);
   const state = definition.summarize(body, (text) => store.hash(text));
   const shown = definition.mask(body);
-  const head = tx.put(definition, { metadata: { ...base, ...labelled }, state }, { body, shown });
+  const head = tx.put(definition, { metadata, state }, { body, shown });
   return { outcome: existing ? "configured" : "created", head, shown };
 }
 
