@@ -52,12 +52,23 @@ async function pruneUnlessNeeded(tx: Transaction, id: ResourceId): Promise<boole
   dropAttempts(tx, record);
   await forgetAnswers(tx, id, { butFirst: true });
 
-  const { cluster, submittedBy, scope, specHash, isReadOnly, recurs } = record.state;
+  const { cluster, submittedBy, scope, specHash, origin, isReadOnly, recurs } = record.state;
   const { number, phase, reason, queueTime, endTime, frozen } = record.state.attempt;
   const digestOnly = { digest: frozen.digest, runner: frozen.runner, plan: "", inputs: {} };
   const attempt = { id: "", nonce: "", number, phase, reason, queueTime, endTime, frozen: digestOnly, steps: [] };
   const emptied = { earlier: [], dependencies: [], needs: [], texts: [], automaticRetries: 0 };
-  const state = { cluster, submittedBy, scope, specHash, isReadOnly, recurs, attempt, ...emptied, pruned: true };
+  const state = {
+    cluster,
+    submittedBy,
+    scope,
+    specHash,
+    origin,
+    isReadOnly,
+    recurs,
+    attempt,
+    ...emptied,
+    pruned: true,
+  };
   const { actionType } = await tx.readShown(operations, id);
   const spec = { cluster, actionType, action: "(pruned)" };
   save(

@@ -71,6 +71,8 @@ export interface OperationState {
   submittedBy: Identity;
   scope: Scope;
   specHash: string;
+  /** The uid of the automation that submitted it. */
+  origin?: string;
   attempt: Attempt;
   earlier: Attempt[];
   /** What must succeed first. The uid tells an operation from a later one of its name. */
@@ -98,6 +100,8 @@ export const operationTerms = {
   owned: (cluster: ResourceId): string => `owned:${formatId(cluster)}`,
   finished: (cluster: ResourceId): string => `finished:${formatId(cluster)}`,
   doomed: (cluster: ResourceId): string => `doomed:${formatId(cluster)}`,
+  unfinishedFrom: (origin: string): string => `unfinished-from:${origin}`,
+  prunedFrom: (origin: string): string => `pruned-from:${origin}`,
 };
 
 const timeField = (time: number | undefined): string | undefined => (time ? new Date(time).toISOString() : undefined);
@@ -123,10 +127,18 @@ export const operations: Kind<OperationState, OperationSpec> = {
       operationTerms.owned(cluster),
       ...(isKeptHistory ? [operationTerms.finished(cluster)] : []),
       ...(isKeptHistory && head.metadata.deletionTimestamp ? [operationTerms.doomed(cluster)] : []),
+      ...originTermsOf(head),
     ];
   },
   isHidden: ({ state }) => state.pruned === true,
 };
+
+function originTermsOf(head: Head<OperationState>): string[] {
+  const { origin, pruned } = head.state;
+  if (origin === undefined) return [];
+  if (pruned) return [operationTerms.prunedFrom(origin)];
+  return isFinished(head) ? [] : [operationTerms.unfinishedFrom(origin)];
+}
 
 function mainStepOf(state: OperationState): StepStatus | undefined {
   return state.attempt.steps.find((step) => step.stage === "main");

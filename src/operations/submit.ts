@@ -26,6 +26,8 @@ export interface Submission {
   idempotencyKey?: string;
   /** An operation that must succeed first, though the spec does not say so. */
   follows?: string;
+  /** The uid of what submits it, by which that finds its operations again. */
+  origin?: string;
 }
 
 export interface Submitted extends Listed<OperationState, OperationSpec> {
@@ -171,6 +173,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
   const { frozen, texts } = await freeze(engine, tx, { plan: planned, spec });
   const state: OperationState = {
     cluster: spec.cluster,
+    origin: submission.origin,
     submittedBy: submission.caller.identity,
     scope: planned.scope,
     specHash: specHashOf(hash, spec),
