@@ -10,6 +10,7 @@ const LAYERS = [
   ["rollouts"],
   ["operations"],
   ["access"],
+  ["guards"],
   ["actions"],
   ["programs"],
   ["releases", "ssh"],

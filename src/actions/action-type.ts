@@ -53,6 +53,8 @@ export interface PlannedAction {
   faults: { field: string; message: string }[];
   warnings: string[];
   scope: Scope;
+  /** The hosts that it reaches, if that is known. */
+  hosts?: string[];
   /** What a status calls it. By default, its action. */
   title?: string;
   /** For the digest: what it would do, beyond its action and its arguments. */

@@ -17,7 +17,13 @@ export const problemSchema = z
     code: z.string(),
     detail: z.string(),
     errors: z.array(
-      z.object({ path: z.string(), message: z.string(), line: z.int().optional(), document: z.string().optional() }),
+      z.object({
+        path: z.string(),
+        message: z.string(),
+        line: z.int().optional(),
+        document: z.string().optional(),
+        code: z.string().optional().meta({ description: "What to acknowledge, for a finding of the guard rails." }),
+      }),
     ),
     phase: z.enum(PHASES).optional().meta({ description: "How a pruned operation ended." }),
   })

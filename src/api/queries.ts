@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { acknowledgeSchema } from "../guards/finding.ts";
 import { LIMITS } from "../resources/limits.ts";
 
 export function flag(description: string): z.ZodType<boolean | undefined> {
@@ -27,6 +28,12 @@ export const dryRunQuery = z.strictObject({ dryRun: flag("Check everything, and 
 
 export const submitQuery = dryRunQuery.extend({
   force: flag("Run an operation that has no name even if its digest is unchanged."),
+  acknowledge: z
+    .string()
+    .transform((codes) => codes.split(",").flatMap((code) => code.trim() || []))
+    .pipe(acknowledgeSchema)
+    .meta({ type: "string", description: "Codes of findings, with commas between, to add to each spec's acknowledge." })
+    .optional(),
 });
 
 export const watchQuery = z.strictObject({

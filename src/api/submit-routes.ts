@@ -4,7 +4,7 @@ import { apply } from "../operations/apply.ts";
 import { dryRun } from "../operations/dry-run.ts";
 import { presentOperation } from "../operations/present.ts";
 import { operations } from "../operations/record.ts";
-import { readRequest } from "../operations/request.ts";
+import { acknowledging, readRequest } from "../operations/request.ts";
 import { operationRequestSchema } from "../operations/spec.ts";
 import { applyResultSchema, dryRunSchema, operationSchema } from "../operations/status.ts";
 import { submit } from "../operations/submit.ts";
@@ -32,7 +32,7 @@ function idempotencyKeyOf(request: Request): string | undefined {
   return parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
 }
 
-const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged"]) });
+const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged", "blocked"]) });
 
 /** What /apply takes beside operations. */
 const APPLIED_KINDS: DefinedKind[] = servedDefinitions.map(({ kind }) => plainlyDefined(kind));
@@ -63,7 +63,7 @@ export const submitRoutes: Route[] = [
       const idempotencyKey = idempotencyKeyOf(request);
       const document = documentOf(request);
       const submission = {
-        request: readRequest(document.value, { namespace }),
+        request: acknowledging(readRequest(document.value, { namespace }), query.acknowledge),
         caller,
         force: query.force,
         idempotencyKey,
@@ -106,7 +106,8 @@ export const submitRoutes: Route[] = [
       });
       const changed = result.items.filter(({ outcome }) => outcome !== "unchanged");
       for (const item of changed) actsOn(response, pluralOf(item.kind), item, item.outcome);
-      response.set(OUTCOME_HEADER, changed.length > 0 ? "created" : "unchanged").json(result);
+      const isBlocked = changed.some(({ outcome }) => outcome === "blocked");
+      response.set(OUTCOME_HEADER, isBlocked ? "blocked" : changed.length > 0 ? "created" : "unchanged").json(result);
     },
   }),
 ];

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { FindingCode } from "../client/index.ts";
 import { secondsIn } from "../resources/duration.ts";
 
 export type Format = "json" | "yaml" | "name";
@@ -56,6 +57,17 @@ export function timeoutOption(): Option {
   return new Option("--timeout <duration>", "stop waiting after 90s, 10m or the like; the operation goes on")
     .argParser(parseSeconds)
     .implies({ wait: true });
+}
+
+export interface AcknowledgeFlags {
+  acknowledge?: FindingCode[];
+}
+
+/** The service checks the codes. */
+export function acknowledgeOption(): Option {
+  return new Option("--acknowledge <code>", "go ahead despite this finding of the guard rails; repeatable").argParser(
+    (codes, earlier: string[] | undefined) => [...(earlier ?? []), ...codes.split(",")],
+  );
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {

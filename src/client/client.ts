@@ -40,9 +40,10 @@ export class Client {
   }
 
   /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */
-  async apply(body: string | readonly object[], { signal, ...query }: ApplyOptions = {}): Promise<ApplyResult> {
+  async apply(body: string | readonly object[], { signal, ...options }: ApplyOptions = {}): Promise<ApplyResult> {
     // The key keeps a repeat after a 503 or a cut connection from running a nameless operation twice.
     const headers = { "idempotency-key": randomUUID() };
+    const query = { ...options, acknowledge: options.acknowledge?.join() };
     const call = { path: `${this.#prefix}/apply`, query, headers, body, signal, isRepeatable: true };
     return (await this.#transport.call<ApplyResult>({ method: "POST", ...call })).body;
   }

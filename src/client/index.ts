@@ -1,5 +1,6 @@
 export type { Host } from "../clusters/hosts/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
+export type { Finding, FindingCode } from "../guards/finding.ts";
 export type { Hook, OperationRequest, OperationSpec, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 export type { ApplyResult, AttemptStatus, DryRun, Operation, StepStatus } from "../operations/status.ts";
 export type { Release, ReleaseSummary } from "../releases/live/schema.ts";

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { FindingCode } from "../guards/finding.ts";
 import type { OperationRequest, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 import type { DryRun, Operation } from "../operations/status.ts";
 import { isFinal } from "../resources/phases.ts";
@@ -10,6 +11,8 @@ import { deleted } from "./watch.ts";
 export interface PlanOptions extends CallOptions {
   /** Run an unnamed operation even if nothing has changed since the cluster's latest. */
   force?: boolean;
+  /** Findings that may not block it, beyond those that its spec lists. */
+  acknowledge?: FindingCode[];
 }
 
 export interface SubmitOptions extends PlanOptions {
@@ -32,11 +35,11 @@ export interface WaitOptions extends CallOptions {
 export class Operations extends Collection<Operation, OperationRequest> {
   /** Repeats the request after a 503 or a cut connection. Its key keeps that from starting a second run. */
   async submit(body: OperationRequest | string, options: SubmitOptions = {}): Promise<Submission> {
-    const { force, signal, idempotencyKey = randomUUID() } = options;
+    const { force, acknowledge, signal, idempotencyKey = randomUUID() } = options;
     const answer = await this.transport.call<Operation>({
       method: "POST",
       path: this.path,
-      query: { force },
+      query: { force, acknowledge: acknowledge?.join() },
       headers: { "idempotency-key": idempotencyKey },
       body,
       signal,
@@ -51,8 +54,9 @@ export class Operations extends Collection<Operation, OperationRequest> {
   }
 
   /** What submitting it would do. Nothing is stored. */
-  async plan(body: OperationRequest | string, { force, signal }: PlanOptions = {}): Promise<DryRun> {
-    const call = { path: this.path, query: { dryRun: true, force }, body, signal, isRepeatable: true };
+  async plan(body: OperationRequest | string, { force, acknowledge, signal }: PlanOptions = {}): Promise<DryRun> {
+    const query = { dryRun: true, force, acknowledge: acknowledge?.join() };
+    const call = { path: this.path, query, body, signal, isRepeatable: true };
     return (await this.transport.call<DryRun>({ method: "POST", ...call })).body;
   }
 

@@ -1,4 +1,4 @@
-import { API_VERSION } from "../resources/envelope.ts";
+import { API_VERSION, formatId, type ResourceId } from "../resources/envelope.ts";
 import { canonicalJson, childPath, isObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
@@ -39,12 +39,18 @@ function specFaults(spec: Record<string, unknown>): Fault[] {
   ];
 }
 
+export const clusterTerms = {
+  hostsIn: (configMap: ResourceId): string => `hosts-in:${formatId(configMap)}`,
+};
+
 export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
   kind: "Cluster",
   plural: "clusters",
   apiVersion: API_VERSION,
   requestSchema: clusterRequestSchema,
   fields: { "spec.paused": { read: ({ state }) => String(state.paused ?? false) } },
+  terms: ({ metadata, state: { hostsConfRef: ref } }) =>
+    ref ? [clusterTerms.hostsIn({ namespace: ref.namespace ?? metadata.namespace, name: ref.name })] : [],
   bodyOf({ spec = {} }, stored, faults) {
     const unmasked = masking.unmask(spec, stored, "spec", faults);
     faults.push(...specFaults(unmasked).slice(0, LIMITS.faults));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Caller } from "../access/rights.ts";
+import type { FindingCode } from "../guards/finding.ts";
 import { type SourceDocument, withLines } from "../resources/documents.ts";
 import { DEFAULT_NAMESPACE } from "../resources/envelope.ts";
 import { isObject } from "../resources/json.ts";
@@ -10,7 +11,7 @@ import type { Transaction } from "../store/transaction.ts";
 import { describeSubmission, rehearse } from "./dry-run.ts";
 import type { Engine } from "./engine.ts";
 import { isFinished, operations } from "./record.ts";
-import { type ReadRequest, readRequest } from "./request.ts";
+import { acknowledging, type ReadRequest, readRequest } from "./request.ts";
 import type { ApplyResult } from "./status.ts";
 import { submitWithin } from "./submit.ts";
 import type { DefinedKind } from "./write.ts";
@@ -22,6 +23,7 @@ export interface ApplyOptions {
   namespace?: string;
   dryRun?: boolean;
   force?: boolean;
+  acknowledge?: FindingCode[];
   idempotencyKey?: string;
 }
 
@@ -82,7 +84,10 @@ async function applyWithin(
   }
   const requests = entries
     .filter(({ kind }) => kind === operations.kind)
-    .map((entry) => ({ entry, request: readRequest(entry.document.value, target) }));
+    .map((entry) => ({
+      entry,
+      request: acknowledging(readRequest(entry.document.value, target), options.acknowledge),
+    }));
   const lastByCluster = new Map<string, string>();
   for (const { entry, request } of dependenciesFirst(requests)) {
     const idempotencyKey = options.idempotencyKey && `${options.idempotencyKey}\n${entries.indexOf(entry)}`;
@@ -118,18 +123,20 @@ async function applyOperation(
     caller,
     force,
     idempotencyKey,
+    dryRun,
     follows: lastByCluster.get(lane),
   });
   const { head, outcome, warnings } = submitted;
   // One that ended before this request is history, and holds nothing back.
   if (!isFinished(head)) lastByCluster.set(lane, head.metadata.name);
+  const plan = dryRun ? await describeSubmission(engine, tx, request, submitted) : undefined;
   return {
     kind: operations.kind,
     namespace: head.metadata.namespace,
     name: head.metadata.name,
-    outcome,
+    outcome: plan?.outcome ?? outcome,
     warnings: warnings.length > 0 ? warnings : undefined,
-    plan: dryRun ? await describeSubmission(engine, tx, request, submitted) : undefined,
+    plan,
   };
 }
 

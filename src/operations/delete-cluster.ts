@@ -1,6 +1,7 @@
 import { type ClusterState, clusters } from "../clusters/kind.ts";
 import { forgetKubeconfig } from "../clusters/kubeconfig/kept.ts";
 import type { ClusterSpec } from "../clusters/schema.ts";
+import { claimHosts } from "../guards/shared-hosts.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, notFound } from "../resources/problem.ts";
 import { markDue } from "../store/due.ts";
@@ -9,6 +10,7 @@ import type { Listed } from "../store/kind.ts";
 import { erase } from "./delete.ts";
 import type { Engine } from "./engine.ts";
 import { readLane } from "./lane.ts";
+import { forgetInputs } from "./last-inputs.ts";
 import { operations, operationTerms } from "./record.ts";
 
 const BATCH = 100;
@@ -54,7 +56,9 @@ export async function purgeCluster({ store }: Engine, id: ResourceId): Promise<v
         if (record) await erase(tx, record);
       }
       if (owned.length === BATCH) return false;
-      tx.command("DEL", keys.laneState(id), keys.latest(id));
+      tx.command("DEL", keys.laneState(id), keys.latest(id), keys.installation(id));
+      await claimHosts({ store, tx, cluster: id }, new Map());
+      await forgetInputs(tx, id);
       await forgetKubeconfig(tx, id);
       tx.erase(clusters, cluster);
       return true;

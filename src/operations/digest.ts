@@ -40,6 +40,8 @@ export function normalSpec(spec: OperationSpec): unknown {
   const { preHook, postHook, failureHook } = spec;
   const full = {
     ...withoutDefaults(spec),
+    // A manifest that needed --acknowledge once is the same operation when it is applied again without.
+    acknowledge: undefined,
     preHook: hooks(preHook),
     postHook: hooks(postHook),
     failureHook: hooks(failureHook),

@@ -1,7 +1,9 @@
+import { blocks } from "../guards/finding.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { changesBetween } from "./inputs.ts";
 import { lastSuccessIn, readLaneState } from "./lane.ts";
+import { diffSinceSuccess } from "./last-inputs.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, operations } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
@@ -10,7 +12,7 @@ import { type Submission, type Submitted, submitWithin } from "./submit.ts";
 
 export function dryRun(engine: Engine, submission: Submission): Promise<DryRun> {
   return rehearse(engine, async (tx) =>
-    describeSubmission(engine, tx, submission.request, await submitWithin(engine, tx, submission)),
+    describeSubmission(engine, tx, submission.request, await submitWithin(engine, tx, { ...submission, dryRun: true })),
   );
 }
 
@@ -35,23 +37,31 @@ export async function describeSubmission(
       head.state.pruned ? request.spec : await tx.readBody(operations, head.metadata),
     ));
   const lastSuccess = lastSuccessIn(await readLaneState(tx, clusterOf(head)), planned.scope);
+  const { reach } = planned.review;
+  // What would not run can do no harm, and its own effects would be held against it.
+  const findings = outcome === "created" ? planned.review.findings : [];
+  const reached = new Set(reach.flatMap((hosts) => hosts ?? []));
+  const context = { store: engine.store, tx, cluster: clusterOf(head) };
   return {
     kind: "Plan",
     name: outcome === "unchanged" ? head.metadata.name : request.metadata.name,
     cluster: head.state.cluster,
-    outcome,
+    outcome: findings.some(blocks) ? "blocked" : outcome,
     digest: planned.digest,
     image: planned.venue.image,
     commands: planned.steps.map((step) => step.command),
-    steps: planned.steps.map(({ stage, actionType, title, command }) => ({
+    steps: planned.steps.map(({ stage, actionType, title, command }, index) => ({
       stage,
       actionType,
       action: title,
       command,
+      hosts: reach[index],
     })),
-    hosts: planned.hosts,
+    hosts: reach.some(Boolean) ? planned.hosts.filter((host) => reached.has(host)) : planned.hosts,
+    findings,
     warnings: [...new Set([...warnings, ...planned.warnings])],
     lastSuccess: lastSuccess?.name,
     changes: lastSuccess ? changesBetween(lastSuccess.inputs, planned.inputs) : [],
+    diff: lastSuccess && planned.scope === "cluster" ? await diffSinceSuccess(context, planned.definition) : [],
   };
 }

@@ -5,8 +5,10 @@ import { hasUnfinishedStep, lastThatRan, newAttempt, stepsForRetry } from "./att
 import { noted } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
 import { readFindings, shownOf } from "./findings.ts";
+import { settleAttempt } from "./guard-rails.ts";
 import { stepsOf } from "./inputs.ts";
 import { callWorker, changeLaneState, leaveLane, withSuccess } from "./lane.ts";
+import { keepInputs } from "./last-inputs.ts";
 import { openAttempt } from "./open-attempts.ts";
 import { CANCELLED, explained, type Outcome, RESOLVED } from "./outcome.ts";
 import { type Attempt, clusterOf, type OperationRecord, operations, refOf, save, withAttempt } from "./record.ts";
@@ -56,6 +58,8 @@ export async function finish(
     );
   });
 
+  if (outcome.phase === "Succeeded" && record.state.scope === "cluster") await keepInputs(engine.store, tx, record);
+  await settleAttempt(tx, ended, !retriesByItself(record, outcome));
   if (retriesByItself(record, outcome)) return save(tx, await withAutomaticRetry(tx, ended, now));
   await leaveLane(engine, tx, ended);
   return save(tx, ended);

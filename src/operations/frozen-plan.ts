@@ -13,6 +13,7 @@ import type { OperationSpec } from "./spec.ts";
 interface StoredPlan {
   steps: { stage: Stage; script: string }[];
   files: LaunchFile[];
+  definition: Record<string, string>;
   secrets: string;
   resources: OperationSpec["resources"];
 }
@@ -24,23 +25,25 @@ export async function freeze(
   { plan, spec, held = [] }: { plan: Plan; spec: OperationSpec; held?: string[] },
 ): Promise<{ frozen: Frozen; texts: string[] }> {
   const { store } = engine;
-  const texts = new Map<string, string>();
+  const hashes = new Map<string, string>();
   const keep = (text: string): string => {
-    const hash = store.hash(text);
-    texts.set(hash, text);
+    const hash = hashes.get(text) ?? store.hash(text);
+    hashes.set(text, hash);
     return hash;
   };
   const stored: StoredPlan = {
     steps: plan.steps.map(({ stage, script }) => ({ stage, script })),
     files: plan.files.map((file) => ({ ...file, text: keep(file.text) })),
+    definition: Object.fromEntries(plan.definition.map(({ name, text }) => [name, keep(text)])),
     secrets: keep(JSON.stringify(plan.secrets)),
     resources: spec.resources,
   };
   const { digest, inputs, venue } = plan;
-  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, ...venue };
-  const added = [...texts].filter(([hash]) => !held.includes(hash));
-  await Promise.all(added.map(([hash, text]) => retainText(store, tx, hash, text)));
-  return { frozen, texts: [...held, ...added.map(([hash]) => hash)] };
+  const effects = plan.review.effects.length > 0 ? plan.review.effects : undefined;
+  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, effects, ...venue };
+  const added = [...hashes].filter(([, hash]) => !held.includes(hash));
+  await Promise.all(added.map(([text, hash]) => retainText(store, tx, hash, text)));
+  return { frozen, texts: [...held, ...added.map(([, hash]) => hash)] };
 }
 
 async function requireText(store: Store, hash: string): Promise<string> {
@@ -51,6 +54,11 @@ async function requireText(store: Store, hash: string): Promise<string> {
 
 async function readPlan(store: Store, attempt: Attempt): Promise<StoredPlan> {
   return JSON.parse(await requireText(store, attempt.frozen.plan)) as StoredPlan;
+}
+
+/** The hashes of its inventory and variables as they were written, by file. */
+export async function frozenDefinitionOf(store: Store, attempt: Attempt): Promise<StoredPlan["definition"]> {
+  return (await readPlan(store, attempt)).definition;
 }
 
 async function readStartFiles(store: Store, { startFiles }: Attempt): Promise<StartFiles> {

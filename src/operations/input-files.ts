@@ -32,6 +32,8 @@ export interface InputFiles {
   faults: Fault[];
   hosts: string[];
   inventory: ResolvedInventory;
+  /** The same without the operation's variables. */
+  ownInventory: ResolvedInventory;
   inventoryFile?: string;
   variableFiles: string[];
   keyFile?: string;
@@ -55,18 +57,23 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
   const key = await examineKey(inputs.credentials);
   faults.push(...(key?.faults ?? []));
   const beside = await examineInventoryFiles(inputs.inventoryFiles);
-  const hosts = hostsOf(inventory, beside, inputs.versions.inventory);
+  const ownInventory = under(hostsOf(inventory, beside, inputs.versions.inventory), variables);
   const variableFiles = [...variableFilesOf(variables, spec.vars), ...literalVarsFiles(spec)];
   return {
     files: [...[inventory, key, ...beside].flatMap((part) => part?.file ?? []), ...variableFiles],
     secrets: [inventory, variables, key, ...beside].flatMap((part) => part?.secrets ?? []),
     faults,
     hosts: inventory?.inventory?.hosts ?? [],
-    inventory: hosts.withVariables(new Map([...(variables?.variables ?? []), ...Object.entries(spec.vars ?? {})])),
+    inventory: ownInventory.withVariables(new Map(Object.entries(spec.vars ?? {}))),
+    ownInventory,
     inventoryFile: inventory?.file.name ?? (inputs.inventory && "hosts.yml"),
     variableFiles: variableFiles.map((file) => file.name),
     keyFile: key?.file.name,
   };
+}
+
+function under(hosts: ResolvedInventory, file: Examined | undefined): ResolvedInventory {
+  return hosts.withVariables(file?.variables ?? new Map());
 }
 
 function hostsOf(inventory: Examined | undefined, beside: Examined[], version = ""): ResolvedInventory {

@@ -1,5 +1,6 @@
 import type { Scope } from "../actions/scope.ts";
 import { clusters } from "../clusters/kind.ts";
+import { expectEffects } from "../guards/installed.ts";
 import { formatId, parseId, type ResourceId } from "../resources/envelope.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { conflict } from "../resources/problem.ts";
@@ -91,6 +92,7 @@ export async function joinLane(engine: Engine, tx: Transaction, head: Head<Opera
   for (const key of neededSets(head)) tx.command("SADD", key, formatId(metadata));
   tx.append(keys.lane(cluster), metadata.name);
   await noteLatest(tx, head);
+  await expectEffects(tx, cluster, metadata.name, state.attempt.frozen.effects);
   tx.touch(clusters, cluster);
   callWorker(engine, tx, cluster);
 }

@@ -35,6 +35,7 @@ const FIELDS: Record<Field, "operator" | "admin" | "steps" | "reference" | "imag
   activeDeadlineSeconds: "operator",
   startDeadline: "operator",
   retry: "operator",
+  acknowledge: "operator",
 };
 
 /** Throws a 403 that lists all that the caller may not ask for. It looks only at the spec, and reads nothing. */

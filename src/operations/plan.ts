@@ -3,6 +3,7 @@ import { ACTION_TYPES } from "../actions/registry.ts";
 import { type Scope, unionOf } from "../actions/scope.ts";
 import { placeholderFaults } from "../clusters/checks.ts";
 import { clusters } from "../clusters/kind.ts";
+import type { Review } from "../guards/review.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { formatBytes, LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
@@ -19,6 +20,7 @@ import { chooseRunner } from "./choose-runner.ts";
 import { digestOf } from "./digest.ts";
 import { withVaultsOpened } from "./encrypted-inputs.ts";
 import type { Engine } from "./engine.ts";
+import { reviewPlan } from "./guard-rails.ts";
 import { inputFilesOf } from "./input-files.ts";
 import { type Input, isFound, resolveInputs, type SpecStep, stepsOf } from "./inputs.ts";
 import { literalVarsFaults, writtenVars } from "./literal-vars.ts";
@@ -43,15 +45,25 @@ export interface Plan {
   scope: Scope;
   steps: PlanStep[];
   files: LaunchFile[];
+  /** The inventory and the variables as they were written, with nothing decrypted. */
+  definition: LaunchFile[];
   /** What the log must not show. */
   secrets: string[];
   needs: string[];
   hosts: string[];
   warnings: string[];
   faults: Fault[];
+  /** What the guard rails make of it. */
+  review: Review;
 }
 
-export async function plan(engine: Engine, tx: Transaction, namespace: string, spec: OperationSpec): Promise<Plan> {
+export async function plan(
+  engine: Engine,
+  tx: Transaction,
+  namespace: string,
+  spec: OperationSpec,
+  follows?: string,
+): Promise<Plan> {
   const clusterId = { namespace, name: spec.cluster };
   const cluster = await tx.read(clusters, clusterId);
   const inputs = await resolveInputs(
@@ -59,7 +71,9 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
     spec,
     cluster ?? { metadata: clusterId, state: {} },
   );
-  const given = await withVaultsOpened(engine.store, await inputFilesOf(spec, inputs), inputs);
+  const written = await inputFilesOf(spec, inputs);
+  const given = await withVaultsOpened(engine.store, written, inputs);
+  const definition = written.files.filter(({ folder }) => folder === "conf");
   const { store, settings } = engine;
   const reader = new SourceReader(store, tx, engine.outside);
   const context: ActionContext = { store, tx, reader, cluster: clusterId, ...given, ...(await playbooksOf(settings)) };
@@ -81,6 +95,7 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
     scope: unionOf(steps.map((step) => step.scope)),
     steps,
     files,
+    definition,
     secrets: [...new Set([...given.secrets, ...specMasking.secrets(spec), ...steps.flatMap((step) => step.secrets)])],
     needs: [
       ...new Set([
@@ -90,6 +105,7 @@ export async function plan(engine: Engine, tx: Transaction, namespace: string, s
     ],
     hosts: given.hosts,
     warnings: [...new Set([...steps.flatMap((step) => step.warnings), ...given.warnings, ...choice.warnings])],
+    review: await reviewPlan(context, { spec, given, definition, versions: inputs.versions, steps, follows }),
     faults: [
       ...(cluster ? [] : [await missingCluster(engine, clusterId)]),
       ...(cluster?.metadata.deletionTimestamp ? [{ path: "spec.cluster", message: "is being deleted." }] : []),

@@ -1,5 +1,6 @@
 import type { Identity } from "../access/identity.ts";
 import type { Scope } from "../actions/scope.ts";
+import type { Effect } from "../guards/installed.ts";
 import { API_VERSION, formatId, type ResourceId } from "../resources/envelope.ts";
 import { isFinal, type Phase } from "../resources/phases.ts";
 import { notFound, Problem } from "../resources/problem.ts";
@@ -29,6 +30,8 @@ export interface Frozen extends Venue {
   /** The hash of the stored plan. */
   plan: string;
   inputs: InputVersions;
+  /** What its steps make of the cluster, for the guard rails of later operations. */
+  effects?: Effect[];
 }
 
 /** Times are milliseconds since the epoch. */

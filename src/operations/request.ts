@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { FindingCode } from "../guards/finding.ts";
 import { DEFAULT_NAMESPACE, namespaceSchema } from "../resources/envelope.ts";
 import { isObject, type JsonObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
@@ -56,6 +57,15 @@ export function readRequest(given: unknown, target: Target): ReadRequest {
     faults: [...faults, ...checked.faults],
     warnings,
   };
+}
+
+export function acknowledging<Holder extends { spec: OperationSpec }>(
+  holder: Holder,
+  codes: FindingCode[] = [],
+): Holder {
+  if (codes.length === 0) return holder;
+  const acknowledge = [...new Set([...(holder.spec.acknowledge ?? []), ...codes])];
+  return { ...holder, spec: { ...holder.spec, acknowledge } };
 }
 
 const NOTHING: Hook = { actionType: "shell", action: ":" };

@@ -8,11 +8,13 @@ import { lastIn } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
 import { withNextAttempt } from "./finish.ts";
 import { freeze } from "./frozen-plan.ts";
+import { requireAcknowledged } from "./guard-rails.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
 import { joinLane, readLaneState } from "./lane.ts";
 import { requireMayControl } from "./permit.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, type Frozen, type OperationRecord, operations, requireKept, save } from "./record.ts";
+import { acknowledging } from "./request.ts";
 import type { RetryRequest } from "./spec.ts";
 
 /** A record holds every attempt, and is rewritten whole. */
@@ -25,7 +27,7 @@ export function retry(engine: Engine, id: ResourceId, request: RetryRequest, cal
     await requireRetryable(tx, record, request);
     await requireChoices(engine, tx, record, request);
     const { frozen, ...inputs } =
-      request.inputs === "current" ? await refreeze(engine, tx, record) : { frozen: undefined };
+      request.inputs === "current" ? await refreeze(engine, tx, record, request) : { frozen: undefined };
     // A person asks for it now, so the startDeadline has had its say. What it came after has too, once it started.
     const next = await withNextAttempt(tx, record, { from: request.from, frozen });
     const dependencies = record.state.attempt.startTime ? [] : record.state.dependencies;
@@ -99,9 +101,11 @@ async function refreeze(
   engine: Engine,
   tx: Transaction,
   record: OperationRecord,
+  { acknowledge }: RetryRequest,
 ): Promise<{ frozen: Frozen; texts: string[]; needs: string[] }> {
-  const spec = await tx.readBody(operations, record.metadata);
+  const { spec } = acknowledging({ spec: await tx.readBody(operations, record.metadata) }, acknowledge);
   const planned = await plan(engine, tx, record.metadata.namespace, spec);
   if (planned.faults.length > 0) throw invalid(planned.faults);
+  requireAcknowledged(planned.review.findings);
   return { ...(await freeze(engine, tx, { plan: planned, spec, held: record.state.texts })), needs: planned.needs };
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { actionFields, actionMaskings } from "../actions/action.ts";
 import { imageSchema } from "../clusters/image.ts";
+import { acknowledgeSchema } from "../guards/finding.ts";
 import { nameSchema, ownApiVersionSchema, requestMetadataSchema, timeSchema } from "../resources/envelope.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { fieldMasking, listMasking, variablesMasking } from "../secrets/masks.ts";
@@ -51,6 +52,7 @@ export const operationSpecSchema = z
       .strictObject({ limits: quantitiesSchema.optional(), requests: quantitiesSchema.optional() })
       .optional(),
     after: z.array(nameSchema).max(LIMITS.dependencies).optional().meta({ description: "These must succeed first." }),
+    acknowledge: acknowledgeSchema.optional().meta({ description: "The codes of the findings that may not block it." }),
     uniqueKey: z.string().min(1).max(253).optional(),
     activeDeadlineSeconds: z.int().min(1).max(SECONDS_IN_A_YEAR).optional(),
     startDeadline: timeSchema.optional(),
@@ -92,6 +94,7 @@ export const retryRequestSchema = z
     from: retryFromSchema.optional(),
     inputs: z.enum(["frozen", "current"]).optional(),
     allowSuperseded: z.boolean().optional(),
+    acknowledge: acknowledgeSchema.optional().meta({ description: "With current inputs, beyond those in its spec." }),
   })
   .meta({ id: "RetryRequest" });
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { actorSchema } from "../access/schema.ts";
 import { HOST_COUNTS, HOST_STATES, hostResultSchema } from "../actions/reports/hosts.ts";
 import { stepProgressSchema, taskTimeSchema } from "../actions/reports/progress.ts";
+import { findingSchema } from "../guards/finding.ts";
 import { metadataSchema, timeSchema } from "../resources/envelope.ts";
 import { PHASES } from "../resources/phases.ts";
 import { STAGES } from "../runners/runner.ts";
@@ -71,22 +72,38 @@ export const operationSchema = z
 
 export type Operation = z.infer<typeof operationSchema>;
 
+const fileDiffSchema = z.object({
+  file: z.string(),
+  patch: z.string().meta({ description: "The hunks of a unified diff, with secrets masked." }),
+  note: z.string().optional().meta({ description: "Why the patch is empty." }),
+});
+
+export type FileDiff = z.infer<typeof fileDiffSchema>;
+
 export const dryRunSchema = z
   .object({
     kind: z.literal("Plan"),
     name: z.string().optional(),
     cluster: z.string(),
-    outcome: z.enum(["created", "unchanged"]).meta({ description: "What submitting it would do." }),
+    outcome: z.enum(["created", "unchanged", "blocked"]).meta({ description: "What submitting it would do." }),
     digest: z.string(),
     image: z.string().optional(),
     commands: z.array(z.string()).meta({ description: "Each step's command, with the paths that it has in a pod." }),
     steps: z.array(
-      z.object({ stage: z.enum(STAGES), actionType: z.string(), action: z.string(), command: z.string() }),
+      z.object({
+        stage: z.enum(STAGES),
+        actionType: z.string(),
+        action: z.string(),
+        command: z.string(),
+        hosts: z.array(z.string()).optional().meta({ description: "Those that it reaches. Not known for a script." }),
+      }),
     ),
-    hosts: z.array(z.string()),
+    hosts: z.array(z.string()).meta({ description: "Those that its steps reach. For scripts alone, all." }),
+    findings: z.array(findingSchema),
     warnings: z.array(z.string()),
     lastSuccess: z.string().optional().meta({ description: "The cluster's last operation that succeeded." }),
     changes: z.array(z.string()).meta({ description: "The inputs that have changed since then." }),
+    diff: z.array(fileDiffSchema).meta({ description: "The inventory and the variables since then." }),
   })
   .meta({ id: "Plan" });
 
@@ -99,7 +116,7 @@ export const applyResultSchema = z
         kind: z.string(),
         namespace: z.string(),
         name: z.string(),
-        outcome: z.enum(["created", "configured", "unchanged"]),
+        outcome: z.enum(["created", "configured", "unchanged", "blocked"]),
         warnings: z.array(z.string()).optional(),
         plan: dryRunSchema.optional().meta({ description: "For an operation, in a dry run." }),
       }),

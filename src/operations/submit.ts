@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Caller } from "../access/rights.ts";
+import { blockingFaults, warningsAmong } from "../guards/finding.ts";
 import { newMetadata, type ResourceId } from "../resources/envelope.ts";
 import { canonicalJson, differingPaths, isWithin } from "../resources/json.ts";
 import { conflict, type Fault, invalid, refusal } from "../resources/problem.ts";
@@ -10,12 +11,13 @@ import { newAttempt } from "./attempt.ts";
 import { normalSpec, specHashOf } from "./digest.ts";
 import type { Engine } from "./engine.ts";
 import { freeze } from "./frozen-plan.ts";
+import { indexPlannedHosts, requireAcknowledged } from "./guard-rails.ts";
 import { type Answered, rememberAnswer } from "./idempotency.ts";
 import { joinLane } from "./lane.ts";
 import { latestIn } from "./latest.ts";
 import { requireMaySubmit } from "./permit.ts";
 import { type Plan, plan } from "./plan.ts";
-import { isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
+import { clusterOf, isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
 import { type OperationSpec, specMasking } from "./spec.ts";
 
@@ -28,6 +30,8 @@ export interface Submission {
   follows?: string;
   /** The uid of what submits it, by which that finds its operations again. */
   origin?: string;
+  /** Nothing will be committed, so a finding that blocks is left for the plan to show. */
+  dryRun?: boolean;
 }
 
 export interface Submitted extends Listed<OperationState, OperationSpec> {
@@ -73,12 +77,13 @@ async function detectChange(engine: Engine, tx: Transaction, submission: Submiss
     return unchanged(tx, known, request);
   }
 
-  const planned = await plan(engine, tx, namespace, spec);
+  const planned = await plan(engine, tx, namespace, spec, submission.follows);
   const faults = [...planned.faults, ...(await ownFaults(tx, request))];
-  if (faults.length > 0) throw invalid(faults);
+  if (faults.length > 0) throw invalid([...faults, ...blockingFaults(planned.review.findings)]);
   const mayRepeat = metadata.name === undefined && !submission.force;
   const latest = mayRepeat ? await readLatest(tx, { namespace, name: spec.cluster }, planned) : undefined;
   if (latest && standsFor(latest, planned)) return { ...(await unchanged(tx, latest, request)), plan: planned };
+  if (!submission.dryRun) requireAcknowledged(planned.review.findings);
   return create(engine, tx, submission, planned);
 }
 
@@ -191,11 +196,18 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
   };
   const draft = { metadata: newMetadata(id, metadata), state };
   await joinLane(engine, tx, draft);
+  await indexPlannedHosts({ store: engine.store, tx, cluster: clusterOf(draft) }, spec, planned.review);
   const shown = specMasking.mask(spec);
   const head = save(tx, draft, { body: spec, shown });
   const expired =
     startDeadline !== undefined && startDeadline <= now ? ["spec.startDeadline has passed, so it will not run."] : [];
-  return { outcome: "created", head, shown, plan: planned, warnings: [...warnings, ...planned.warnings, ...expired] };
+  return {
+    outcome: "created",
+    head,
+    shown,
+    plan: planned,
+    warnings: [...warnings, ...planned.warnings, ...warningsAmong(planned.review.findings), ...expired],
+  };
 }
 
 async function freeName(tx: Transaction, { namespace, metadata, spec }: ReadRequest): Promise<ResourceId> {

@@ -5,9 +5,11 @@ import { clusters } from "../clusters/kind.ts";
 import { type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
 import { invalid } from "../resources/problem.ts";
 import { type Definition, relabel, type Write, type Written, writeDefinition } from "../sources/definition.ts";
+import { configMaps } from "../sources/kinds.ts";
 import type { Kind } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
+import { indexHosts, indexHostsIn } from "./guard-rails.ts";
 import { callWorker } from "./lane.ts";
 import { labelsOf, type OperationState, operations, requireKept } from "./record.ts";
 import { readRequest } from "./request.ts";
@@ -23,6 +25,9 @@ export async function define(
 ): Promise<Written<unknown, unknown>> {
   const written = await writeDefinition(engine.store, tx, definition, write, permitOf(write.caller, definition));
   if (definition === clusters && written.outcome === "configured") callWorker(engine, tx, written.head.metadata);
+  if (definition === clusters) await indexHosts(engine, tx, written.head.metadata);
+  if (definition === configMaps && written.outcome !== "unchanged")
+    await indexHostsIn(engine, tx, written.head.metadata);
   return written;
 }
 
@@ -49,6 +54,8 @@ export async function editOperation(
   if (faults.length > 0) throw invalid(faults);
   requireCurrentVersion(record.metadata, metadata.resourceVersion);
   const differing = await differencesFrom(engine, tx, record, spec);
+  const acknowledged = (await tx.readShown(operations, id)).acknowledge;
+  if (String(spec.acknowledge ?? []) !== String(acknowledged ?? [])) differing.push("spec.acknowledge");
   if (differing.length > 0) {
     throw invalid(differing.map((path) => ({ path, message: "cannot change. Submit a new operation instead." })));
   }

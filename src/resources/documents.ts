@@ -92,12 +92,15 @@ function readYaml(text: string): SourceDocument[] {
     value: toJson(values.read(contents)),
     lineOf: (path: string) => lineAt(text, offsetOfPath(contents, path)),
   }));
-  const [oddity] = values.oddities;
+  // KubeKey takes a password as it is written, and so does the reader of its Inventory.
+  const isKubeKey = documents.some(({ value }) => isObject(value) && value.kind === "Inventory");
+  const oddity = values.oddities.find(({ kind }) => kind !== "misread" || !isKubeKey);
   if (oddity) {
     const message = {
       repeatedKey: `The key "${oddity.name}" stands twice. Remove one, or put --- between two documents.`,
       tag: "A value starts with !, which makes it a YAML tag. Quote it, or keep it in a ConfigMap's text.",
       hugeNumber: "A number is too large to keep exactly. Quote it.",
+      misread: oddity.name,
     }[oddity.kind];
     throw unparsable(message, lineAt(text, oddity.offset));
   }

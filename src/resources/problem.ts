@@ -4,6 +4,8 @@ export interface Fault {
   path: string;
   message: string;
   line?: number;
+  /** Set for a finding of the guard rails. */
+  code?: string;
   /** Which document of several, as `Kind/name`. */
   document?: string;
 }

@@ -25,3 +25,17 @@ function readUnsigned(text: string): number | undefined {
   if (BASE_60.test(text)) return digits.split(":").reduce((total, part) => total * 60 + Number(part), 0);
   return undefined;
 }
+
+const PASSWORD = /^\w{0,100}(?:password|passwd|passphrase|_pass|token|secret)$/i;
+const VERSION = /^(?:\w{0,100}_)?version$/;
+
+/** Says so if a password or a version lost its spelling for want of quotes. It never repeats a password. */
+export function misreadingOf(key: string, source: string, value: unknown): string | undefined {
+  const isKept = source === String(value) || source === `${String(value)}.0`;
+  if (typeof value === "number" && !isKept && VERSION.test(key)) {
+    return `${key} reads as the number ${value}. Quote it: "${source}".`;
+  }
+  const isLogin = typeof value === "boolean" && key.startsWith("ansible_");
+  if ((typeof value !== "number" && !isLogin) || isKept || !PASSWORD.test(key)) return undefined;
+  return `${key} reads as a ${typeof value}, and so not as it is written. Quote it.`;
+}

@@ -3,7 +3,7 @@ import { LIMITS } from "./limits.ts";
 import { type Problem, tooLarge, unparsable } from "./problem.ts";
 import { lineAt } from "./text.ts";
 import { startOf } from "./yaml.ts";
-import { readPlainScalar } from "./yaml-scalars.ts";
+import { misreadingOf, readPlainScalar } from "./yaml-scalars.ts";
 
 /** A mapping keeps its order, which a JavaScript object does not for keys that look like numbers. */
 export type YamlMapping = Map<string, unknown>;
@@ -22,7 +22,7 @@ interface Anchored {
 /** Turns the syntax trees of one text into values, counting what aliases expand to without expanding them. */
 export class YamlValues {
   /** What a manifest may not hold, though Ansible takes it in its own files. */
-  readonly oddities: { kind: "repeatedKey" | "tag" | "hugeNumber"; name: string; offset: number }[] = [];
+  readonly oddities: { kind: "repeatedKey" | "tag" | "hugeNumber" | "misread"; name: string; offset: number }[] = [];
   readonly #text: string;
   readonly #anchors = new Map<string, Anchored>();
   readonly #nodes = new Map<YamlMapping, YAMLMap>();
@@ -99,6 +99,8 @@ export class YamlValues {
         continue;
       }
       if (written.has(name)) this.oddities.push({ kind: "repeatedKey", name, offset: startOf(key) });
+      const misreading = isScalar(value) && misreadingOf(name, value.source ?? "", child);
+      if (misreading) this.oddities.push({ kind: "misread", name: misreading, offset: startOf(key) });
       written.set(name, child);
     }
     const mapping = merged.size > 0 ? new Map([...merged, ...written]) : written;

@@ -49,6 +49,14 @@ export const keys = {
   laneState: (cluster: ResourceId): string => `${KEY_PREFIX}lane-state:${formatId(cluster)}`,
   /** The names of the operations that last joined the lane, by scope. */
   latest: (cluster: ResourceId): string => `${KEY_PREFIX}latest:${formatId(cluster)}`,
+  /** What is known to be installed on a cluster, and what its unfinished operations would make of that. */
+  installation: (cluster: ResourceId): string => `${KEY_PREFIX}installation:${formatId(cluster)}`,
+  /** The texts that hold the inventory and the variables of a cluster's last success. */
+  lastInputs: (cluster: ResourceId): string => `${KEY_PREFIX}last-inputs:${formatId(cluster)}`,
+  /** The clusters that list a host, by a hash of its address and port. */
+  hostUsers: (hash: string): string => `${KEY_PREFIX}host-users:${hash}`,
+  /** The hashes under which a cluster is in those sets. */
+  claimedHosts: (cluster: ResourceId): string => `${KEY_PREFIX}claimed-hosts:${formatId(cluster)}`,
   /** The unfinished operations that need a resource. */
   neededBy: (plural: string, id: ResourceId): string => `${KEY_PREFIX}needed-by:${plural}:${formatId(id)}`,
   uniqueKey: (namespace: string, hash: string): string => `${KEY_PREFIX}unique:${namespace}/${hash}`,

@@ -19,6 +19,11 @@ export async function retainText(store: Store, tx: Transaction, hash: string, te
   tx.command("HINCRBY", key, "references", 1);
 }
 
+/** Like `retainText`, for a text that a record which the transaction has read already holds. */
+export function shareText(tx: Transaction, hash: string): void {
+  tx.command("HINCRBY", keys.text(hash), "references", 1);
+}
+
 export function releaseText(tx: Transaction, hash: string): void {
   tx.release(keys.text(hash));
 }

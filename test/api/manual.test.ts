@@ -32,7 +32,7 @@ test("the manual's manifest is accepted", async () => {
   const { body } = await service.call("POST", "/namespaces/manual/apply?dryRun=true", {
     body: blocks("docs/operations.md", "yaml")[0],
   });
-  expect(body.items[1].plan.hosts).toEqual(["node1", "node2", "node3", "node4"]);
+  expect(body.items[1].plan.steps.find(({ stage }: { stage: string }) => stage === "main").hosts).toEqual(["node4"]);
 });
 
 test("the manual names every setting", () => {

@@ -168,7 +168,7 @@ describe.concurrent("change detection", () => {
       commands: [
         "ansible-playbook -i /conf/hosts.ini -b --become-user root -e @/conf/group_vars.yml /kubespray/scale.yml --limit=node3",
       ],
-      hosts: ["node1", "node2", "node3"],
+      hosts: ["node3"],
       warnings: [expect.stringContaining("backoffLimit")],
       lastSuccess: "dry-before",
       changes: ["inventory"],

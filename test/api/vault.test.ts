@@ -109,6 +109,16 @@ ansible_become_password = "${kubean("'.Qz7'")}"
     await expectSeen("ini", { ansible_password: AWKWARD, ansible_become_password: "'.Qz7'" });
   });
 
+  it("stay encrypted in a plan's diff, under any name", async () => {
+    await rig.cluster("diff", { inventory: `node1 word=${kubean("before.Qz7")}\n`, ...refs });
+    const spec = { cluster: "diff", actionType: "shell", action: "true" };
+    await rig.run("diff", spec);
+    await rig.patch("/clusters/diff", { spec: { inventory: `node1 word=${kubean("after.Qz7")}\n` } });
+    const { body, text } = await plan(spec);
+    expect(body.diff).toMatchObject([{ patch: expect.stringMatching(/-node1 word=VAULT;.*\n\+node1 word=VAULT;/) }]);
+    expect(text).not.toContain("Qz7");
+  });
+
   it("may be the whole inventory, whose hosts are listed", async () => {
     await rig.cluster("whole", { inventory: vault.inventory, ansibleVaultRef: refs.ansibleVaultRef });
     expect(await expectSeen("whole", { ansible_password: "whole.Qz7" })).toMatchObject([

@@ -1,15 +1,23 @@
 import { type Command, Option } from "commander";
 import type { ApplyResult } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
-import { type CommonFlags, clientCommand, collect, outputOption, timeoutOption } from "../flags.ts";
+import {
+  type AcknowledgeFlags,
+  acknowledgeOption,
+  type CommonFlags,
+  clientCommand,
+  collect,
+  outputOption,
+  timeoutOption,
+} from "../flags.ts";
 import { OPERATION, qualifiedName } from "../kinds.ts";
 import { readManifests, sendManifests } from "../manifests.ts";
 import { printData } from "../output/data.ts";
-import { describePlan } from "../output/plan.ts";
+import { describePlan, failIfBlocked } from "../output/plan.ts";
 import { warn } from "../output/terminal.ts";
 import { type WaitFlags, waitForAll } from "../waiting.ts";
 
-export interface ApplyFlags extends CommonFlags, WaitFlags {
+export interface ApplyFlags extends CommonFlags, WaitFlags, AcknowledgeFlags {
   filename: string[];
   recursive?: boolean;
   dryRun?: boolean;
@@ -26,6 +34,7 @@ export function addApply(program: Command): void {
   clientCommand(program, "apply", {
     "Store a cluster, run its operations, and watch the steps pass": "apply -f edge-1.yml --wait",
     "Check a tree of manifests, and store nothing": "apply -R -f fleet/ --dry-run",
+    "Go ahead with what the guard rails refused": "apply -f remove-nodes.yml --acknowledge EtcdQuorumLost",
     "Read standard input, and print the names": "apply -f - -o name < upgrade.yml",
   })
     .description("store clusters, ConfigMaps and Secrets, and submit operations")
@@ -35,16 +44,18 @@ export function addApply(program: Command): void {
     .addOption(timeoutOption())
     .addOption(new Option("--dry-run", "check and show the plans, and store nothing").conflicts(["wait", "timeout"]))
     .option("--force", "run an unnamed operation even if nothing has changed")
+    .addOption(acknowledgeOption())
     .addOption(outputOption())
     .action((flags: ApplyFlags, command: Command) => apply(contextOf(command), flags));
 }
 
 export async function apply(context: Context, flags: ApplyFlags): Promise<void> {
-  const { dryRun, force } = flags;
+  const { dryRun, force, acknowledge } = flags;
   const files = await readManifests(flags.filename, flags.recursive ?? false);
   const client = context.client.inNamespace(flags.namespace);
-  const { items } = await sendManifests(files, (text) => client.apply(text, { dryRun, force }));
+  const { items } = await sendManifests(files, (text) => client.apply(text, { dryRun, force, acknowledge }));
   for (const item of items) announce(context, item, dryRun ?? false);
+  failIfBlocked(items.flatMap((item) => item.plan ?? []));
 
   const operations = items.filter(({ kind }) => kind === OPERATION.kind);
   if (!dryRun) explainUnchanged(context, operations);

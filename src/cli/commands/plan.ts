@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { contextOf } from "../context.ts";
-import { clientCommand, outputOption } from "../flags.ts";
+import { acknowledgeOption, clientCommand, outputOption } from "../flags.ts";
 import { OPERATION, qualifiedName } from "../kinds.ts";
 import { HOOK_HELP, operationOptions, requestFrom } from "../operation-flags.ts";
 import { printData } from "../output/data.ts";
-import { describePlan } from "../output/plan.ts";
+import { describePlan, failIfBlocked } from "../output/plan.ts";
 import { warn } from "../output/terminal.ts";
 import { type ApplyFlags, apply, fileOption } from "./apply.ts";
 
@@ -14,12 +14,13 @@ export function addPlan(program: Command): void {
     "See the commands and hosts of a manifest's operations": "plan -f edge-1.yml",
     "Try the flags of run": "plan -c edge-1 --playbook scale.yml -- --limit=node4",
   })
-    .description("show what would run, on which hosts, and store nothing")
+    .description("show what would run, on which hosts, and what is dangerous; store nothing")
     .usage("(-f <path> | the flags of run) [options] [-- args...]")
     .argument("[args...]", "extra arguments for the action, after --")
     .addOption(fileOption().conflicts(options.map((option) => option.attributeName())))
     .option("-R, --recursive", "also read the folders within a folder")
     .option("--force", "plan an unnamed operation as new even if nothing has changed")
+    .addOption(acknowledgeOption())
     .addOption(outputOption())
     .addHelpText("after", HOOK_HELP)
     .action((_args: string[], flags: Partial<ApplyFlags>) => plan(command, flags));
@@ -33,8 +34,10 @@ async function plan(command: Command, { filename, ...flags }: Partial<ApplyFlags
     return apply(context, { ...flags, filename, dryRun: true });
   }
   if (!command.getOptionValue("cluster")) throw new Error("Give a manifest with -f, or a cluster with --cluster.");
-  const planned = await context.client.operations.plan(await requestFrom(command), { force: flags.force });
+  const { force, acknowledge } = flags;
+  const planned = await context.client.operations.plan(await requestFrom(command), { force, acknowledge });
   for (const warning of planned.warnings) warn(warning);
+  failIfBlocked([planned]);
   const names = planned.name ? [qualifiedName(OPERATION.kind, planned.name)] : [];
   if (context.format) return printData(context.format, planned, names);
   return context.say(`${names[0] ?? OPERATION.singular} ${planned.outcome} (dry run)\n${describePlan(planned)}`);

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { RetryRequest } from "../../client/index.ts";
 import { contextOf } from "../context.ts";
-import { clientCommand, outputOption, timeoutOption } from "../flags.ts";
+import { acknowledgeOption, clientCommand, outputOption, timeoutOption } from "../flags.ts";
 import { bareName, qualifiedName } from "../kinds.ts";
 import { printResources } from "../output/data.ts";
 import { type WaitFlags, waitIfAsked } from "../waiting.ts";
@@ -17,14 +17,20 @@ export function addRetry(program: Command): void {
     .addOption(new Option("--from <where>", "where to begin; the start by default").choices(["start", "failedStep"]))
     .addOption(new Option("--inputs <which>", inputsHelp).choices(["frozen", "current"]))
     .option("--allow-superseded", "even though a later operation has changed the cluster")
+    .addOption(acknowledgeOption())
     .option("--wait", "show the steps as they pass, and exit 0 only if it succeeds")
     .option("--follow", "as --wait, but print the log")
     .addOption(timeoutOption())
     .addOption(outputOption())
     .action(async (name: string, flags: RetryRequest & WaitFlags, command: Command) => {
       const context = contextOf(command);
-      const { from, inputs, allowSuperseded } = flags;
-      const operation = await context.client.operations.retry(bareName(name), { from, inputs, allowSuperseded });
+      const { from, inputs, allowSuperseded, acknowledge } = flags;
+      const operation = await context.client.operations.retry(bareName(name), {
+        from,
+        inputs,
+        allowSuperseded,
+        acknowledge,
+      });
       const { kind, metadata, status } = operation;
       if (!context.format) context.say(`${qualifiedName(kind, metadata.name)} retried as attempt ${status.attempt}`);
       const latest = await waitIfAsked(context, operation, flags);

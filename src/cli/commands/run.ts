@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import type { Operation } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
-import { clientCommand, outputOption, timeoutOption } from "../flags.ts";
+import { type AcknowledgeFlags, acknowledgeOption, clientCommand, outputOption, timeoutOption } from "../flags.ts";
 import { qualifiedName } from "../kinds.ts";
 import { HOOK_HELP, type OperationFlags, operationOptions, requestFrom } from "../operation-flags.ts";
 import { printResources } from "../output/data.ts";
 import { type WaitFlags, waitIfAsked } from "../waiting.ts";
 
-interface RunFlags extends OperationFlags, WaitFlags {
+interface RunFlags extends OperationFlags, WaitFlags, AcknowledgeFlags {
   force?: boolean;
   idempotencyKey?: string;
 }
@@ -28,6 +28,7 @@ export function addRun(program: Command): void {
     .addOption(timeoutOption())
     .option("--force", "run an unnamed operation even if nothing has changed")
     .option("--idempotency-key <key>", "the same key again gives the first operation, and runs nothing")
+    .addOption(acknowledgeOption())
     .addOption(outputOption())
     .addHelpText("after", HOOK_HELP)
     .action((_args: string[], flags: RunFlags) => run(command, flags));
@@ -36,9 +37,13 @@ export function addRun(program: Command): void {
 
 async function run(command: Command, flags: RunFlags): Promise<void> {
   const context = contextOf(command);
-  const { force, idempotencyKey } = flags;
+  const { force, idempotencyKey, acknowledge } = flags;
   const request = await requestFrom(command);
-  const { operation, outcome } = await context.client.operations.submit(request, { force, idempotencyKey });
+  const { operation, outcome } = await context.client.operations.submit(request, {
+    force,
+    idempotencyKey,
+    acknowledge,
+  });
   if (!context.format) context.say(`${qualifiedName(operation.kind, operation.metadata.name)} ${outcome}`);
   if (outcome === "unchanged") context.say(explainUnchanged(context, operation, flags));
   const latest = await waitIfAsked(context, operation, flags);

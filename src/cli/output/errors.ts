@@ -39,7 +39,14 @@ export function describeFaults(
   const [first] = errors;
   if (!first) return message;
   const lines = errors.map((fault) =>
-    [placeOf(fault), fault.document, fault.path, fault.message].filter(Boolean).join(": "),
+    [
+      placeOf(fault),
+      fault.document,
+      fault.path,
+      fault.message.replace(/, acknowledge (\w+)\.$/, ", add --acknowledge $1."),
+    ]
+      .filter(Boolean)
+      .join(": "),
   );
   // A refusal's summary is most often its first fault again.
   if (!message.includes(first.message)) return `${message}\n${indent(lines.join("\n"))}`;

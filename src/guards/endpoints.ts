@@ -1,0 +1,48 @@
+import { isIPv6, SocketAddress } from "node:net";
+import { connectionOf } from "../clusters/hosts/connection.ts";
+import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
+import { danger, type Finding, listed } from "./finding.ts";
+
+/** The hosts that SSH reaches, by what tells one machine from another. */
+export type Endpoints = Map<string, { place: string; hosts: string[] }>;
+
+const SSH = /^(?:ansible\.builtin\.)?(?:ssh|smart|paramiko(?:_ssh)?)$/;
+const JUMP = /(?:ProxyJump[= ]|(?:^|\s)-J)\s*(?:[^\s@]+@)?([^\s"']+)|ProxyCommand[= ].*?([^\s@"']+)["']*\s*$/is;
+
+export function endpointsOf(inventory: ResolvedInventory): Endpoints {
+  const endpoints: Endpoints = new Map();
+  // Kubespray reaches every host through the one called bastion, which may be a node as well.
+  const bastions = inventory.groups.get("bastion") ?? inventory.hosts.filter((host) => host === "bastion");
+  const bastion = bastions[0] && connectionOf(inventory, bastions[0]).address;
+  for (const host of inventory.hosts) {
+    const text = (name: string): string => {
+      const value = inventory.variableOf(host, name);
+      return typeof value === "string" ? value : "";
+    };
+    const { address, port } = connectionOf(inventory, host);
+    const isSsh = SSH.test(text("ansible_connection") || "ssh");
+    if (!isSsh || port === undefined || /\{[{%]|^\$ANSIBLE_VAULT/.test(address) || bastions.includes(host)) continue;
+    const place = `${normalAddress(address)}:${port}`;
+    const [, jump, proxy] = JUMP.exec(`${text("ansible_ssh_common_args")} ${text("ansible_ssh_extra_args")}`) ?? [];
+    const key = `${place} ${jump ?? proxy ?? bastion ?? ""}`;
+    const endpoint = endpoints.get(key) ?? { place, hosts: [] };
+    endpoint.hosts.push(host);
+    endpoints.set(key, endpoint);
+  }
+  return endpoints;
+}
+
+function normalAddress(address: string): string {
+  if (isIPv6(address)) return `[${new SocketAddress({ address, family: "ipv6" }).address}]`;
+  return address.trim().toLowerCase().replace(/\.$/, "");
+}
+
+export function duplicateAddresses(endpoints: Endpoints): Finding[] {
+  return [...endpoints.values()]
+    .filter(({ hosts }) => hosts.length > 1)
+    .slice(0, 10)
+    .map(({ place, hosts }) => {
+      const message = `The hosts ${listed(hosts)} are one machine, ${place}. Give each its own ansible_host or ansible_port.`;
+      return danger("DuplicateAddress", "spec.cluster", message);
+    });
+}
