@@ -16,6 +16,8 @@ import type { Served } from "./served-kinds.ts";
 
 export const OUTCOME_HEADER = "Clusterops-Outcome";
 
+export const PATCH_BODY = { content: { [PATCH_TYPES.merge]: z.looseObject({}), [PATCH_TYPES.json]: jsonPatchSchema } };
+
 export type Replace<State, Body> = (
   engine: Engine,
   tx: Transaction,
@@ -69,7 +71,7 @@ export function editRoutes<State, Body>(
       method: "patch",
       operationId: `patch${title}`,
       summary: `Change part of one of the ${kind.plural}`,
-      body: { content: { [PATCH_TYPES.merge]: z.looseObject({}), [PATCH_TYPES.json]: jsonPatchSchema } },
+      body: PATCH_BODY,
       async handle(call) {
         const { api, id } = call;
         const patch = patchOf(call.request);

@@ -1,13 +1,18 @@
 import { hostListSchema } from "../clusters/hosts/schema.ts";
 import { HOST_FIELDS, selectHosts } from "../clusters/hosts/select.ts";
 import { presentHost, readHostTable } from "../clusters/hosts/table.ts";
+import { inventorySchema } from "../clusters/inventory/edit/schema.ts";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
+import { editInventoryOf, readInventoryOf } from "../operations/edit-inventory.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { notFound } from "../resources/problem.ts";
 import { SourceReader } from "../sources/source-reader.ts";
 import type { Stored } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { flag, listQuery, text } from "./queries.ts";
+import { patchOf } from "./body.ts";
+import { OUTCOME_HEADER, PATCH_BODY, write } from "./edit-routes.ts";
+import { setWarnings } from "./problems.ts";
+import { dryRunQuery, flag, listQuery, noQuery, text } from "./queries.ts";
 import { DEFAULT_LIMIT } from "./read-routes.ts";
 import { type Route, route } from "./route.ts";
 import { VIEWER } from "./rule.ts";
@@ -43,6 +48,41 @@ export const inventoryRoutes: Route[] = [
       const { page = 1, limit = DEFAULT_LIMIT } = query;
       const items = found.slice((page - 1) * limit, page * limit).map(presentHost);
       response.json({ items, totalItems: found.length, resourceVersion });
+    },
+  }),
+  route({
+    method: "get",
+    path: "/clusters/{name}/inventory",
+    operationId: "getClusterInventory",
+    summary: "Read a cluster's inventory in the shape that a patch applies to",
+    rule: VIEWER,
+    query: noQuery,
+    replies: { 200: { description: "Its hosts and groups, with secrets masked.", schema: inventorySchema } },
+    async handle({ api: { engine }, id, response }) {
+      const { inventory, metadata } = await engine.store.transact(async (tx) =>
+        readInventoryOf(engine, tx, await requireCluster(tx, id)),
+      );
+      response.json({ resourceVersion: metadata.resourceVersion, ...inventory });
+    },
+  }),
+  route({
+    method: "patch",
+    path: "/clusters/{name}/inventory",
+    operationId: "patchClusterInventory",
+    summary: "Edit a cluster's hosts and groups, keeping the order and the comments of its text",
+    rule: { role: "admin", orGrants: ["inventory"] },
+    query: dryRunQuery,
+    body: PATCH_BODY,
+    replies: { 200: { description: "The inventory as it now is.", schema: inventorySchema } },
+    async handle(call) {
+      const { api, id, caller, response } = call;
+      const patch = patchOf(call.request);
+      const { inventory, written, warnings } = await write(call, async (tx) =>
+        editInventoryOf(api.engine, tx, { cluster: await requireCluster(tx, id), patch, caller }),
+      );
+      setWarnings(response, warnings);
+      const { resourceVersion } = written.head.metadata;
+      response.set(OUTCOME_HEADER, written.outcome).json({ resourceVersion, ...inventory });
     },
   }),
 ];

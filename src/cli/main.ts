@@ -8,6 +8,7 @@ import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
 import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
+import { addPatch } from "./commands/inventory.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addValidate } from "./commands/releases.ts";
@@ -41,6 +42,7 @@ addServiceCommands(program);
 const clientCommands = [
   addApply,
   addImport,
+  addPatch,
   addRun,
   addPlan,
   addGet,

@@ -1,11 +1,12 @@
 import type { Host } from "../clusters/hosts/schema.ts";
+import type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
 import type { Release, ReleaseSummary } from "../releases/live/schema.ts";
 import type { ReleaseId } from "../releases/live/stored.ts";
 import type { ClusterNamespace } from "../releases/reading/namespaces.ts";
 import type { ValidateRequest, Validation } from "../releases/reading/validate.ts";
 import { LIMITS } from "../resources/limits.ts";
-import { Collection, type List, type ListOptions, pathSegment } from "./collection.ts";
+import { Collection, headersOfPatch, type List, type ListOptions, type Patch, pathSegment } from "./collection.ts";
 import type { CallOptions } from "./transport.ts";
 
 export type HostListOptions = Omit<ListOptions, "labelSelector">;
@@ -19,6 +20,22 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
   /** Every page. */
   allHosts(name: string, { signal, ...query }: Omit<HostListOptions, "page" | "limit"> = {}): Promise<Host[]> {
     return this.#everyPage(`${this.pathOf(name)}/hosts`, query, signal);
+  }
+
+  /** In the shape that `patchInventory` applies to. */
+  async inventory(name: string, { signal }: CallOptions = {}): Promise<InventoryDocument> {
+    return (await this.transport.call<InventoryDocument>({ path: `${this.pathOf(name)}/inventory`, signal })).body;
+  }
+
+  async patchInventory(
+    name: string,
+    body: Patch,
+    { signal, ...query }: CallOptions & { dryRun?: boolean } = {},
+  ): Promise<{ inventory: InventoryDocument; outcome: "configured" | "unchanged" }> {
+    const call = { path: `${this.pathOf(name)}/inventory`, query, body, headers: headersOfPatch(body), signal };
+    const answer = await this.transport.call<InventoryDocument>({ method: "PATCH", ...call });
+    const outcome = answer.headers["clusterops-outcome"] === "unchanged" ? "unchanged" : "configured";
+    return { inventory: answer.body, outcome };
   }
 
   /** Those in the cluster itself. */

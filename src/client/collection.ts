@@ -46,6 +46,10 @@ export interface JsonPatchOperation {
 /** An array is a JSON Patch, and an object a merge patch. */
 export type Patch = JsonPatchOperation[] | Record<string, unknown>;
 
+export function headersOfPatch(patch: Patch): Record<string, string> {
+  return { "content-type": `application/${Array.isArray(patch) ? "json" : "merge"}-patch+json` };
+}
+
 /** The calls that every kind has. A request given as text is sent as YAML. */
 export class Collection<Item extends Resource, Request> {
   protected readonly transport: Transport;
@@ -95,7 +99,7 @@ export class Collection<Item extends Resource, Request> {
   }
 
   async patch(name: string, body: Patch, { signal }: CallOptions = {}): Promise<Item> {
-    const headers = { "content-type": `application/${Array.isArray(body) ? "json" : "merge"}-patch+json` };
+    const headers = headersOfPatch(body);
     return (await this.transport.call<Item>({ method: "PATCH", path: this.pathOf(name), body, headers, signal })).body;
   }
 

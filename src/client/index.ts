@@ -1,4 +1,5 @@
 export type { Host } from "../clusters/hosts/schema.ts";
+export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
 export type { Finding, FindingCode } from "../guards/finding.ts";
 export type { Hook, OperationRequest, OperationSpec, ResolveRequest, RetryRequest } from "../operations/spec.ts";

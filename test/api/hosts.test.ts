@@ -108,3 +108,67 @@ describe("a cluster's hosts", () => {
     expect(stdout).toMatch(/^NAME +ADDRESS.*\nnode10 +192.0.2.10 +22 +root +192.0.2.10 +- +planes,k8s\n$/);
   });
 });
+
+describe("patching an inventory", () => {
+  const patch = (path: string, body: object) =>
+    rig.call("PATCH", path, {
+      body,
+      headers: { "content-type": `application/${Array.isArray(body) ? "json" : "merge"}-patch+json` },
+    });
+
+  it("changes the cluster's text, and keeps its password and its labels", async () => {
+    const spec = { inventory: INVENTORY, inventoryFiles: FILES };
+    await rig.apply({ kind: "Cluster", metadata: { name: "patched", labels: { tier: "edge" } }, spec });
+    const path = "/clusters/patched/inventory";
+    const { body: before, text } = await rig.call("GET", path);
+    expect(before.hosts.node10).toEqual({ ansible_host: "192.0.2.10", ansible_password: "********" });
+    expect(text).not.toContain("hunter2");
+
+    const change = { resourceVersion: before.resourceVersion, hosts: { node10: { ansible_port: 23 }, node2: null } };
+    expect((await patch(`${path}?dryRun=true`, change)).body.groups.workers.hosts).toEqual(["node1"]);
+    expect((await rig.call("GET", path)).body).toEqual(before);
+    const { body: after, headers } = await patch(path, change);
+    expect([headers.get("clusterops-outcome"), headers.get("warning")]).toEqual(["configured", null]);
+    expect((await rig.call("GET", path)).body).toEqual(after);
+    expect((await patch(path, change)).body.code).toBe("StaleResourceVersion");
+    expect((await patch(path, after)).headers.get("clusterops-outcome")).toBe("unchanged");
+
+    const inventory = INVENTORY.replace("inline", "inline ansible_port=23").replace(/node2.*\n/, "");
+    const { items } = await rig.apply({
+      kind: "Cluster",
+      metadata: { name: "patched", labels: { tier: "edge" } },
+      spec: { ...spec, inventory },
+    });
+    expect(items[0].outcome).toBe("unchanged");
+  });
+
+  it("changes kubean's ConfigMap, and loses none of several patches at once", async () => {
+    await rig.configMap("shared-hosts", { "hosts.yml": "# Mine\nwork:\n  hosts:\n    w0:\n", other: "kept" });
+    await rig.cluster("referring", { hostsConfRef: { name: "shared-hosts" } });
+    const added = ["w1", "w2", "w3", "w4"];
+    const adding = (name: string) => [
+      { op: "add", path: `/hosts/${name}`, value: {} },
+      { op: "add", path: "/groups/work/hosts/-", value: name },
+    ];
+    await Promise.all(added.map((name) => patch("/clusters/referring/inventory", adding(name))));
+    const { data } = (await rig.call("GET", "/configmaps/shared-hosts")).body;
+    expect(data).toEqual({
+      "hosts.yml": expect.stringMatching(/^# Mine\nwork:\n {2}hosts:\n {4}w0:\n/),
+      other: "kept",
+    });
+    expect(data["hosts.yml"].match(/w[1-4]/g).toSorted()).toEqual(added);
+  });
+
+  it("warns on the command line when host_vars/ beats the new value", async () => {
+    await rig.cluster("shadowed", { inventory: INVENTORY, inventoryFiles: FILES });
+    const words = ["patch", "inventory", "shadowed", "-p", "{hosts: {node1: {ansible_user: me}}}"];
+    expect(await rig.service.cli(words)).toEqual({
+      code: 0,
+      stdout: "cluster/shadowed configured\n",
+      stderr: expect.stringContaining("ansible_user of node1 has no effect"),
+    });
+    expect((await rig.service.cli(["get", "inventory", "shadowed"])).stdout).toContain(
+      "node1:\n    ansible_user: me\n",
+    );
+  });
+});

@@ -10,6 +10,7 @@ import { printNamed, printResources } from "../output/data.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { getHosts } from "./get-hosts.ts";
+import { getInventory } from "./inventory.ts";
 import { getNamespaces, getReleases } from "./releases.ts";
 
 interface GetFlags {
@@ -33,7 +34,7 @@ export function addGet(program: Command): void {
     "Print one operation in full": "get operation add-node4 -o yaml",
   })
     .description("list resources, or print some by name")
-    .argument("<kind>", `a cluster's hosts, namespaces or releases; ${KIND_HELP}`)
+    .argument("<kind>", `a cluster's hosts, inventory, namespaces or releases; ${KIND_HELP}`)
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
     .option("--field-selector <fields>", "such as status.phase=Failed")
@@ -46,6 +47,7 @@ export function addGet(program: Command): void {
     .addOption(outputOption())
     .action(async (first: string, rest: string[], flags: GetFlags, command: Command) => {
       if (/^hosts?$/i.test(first)) return getHosts(contextOf(command), flags, rest);
+      if (/^inventory$/i.test(first)) return getInventory(contextOf(command), flags, rest);
       if (/^(namespaces?|ns)$/i.test(first)) return getNamespaces(contextOf(command), flags, rest);
       if (/^releases?$/i.test(first)) return getReleases(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);

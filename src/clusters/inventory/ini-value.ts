@@ -17,7 +17,7 @@ function staysText(text: string): boolean {
   return /^(?:[\p{L}/_$~@%*:]|\{[{%] )/u.test(text) && !/^(?:True|False|None|set\s*\(|[bru]{1,2}["'])/i.test(text);
 }
 
-function toPython(value: unknown): string {
+export function toPython(value: unknown): string {
   if (typeof value === "string") return `'${value.replace(/['\\\p{Cc}\p{Zl}\p{Zp}]/gu, escaped)}'`;
   if (typeof value === "number") return String(value);
   if (typeof value === "boolean") return value ? "True" : "False";

@@ -2,11 +2,14 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { toAnsibleYaml } from "../../../src/clusters/ansible-yaml.ts";
+import { patchInventory, showInventory } from "../../../src/clusters/inventory/edit/patch.ts";
 import { readInventory } from "../../../src/clusters/inventory/read.ts";
 import { resolveInventory } from "../../../src/clusters/inventory/resolve.ts";
 import { folderOf } from "../../support/folder.ts";
 import { hasAnsible } from "../../support/needs.ts";
 import { SEEDED } from "../../support/properties.ts";
+import { variableValue } from "./generated-inventories.ts";
 
 const INI = String.raw`
 loose:2222 a=1 b=1.30 c=010 d=True e=true f="[1, 'x']" g="'5'" h=10.0.0.1 i="say \"hi\"" j= k=1,2 l=-3 m=1e3 n=None
@@ -64,13 +67,42 @@ async function ansible(program: string, words: string[], text: string, files: Re
   return JSON.parse(stdout.slice(stdout.indexOf("{")));
 }
 
-async function expectSameVariables(text: string, files: Record<string, string> = {}) {
-  const { _meta } = await ansible("ansible-inventory", ["--list"], text, files);
+type Listed = Record<string, { hosts?: string[]; children?: string[] }>;
+
+/** Hosts, groups, nesting and variables. It returns Ansible's variables. */
+async function expectSameList(text: string, files: Record<string, string> = {}) {
+  const { _meta, ...listed } = await ansible("ansible-inventory", ["--list"], text, files);
   const inventory = readInventory(text);
   expect(inventory.faults).toEqual([]);
   const resolved = resolveInventory(inventory, files);
   const ours = resolved.hosts.map((host) => [host, resolved.variablesOf(host)] as const);
   expect(Object.fromEntries(ours.filter(([, variables]) => Object.keys(variables).length > 0))).toEqual(_meta.hostvars);
+
+  // Ansible lists no host under `all` itself, and some releases sort what they print.
+  const links = (groups: Listed) =>
+    Object.entries(groups)
+      .flatMap(([name, { hosts = [], children = [] }]) => [
+        ...(name === "all" ? [] : hosts.map((host) => `${name} has ${host}`)),
+        ...children.map((child) => `${name} > ${child}`),
+      ])
+      .toSorted();
+  expect(links(Object.fromEntries(inventory.groups))).toEqual(links(listed));
+  return _meta.hostvars;
+}
+
+/** The order is that of `groups`, as a playbook sees it. */
+async function expectSame(text: string, files: Record<string, string> = {}) {
+  const asked = ansible("ansible", ["localhost", "-m", "debug", "-a", "var=groups"], text, {});
+  const [{ groups }] = await Promise.all([asked, expectSameList(text, files)]);
+  const { declared, groups: ours } = resolveInventory(readInventory(text));
+  // Where two groups of one level have children, Ansible walks a Python set, and its order changes from run to run.
+  const isFixed = (name: string): boolean => {
+    const parents = declared.get(name)?.children.filter((child) => declared.get(child)?.children.length) ?? [];
+    return parents.length < 2 && parents.every(isFixed);
+  };
+  const comparable = (entries: [string, readonly string[]][]) =>
+    Object.fromEntries(entries.map(([name, hosts]) => [name, isFixed(name) ? hosts : hosts.toSorted()]));
+  expect(comparable([...ours])).toEqual(comparable(Object.entries(groups)));
 }
 
 const keys = fc.subarray(["x", "y", "z"]);
@@ -84,6 +116,8 @@ const shape = fc.record({
       inline: keys,
       file: keys,
       onHosts: fc.subarray(["x", "y", "z"], { maxLength: 1 }),
+      range: fc.constantFrom("", "", "[1:4]", "[0:5:2]:2222", "[08:10]", "[a:c].example"),
+      isNested: fc.boolean(),
     }),
     { minLength: 5, maxLength: 5 },
   ),
@@ -102,20 +136,29 @@ function generated(format: "ini" | "yaml"): [string, Record<string, string>] {
       files[`group_vars/${name}/main.yml`] = JSON.stringify(valued(group.file, `file-${name}`));
       return {
         name,
-        hosts: group.hosts.map(
-          (host) => [`h${run}_${host}`, valued(host < 2 ? group.onHosts : [], `in-${name}`)] as const,
-        ),
+        isNested: group.isNested,
+        hosts: [
+          ...(group.range ? [[`h${run}_${group.range}`, valued(group.onHosts, `range-${name}`)] as const] : []),
+          ...group.hosts.map(
+            (host) => [`h${run}_${host}`, valued(host < 2 ? group.onHosts : [], `in-${name}`)] as const,
+          ),
+        ],
         children: group.children.filter((child) => child > at).map((child) => `${names[child]}_${run}`),
         vars: { ...valued(group.inline, `inline-${name}`), ansible_group_priority: group.priority },
       };
     });
   });
   if (format === "yaml") {
-    const entries = groups.map(({ name, hosts, children, vars }) => [
-      name,
-      { hosts: Object.fromEntries(hosts), children: Object.fromEntries(children.map((child) => [child, null])), vars },
-    ]);
-    return [JSON.stringify(Object.fromEntries(entries)), files];
+    // A group is described at the top, or else under the first of its parents.
+    const pending = new Map(groups.map((group) => [group.name, group]));
+    const bodyOf = (name: string): object | null => {
+      const { hosts, children, vars } = pending.get(name) ?? {};
+      if (!pending.delete(name)) return null;
+      const nested = children?.map((child) => [child, pending.get(child)?.isNested ? bodyOf(child) : null]);
+      return { hosts: Object.fromEntries(hosts ?? []), children: Object.fromEntries(nested ?? []), vars };
+    };
+    const top = groups.flatMap(({ name }) => (pending.has(name) ? [[name, bodyOf(name)] as const] : []));
+    return [toAnsibleYaml(new Map(top)), files];
   }
   const words = (vars: object) => Object.entries(vars).map((entry) => entry.join("="));
   const lines = groups.flatMap(({ name, hosts, children, vars }) => [
@@ -130,13 +173,18 @@ function generated(format: "ini" | "yaml"): [string, Record<string, string>] {
 }
 
 describe.skipIf(!hasAnsible)("beside Ansible", () => {
-  it("types INI's values alike", () => expectSameVariables(INI));
-  it("ranks a folder's files alike", () => expectSameVariables(YAML, FILES));
-  it.each(["ini", "yaml"] as const)("ranks generated %s alike", (format) => expectSameVariables(...generated(format)));
+  it("reads INI and types its values alike", () => expectSame(INI));
+  it("reads YAML and ranks a folder's files alike", () => expectSame(YAML, FILES));
+  it.each(["ini", "yaml"] as const)("reads generated %s alike", (format) => expectSame(...generated(format)));
 
-  it.each([INI, YAML])("orders each group's hosts alike, case %#", async (text) => {
-    // Some releases of ansible-inventory sort what they print, so this asks what a playbook would see.
-    const { groups } = await ansible("ansible", ["localhost", "-m", "debug", "-a", "var=groups"], text, {});
-    expect(Object.fromEntries(resolveInventory(readInventory(text)).groups)).toEqual(groups);
-  });
+  it.each(["[a]\n", "a:\n", "a: {vars: {x: 1}}"])(
+    "writes a patch's values into %j as Ansible reads them",
+    async (start) => {
+      const values = Object.fromEntries(fc.sample(variableValue, SEEDED).map((value, index) => [`v${index}`, value]));
+      const wanted = { hosts: { own: values, heir: {} }, groups: { a: { hosts: ["heir"], vars: values } } };
+      const patch = { type: "json", value: [{ op: "add", path: "", value: wanted }] } as const;
+      const text = patchInventory(start, showInventory(start), { resourceVersion: "", patch });
+      expect(await expectSameList(text)).toEqual({ own: values, heir: values });
+    },
+  );
 });

@@ -1,0 +1,49 @@
+import { differingPaths } from "../../../resources/json.ts";
+import { conflict, type Problem } from "../../../resources/problem.ts";
+import { readInventory } from "../read.ts";
+import { flatten } from "./flat.ts";
+import { IniOutline } from "./ini-outline.ts";
+import { addMembers, orderMembers, type Pass, removeHosts, unlinkChildren } from "./members.ts";
+import type { Flat } from "./schema.ts";
+import { setGroupVariables, setHostVariables } from "./variables.ts";
+import { unsafeTextsIn, YamlOutline } from "./yaml-outline.ts";
+
+const PASSES: Pass[] = [unlinkChildren, removeHosts, addMembers, orderMembers, setGroupVariables, setHostVariables];
+
+/** One change may undo another: a host that leaves a group loses the variables that stood there. */
+const ROUNDS = 3;
+
+/**
+ * Changes a text as little as it can, so that it reads as `wanted`. The text is read again after each pass, and is
+ * returned only once it does.
+ */
+export function rewriteInventory(given: string, wanted: Flat): string {
+  const inventory = readInventory(given);
+  const unsafe = inventory.format === "yaml" ? unsafeTextsIn(given) : new Set<string>();
+  const outlineOf = (text: string): IniOutline | YamlOutline =>
+    inventory.format === "ini" ? new IniOutline(text) : new YamlOutline(text, unsafe);
+  let [text, now] = [given, flatten(inventory)];
+  let differing = differingPaths(now, wanted, "");
+  let outline = outlineOf(text);
+  for (const pass of Array.from({ length: ROUNDS }, () => PASSES).flat()) {
+    if (differing.length === 0) break;
+    pass(outline, now, wanted);
+    const edited = outline.render();
+    if (edited === text) continue;
+    const read = readInventory(edited);
+    if (read.faults.length > 0) throw cannotEdit(differing);
+    [text, now, outline] = [edited, flatten(read), outlineOf(edited)];
+    differing = differingPaths(now, wanted, "");
+  }
+  if (differing.length > 0) throw cannotEdit(differing);
+  return text;
+}
+
+function cannotEdit(paths: string[]): Problem {
+  const named = paths.slice(0, 3).join(", ") + (paths.length > 3 ? ` and ${paths.length - 3} more` : "");
+  return conflict(
+    "NotPatchable",
+    `The inventory's text cannot be patched at ${named}, most likely because a YAML anchor shares that part with ` +
+      "another. Nothing was changed. Edit the text itself.",
+  );
+}
