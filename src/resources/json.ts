@@ -19,6 +19,10 @@ export function mapValues<From, To>(
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 }
 
+export function appendTo<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+}
+
 export function childPath(parent: string, key: PropertyKey): string {
   if (typeof key === "number") return `${parent}[${key}]`;
   const name = String(key);

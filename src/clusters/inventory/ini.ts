@@ -1,3 +1,4 @@
+import { appendTo } from "../../resources/json.ts";
 import { didYouMean } from "../../resources/suggest.ts";
 import type { TextFault } from "../text-faults.ts";
 import { type Membership, quoteName } from "./membership.ts";
@@ -10,6 +11,9 @@ const SECTION_KINDS = ["hosts", "children", "vars"];
 export function readIniInventory(text: string, membership: Membership, report: (fault: TextFault) => void): void {
   const declared = new Set(["all", "ungrouped"]);
   const mentions: { name: string; line: number }[] = [];
+  const met = new Set(declared);
+  // Ansible adds a child that it has not met yet only at the child's own section, which decides the hosts' order.
+  const waiting = new Map<string, (() => void)[]>();
   let [group, kind] = ["ungrouped", "hosts"];
 
   const readHeader = (content: string, line: number): string | undefined => {
@@ -22,8 +26,10 @@ export function readIniInventory(text: string, membership: Membership, report: (
     }
     group = name;
     membership.addGroup(name);
+    met.add(name);
     if (kind === "vars") mentions.push({ name, line });
     else declared.add(name);
+    for (const join of kind === "vars" ? [] : (waiting.get(name)?.splice(0) ?? [])) join();
     return undefined;
   };
   const readEntry = (content: string, line: number): string | undefined => {
@@ -35,7 +41,10 @@ export function readIniInventory(text: string, membership: Membership, report: (
     if (kind !== "children") return undefined;
     const name = CHILD.exec(content)?.[1];
     if (!name || name.includes("=")) return "A line under :children must be one group's name.";
-    membership.addChild(group, name, () => line);
+    const parent = group;
+    const join = (): void => membership.addChild(parent, name, () => line);
+    if (met.has(name)) join();
+    else appendTo(waiting, name, join);
     mentions.push({ name, line });
     return undefined;
   };

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { flatten } from "../../../src/clusters/inventory/edit/flat.ts";
 import { patchInventory, showInventory } from "../../../src/clusters/inventory/edit/patch.ts";
+import { withSortedChildren } from "../../../src/clusters/inventory/edit/rewrite.ts";
 import { readInventory } from "../../../src/clusters/inventory/read.ts";
 import { SEEDED } from "../../support/properties.ts";
 import { flatInventory, variableValue } from "./generated-inventories.ts";
@@ -253,7 +254,16 @@ describe("a patch", () => {
     expect(() => patched(text, { hosts: { a: null } })).toThrow(/YAML anchor/);
   });
 
-  const starts = [...EDITS.map(([, , diff]) => sides(diff)[0]).filter((text) => !text.includes("&")), TEXT, ""];
+  const SCATTERED = [
+    "w[1:4]\n[a]\nw1 user=x\n[k8s:children]\nb\n[a]\nw2:22\nw1 user=y\n[b]\n[k8s:children]\na\n[a:vars]\nport=1\n",
+    "k8s:\n  children:\n    a: {hosts: {w1: {user: x}}}\n    b:\n      hosts: w2\na:\n  hosts:\n    w[1:4]:\n  children:\n    b:\n",
+  ];
+  const starts = [
+    ...EDITS.map(([, , diff]) => sides(diff)[0]).filter((text) => !text.includes("&")),
+    TEXT,
+    "",
+    ...SCATTERED,
+  ];
   it("takes any text to any inventory and on to another, and keeps the comments that are in no part of it", () => {
     const commentsIn = (text: string) => (text.match(/^[#;].*/gm) ?? []).toSorted();
     const goals = fc.array(flatInventory(variableValue), { minLength: 2, maxLength: 2 });
@@ -261,7 +271,9 @@ describe("a patch", () => {
       let text = start;
       for (const target of targets) {
         text = patched(text, [add("", target)]);
-        expect(flatten(readInventory(text))).toEqual(target);
+        const inventory = readInventory(text);
+        const comparable = inventory.format === "ini" ? withSortedChildren : (flat: typeof target) => flat;
+        expect(comparable(flatten(inventory))).toEqual(comparable(target));
       }
       expect(commentsIn(text)).toEqual(commentsIn(start));
     });

@@ -1,8 +1,9 @@
+import { appendTo } from "../../../resources/json.ts";
 import { withFinalNewline } from "../../../resources/text.ts";
 import { SECTION } from "../ini.ts";
 import { toIniValue, toPython } from "../ini-value.ts";
 import { readPythonLiteral } from "../python-literal.ts";
-import { appendTo, type Block, type Item, liveItems, type Outline, type Section } from "./outline.ts";
+import { type Block, type Item, lastInUse, liveItems, type Outline, type Section } from "./outline.ts";
 
 const WORD = /([ \t]*)((?:[^ \t"'\\#]+|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+)/gy;
 
@@ -117,7 +118,7 @@ export class IniOutline implements Outline {
   }
 
   ensure(group: string, section: Section): Block {
-    const existing = this.blocks(group, section).at(-1);
+    const existing = lastInUse(this.blocks(group, section));
     if (existing) return existing;
     const last = this.#sections.at(-1);
     if (last && !/(?:^|\n)\n$/.test(last.below)) last.below += "\n";

@@ -38,6 +38,7 @@ export function liveItems({ items }: Block): Item[] {
   return items.filter((item) => !item.isRemoved);
 }
 
-export function appendTo<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {
-  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+/** Where a new member goes, so that it comes last. */
+export function lastInUse(blocks: Block[]): Block | undefined {
+  return blocks.findLast(({ items }) => items.length > 0) ?? blocks.at(-1);
 }

@@ -1,4 +1,4 @@
-import { differingPaths } from "../../../resources/json.ts";
+import { differingPaths, mapValues } from "../../../resources/json.ts";
 import { conflict, type Problem } from "../../../resources/problem.ts";
 import { readInventory } from "../read.ts";
 import { flatten } from "./flat.ts";
@@ -35,8 +35,14 @@ export function rewriteInventory(given: string, wanted: Flat): string {
     [text, now, outline] = [edited, flatten(read), outlineOf(edited)];
     differing = differingPaths(now, wanted, "");
   }
+  if (inventory.format === "ini") differing = differingPaths(withSortedChildren(now), withSortedChildren(wanted), "");
   if (differing.length > 0) throw cannotEdit(differing);
   return text;
+}
+
+/** In INI, the order of children also depends on where their own sections stand, and those are not moved. */
+export function withSortedChildren(flat: Flat): Flat {
+  return { ...flat, groups: mapValues(flat.groups, (group) => ({ ...group, children: group.children.toSorted() })) };
 }
 
 function cannotEdit(paths: string[]): Problem {

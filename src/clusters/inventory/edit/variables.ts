@@ -1,8 +1,8 @@
-import { type JsonObject, own } from "../../../resources/json.ts";
+import { appendTo, type JsonObject, own } from "../../../resources/json.ts";
 import { splitPort } from "../host-patterns.ts";
 import { isSame, variablesIn } from "./flat.ts";
 import type { Pass } from "./members.ts";
-import { appendTo, type Block, liveItems } from "./outline.ts";
+import { type Block, liveItems } from "./outline.ts";
 import { hostsOf, splitRanges } from "./ranges.ts";
 
 export const setGroupVariables: Pass = (outline, now, wanted) => {

@@ -1,8 +1,9 @@
 import { isMap, visit } from "yaml";
 import { isJson } from "../../../resources/documents.ts";
+import { appendTo } from "../../../resources/json.ts";
 import { withFinalNewline } from "../../../resources/text.ts";
 import { parseYaml, startOf } from "../../../resources/yaml.ts";
-import { appendTo, type Block, type Item, liveItems, type Outline, type Section } from "./outline.ts";
+import { type Block, type Item, lastInUse, liveItems, type Outline, type Section } from "./outline.ts";
 import { type Source, YamlBlock, type YamlItem } from "./yaml-block.ts";
 
 export function unsafeTextsIn(text: string): Set<string> {
@@ -46,7 +47,7 @@ export class YamlOutline implements Outline {
   }
 
   ensure(group: string, section: Section): Block {
-    const existing = this.blocks(group, section).at(-1);
+    const existing = lastInUse(this.blocks(group, section));
     if (existing) return existing;
     if (!this.#mentions.has(group)) this.addGroup(group);
     const mentions = this.#mentions.get(group) ?? [];
