@@ -27,7 +27,7 @@ FROM ${NODE_IMAGE}
 # The local runner runs its steps in this container. ssh and Ansible refuse a user with no passwd entry.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ansible-core ca-certificates openssh-client sshpass tini \
+        ansible-core ca-certificates git openssh-client sshpass tini \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 clusterops \
     && useradd --uid 10001 --gid 10001 --create-home --home-dir /var/lib/clusterops --shell /bin/bash clusterops

@@ -1,3 +1,4 @@
+import type { AddressSettings } from "../addresses/allow-list.ts";
 import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { quoteWord } from "../resources/shell-words.ts";
@@ -17,6 +18,7 @@ export interface ClusterContext {
 /** What an action type may know of the service and of the operation's other inputs. */
 export interface ActionContext extends ClusterContext {
   reader: SourceReader;
+  settings: AddressSettings;
   /** The builtin playbooks that are known to be there. */
   playbooks: ReadonlySet<string>;
   /** Builtin playbooks that only a hook could supply, because the local runner's installer folder lacks them. */
@@ -42,6 +44,8 @@ export interface ActionInput {
   words: string[];
   /** Set when the action is a key of a ConfigMap. */
   content?: string;
+  /** Set, with an empty `content`, when the action is a file that will be there already. */
+  file?: { folder: Folder; name: string };
 }
 
 export interface PlannedAction {
@@ -59,6 +63,8 @@ export interface PlannedAction {
   title?: string;
   /** For the digest: what it would do, beyond its action and its arguments. */
   identity?: unknown;
+  /** The fields of its action that were open to change, filled in: a commit, or a chart's version. */
+  pinned?: Partial<Action>;
   /** What the log must not show, beyond the operation's inputs. */
   secrets?: string[];
   /** The `neededBy` of each source that it followed by itself. */

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { splitWords, UnclosedQuote } from "../resources/shell-words.ts";
 import { argumentsMasking } from "../secrets/mask-arguments.ts";
 import { scriptMasking } from "../secrets/masks.ts";
+import { gitSourceSchema } from "../sources/git/schema.ts";
 import { referenceSchema } from "../sources/reference.ts";
 
 const MOST_CHARACTERS = 256 * 1024;
@@ -28,9 +29,10 @@ export const actionFields = {
   action: textSchema
     .refine((text) => text.trim() !== "", "must not be empty.")
     .optional()
-    .meta({ description: "A playbook's name, bash text, or a key of the ConfigMap." }),
-  actionSource: z.enum(["builtin", "configmap"]).optional(),
+    .meta({ description: "A playbook's name, bash text, a key of the ConfigMap, or a file of the repository." }),
+  actionSource: z.enum(["builtin", "configmap", "git"]).optional(),
   actionSourceRef: referenceSchema.optional(),
+  git: gitSourceSchema.optional(),
   extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
 };
 

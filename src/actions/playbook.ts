@@ -45,7 +45,7 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
       ? ["--vault-password-file", { folder: "auth", name: context.vaultPasswordFile } as const]
       : []),
     ...(confirmation ? ["-e", confirmation] : []),
-    { folder: "installer", name: action },
+    input.file ?? { folder: "installer", name: action },
     ...extra.words,
   ];
   return {
@@ -55,7 +55,10 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
       after: [],
     }),
     command: joinWords(withPodPaths(command)),
-    files: [...extra.files, ...(isBuiltin ? [] : [{ folder: "installer", name: action, text: content } as const])],
+    files: [
+      ...extra.files,
+      ...(isBuiltin || input.file ? [] : [{ folder: "installer", name: action, text: content } as const]),
+    ],
     faults: faultsOf(input, context, withPodPaths(extra.words)),
     warnings: isBuiltin ? warningsOf(action, context) : [],
     scope: "cluster",
@@ -69,7 +72,7 @@ function faultsOf({ action, content }: ActionInput, context: ActionContext, word
   if (content === undefined && !context.playbooks.has(action) && !context.absentPlaybooks.has(action)) {
     const advice =
       didYouMean(action, [...context.playbooks, ...context.absentPlaybooks]) ||
-      " Give your own with actionSource: configmap, or start the service with --extra-playbooks.";
+      " Give your own with actionSource: configmap or git, or start the service with --extra-playbooks.";
     faults.push({ field: "action", message: `"${abbreviate(action, 80)}" is not a builtin playbook.${advice}` });
   }
   if (!context.inventoryFile) {

@@ -6,7 +6,7 @@ import { type ActionInput, type CommandWord, type PlannedAction, toScript, withP
 
 const PLAIN = { files: [], faults: [], warnings: [], scope: "cluster" as const, isReadOnly: false, recurs: false };
 
-export function planShell({ action, words, content }: ActionInput): PlannedAction {
+export function planShell({ action, words, content, file }: ActionInput): PlannedAction {
   const shownWords = [argumentsMasking.mask(words)].flat();
   if (content === undefined) {
     // On the first line, so that bash's messages give the user's own line numbers.
@@ -19,7 +19,7 @@ export function planShell({ action, words, content }: ActionInput): PlannedActio
       command: withArguments(scriptMasking.mask(text), shownWords),
     };
   }
-  const program: CommandWord = { folder: "bin", name: action };
+  const program: CommandWord = file ?? { folder: "bin", name: action };
   const message =
     "holds a secret that would show in the script's argument list. " +
     "Pass it in spec.vars, which the script finds in $CONF_DIR/vars.json.";
@@ -27,7 +27,7 @@ export function planShell({ action, words, content }: ActionInput): PlannedActio
     ...PLAIN,
     script: `exec ${toScript([program, ...words])}\n`,
     command: joinWords(withPodPaths([program, ...shownWords])),
-    files: [{ folder: "bin", name: action, text: withFinalNewline(withUnixLines(content)) }],
+    files: file ? [] : [{ folder: "bin", name: action, text: withFinalNewline(withUnixLines(content)) }],
     faults: argumentsMasking.secrets(words).length > 0 ? [{ field: "extraArgs", message }] : [],
   };
 }

@@ -2,10 +2,11 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../resources/json.ts";
 import { collect, parseSeconds, wholeNumberFrom } from "./flags.ts";
+import { type GitFlags, gitOptions, withRepository } from "./git-flags.ts";
 import { bareName } from "./kinds.ts";
 import { documentsIn, readTextFile } from "./manifests.ts";
 
-export interface OperationFlags {
+export interface OperationFlags extends GitFlags {
   cluster?: string;
   playbook?: string;
   shell?: string;
@@ -32,7 +33,9 @@ A hook is one of:
   playbook:NAME [ARGS]                        a builtin playbook
   shell:TEXT                                  bash text
   playbook@[NAMESPACE/]CONFIGMAP:KEY [ARGS]   a playbook in a ConfigMap
-  shell@[NAMESPACE/]CONFIGMAP:KEY [ARGS]      a script in a ConfigMap`;
+  shell@[NAMESPACE/]CONFIGMAP:KEY [ARGS]      a script in a ConfigMap
+  playbook+git:FILE [ARGS]                    a playbook in the repository of --git
+  shell+git:FILE [ARGS]                       a script in it`;
 
 export function operationOptions(): Option[] {
   const options = [
@@ -40,6 +43,7 @@ export function operationOptions(): Option[] {
     new Option("--playbook <name>", "the playbook to run").conflicts("shell"),
     new Option("--shell <text>", "the bash text to run"),
     new Option("--from-configmap <[namespace/]name>", "--playbook or --shell is a key of it").argParser(readReference),
+    ...gitOptions(),
     new Option("--pre-hook <hook>", "run it first; repeatable").argParser(addHook),
     new Option("--post-hook <hook>", "run it after success; repeatable").argParser(addHook),
     new Option("--failure-hook <hook>", "run it after a failed step; repeatable").argParser(addHook),
@@ -71,7 +75,7 @@ export async function requestFrom(command: Command): Promise<OperationRequest> {
   }
   return {
     metadata: { name: flags.name, labels: flags.label },
-    spec: {
+    spec: withRepository(flags, {
       cluster,
       image: flags.image,
       actionType: flags.playbook === undefined ? "shell" : "playbook",
@@ -87,7 +91,7 @@ export async function requestFrom(command: Command): Promise<OperationRequest> {
       activeDeadlineSeconds: flags.deadline && Math.ceil(flags.deadline),
       startDeadline: flags.startDeadline,
       retry: retries === undefined ? undefined : { limit: retries, backoffSeconds: retryBackoff, from: retryFrom },
-    },
+    }),
   };
 }
 
@@ -128,13 +132,14 @@ function addPair(text: string, earlier: Record<string, string> = {}): Record<str
 }
 
 function addHook(text: string, earlier: Hook[] = []): Hook[] {
-  const [, type, configMap, rest] = /^(playbook|shell)(?:@([^:\s]+))?:\s*(\S.*)$/s.exec(text) ?? [];
-  if (!rest) throw new InvalidArgumentError("It must be playbook:NAME, shell:TEXT, or TYPE@CONFIGMAP:KEY.");
+  const [, type, configMap, git, rest] = /^(playbook|shell)(?:@([^:\s]+)|(\+git))?:\s*(\S.*)$/s.exec(text) ?? [];
+  if (!rest)
+    throw new InvalidArgumentError("It must be playbook:NAME, shell:TEXT, TYPE@CONFIGMAP:KEY or TYPE+git:FILE.");
   const actionType = type === "shell" ? "shell" : "playbook";
-  if (actionType === "shell" && !configMap) return [...earlier, { actionType, action: rest }];
+  if (actionType === "shell" && !configMap && !git) return [...earlier, { actionType, action: rest }];
   const [, action = "", extraArgs] = /^(\S+)\s*(\S.*)?$/s.exec(rest) ?? [];
   const source = sourceFields(configMap === undefined ? undefined : readReference(configMap));
-  return [...earlier, { actionType, action, extraArgs, ...source }];
+  return [...earlier, { actionType, action, extraArgs, ...source, ...(git && { actionSource: "git" as const }) }];
 }
 
 function sourceFields(reference: Reference | undefined): Pick<Hook, "actionSource" | "actionSourceRef"> {

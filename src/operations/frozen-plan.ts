@@ -40,10 +40,17 @@ export async function freeze(
   };
   const { digest, inputs, venue } = plan;
   const effects = plan.review.effects.length > 0 ? plan.review.effects : undefined;
-  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, effects, ...venue };
+  const frozen = { digest, plan: keep(JSON.stringify(stored)), inputs, effects, commits: commitsOf(plan), ...venue };
   const added = [...hashes].filter(([, hash]) => !held.includes(hash));
   await Promise.all(added.map(([text, hash]) => retainText(store, tx, hash, text)));
   return { frozen, texts: [...held, ...added.map(([, hash]) => hash)] };
+}
+
+function commitsOf({ steps }: Plan): Frozen["commits"] {
+  const pinned = steps.flatMap((step, index) =>
+    step.pinned?.git?.revision ? [[index, step.pinned.git.revision]] : [],
+  );
+  return pinned.length > 0 ? Object.fromEntries(pinned) : undefined;
 }
 
 async function requireText(store: Store, hash: string): Promise<string> {

@@ -1,4 +1,5 @@
 import type { ActionContext, PlannedAction } from "../actions/action-type.ts";
+import { planFromGit } from "../actions/from-git.ts";
 import { ACTION_TYPES } from "../actions/registry.ts";
 import { type Scope, unionOf } from "../actions/scope.ts";
 import { placeholderFaults } from "../clusters/checks.ts";
@@ -76,7 +77,15 @@ export async function plan(
   const definition = written.files.filter(({ folder }) => folder === "conf");
   const { store, settings } = engine;
   const reader = new SourceReader(store, tx, engine.outside);
-  const context: ActionContext = { store, tx, reader, cluster: clusterId, ...given, ...(await playbooksOf(settings)) };
+  const context: ActionContext = {
+    store,
+    tx,
+    reader,
+    settings,
+    cluster: clusterId,
+    ...given,
+    ...(await playbooksOf(settings)),
+  };
   // A missing cluster is one fault, and not also one for each playbook that then has no inventory.
   if (!cluster) context.inventoryFile = "hosts.yml";
 
@@ -133,10 +142,11 @@ async function planStep(
   const { actionType, action = "", actionSource, extraArgs } = step.action;
   const content = actionSource === "configmap" ? (isFound(source) ? await source.load() : "") : undefined;
   const input = { index, spec: step.action, action, words: splitWords(extraArgs), content };
-  const planned = await ACTION_TYPES[actionType].plan(input, context);
+  const type = ACTION_TYPES[actionType];
+  const planned = await (actionSource === "git" ? planFromGit(type, input, context) : type.plan(input, context));
   const inContent = (actionType === "playbook" ? dataMasking : scriptMasking).secrets(content ?? "");
   const title = abbreviate(planned.title ?? (scriptMasking.mask(action) || actionType), 80);
-  const isMissing = action === "" && !ACTION_TYPES[actionType].hasNoAction;
+  const isMissing = action === "" && !type.hasNoAction;
   const faults = isMissing ? [{ field: "action", message: "is required." }] : planned.faults;
   const secrets = [...inContent, ...(planned.secrets ?? [])];
   return { ...planned, stage: step.stage, path: step.path, actionType, title, secrets, faults };
@@ -151,6 +161,9 @@ function specStepFaults({ path, action }: SpecStep): Fault[] {
   if (action.actionSource === "configmap" && !action.actionSourceRef) {
     faults.push({ path: `${path}.actionSourceRef`, message: 'is required when actionSource is "configmap".' });
   }
+  if (action.actionSource !== "git" && action.git) {
+    faults.push({ path: `${path}.actionSource`, message: 'must be "git" for git to be used.' });
+  }
   if (action.actionSource !== "configmap" && action.actionSourceRef) {
     faults.push({ path: `${path}.actionSource`, message: 'must be "configmap" for actionSourceRef to be used.' });
   }
@@ -162,7 +175,9 @@ function mergeFiles(given: LaunchFile[], steps: PlanStep[]): { files: LaunchFile
   const files = new Map(given.map((file) => [`${file.folder}/${file.name}`, file]));
   const clashes: Fault[] = [];
   const builtin = new Set(
-    steps.filter((step) => !step.files.some(({ name }) => name === step.title)).map((step) => step.title),
+    steps
+      .filter((step) => !step.pinned?.git && !step.files.some(({ name }) => name === step.title))
+      .map((step) => step.title),
   );
   for (const step of steps) {
     for (const file of step.files) {

@@ -44,7 +44,7 @@ function statusOf(attempt: Attempt): AttemptStatus {
     image: frozen.image,
     from,
     exitCode,
-    steps,
+    steps: steps.map((step, index) => (step.fromAttempt ? step : { ...step, commit: frozen.commits?.[index] })),
     progress,
     hosts: attempt.hosts,
     hostCounts: attempt.hostCounts,

@@ -32,6 +32,8 @@ export interface Frozen extends Venue {
   inputs: InputVersions;
   /** What its steps make of the cluster, for the guard rails of later operations. */
   effects?: Effect[];
+  /** By the place of each step that comes from Git. */
+  commits?: Record<number, string>;
 }
 
 /** Times are milliseconds since the epoch. */

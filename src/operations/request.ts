@@ -82,7 +82,7 @@ function validFields(shape: Record<string, z.ZodType>, value: unknown): JsonObje
 
 function usableAction<Fields extends JsonObject>(fields: Fields): Fields & Hook {
   if (fields.actionType) return fields as Fields & Hook;
-  return { ...fields, ...NOTHING, actionSource: undefined, actionSourceRef: undefined };
+  return { ...fields, ...NOTHING, actionSource: undefined, actionSourceRef: undefined, git: undefined };
 }
 
 /** Keeps each field that is valid by itself, and puts a harmless action in the place of one that is not. */

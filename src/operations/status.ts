@@ -13,6 +13,7 @@ export const stepStatusSchema = z
     stage: z.enum(STAGES),
     actionType: z.string(),
     action: z.string().meta({ description: "A script's text is cut to its first line." }),
+    commit: z.string().optional().meta({ description: "For an action from Git." }),
     phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Cancelled", "Skipped"]),
     exitCode: z.int().optional(),
     startTime: timeSchema.optional(),

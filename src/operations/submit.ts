@@ -211,7 +211,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
 }
 
 async function freeName(tx: Transaction, { namespace, metadata, spec }: ReadRequest): Promise<ResourceId> {
-  const isFileName = spec.actionType === "playbook" || spec.actionSource === "configmap";
+  const isFileName = spec.actionType === "playbook" || (spec.actionSource ?? "builtin") !== "builtin";
   const stem = (isFileName ? (spec.action ?? "").replace(/\.\w+$/, "") : spec.actionType)
     .toLowerCase()
     .match(/[a-z0-9]+/g);

@@ -18,6 +18,13 @@ export const LIMITS = {
   inventoryFiles: 2_000,
   /** In one text. Each takes some milliseconds to open. */
   encryptedValues: 2_000,
+  /** One commit of a repository, as Git sends it. */
+  gitFetchBytes: 64 * MEBIBYTE,
+  gitSeconds: 60,
+  /** The folder that an action takes from it. In base64, its archive must fit in `inputBytes`. */
+  gitFolderBytes: 64 * MEBIBYTE,
+  gitArchiveBytes: 5 * MEBIBYTE,
+  gitFiles: 20_000,
   labels: 64,
   annotationBytes: 64 * 1024,
   patchOperations: 1_000,

@@ -20,9 +20,11 @@ if [[ $CLUSTEROPS_STEP == "$$" ]]; then
   __clusterops_save() {
     set -- "$?"
     {
+      # A script from Git runs in its repository, but leaves the next step where it was itself begun.
+      export -n CLUSTEROPS_RETURN_TO
       export -p
       declare -fx
-      builtin printf 'cd -- %q\n' "$PWD"
+      builtin printf 'cd -- %q\n' "${CLUSTEROPS_RETURN_TO:-$PWD}"
     } >|"$__clusterops_state"
     return "$1"
   }

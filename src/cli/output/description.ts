@@ -58,10 +58,10 @@ function clusterFields({ status }: Cluster): Fields {
   };
 }
 
-function stepRow({ stage, phase, fromAttempt, exitCode, startTime, endTime, action }: StepStatus): string[] {
+function stepRow({ stage, phase, fromAttempt, exitCode, startTime, endTime, action, commit }: StepStatus): string[] {
   const outcome = fromAttempt ? `${phase} (attempt ${fromAttempt})` : phase;
   const duration = endTime || phase === "Running" ? elapsed(startTime, endTime) : "-";
-  return [stage, outcome, String(exitCode ?? "-"), duration, action];
+  return [stage, outcome, String(exitCode ?? "-"), duration, commit ? `${action} at ${commit.slice(0, 12)}` : action];
 }
 
 function attemptRow({ attempt, phase, reason = "-", startTime, endTime, message = "" }: AttemptStatus): string[] {

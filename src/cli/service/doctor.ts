@@ -3,7 +3,7 @@ import { type Config, type Flags, readConfig } from "../../service/config.ts";
 import { checkData } from "../../service/doctor/data.ts";
 import { checkKubernetes } from "../../service/doctor/kubernetes.ts";
 import { checkCertificate, checkLocalRunner } from "../../service/doctor/machine.ts";
-import { checkVault } from "../../service/doctor/sources.ts";
+import { checkGit, checkVault } from "../../service/doctor/sources.ts";
 import type { Finding } from "../../service/finding.ts";
 import { printLine } from "../output/terminal.ts";
 import { maintain } from "./maintenance.ts";
@@ -27,6 +27,7 @@ async function examine(flags: Flags, isApiOnly: boolean): Promise<Finding[]> {
     Promise.all([
       checkData(config, logger, shutdown),
       checkCertificate(config),
+      checkGit(),
       checkVault(config, logger),
       checkKubernetes(config, isApiOnly, shutdown),
       config.runner === "local" && !isApiOnly ? checkLocalRunner(config) : [],

@@ -1,0 +1,89 @@
+import { mkdir, readdir, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { formatBytes, LIMITS } from "../../resources/limits.ts";
+import { didYouMean } from "../../resources/suggest.ts";
+import { GitRefusal } from "./failures.ts";
+import type { Session } from "./session.ts";
+
+/** One folder of one commit. Paths are from the repository's root. */
+export interface Snapshot {
+  commit: string;
+  folder: string;
+  /** A gzipped tar, in base64. */
+  archive: string;
+  files: string[];
+  submodules: string[];
+}
+
+/** The object that a branch, a tag or a whole ref names now. */
+export async function findRevision({ git, address }: Session, revision: string): Promise<string> {
+  const isWhole = revision === "HEAD" || revision.startsWith("refs/");
+  const listed = await git([
+    "ls-remote",
+    ...(isWhole ? ["--", address, revision] : ["--heads", "--tags", "--refs", "--", address]),
+  ]);
+  const ids = new Map(
+    [...String(listed).matchAll(/^([0-9a-f]{40,64})\t(.+)$/gm)].map(([, id = "", ref = ""]) => [ref, id]),
+  );
+  const wanted = isWhole ? [revision] : [`refs/heads/${revision}`, `refs/tags/${revision}`];
+  const [id, other] = wanted.flatMap((ref) => ids.get(ref) ?? []);
+  if (other) throw new GitRefusal("revision", `is both a branch and a tag. Give ${wanted.join(" or ")}.`);
+  if (id) return id;
+  if (revision === "HEAD") throw new GitRefusal("revision", "is required, since the repository has no default branch.");
+  const names = [...ids.keys()].map((ref) => ref.replace(/^refs\/\w+\//, ""));
+  const advice = /^[0-9a-f]{7,}$/i.test(revision) ? " Give a commit's whole id." : didYouMean(revision, names);
+  throw new GitRefusal("revision", `The repository has no branch or tag "${revision}".${advice}`);
+}
+
+/** Nothing is checked out here, so no file of the repository's can act on this machine. */
+export async function fetchSnapshot(session: Session, id: string, folder: string): Promise<Snapshot> {
+  const { git, address } = session;
+  await git(["init", "--quiet", "--bare", "--template=", `--object-format=${id.length === 64 ? "sha256" : "sha1"}`]);
+  // As one pack, which the limit on a file's size then bounds.
+  const asOnePack = ["-c", "fetch.unpackLimit=1", "-c", "core.bigFileThreshold=16m"];
+  const onlyThis = ["--depth=1", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
+  await git([...asOnePack, "fetch", "--quiet", ...onlyThis, "--", address, id]).catch(async (error: unknown) => {
+    if (!(await hasReachedLimit(session))) throw error;
+    const limit = formatBytes(LIMITS.gitFetchBytes);
+    throw new GitRefusal("url", `One commit of this repository takes more than the limit of ${limit} to fetch.`);
+  });
+  const commit = String(await git(["rev-list", "--max-count=1", id, "--"])).trim();
+  if (!commit) throw new GitRefusal("revision", "names something that is not a commit.");
+
+  const within = folder ? ["--", `${folder}/`] : [];
+  const listed = await listFolder(session, [commit, ...within]);
+  if (listed.files.length === 0) {
+    throw new GitRefusal("path", `Commit ${commit.slice(0, 12)} has no ${folder ? `folder "${folder}"` : "file"}.`);
+  }
+  // An archive would otherwise differ from a checkout, by what .gitattributes says of releases.
+  const info = join(session.folder, "repository", "info");
+  await mkdir(info, { recursive: true });
+  await writeFile(join(info, "attributes"), "* -export-ignore -export-subst\n");
+  const bytes = LIMITS.gitArchiveBytes;
+  const limit = { bytes, refusal: beyond(`${formatBytes(bytes)} when compressed`) };
+  const archive = await git(["-c", "tar.umask=022", "archive", "--format=tar.gz", commit, ...within], limit);
+  return { commit, folder, archive: archive.toString("base64"), ...listed };
+}
+
+/** Git then says only that its helper died. */
+async function hasReachedLimit({ folder }: Session): Promise<boolean> {
+  const packs = join(folder, "repository", "objects", "pack");
+  const files = await Promise.all((await readdir(packs)).map((name) => stat(join(packs, name))));
+  return files.some(({ size }) => size >= LIMITS.gitFetchBytes);
+}
+
+async function listFolder({ git }: Session, what: string[]): Promise<Pick<Snapshot, "files" | "submodules">> {
+  const tooMany = beyond(`${LIMITS.gitFiles} files`);
+  const listed = await git(["ls-tree", "-r", "-l", "-z", ...what], { bytes: LIMITS.gitFiles * 512, refusal: tooMany });
+  const entries = [...String(listed).matchAll(/\d+ (\w+) \w+ +(\S+)\t([^\0]+)\0/g)];
+  if (entries.length > LIMITS.gitFiles) throw tooMany;
+  const bytes = entries.reduce((total, [, , size]) => total + (Number(size) || 0), 0);
+  if (bytes > LIMITS.gitFolderBytes) throw beyond(formatBytes(LIMITS.gitFolderBytes));
+  const pathsOf = (kind: string): string[] =>
+    entries.filter(([, type]) => type === kind).map(([, , , path = ""]) => path);
+  return { files: pathsOf("blob"), submodules: pathsOf("commit") };
+}
+
+function beyond(limit: string): GitRefusal {
+  return new GitRefusal("path", `It holds more than the limit of ${limit}. Name a smaller folder of the repository.`);
+}

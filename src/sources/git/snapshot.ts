@@ -1,0 +1,61 @@
+import type { AddressSettings } from "../../addresses/allow-list.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+import { Recent } from "../../resources/recent.ts";
+import type { Store } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import type { SourceReader } from "../source-reader.ts";
+import { credentialFor } from "./credential.ts";
+import { GitRefusal } from "./failures.ts";
+import { readRemote } from "./remote.ts";
+import { fetchSnapshot, findRevision, type Snapshot } from "./repository.ts";
+import { COMMIT, type GitSource, repositoryPath } from "./schema.ts";
+import { type Access, withSession } from "./session.ts";
+
+export interface GitContext {
+  settings: AddressSettings;
+  store: Store;
+  tx: Transaction;
+  reader: SourceReader;
+}
+
+/** A commit never changes, so one fetch serves a whole fleet. */
+const snapshots = new Recent<Promise<Snapshot>>(8);
+
+/** The steps and operations of one request get the same commit for a branch. The next request asks again. */
+const revisions = new WeakMap<Transaction, Map<string, Promise<string>>>();
+
+/** Pins the revision, and fetches the folder. Throws a `GitRefusal`, or a 503 Problem for an outage. */
+export async function snapshotOf(context: GitContext, source: GitSource, owner: ResourceId): Promise<Snapshot> {
+  const access = await accessTo(context, source, owner);
+  // With the credential, so that what one may read is never handed to one who has none.
+  const repository = context.store.hash(JSON.stringify([access.remote.address, access.credential]));
+  const { revision = "HEAD", path = "" } = source;
+
+  const asked = revisions.get(context.tx) ?? new Map<string, Promise<string>>();
+  const question = `${repository} ${revision}`;
+  const answer = COMMIT.test(revision)
+    ? Promise.resolve(revision.toLowerCase())
+    : (asked.get(question) ?? withSession(access, (session) => findRevision(session, revision)));
+  revisions.set(context.tx, asked.set(question, answer));
+
+  const [id, folder] = [await answer, repositoryPath(path) ?? ""];
+  const key = `${repository} ${id} ${folder}`;
+  const snapshot = await snapshots
+    .get(key, () => withSession(access, (session) => fetchSnapshot(session, id, folder)))
+    .catch((error: unknown) => {
+      snapshots.delete(key);
+      throw error;
+    });
+  // An annotated tag has an id of its own.
+  void snapshots.get(`${repository} ${snapshot.commit} ${folder}`, () => Promise.resolve(snapshot));
+  return snapshot;
+}
+
+async function accessTo({ settings, reader }: GitContext, source: GitSource, owner: ResourceId): Promise<Access> {
+  const remote = readRemote(source.url);
+  if ("unresolved" in remote) throw new GitRefusal("url", remote.unresolved);
+  const secret = source.secretRef && (await reader.open("Secret", source.secretRef, owner));
+  const credential = secret && "unresolved" in secret ? secret : await credentialFor(remote, secret);
+  if ("unresolved" in credential) throw new GitRefusal("secretRef", credential.unresolved);
+  return { settings, remote, credential };
+}
