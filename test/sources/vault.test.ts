@@ -1,15 +1,20 @@
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { parse } from "yaml";
 import { readConfig } from "../../src/service/config.ts";
 import { checkVault } from "../../src/service/doctor/sources.ts";
 import { referenceSchema } from "../../src/sources/reference.ts";
+import { tokensFor } from "../../src/sources/vault/tokens.ts";
 import { Vault } from "../../src/sources/vault/vault.ts";
+import { eventually } from "../support/beacon.ts";
 import { folderOf } from "../support/folder.ts";
 import { serveHttp } from "../support/http.ts";
 import { hasVault } from "../support/needs.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
+import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
 import { READ_ALL, startVault, type TestVault } from "../support/vault.ts";
 
 const logger = pino({ level: "silent" });
@@ -122,9 +127,7 @@ describe.skipIf(!hasVault)("secrets in a real Vault", () => {
       const { status, body } = await submit({ cluster: "denied", ...spec });
       return `${status} ${body.detail}`;
     };
-    expect(await refusal({ sshAuthRef: reference("barred") })).toMatch(
-      /^422 .*spec.sshAuthRef: Vault's policy does not/,
-    );
+    expect(await refusal({ sshAuthRef: reference("barred") })).toMatch(/^422 .*spec.sshAuthRef: Vault's policy does not/);
     expect(await refusal({ sshAuthRef: reference("typo") })).toMatch(/^422 .*Did you mean "ssh-private-key"/);
     expect(await refusal({ varsConfRef: reference("typo") })).toMatch(/^422 .*Vault holds only Secrets/);
   });
@@ -173,5 +176,58 @@ describe.skipIf(!hasVault)("secrets in a real Vault", () => {
     expect(await findings({ vaultTokenFile })).toMatchObject([{ level: "ok" }]);
     expect(await findings({ vaultTokenFile })).toMatchObject([{ level: "ok" }]);
     expect(await findings({ vaultToken: "hvs.unknown" })).toMatchObject([{ level: "error" }]);
+  });
+
+  describe.skipIf(!hasTestbed)("with a Kubernetes login", () => {
+    let namespace = "";
+    let jwt = "";
+    beforeAll(async () => {
+      namespace = await createNamespace();
+      jwt = await kubectl(["-n", namespace, "create", "token", "default"]);
+      const { clusters, users } = parse(readFileSync(testbedEnv.KUBECONFIG, "utf8"));
+      await vault.call("POST", "sys/auth/kubernetes", { type: "kubernetes" });
+      await vault.call("POST", "auth/kubernetes/config", {
+        kubernetes_host: clusters[0].cluster.server,
+        kubernetes_ca_cert: Buffer.from(clusters[0].cluster["certificate-authority-data"], "base64").toString(),
+        token_reviewer_jwt: users[0].user.token,
+      });
+      await vault.call("POST", "auth/kubernetes/role/clusterops", {
+        bound_service_account_names: "default",
+        bound_service_account_namespaces: namespace,
+        token_policies: "clusterops",
+      });
+      await putKey("login", "key-by-login");
+    });
+    afterAll(() => deleteNamespace(namespace));
+
+    const tokens = async (): Promise<number> => (await vault.call("LIST", "auth/token/accessors")).data.keys.length;
+    const login = (vaultRole = "clusterops") => ({ vaultRole, vaultJwtFile: join(folderOf({ jwt }), "jwt") });
+
+    it("revokes each token that it obtained, whatever the read came to", async () => {
+      const before = await tokens();
+      const reader = readerWith(login());
+      const answers = await Promise.all(["login/ssh", "absent"].map((name) => reader.read("default", name)));
+      expect(answers).toMatchObject([
+        { values: { "ssh-privatekey": "key-by-login" } },
+        { unresolved: expect.any(String) },
+      ]);
+      expect(await reader.read("default", "login/ssh")).toMatchObject({ version: 1 });
+      await eventually(async () => expect(await tokens()).toBe(before));
+    });
+
+    it("revokes a token once Vault is back, if it went away after the login", async () => {
+      const before = await tokens();
+      const logins = tokensFor(readConfig({ vaultAddress: vault.url, ...login() }, {}), logger);
+      await logins.withToken(async () => {
+        expect(await tokens()).toBe(before + 1);
+        await vault.halt();
+      });
+      await vault.resume();
+      await eventually(async () => expect(await tokens()).toBe(before));
+    });
+
+    it("takes a refused login for an outage", async () => {
+      await expect(readerWith(login("unknown")).read("default", "login/ssh")).rejects.toMatchObject(OUTAGE);
+    });
   });
 });
