@@ -34,6 +34,7 @@ describe("doctor", () => {
         /^error: .*appendfsync everysec/,
         /^error: .*allkeys-lru/,
         /^error: .*another key/,
+        /^warning: git is not on PATH/,
         /^error: bash is not on PATH/,
         /^warning: ansible-playbook is not/,
         /^warning: ssh is not/,

@@ -127,7 +127,9 @@ describe.skipIf(!hasVault)("secrets in a real Vault", () => {
       const { status, body } = await submit({ cluster: "denied", ...spec });
       return `${status} ${body.detail}`;
     };
-    expect(await refusal({ sshAuthRef: reference("barred") })).toMatch(/^422 .*spec.sshAuthRef: Vault's policy does not/);
+    expect(await refusal({ sshAuthRef: reference("barred") })).toMatch(
+      /^422 .*spec.sshAuthRef: Vault's policy does not/,
+    );
     expect(await refusal({ sshAuthRef: reference("typo") })).toMatch(/^422 .*Did you mean "ssh-private-key"/);
     expect(await refusal({ varsConfRef: reference("typo") })).toMatch(/^422 .*Vault holds only Secrets/);
   });

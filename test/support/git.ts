@@ -59,7 +59,7 @@ export async function startGitServer() {
         /** Runs in the working copy, whose remote is `origin`. */
         git,
         /** Commits these files beside the earlier ones, and pushes. Returns the commit. */
-        async push(files: Record<string, string | Buffer>, branch = "main") {
+        push: async (files: Record<string, string | Buffer>, branch = "main") => {
           for (const [path, contents] of Object.entries(files)) {
             mkdirSync(dirname(join(folder, path)), { recursive: true });
             writeFileSync(join(folder, path), contents);

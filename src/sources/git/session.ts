@@ -22,7 +22,7 @@ export interface Access {
 export interface Session {
   address: string;
   folder: string;
-  git(args: string[], limit?: { bytes: number; refusal: GitRefusal }): Promise<Buffer>;
+  git: (args: string[], limit?: { bytes: number; refusal: GitRefusal }) => Promise<Buffer>;
 }
 
 const FOLDER_PREFIX = "clusterops-git-";
