@@ -61,9 +61,10 @@ function servedSource(kind: Definition, schema: z.ZodType): ServedDefinition {
 }
 
 export const servedDefinitions: ServedDefinition[] = [
-  { kind: clusters, title: "Cluster", schema: clusterSchema, present: presentCluster, remove: deleteCluster },
   servedSource(configMaps, configMapSchema),
   servedSource(secrets, secretSchema),
+  // /apply keeps this order, and a cluster's hosts are indexed from its ConfigMap as it is stored.
+  { kind: clusters, title: "Cluster", schema: clusterSchema, present: presentCluster, remove: deleteCluster },
 ];
 
 export async function requireItem<State, Body>(
