@@ -1,5 +1,4 @@
 import { own } from "../resources/json.ts";
-import { joinWords } from "../resources/shell-words.ts";
 import { didYouMean } from "../resources/suggest.ts";
 import { abbreviate } from "../resources/text.ts";
 import { argumentsMasking } from "../secrets/mask-arguments.ts";
@@ -8,9 +7,9 @@ import {
   type ActionInput,
   type CommandWord,
   type PlannedAction,
-  toScript,
   withPodPaths,
 } from "./action-type.ts";
+import { reportedRun } from "./ansible/run.ts";
 import { CONFIRMATIONS, CRD_PLAYBOOKS, READ_ONLY_PLAYBOOKS, RECURRING_PLAYBOOKS } from "./builtin-playbooks.ts";
 import { moveSecretsToFiles } from "./extra-vars.ts";
 import { playbookScript } from "./playbook-script.ts";
@@ -34,7 +33,7 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
   const isBuiltin = content === undefined;
   const extra = moveSecretsToFiles(input.words, input.index);
   const confirmation = own(CONFIRMATIONS, action);
-  const command: CommandWord[] = [
+  const start: CommandWord[] = [
     "ansible-playbook",
     "-i",
     { folder: "conf", name: context.inventoryFile ?? "" },
@@ -45,17 +44,18 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
       ? ["--vault-password-file", { folder: "auth", name: context.vaultPasswordFile } as const]
       : []),
     ...(confirmation ? ["-e", confirmation] : []),
-    input.file ?? { folder: "installer", name: action },
-    ...extra.words,
   ];
+  const playbook: CommandWord = input.file ?? { folder: "installer", name: action };
+  const run = reportedRun({ ...input, isBuiltin, inventory: context.inventory, start, playbook, extra: extra.words });
   return {
     script: playbookScript({
       before: [FIND_SETTINGS],
-      run: toScript(command),
+      run: run.script,
       after: [],
     }),
-    command: joinWords(withPodPaths(command)),
+    command: run.command,
     files: [
+      ...run.files,
       ...extra.files,
       ...(isBuiltin || input.file ? [] : [{ folder: "installer", name: action, text: content } as const]),
     ],

@@ -4,6 +4,6 @@ import { planPlaybook } from "./playbook.ts";
 import { planShell } from "./shell.ts";
 
 export const ACTION_TYPES: Record<Action["actionType"], ActionType> = {
-  playbook: { plan: planPlaybook },
+  playbook: { plan: planPlaybook, takesRetryLimit: true },
   shell: { plan: planShell, isMute: true },
 };

@@ -3,6 +3,7 @@ import { definitionRoutes } from "./definition-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 import { releaseRoutes } from "./release-routes.ts";
+import { resultRoutes } from "./result-routes.ts";
 import type { Route } from "./route.ts";
 import { servedDefinitions } from "./served-kinds.ts";
 import { submitRoutes } from "./submit-routes.ts";
@@ -10,6 +11,7 @@ import { submitRoutes } from "./submit-routes.ts";
 export const ROUTES: Route[] = [
   ...submitRoutes,
   ...operationRoutes,
+  ...resultRoutes,
   ...inventoryRoutes,
   ...releaseRoutes,
   ...accessRoutes,

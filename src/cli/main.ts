@@ -13,6 +13,7 @@ import { addLogs } from "./commands/logs.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addValidate } from "./commands/releases.ts";
 import { addResolve } from "./commands/resolve.ts";
+import { addResults } from "./commands/results.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRetry } from "./commands/retry.ts";
 import { addRun } from "./commands/run.ts";
@@ -49,6 +50,7 @@ const clientCommands = [
   addDescribe,
   addValidate,
   addLogs,
+  addResults,
   addWait,
   addRetry,
   addCancel,

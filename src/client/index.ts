@@ -1,3 +1,5 @@
+export type { HostResult } from "../actions/reports/hosts.ts";
+export type { TaskResult } from "../actions/reports/results.ts";
 export type { Host } from "../clusters/hosts/schema.ts";
 export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
@@ -26,6 +28,14 @@ export type {
 } from "./collection.ts";
 export { ApiError, ConnectionError } from "./errors.ts";
 export type { LogOptions } from "./log.ts";
-export type { Operations, PlanOptions, Submission, SubmitOptions, WaitOptions } from "./operations.ts";
+export type {
+  Operations,
+  PlanOptions,
+  ResultList,
+  ResultListOptions,
+  Submission,
+  SubmitOptions,
+  WaitOptions,
+} from "./operations.ts";
 export type { CallOptions } from "./transport.ts";
 export type { Resource, WatchEvent } from "./watch.ts";

@@ -1,9 +1,12 @@
 import { randomUUID } from "node:crypto";
+import type { HostResult } from "../actions/reports/hosts.ts";
+import type { TaskResult } from "../actions/reports/results.ts";
 import type { FindingCode } from "../guards/finding.ts";
+import type { Found } from "../operations/results.ts";
 import type { OperationRequest, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 import type { DryRun, Operation } from "../operations/status.ts";
 import { isFinal } from "../resources/phases.ts";
-import { Collection } from "./collection.ts";
+import { Collection, type ListOptions } from "./collection.ts";
 import { type LogOptions, readLog } from "./log.ts";
 import type { CallOptions } from "./transport.ts";
 import { deleted } from "./watch.ts";
@@ -30,6 +33,12 @@ export interface Submission {
 export interface WaitOptions extends CallOptions {
   /** Called with the current state, and with each later one. */
   onChange?: (operation: Operation) => void;
+}
+
+export type ResultListOptions = Omit<ListOptions, "labelSelector"> & { attempt?: number };
+
+export interface ResultList<Item> extends Found<Item> {
+  totalItems: number;
 }
 
 export class Operations extends Collection<Operation, OperationRequest> {
@@ -79,6 +88,21 @@ export class Operations extends Collection<Operation, OperationRequest> {
   /** The log as it comes, in runs of whole lines. */
   streamLog(name: string, options: LogOptions = {}): AsyncGenerator<string> {
     return readLog(this.transport, `${this.pathOf(name)}/log`, options);
+  }
+
+  /** One page of what each task did on each host. `name` is a substring of the task's. */
+  async results(name: string, { signal, ...query }: ResultListOptions = {}): Promise<ResultList<TaskResult>> {
+    const path = `${this.pathOf(name)}/results`;
+    return (await this.transport.call<ResultList<TaskResult>>({ path, query, signal })).body;
+  }
+
+  /** One page of how far each host got. */
+  async hosts(
+    name: string,
+    { signal, ...query }: Omit<ResultListOptions, "sortBy" | "ascending"> = {},
+  ): Promise<ResultList<HostResult>> {
+    const path = `${this.pathOf(name)}/hosts`;
+    return (await this.transport.call<ResultList<HostResult>>({ path, query, signal })).body;
   }
 
   retry(name: string, request: RetryRequest = {}, options: CallOptions = {}): Promise<Operation> {

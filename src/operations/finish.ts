@@ -12,6 +12,7 @@ import { keepInputs } from "./last-inputs.ts";
 import { openAttempt } from "./open-attempts.ts";
 import { CANCELLED, explained, type Outcome, RESOLVED } from "./outcome.ts";
 import { type Attempt, clusterOf, type OperationRecord, operations, refOf, save, withAttempt } from "./record.ts";
+import { hasTouchedHosts, withLimit } from "./retry-limit.ts";
 import { returnSlot } from "./slots.ts";
 
 const DEFAULT_BACKOFF_SECONDS = 10;
@@ -59,8 +60,9 @@ export async function finish(
   });
 
   if (outcome.phase === "Succeeded" && record.state.scope === "cluster") await keepInputs(engine.store, tx, record);
-  await settleAttempt(tx, ended, !retriesByItself(record, outcome));
-  if (retriesByItself(record, outcome)) return save(tx, await withAutomaticRetry(tx, ended, now));
+  const retried = retriesByItself(record, outcome) && (await withAutomaticRetry(engine, tx, ended, now));
+  await settleAttempt(tx, ended, !retried);
+  if (retried) return save(tx, retried);
   await leaveLane(engine, tx, ended);
   return save(tx, ended);
 }
@@ -81,13 +83,21 @@ function retriesByItself({ state }: OperationRecord, outcome: Outcome): boolean 
   return isWanted && state.automaticRetries < (state.retry?.limit ?? 0);
 }
 
-/** The operation stays in the lane, and so keeps its place. */
-async function withAutomaticRetry(tx: Transaction, record: OperationRecord, now: number): Promise<OperationRecord> {
+/** The operation stays in the lane, and so keeps its place. A retry that should be limited, and cannot be, is not made. */
+async function withAutomaticRetry(
+  { store }: Engine,
+  tx: Transaction,
+  record: OperationRecord,
+  now: number,
+): Promise<OperationRecord | undefined> {
   const { attempt, retry, automaticRetries } = record.state;
   const { startDeadline, isHeld } = attempt;
   const from = hasUnfinishedStep(attempt) ? retry?.from : undefined;
   const notBefore = now + (retry?.backoffSeconds ?? DEFAULT_BACKOFF_SECONDS) * 1000;
-  const next = await withNextAttempt(tx, record, { from, notBefore, startDeadline, isHeld });
+  const whole = await withNextAttempt(tx, record, { from, notBefore, startDeadline, isHeld });
+  const isLimited = attempt.limits !== undefined || (retry?.hosts === "unfinished" && hasTouchedHosts(record));
+  const next = isLimited ? await withLimit(store, tx, whole) : whole;
+  if ("refusal" in next) return undefined;
   return { ...next, state: { ...next.state, automaticRetries: automaticRetries + 1 } };
 }
 

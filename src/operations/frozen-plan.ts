@@ -1,4 +1,5 @@
 import type { StartFiles } from "../actions/action-type.ts";
+import { retryLimitFile } from "../runners/retry-limit.ts";
 import type { Launch, LaunchFile, Stage } from "../runners/runner.ts";
 import type { Store } from "../store/store.ts";
 import { readText, retainText } from "../store/texts.ts";
@@ -80,7 +81,10 @@ export async function launchOf(engine: Engine, record: OperationRecord): Promise
   const { store } = engine;
   const { attempt, activeDeadlineSeconds } = record.state;
   const { steps, files, resources } = await readPlan(store, attempt);
-  const frozen = await withTexts(store, files);
+  const limits = (attempt.limits ?? []).map(
+    ({ step, text }): LaunchFile => ({ folder: "conf", name: retryLimitFile(step), text }),
+  );
+  const frozen = await withTexts(store, [...files, ...limits]);
   return {
     ref: refOf(record),
     image: attempt.frozen.image,

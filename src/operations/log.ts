@@ -2,10 +2,9 @@ import { type LogState, logTopic, readLogState } from "../logs/log-store.ts";
 import { offsetOfTail, readRange } from "../logs/read-log.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { isFinal } from "../resources/phases.ts";
-import { Problem } from "../resources/problem.ts";
 import type { Listener, Signals } from "../store/signals.ts";
 import type { Store } from "../store/store.ts";
-import { attemptsOf, operations, requireKept } from "./record.ts";
+import { attemptsOf, operations, requireAttempt, requireKept } from "./record.ts";
 
 export interface LogQuery {
   attempt?: number;
@@ -32,14 +31,7 @@ export async function openLog(
   abort: AbortSignal,
 ): Promise<OpenLog> {
   const record = requireKept(await store.head(operations, id), id);
-  const { number } = record.state.attempt;
-  const attempt = attemptsOf(record).find((each) => each.number === (query.attempt ?? number));
-  if (!attempt)
-    throw new Problem(
-      404,
-      "NotFound",
-      `Operation "${id.name}" has no attempt ${query.attempt}. Its last is ${number}.`,
-    );
+  const attempt = requireAttempt(record, query.attempt);
 
   const listener = signals.listen(logTopic(attempt.id), abort);
   if (abort.aborted) listener.close();

@@ -74,7 +74,10 @@ const STEP_FAILURES = ["StepFailed", "PostHookFailed"];
 /** A step's own word on its failure says more than its exit code. After a success, it is a caveat. */
 export function explained(outcome: Outcome, findings: Findings): Pick<Outcome, "reason" | "message"> {
   const { phase, reason, message, steps } = outcome;
-  if (reason !== undefined && !STEP_FAILURES.includes(reason)) return { reason, message };
+  if (reason !== undefined && !STEP_FAILURES.includes(reason)) {
+    const task = findings.steps[steps.findIndex((step) => step.phase === phase)]?.progress?.task;
+    return { reason, message: task && phase !== "Succeeded" ? `${message} Its last task was "${task}".` : message };
+  }
   const index = steps.findIndex((step, at) => step.phase === phase && findings.steps[at]?.failure);
   const [step, failure] = [steps[index], findings.steps[index]?.failure];
   if (!step || !failure || step.stage === "failureHook") return { reason, message };

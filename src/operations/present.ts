@@ -43,6 +43,7 @@ function statusOf(attempt: Attempt): AttemptStatus {
     digest: frozen.digest,
     image: frozen.image,
     from,
+    limits: attempt.limits?.map(({ step, hostCount }) => ({ step, hostCount })),
     exitCode,
     steps: steps.map((step, index) => (step.fromAttempt ? step : { ...step, commit: frozen.commits?.[index] })),
     progress,

@@ -36,6 +36,14 @@ export interface Frozen extends Venue {
   commits?: Record<number, string>;
 }
 
+/** A step that runs only on the hosts that an earlier attempt did not finish. */
+export interface RetryLimit {
+  step: number;
+  hostCount: number;
+  /** The hash of the stored names. */
+  text: string;
+}
+
 /** Times are milliseconds since the epoch. */
 export interface Attempt extends Pick<AttemptStatus, "progress" | "hosts" | "hostCounts" | "slowestTasks"> {
   id: string;
@@ -45,6 +53,7 @@ export interface Attempt extends Pick<AttemptStatus, "progress" | "hosts" | "hos
   reportKey?: string;
   frozen: Frozen;
   from?: RetryRequest["from"];
+  limits?: RetryLimit[];
   phase: Phase;
   reason?: string;
   message?: string;
@@ -159,6 +168,15 @@ export function isFinished({ state }: Head<OperationState>): boolean {
 
 export function attemptsOf({ state }: Head<OperationState>): Attempt[] {
   return state.pruned ? [] : [...state.earlier, state.attempt];
+}
+
+/** By default, the last. */
+export function requireAttempt(record: OperationRecord, number = record.state.attempt.number): Attempt {
+  const attempt = attemptsOf(record).find((each) => each.number === number);
+  if (attempt) return attempt;
+  const { metadata, state } = record;
+  const detail = `Operation "${metadata.name}" has no attempt ${number}. Its last is ${state.attempt.number}.`;
+  throw new Problem(404, "NotFound", detail);
 }
 
 export function refOf(record: Head<OperationState>, attempt = record.state.attempt): AttemptRef {

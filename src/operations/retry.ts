@@ -15,6 +15,7 @@ import { requireMayControl } from "./permit.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, type Frozen, type OperationRecord, operations, requireKept, save } from "./record.ts";
 import { acknowledging } from "./request.ts";
+import { withLimit } from "./retry-limit.ts";
 import type { RetryRequest } from "./spec.ts";
 
 /** A record holds every attempt, and is rewritten whole. */
@@ -32,8 +33,13 @@ export function retry(engine: Engine, id: ResourceId, request: RetryRequest, cal
     const next = await withNextAttempt(tx, record, { from: request.from, frozen });
     const dependencies = record.state.attempt.startTime ? [] : record.state.dependencies;
     const queued = { ...next, state: { ...next.state, ...inputs, dependencies, automaticRetries: 0 } };
-    await joinLane(engine, tx, queued);
-    return save(tx, queued);
+    const limited = request.hosts === "unfinished" ? await withLimit(engine.store, tx, queued) : queued;
+    if ("refusal" in limited) {
+      const message = `${limited.refusal} So the retry cannot be limited. Leave hosts out to run on all of them.`;
+      throw conflict("NoHostsToRetry", message, [{ path: "hosts", message }]);
+    }
+    await joinLane(engine, tx, limited);
+    return save(tx, limited);
   });
 }
 

@@ -29,6 +29,10 @@ const quantitiesSchema = z.record(
 
 export const retryFromSchema = z.enum(["start", "failedStep"]);
 
+const retryHostsSchema = z
+  .enum(["all", "unfinished"])
+  .meta({ description: "unfinished: the failed step runs only on the hosts that failed or did not finish it." });
+
 const SECONDS_IN_A_YEAR = 365 * 24 * 3600;
 
 export const operationSpecSchema = z
@@ -61,6 +65,7 @@ export const operationSpecSchema = z
         limit: z.int().min(0).max(20),
         backoffSeconds: z.number().min(0).max(86_400).optional().meta({ description: "10 by default." }),
         from: retryFromSchema.optional(),
+        hosts: retryHostsSchema.optional(),
       })
       .optional(),
   })
@@ -92,6 +97,7 @@ export type OperationRequest = z.infer<typeof operationRequestSchema>;
 export const retryRequestSchema = z
   .strictObject({
     from: retryFromSchema.optional(),
+    hosts: retryHostsSchema.optional(),
     inputs: z.enum(["frozen", "current"]).optional(),
     allowSuperseded: z.boolean().optional(),
     acknowledge: acknowledgeSchema.optional().meta({ description: "With current inputs, beyond those in its spec." }),

@@ -33,6 +33,10 @@ const attemptFields = {
   digest: z.string(),
   image: z.string().optional(),
   from: retryFromSchema.optional(),
+  limits: z
+    .array(z.object({ step: z.int(), hostCount: z.int() }))
+    .optional()
+    .meta({ description: "The steps that run only on the hosts that an earlier attempt did not finish." }),
   exitCode: z.int().optional(),
   steps: z.array(stepStatusSchema).meta({ description: "Failure hooks come last, and are Skipped after success." }),
   progress: stepProgressSchema

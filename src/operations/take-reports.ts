@@ -12,6 +12,7 @@ import { Overtaken } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { type Marks, readFindings, take } from "./findings.ts";
 import { attemptsOf, operations, ownerOf } from "./record.ts";
+import { linesOf } from "./result-lines.ts";
 
 type Checked = Report & { handler: Omit<ReportType, "schema"> };
 
@@ -47,11 +48,10 @@ async function appendResults(engine: Engine, attemptId: string, reports: Checked
     const log = await readLogState(store.redis, id);
     if (!log || log.closed) return;
     const marks = JSON.parse(log.cursor || "{}") as Marks;
-    const lines = withResults
+    const results = withResults
       .filter((report) => take(marks, report) !== "again")
-      .flatMap(({ handler, data, step }) => (handler.results?.(data, mask) ?? []).map((row) => ({ step, ...row })))
-      .map((row) => `${JSON.stringify(row)}\n`);
-    const append = { turn: log.turn, cursor: JSON.stringify(marks), text: lines.join(""), closing: false };
+      .flatMap(({ handler, data, step }) => (handler.results?.(data, mask) ?? []).map((row) => ({ step, ...row })));
+    const append = { turn: log.turn, cursor: JSON.stringify(marks), text: linesOf(results), closing: false };
     if (await appendIfTurn(store.redis, id, { ...append, mostBytes: settings.maxLogBytes })) return;
   }
 }

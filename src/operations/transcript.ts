@@ -1,3 +1,4 @@
+import { errorIn, reportOfError } from "../actions/ansible/last-error.ts";
 import { LogMasker, type MaskContext } from "../logs/log-masker.ts";
 import { notice } from "../resources/log-notices.ts";
 import { type Marker, parseMarker } from "../runners/protocol.ts";
@@ -30,6 +31,8 @@ const TASK = /^(?:\x1b\[[\d;]*m)*(?:TASK|RUNNING HANDLER) \[(.{1,200})\]/;
 export interface TranscriptState {
   mask?: MaskContext;
   reports?: OpenReports;
+  /** The last that Ansible printed in this step, masked. */
+  error?: string;
 }
 
 /** Turns a runner's output into the stored log: markers become notices, reports are taken out, secrets are masked. */
@@ -37,15 +40,17 @@ export class Transcript {
   readonly #attempt: Attempt;
   readonly #masker: LogMasker;
   readonly #reports: ReportReader | undefined;
+  #error: string | undefined;
 
   constructor(attempt: Attempt, secrets: string[], state: TranscriptState) {
     this.#attempt = attempt;
     this.#masker = new LogMasker(secrets, state.mask);
     this.#reports = attempt.reportKey ? new ReportReader(attempt.reportKey, state.reports) : undefined;
+    this.#error = state.error;
   }
 
   get state(): TranscriptState {
-    return { mask: this.#masker.context, reports: this.#reports?.open };
+    return { mask: this.#masker.context, reports: this.#reports?.open, error: this.#error };
   }
 
   readonly mask = (text: string, most: number): string => this.#masker.maskApart(text, most);
@@ -77,6 +82,7 @@ export class Transcript {
     const masked = this.#masker.mask(line);
     const task = TASK.exec(masked)?.[1];
     if (task) news.task = decode(task);
+    this.#error = errorIn(masked) ?? this.#error;
     news.hasOutput = true;
     return masked;
   }
@@ -86,6 +92,10 @@ export class Transcript {
     news.results.push(exitCode === undefined ? { index, startTime: time } : { index, endTime: time, exitCode });
     news.task = "";
     const step = this.#attempt.steps[index];
+    if (exitCode && this.#error && step?.actionType === "playbook") {
+      news.reports.push(reportOfError(index, step.action, decode(this.#error)));
+    }
+    this.#error = undefined;
     const name = step ? describeStep(step) : `step ${index}`;
     const text = notice(exitCode === undefined ? `${name} started` : `${name} exited with code ${exitCode}`);
     return this.#masker.mask({ text: Buffer.from(text).toString("latin1") });

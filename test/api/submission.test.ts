@@ -166,7 +166,8 @@ describe.concurrent("change detection", () => {
     const answer = await post({ metadata: { name: "dry" }, spec }, "?dryRun=true");
     expect(answer.body).toMatchObject({
       commands: [
-        "ansible-playbook -i /conf/hosts.ini -b --become-user root -e @/conf/group_vars.yml /kubespray/scale.yml --limit=node3",
+        "ansible-playbook -i /conf/hosts.ini -b --become-user root -e @/conf/group_vars.yml /kubespray/facts.yml && " +
+          "ansible-playbook -i /conf/hosts.ini -b --become-user root -e @/conf/group_vars.yml /kubespray/scale.yml --limit=node3",
       ],
       hosts: ["node3"],
       warnings: [expect.stringContaining("backoffLimit")],

@@ -39,8 +39,14 @@ const lost = { ...committed, phase: "Lost", ...why("NodeSilent") } as const;
 const overdue = { startTime: NOW - 3_600_000 };
 const since = (reason: string, seconds: number) => ({ reason, reasonTime: NOW - seconds * 1000 });
 const RUNNING: Seen = { kind: "running", startTime: NOW - 500 };
+const unread = { ...exited(0, []), isUnread: true } as Seen;
 
 const SITUATIONS: Record<string, [string, Partial<Attempt>, Seen, object][]> = {
+  "after an exit, with reports still to read": [
+    ["it was only now seen", running, unread, { action: "readOutput" }],
+    ["the log is being read", { ...running, unreadTime: NOW - 29_000 }, unread, { ...waits(), until: NOW + 1000 }],
+    ["the log never comes", { ...running, unreadTime: NOW - 30_000 }, unread, ends("Succeeded")],
+  ],
   "while queued": [
     ["first in a free lane", queued, lane(), { action: "admit" }],
     ["the lane is held", queued, lane({ isBlocked: true }), waits("WaitingForLane")],

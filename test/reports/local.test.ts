@@ -1,11 +1,24 @@
+import { rmSync } from "node:fs";
 import { afterAll, beforeAll, describe } from "vitest";
 import { hasAnsible } from "../support/needs.ts";
 import { type Rig, startRig } from "../support/rig.ts";
+import { facts, makeInstaller } from "./installer.ts";
+import { rolling } from "./rolling.ts";
 import { sending } from "./sending.ts";
+import { verdicts } from "./verdicts.ts";
 
 describe.skipIf(!hasAnsible)("reports on the local runner", () => {
   const rig = {} as Rig;
-  beforeAll(async () => void Object.assign(rig, await startRig("local")));
-  afterAll(() => rig.stop());
-  describe.concurrent("sending", () => sending(rig));
+  let installer: string;
+  beforeAll(async () => {
+    installer = makeInstaller();
+    Object.assign(rig, await startRig("local", ["--installer-dir", installer]));
+  });
+  afterAll(async () => {
+    await rig.stop();
+    rmSync(installer, { recursive: true });
+  });
+  describe.concurrent("with Ansible", () => {
+    for (const suite of [facts, rolling, verdicts, sending]) suite(rig);
+  });
 });

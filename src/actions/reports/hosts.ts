@@ -2,7 +2,16 @@ import { z } from "zod";
 import { reportType } from "./report-type.ts";
 
 /** From the best to the worst. */
-export const HOST_STATES = ["Succeeded", "NotStarted", "Running", "Unfinished", "Failed", "Unreachable"] as const;
+export const HOST_STATES = [
+  "Skipped",
+  "Succeeded",
+  "PartlyDone",
+  "NotStarted",
+  "Running",
+  "Unfinished",
+  "Failed",
+  "Unreachable",
+] as const;
 export const HOST_COUNTS = ["ok", "changed", "failed", "unreachable", "skipped", "rescued", "ignored"] as const;
 
 const MOST_HOSTS = 20_000;
@@ -11,7 +20,11 @@ const count = z.int().min(0).default(0);
 export const hostResultSchema = z
   .object({
     name: z.string().regex(/^[^\n]{1,255}$/),
-    status: z.enum(HOST_STATES).meta({ description: "Unfinished: it was under way when its step stopped." }),
+    status: z.enum(HOST_STATES).meta({
+      description:
+        "Skipped: no play was for it. PartlyDone: it finished its plays so far, and later ones remain. " +
+        "NotStarted: the play has not got to it. Unfinished: it was cut short.",
+    }),
     ok: count,
     changed: count,
     failed: count,
@@ -25,6 +38,11 @@ export const hostResultSchema = z
   .meta({ id: "HostResult" });
 
 export type HostResult = z.infer<typeof hostResultSchema>;
+
+/** A limited retry leaves it out. */
+export function isDone({ status }: HostResult): boolean {
+  return status === "Succeeded" || status === "Skipped";
+}
 
 /** Each row replaces the step's last for that host. A step names all of its hosts as NotStarted before it begins. */
 export const hostsReport = reportType({

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { reportType } from "./report-type.ts";
 
-export const RESULT_STATES = ["ok", "changed", "skipped", "failed", "ignored", "unreachable"] as const;
+export const RESULT_STATES = ["ok", "changed", "skipped", "failed", "ignored", "rescued", "unreachable"] as const;
 
 export const taskResultSchema = z
   .object({
@@ -10,7 +10,9 @@ export const taskResultSchema = z
     task: z.string(),
     path: z.string().optional().meta({ description: "The task's file and line." }),
     host: z.string().max(255),
-    status: z.enum(RESULT_STATES).meta({ description: "ignored: it failed, and the task allows that." }),
+    status: z
+      .enum(RESULT_STATES)
+      .meta({ description: "ignored and rescued: it failed, and the playbook allows that." }),
     seconds: z.number().min(0).optional(),
     exitCode: z.int().optional(),
     message: z.string().optional(),
@@ -29,7 +31,7 @@ export const resultsReport = reportType({
       ...row,
       play: row.play && mask(row.play, 200),
       task: mask(row.task, 200),
-      path: row.path && mask(row.path, 300),
+      path: row.path ? mask(row.path, 300) : undefined,
       message: row.message && mask(row.message, 2000),
       stdout: row.stdout && mask(row.stdout, 16_000),
       stderr: row.stderr && mask(row.stderr, 16_000),

@@ -11,10 +11,14 @@ export function addRetry(program: Command): void {
   clientCommand(program, "retry", {
     "Run it again from the start": "retry add-node4 --wait",
     "Go on from the failed step, with the inventory as it is now": "retry add-node4 --from failedStep --inputs current",
+    "Only on the hosts that failed or did not finish": "retry upgrade --hosts unfinished --wait",
   })
     .description("start a new attempt of a failed or cancelled operation")
     .argument("<operation>")
     .addOption(new Option("--from <where>", "where to begin; the start by default").choices(["start", "failedStep"]))
+    .addOption(
+      new Option("--hosts <which>", "where the failed step runs; all by default").choices(["all", "unfinished"]),
+    )
     .addOption(new Option("--inputs <which>", inputsHelp).choices(["frozen", "current"]))
     .option("--allow-superseded", "even though a later operation has changed the cluster")
     .addOption(acknowledgeOption())
@@ -24,9 +28,10 @@ export function addRetry(program: Command): void {
     .addOption(outputOption())
     .action(async (name: string, flags: RetryRequest & WaitFlags, command: Command) => {
       const context = contextOf(command);
-      const { from, inputs, allowSuperseded, acknowledge } = flags;
+      const { from, hosts, inputs, allowSuperseded, acknowledge } = flags;
       const operation = await context.client.operations.retry(bareName(name), {
         from,
+        hosts,
         inputs,
         allowSuperseded,
         acknowledge,

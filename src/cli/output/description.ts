@@ -2,6 +2,7 @@ import type { AttemptStatus, Cluster, Operation, StepStatus } from "../../client
 import type { AnyResource } from "../kinds.ts";
 import { toYaml } from "./data.ts";
 import { type Fields, formatFields, moment, table } from "./fields.ts";
+import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
 import { elapsed } from "./time.ts";
 
 export async function describe(resource: AnyResource): Promise<string> {
@@ -33,7 +34,7 @@ function operationFields({ spec, status }: Operation): Fields {
     Message: status.message,
     Attempt: status.attempt,
     "Place in line": status.queuePosition,
-    Task: status.progress?.task,
+    Task: taskLine(status),
     "Last output": moment(status.progress?.lastOutputTime),
     Started: moment(status.startTime),
     Ended: moment(status.endTime),
@@ -42,6 +43,12 @@ function operationFields({ spec, status }: Operation): Fields {
     Digest: status.digest,
     "Changed since": status.changes.join(", "),
     Steps: table(["STAGE", "PHASE", "EXIT", "DURATION", "ACTION"], status.steps.map(stepRow)),
+    "Hosts in all": hostSummary(status),
+    Hosts: table(HOST_HEADINGS, (status.hosts ?? []).map(hostRow)),
+    "Slowest tasks": table(
+      ["SECONDS", "TASK"],
+      (status.slowestTasks ?? []).map(({ seconds, task }) => [seconds.toFixed(1), task]),
+    ),
     "Earlier attempts": table(["ATTEMPT", "PHASE", "REASON", "DURATION", "MESSAGE"], status.attempts.map(attemptRow)),
   };
 }

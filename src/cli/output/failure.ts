@@ -1,5 +1,6 @@
-import type { Operation, StepStatus } from "../../client/index.ts";
+import type { AttemptStatus, Operation, StepStatus } from "../../client/index.ts";
 import type { Context } from "../context.ts";
+import { hostSummary } from "./hosts.ts";
 import { indent, printLine } from "./terminal.ts";
 
 const LAST_LINES = 20;
@@ -20,14 +21,23 @@ export async function reportFailure(
   const details = [
     status.message,
     stepLine(status.steps[failedAt], status.message),
+    status.hostCounts && `Hosts: ${hostSummary(status)}. Each of them: ${suggest("results", "--by-host")}`,
     log && `The log ends:\n${indent(log)}\nThe whole log: ${suggest("logs")}`,
     status.hasModified && `Changed since it was submitted: ${status.changes.join(", ")}`,
     `To try again${status.reason === "DependencyFailed" ? ", once that has succeeded" : ""}: ${suggest("retry", ...retry)}`,
     failedAt > 0 && `From that step: ${suggest("retry", "--from", "failedStep", ...retry)}`,
+    canSpareHosts(status) && `Only where it did not finish: ${suggest("retry", "--hosts", "unfinished", ...retry)}`,
   ];
   const outcome = status.phase === "Cancelled" ? "was cancelled" : "failed";
   const heading = `error: ${metadata.name} ${outcome}${status.reason ? ` (${status.reason})` : ""}.`;
   printLine(`${heading}\n${indent(details.filter(Boolean).join("\n"))}`, process.stderr);
+}
+
+function canSpareHosts({ hostCounts = {}, steps }: AttemptStatus): boolean {
+  const hasMainFailed = steps.some(
+    ({ stage, phase }) => stage === "main" && phase !== "Succeeded" && phase !== "Skipped",
+  );
+  return hasMainFailed && hostCounts.Succeeded !== undefined && Object.keys(hostCounts).length > 1;
 }
 
 /** Left out when the service's message already says as much. */

@@ -1,6 +1,9 @@
 import { type AttemptStatus, isFinal, type Operation, type StepStatus } from "../../client/index.ts";
 import type { Context } from "../context.ts";
+import { taskLine, troubleOf } from "./hosts.ts";
 import { elapsed } from "./time.ts";
+
+const MOST_TROUBLES = 10;
 
 /** Returns a function that says what is new in each state of one operation. */
 export function progressReporter(context: Context, { showsSteps }: { showsSteps: boolean }): (seen: Operation) => void {
@@ -17,9 +20,8 @@ export function progressReporter(context: Context, { showsSteps }: { showsSteps:
     for (const attempt of [...status.attempts.filter((earlier) => earlier.attempt >= first), status]) {
       const sayPhase = (): void => sayIfNew(`${attempt.attempt}`, phaseLine(attempt));
       if (!isFinal(attempt.phase)) sayPhase();
-      for (const [index, step] of showsSteps ? attempt.steps.entries() : []) {
-        const line = stepLine(step);
-        if (line) sayIfNew(`${attempt.attempt}/${index}`, `  ${line}`);
+      for (const [topic, line] of showsSteps ? detailsOf(attempt) : []) {
+        if (line) sayIfNew(`${attempt.attempt}/${topic}`, line);
       }
       if (isFinal(attempt.phase)) sayPhase();
     }
@@ -29,12 +31,30 @@ export function progressReporter(context: Context, { showsSteps }: { showsSteps:
   };
 }
 
+/** Each line under its topic. A host's trouble shows at once, though its step may run on for a long time. */
+function detailsOf(attempt: AttemptStatus): [topic: string, line: string | undefined][] {
+  const steps = attempt.steps.map((step, index): [string, string | undefined] => {
+    const line = stepLine(step);
+    return [String(index), line && `  ${line}`];
+  });
+  if (isFinal(attempt.phase)) return steps;
+  const task = taskLine(attempt);
+  const troubled = (attempt.hosts ?? []).filter(({ status }) => status === "Failed" || status === "Unreachable");
+  return [
+    ...steps,
+    ...troubled
+      .slice(0, MOST_TROUBLES)
+      .map((host): [string, string] => [`host ${host.name}`, `    ${host.name} ${host.status}: ${troubleOf(host)}`]),
+    ["task", task && `    ${task}`],
+  ];
+}
+
 function phaseLine(status: AttemptStatus & { queuePosition?: number }): string {
   const { phase, attempt, reason, message, startTime, endTime, queuePosition = 1 } = status;
   const notes = [reason, attempt > 1 && `attempt ${attempt}`, queuePosition > 1 && `number ${queuePosition} in line`];
   const noted = notes.filter(Boolean).join(", ");
   const took = startTime && endTime ? ` after ${elapsed(startTime, endTime)}` : "";
-  return `${phase}${took}${noted && ` (${noted})`}${message && !isFinal(phase) ? `: ${message}` : ""}`;
+  return `${phase}${took}${noted && ` (${noted})`}${message && (!isFinal(phase) || phase === "Succeeded") ? `: ${message}` : ""}`;
 }
 
 function stepLine({ stage, action, phase, exitCode, startTime, endTime, fromAttempt }: StepStatus): string | undefined {
