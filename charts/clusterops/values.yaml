@@ -29,7 +29,8 @@ jobs:
   annotations: {}
 
 # The flags of `clusterops serve`, for the API and the workers alike: logLevel, maxRunning, retention, maxLogBytes,
-# stopGraceSeconds, startTimeoutSeconds, imagePullGraceSeconds, jobTtlSeconds, defaultImageTag, extraPlaybooks.
+# stopGraceSeconds, startTimeoutSeconds, imagePullGraceSeconds, jobTtlSeconds, defaultImageTag, extraPlaybooks,
+# failuresPerMinute, trustedProxies, auditEntries.
 settings: {}
 extraEnv: []
 
@@ -44,6 +45,18 @@ vault:
   # The KV version 2 engine, and each namespace's folder in it.
   mount: secret
   folder: clusterops/{namespace}
+
+# An issuer whose tokens the API takes beside its own. It needs issuer, audience and roles.
+oidc:
+  issuer: ""
+  audience: []
+  userClaim: sub
+  # Such as {claim: groups, value: team-a, role: operator, namespaces: [team-a]}
+  roles: []
+  discoveryUrl: ""
+  caSecret: { name: "", key: ca.crt }
+  # The issuer is this cluster's API server, whose keys are read with the pod's own account.
+  inCluster: false
 
 api:
   replicas: 2

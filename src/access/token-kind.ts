@@ -56,6 +56,9 @@ export interface TokenState extends Pick<TokenSpec, "user" | "role"> {
 
 export const TOKEN_PREFIX = "cops_";
 
+/** An admin token that is shorter may be one that a person chose. */
+export const UNGUESSABLE_LENGTH = 32;
+
 /** A signal that some token has changed or gone. */
 export const TOKENS_TOPIC = "tokens";
 

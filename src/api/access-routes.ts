@@ -35,7 +35,7 @@ const auditQuery = z.strictObject({
   outcome: z.enum(AUDIT_OUTCOMES).optional(),
 });
 
-export type AuditQuery = z.infer<typeof auditQuery>;
+type AuditQuery = z.infer<typeof auditQuery>;
 
 function isAskedFor(entry: AuditEntry, { user, action, resource, outcome }: AuditQuery): boolean {
   return (

@@ -6,13 +6,11 @@ import { Unauthorized } from "../access/caller.ts";
 import { FailureLimit } from "../access/failure-limit.ts";
 import { OidcIssuer } from "../access/oidc.ts";
 import { ADMIN, type Caller } from "../access/rights.ts";
-import { hashToken, TOKEN_PREFIX } from "../access/token-kind.ts";
+import { hashToken, TOKEN_PREFIX, UNGUESSABLE_LENGTH } from "../access/token-kind.ts";
 import { callerBySecret } from "../access/tokens.ts";
 import { Recent } from "../resources/recent.ts";
 import type { Service } from "../service/service.ts";
 import { REQUEST_ID } from "./request-log.ts";
-
-const UNGUESSABLE_LENGTH = 32;
 
 /** As far as --trusted-proxies vouch for it. */
 export function addressOf(request: Request): string {

@@ -22,7 +22,7 @@ export interface Context {
 
 export function contextOf(command: Command): Context {
   const flags = command.opts<CommonFlags>();
-  const namespace = flags.namespace ?? "default";
+  const namespace = flags.namespace || "default";
   const narration = flags.output ? process.stderr : process.stdout;
   const typed = (flag: string, key: "url" | "dataDir"): string[] =>
     command.getOptionValueSource(key) === "cli" ? [flag, flags[key] ?? ""] : [];

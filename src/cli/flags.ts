@@ -14,7 +14,7 @@ export interface CommonFlags {
 
 function connectionOptions(): Option[] {
   return [
-    new Option("-n, --namespace <name>", 'the namespace (default: "default")'),
+    new Option("-n, --namespace <name>", 'the namespace (default: "default")').env("CLUSTEROPS_NAMESPACE"),
     new Option("--url <url>", "the service (default: the local one)").env("CLUSTEROPS_URL"),
     new Option("--token <token>", "the bearer token (default: the local service's)").env("CLUSTEROPS_TOKEN"),
     new Option("--data-dir <folder>", "where the local service keeps its URL and token").env("CLUSTEROPS_DATA_DIR"),
@@ -86,4 +86,12 @@ export function parseSeconds(text: string): number {
   const seconds = /^\d+(\.\d+)?$/.test(text) ? Number(text) : secondsIn(text);
   if (seconds === undefined) throw new InvalidArgumentError("It must be a duration such as 90s, 10m or 1h30m.");
   return seconds;
+}
+
+/** A time, whose form the service checks, or a duration from now: ahead, or with -1 ago. */
+export function timeFrom(text: string, direction: 1 | -1 = 1): string {
+  if (/^\d{4}-/.test(text)) return text;
+  const time = new Date(Date.now() + direction * parseSeconds(text) * 1000);
+  if (Number.isNaN(time.getTime())) throw new InvalidArgumentError("It is too far from now.");
+  return time.toISOString();
 }

@@ -1,7 +1,7 @@
-import type { Client, Cluster, Collection, ConfigMap, Operation, Secret } from "../client/index.ts";
+import type { Client, Cluster, Collection, ConfigMap, Operation, Secret, Token } from "../client/index.ts";
 import { didYouMean } from "../resources/suggest.ts";
 
-export type AnyResource = Operation | Cluster | ConfigMap | Secret;
+export type AnyResource = Operation | Cluster | ConfigMap | Secret | Token;
 
 export interface Kind {
   kind: AnyResource["kind"];
@@ -24,9 +24,10 @@ const KINDS: Kind[] = [
   { kind: "Cluster", singular: "cluster", aliases: [], collection: (client) => client.clusters },
   { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
   { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
+  { kind: "Token", singular: "token", aliases: [], collection: (client) => client.tokens },
 ];
 
-export const KIND_HELP = "operations (op), clusters, configmaps (cm) or secrets";
+export const KIND_HELP = "operations (op), clusters, configmaps (cm), secrets or tokens";
 
 function findKind(word: string): Kind | undefined {
   return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));

@@ -3,7 +3,9 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { errorCode } from "../resources/problem.ts";
 import { addApply } from "./commands/apply.ts";
+import { addAudit } from "./commands/audit.ts";
 import { addCancel } from "./commands/cancel.ts";
+import { addCreateToken } from "./commands/create-token.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
 import { addGet } from "./commands/get.ts";
@@ -18,6 +20,7 @@ import { addResume } from "./commands/resume.ts";
 import { addRetry } from "./commands/retry.ts";
 import { addRun } from "./commands/run.ts";
 import { addWait } from "./commands/wait.ts";
+import { addWhoAmI } from "./commands/whoami.ts";
 import { acceptConnectionFlagsFirst, examples } from "./flags.ts";
 import { reportError } from "./output/errors.ts";
 import { addServiceCommands } from "./service-commands.ts";
@@ -57,6 +60,9 @@ const clientCommands = [
   addResolve,
   addResume,
   addDelete,
+  addCreateToken,
+  addWhoAmI,
+  addAudit,
 ];
 for (const add of clientCommands) add(program);
 

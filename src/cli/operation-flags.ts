@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../resources/json.ts";
-import { collect, parseSeconds, wholeNumberFrom } from "./flags.ts";
+import { collect, parseSeconds, timeFrom, wholeNumberFrom } from "./flags.ts";
 import { type GitFlags, gitOptions, withRepository } from "./git-flags.ts";
 import { bareName } from "./kinds.ts";
 import { documentsIn, readTextFile } from "./manifests.ts";
@@ -55,7 +55,9 @@ export function operationOptions(): Option[] {
     new Option("--after <operation>", "that one must succeed first; repeatable").argParser(collect),
     new Option("--unique-key <key>", "refuse it while an unfinished operation has this key"),
     new Option("--deadline <duration>", "stop an attempt that takes longer").argParser(parseSeconds),
-    new Option("--start-deadline <when>", "a time or a duration by which it must start").argParser(readTime),
+    new Option("--start-deadline <when>", "a time or a duration by which it must start").argParser((text: string) =>
+      timeFrom(text),
+    ),
     new Option("--retries <count>", "further attempts after a failure").argParser(wholeNumberFrom(0)),
     new Option("--retry-backoff <duration>", "the pause before such an attempt").argParser(parseSeconds),
     new Option("--retry-from <where>", "where such an attempt starts").choices(["start", "failedStep"]),
@@ -131,7 +133,7 @@ function addPair(text: string, earlier: Record<string, string> = {}): Record<str
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
-function addHook(text: string, earlier: Hook[] = []): Hook[] {
+export function addHook(text: string, earlier: Hook[] = []): Hook[] {
   const [, type, configMap, git, rest] = /^(playbook|shell)(?:@([^:\s]+)|(\+git))?:\s*(\S.*)$/s.exec(text) ?? [];
   if (!rest)
     throw new InvalidArgumentError("It must be playbook:NAME, shell:TEXT, TYPE@CONFIGMAP:KEY or TYPE+git:FILE.");
@@ -149,9 +151,4 @@ function sourceFields(reference: Reference | undefined): Pick<Hook, "actionSourc
 function readReference(text: string): Reference {
   const slash = text.indexOf("/");
   return slash === -1 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
-}
-
-/** The service checks a time's form. */
-function readTime(text: string): string {
-  return /^\d{4}-/.test(text) ? text : new Date(Date.now() + parseSeconds(text) * 1000).toISOString();
 }

@@ -1,10 +1,14 @@
 import { randomUUID } from "node:crypto";
+import type { AuditEntry } from "../access/audit-entry.ts";
+import type { WhoAmI } from "../access/schema.ts";
+import type { Token, TokenRequest } from "../access/token-kind.ts";
 import type { ApplyResult } from "../operations/status.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+import { type AuditOptions, readAudit } from "./access.ts";
 import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
 import { Operations, type PlanOptions } from "./operations.ts";
-import { type ConnectionOptions, Transport } from "./transport.ts";
+import { type CallOptions, type ConnectionOptions, Transport } from "./transport.ts";
 
 export interface ClientOptions extends ConnectionOptions {
   /** Without one, a list spans all namespaces and a name means the namespace "default". */
@@ -20,6 +24,7 @@ export class Client {
   readonly clusters: Clusters;
   readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
   readonly secrets: Collection<Secret, SecretRequest>;
+  readonly tokens: Collection<Token, TokenRequest>;
   readonly #options: ClientOptions;
   readonly #transport: Transport;
   readonly #prefix: string;
@@ -32,11 +37,21 @@ export class Client {
     this.clusters = new Clusters(transport, `${this.#prefix}/clusters`);
     this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
+    this.tokens = new Collection(transport, `${this.#prefix}/tokens`);
   }
 
   /** A client of the same service for another namespace, or with `undefined` for all of them. */
   inNamespace(namespace: string | undefined): Client {
     return new Client({ ...this.#options, namespace }, this.#transport);
+  }
+
+  async whoAmI({ signal }: CallOptions = {}): Promise<WhoAmI> {
+    return (await this.#transport.call<WhoAmI>({ path: "/whoami", signal })).body;
+  }
+
+  /** Newest first. */
+  audit(options: AuditOptions = {}): Promise<AuditEntry[]> {
+    return readAudit(this.#transport, `${this.#prefix}/audit`, options);
   }
 
   /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */

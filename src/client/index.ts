@@ -1,3 +1,6 @@
+export type { AuditEntry } from "../access/audit-entry.ts";
+export type { Actor, Grant, Role, WhoAmI } from "../access/schema.ts";
+export type { Token, TokenRequest, TokenSpec } from "../access/token-kind.ts";
 export type { HostResult } from "../actions/reports/hosts.ts";
 export type { TaskResult } from "../actions/reports/results.ts";
 export type { Host } from "../clusters/hosts/schema.ts";
@@ -14,6 +17,7 @@ export { type FinalPhase, isFinal, type Phase } from "../resources/phases.ts";
 export type { Fault } from "../resources/problem.ts";
 export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+export type { AuditOptions } from "./access.ts";
 export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
 export type { Clusters, HostListOptions } from "./clusters.ts";
 export type {

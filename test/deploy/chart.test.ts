@@ -31,7 +31,7 @@ function variable(container: V1Container, name: string): V1EnvVar | undefined {
 function configOf({ env = [] }: V1Container) {
   const entries = env.map(({ name, value, valueFrom }) => {
     const { name: secret, key } = valueFrom?.secretKeyRef ?? {};
-    return [name, value?.replace(/^\/etc\/.*/, `${CHART}/Chart.yaml`) ?? `secret:${secret}/${key}`];
+    return [name, value?.replace(/^\/(etc|var)\/.*/, `${CHART}/Chart.yaml`) ?? `secret:${secret}/${key}`];
   });
   return readConfig({}, Object.fromEntries(entries));
 }
@@ -63,6 +63,7 @@ describe.skipIf(!hasHelm)("the chart", () => {
     ["a negative count", { api: { replicas: -1 } }, /replicas/],
     ["a secret among the settings", { settings: { adminToken: "x" } }, /adminToken/],
     ["a Vault with no login", { vault: { address: "https://vault.test" } }, /exactly one of vault.role/],
+    ["an issuer with no roles", { oidc: { issuer: "https://id.test", audience: ["ops"] } }, /go together/],
     ["a setting out of range", { settings: { maxRunning: 0 } }, /maxRunning/],
     ["root", { podSecurityContext: { runAsUser: 0 } }, /runAsUser/],
     ["a namespace that cannot be", { jobs: { namespace: "Jobs!" } }, /namespace/],
@@ -153,6 +154,24 @@ describe.skipIf(!hasHelm)("the chart", () => {
     expect(configOf(containerOf(byToken, "api")).vaultToken).toBe("secret:vault/token");
   });
 
+  test("gives the workers the rules for OIDC claims too, since automations act by them", async () => {
+    const roles = [{ claim: "groups", value: "a,b", role: "operator", namespaces: ["a"], allow: { images: ["i:*"] } }];
+    const oidc = { issuer: "https://id.test", audience: ["one", "two"], userClaim: "email", roles };
+    const outside = await render({ oidc: { ...oidc, caSecret: { name: "root" } } });
+    expect(configOf(containerOf(outside, "worker"))).toMatchObject({
+      oidcIssuer: oidc.issuer,
+      oidcAudience: oidc.audience,
+      oidcUserClaim: "email",
+      oidcRoles: roles,
+      oidcCa: expect.any(String),
+    });
+    expect(podOf(outside, "api").volumes?.[1]).toMatchObject({ name: "oidc-ca", secret: { secretName: "root" } });
+    expect(configOf(containerOf(await render({ oidc: { ...oidc, inCluster: true } }), "api"))).toMatchObject({
+      oidcDiscoveryUrl: "https://kubernetes.default.svc/.well-known/openid-configuration",
+      oidcTokenFile: expect.any(String),
+    });
+  });
+
   test("gives the API and the workers the same settings, and scales them apart", async () => {
     const settings = {
       logLevel: "debug",
@@ -164,6 +183,9 @@ describe.skipIf(!hasHelm)("the chart", () => {
       imagePullGraceSeconds: 0,
       jobTtlSeconds: 0,
       defaultImageTag: "v1",
+      failuresPerMinute: 5,
+      trustedProxies: ["10.0.0.0/8", "::1"],
+      auditEntries: 1_000_000,
       extraPlaybooks: ["a.yml", "b.yml"],
     };
     const jobs = {

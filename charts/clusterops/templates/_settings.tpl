@@ -43,6 +43,20 @@
   {{- if $vault.tokenSecret.name }}{{ $_ := set $secret "vaultToken" $vault.tokenSecret }}{{ end -}}
 {{- end -}}
 
+{{- if .Values.oidc.issuer -}}
+  {{- $oidc := .Values.oidc -}}
+  {{- range $field := list "issuer" "audience" "userClaim" "discoveryUrl" -}}
+    {{- $_ := set $plain (printf "oidc%s" (title $field)) (get $oidc $field) -}}
+  {{- end -}}
+  {{- $_ := set $plain "oidcRoles" (toJson $oidc.roles) -}}
+  {{- if $oidc.inCluster -}}
+    {{- $_ = set $plain "oidcDiscoveryUrl" ($oidc.discoveryUrl | default "https://kubernetes.default.svc/.well-known/openid-configuration") -}}
+    {{- $_ = set $plain "oidcCa" "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt" -}}
+    {{- $_ = set $plain "oidcTokenFile" "/var/run/secrets/kubernetes.io/serviceaccount/token" -}}
+  {{- end -}}
+  {{- if $oidc.caSecret.name }}{{ $_ = set $plain "oidcCa" "/etc/clusterops/oidc/ca.crt" }}{{ end -}}
+{{- end -}}
+
 {{- range $name, $value := merge $plain (.Values.settings | default dict) }}
 {{- /* As JSON, since a large number would otherwise be written with an exponent. */}}
 {{- $text := toJson $value }}

@@ -25,3 +25,8 @@
 {{- if ne (len $logins) (empty .Values.vault.address | ternary 0 1) -}}
   {{- fail "vault.address goes with exactly one of vault.role and vault.tokenSecret.name." -}}
 {{- end -}}
+
+{{- $oidc := list (empty .Values.oidc.issuer) (empty .Values.oidc.audience) (empty .Values.oidc.roles) -}}
+{{- if gt (len (uniq $oidc)) 1 -}}
+  {{- fail "oidc.issuer, oidc.audience and oidc.roles go together." -}}
+{{- end -}}

@@ -35,6 +35,16 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
       OUTCOME: latestOperation?.phase ?? "-",
     };
   }
+  if (resource.kind === "Token") {
+    const { user, role, namespaces, expiresAt = "never" } = resource.spec;
+    return {
+      USER: user,
+      ROLE: role,
+      NAMESPACES: namespaces.join(","),
+      PHASE: resource.status.phase,
+      EXPIRES: expiresAt,
+    };
+  }
   if (resource.kind === "Secret") return { TYPE: resource.type, KEYS: String(Object.keys(resource.data).length) };
   return { KEYS: String(Object.keys({ ...resource.data, ...resource.binaryData }).length) };
 }

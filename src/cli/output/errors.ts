@@ -22,7 +22,8 @@ export function describeError(error: unknown): string {
   }
   if (!(error instanceof ApiError)) return messageOf(error);
   if (error.status === 401) {
-    return "The service wants a valid token. Give --token or CLUSTEROPS_TOKEN, or the --data-dir of a local service.";
+    const cause = error.detail.split(/(?<=\.) /)[0];
+    return `${cause} Give --token or CLUSTEROPS_TOKEN, or the --data-dir of a local service.`;
   }
   // A conflict's detail says all that its faults do.
   return inFlags(error.status === 409 ? error.detail : describeFaults(error, () => undefined));

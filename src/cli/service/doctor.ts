@@ -1,5 +1,6 @@
 import { messageOf } from "../../resources/problem.ts";
 import { type Config, type Flags, readConfig } from "../../service/config.ts";
+import { checkAccess } from "../../service/doctor/access.ts";
 import { checkData } from "../../service/doctor/data.ts";
 import { checkKubernetes } from "../../service/doctor/kubernetes.ts";
 import { checkCertificate, checkLocalRunner } from "../../service/doctor/machine.ts";
@@ -28,6 +29,7 @@ async function examine(flags: Flags, isApiOnly: boolean): Promise<Finding[]> {
       checkData(config, logger, shutdown),
       checkCertificate(config),
       checkGit(),
+      checkAccess(config),
       checkVault(config, logger),
       checkKubernetes(config, isApiOnly, shutdown),
       config.runner === "local" && !isApiOnly ? checkLocalRunner(config) : [],

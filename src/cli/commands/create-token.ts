@@ -1,0 +1,88 @@
+import { Argument, type Command, Option } from "commander";
+import type { Hook, Token, TokenRequest } from "../../client/index.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand, collect, outputOption, timeFrom } from "../flags.ts";
+import { documentsIn, readTextFile, sendManifests } from "../manifests.ts";
+import { addHook } from "../operation-flags.ts";
+import { printResources } from "../output/data.ts";
+import { describePlaces } from "../output/rights.ts";
+import { printLine } from "../output/terminal.ts";
+
+type Spec = TokenRequest["spec"];
+
+interface TokenFlags extends Partial<Pick<Spec, "role" | "user" | "description" | "namespaces">> {
+  filename?: string;
+  allNamespaces?: boolean;
+  expires?: string;
+  grant?: Spec["grants"];
+  allowAction?: Hook[];
+  allowImage?: string[];
+  allowVariable?: string[];
+}
+
+const SPEC_FLAGS = "role user description namespaces allNamespaces expires grant allowAction allowImage allowVariable";
+
+const list = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(",").map((item) => item.trim()),
+];
+
+export function addCreateToken(program: Command): void {
+  clientCommand(program, "create", {
+    "Let a dashboard read everything": "create token dashboard --role viewer -A --user dashboard",
+    "Let Alice upgrade her team's clusters for 90 days":
+      "create token alice -n team-a --role operator --user alice --expires 90d --allow-variable kube_version",
+    "Let a pipeline run one script of a ConfigMap":
+      "create token ci --role operator --user ci --allow-action shell@hooks:drain.sh",
+    "Revoke one": "delete token alice -n team-a",
+  })
+    .description("create a token, and print its secret this once")
+    .addArgument(new Argument("<kind>", "every other kind is made by apply").choices(["token"]))
+    .argument("[name]")
+    .option("--role <role>", "viewer, operator or admin")
+    .option("--user <name>", "who holds it (default: you)")
+    .option("--namespaces <names>", "where it has that role (default: that of -n)", list)
+    .addOption(new Option("-A, --all-namespaces", "give it that role everywhere").conflicts("namespaces"))
+    .option("--expires <when>", "a time, or a duration from now such as 90d (default: never)", (text) => timeFrom(text))
+    .option("--grant <grants>", "image, script, arguments, variables, inventory, helm or secrets", list)
+    .option("--allow-action <action>", "written as a hook of run is; repeatable", addHook)
+    .option("--allow-image <pattern>", "repeatable", collect)
+    .option("--allow-variable <names>", "which it may set to plain values", list)
+    .option("--description <text>", "what it is for")
+    .addOption(
+      new Option("-f, --filename <path>", "a Token's manifest, or - for stdin").conflicts(SPEC_FLAGS.split(" ")),
+    )
+    .addOption(outputOption().choices(["json", "yaml"]))
+    .action(async (_kind: string, name: string | undefined, flags: TokenFlags, command: Command) => {
+      const context = contextOf(command);
+      const token = await (flags.filename === undefined
+        ? context.client.tokens.create({ metadata: { name }, spec: specOf(flags) })
+        : createFromFile(context, flags.filename, name));
+      await printToken(context, token);
+    });
+}
+
+function specOf(flags: TokenFlags): Spec {
+  const { role, user, description, allowAction: actions, allowImage: images, allowVariable: variables } = flags;
+  if (!role) throw new Error("Give --role viewer, operator or admin.");
+  const namespaces = flags.allNamespaces ? ["*"] : flags.namespaces;
+  const allow = (actions ?? images ?? variables) && { actions, images, variables };
+  return { role, user, description, namespaces, expiresAt: flags.expires, grants: flags.grant, allow };
+}
+
+async function createFromFile({ client }: Context, path: string, name: string | undefined): Promise<Token> {
+  if (name !== undefined) throw new Error("Give a name or -f, not both.");
+  const file = await readTextFile(path);
+  if ((await documentsIn(file)).length !== 1) throw new Error(`${file.name} must hold one Token, and nothing else.`);
+  return sendManifests([file], (text) => client.tokens.create(text));
+}
+
+/** The secret is alone on stdout, for `TOKEN=$(clusterops create token ...)`. */
+async function printToken({ format }: Context, token: Token): Promise<void> {
+  const { metadata, spec, status } = token;
+  if (format) return printResources(format, token);
+  const until = spec.expiresAt ? `until ${spec.expiresAt}` : "until it is revoked";
+  const rights = `${spec.user} is ${spec.role} in ${describePlaces(spec.namespaces)}, ${until}`;
+  printLine(`token/${metadata.name} created: ${rights}. Keep its secret now. It cannot be read again.`, process.stderr);
+  printLine(status.token ?? "");
+}
