@@ -12,6 +12,8 @@ const FIXED_KEYS = [
   keys.version,
   keys.tickets,
   keys.events,
+  keys.audit("done"),
+  keys.audit("undone"),
   ...["meta", "id", "events", "marker", "stalled-check"].map((name) => `${keys.queue}:wake-ups:${name}`),
 ];
 

@@ -11,7 +11,7 @@ import { runCli, startProcess } from "../support/process.ts";
 import { startRedis } from "../support/redis.ts";
 import { caller } from "../support/service.ts";
 
-export const TOKEN = "the-admin-token-of-this-test";
+export const TOKEN = "the-long-admin-token-of-this-test";
 export const KEY = "the-encryption-key-of-this-test";
 export const PASSWORD = "the-password-in-the-inventory";
 
