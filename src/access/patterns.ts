@@ -1,7 +1,7 @@
 import { isObject, own } from "../resources/json.ts";
 
-/** Nothing that means anything to a shell or to Jinja. */
-const PLAIN_CHARACTER = /[\w.:@+-]/;
+/** Nothing that means anything to a shell or to Jinja, and no "@", after which a URL or an image is another. */
+const PLAIN_CHARACTER = /[\w.:+-]/;
 const MOST_CHARACTERS = 2048;
 
 /** `*` stands for plain characters, and `**` for those and slashes. Neither lets a path climb out with `..`. */

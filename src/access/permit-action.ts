@@ -35,12 +35,11 @@ export function actionFaults(caller: Caller, namespace: string, action: Action, 
   const words = splitWords(action.extraArgs);
   const isPlaybook = action.actionType === "playbook";
   const mayPass =
+    words.length === 0 ||
     hasGrant(caller, "arguments", namespace) ||
     patterns.some((pattern) => allowsArguments(pattern, words)) ||
     // Whoever writes the script gains nothing from its arguments.
-    (isPlaybook
-      ? arePlainArguments(words, allowed.variables)
-      : words.length === 0 || (isGranted && grant === "script"));
+    (isPlaybook ? arePlainArguments(words, allowed.variables) : isGranted && grant === "script");
   if (mayPass) return faults;
   const message = needsGrant("arguments", namespace, isPlaybook ? `to be only ${PLAIN_ARGUMENTS}` : "");
   return [...faults, { path: `${path}.extraArgs`, message }];

@@ -66,7 +66,7 @@ export async function createToken(
   requireRight(caller, ADMINISTERS, id.namespace);
   const namespaces = given.namespaces ?? (metadata.namespace ? [id.namespace] : namespacesOf(caller, ADMINISTERS));
   const spec = { ...given, namespaces, user: given.user ?? caller.identity.user };
-  requireWithinRights(caller, spec);
+  requireWithinRights(caller, spec, userFaults(caller, spec));
   requireUnexpired(spec);
   if (await tx.read(tokens, id)) {
     throw conflict("AlreadyExists", `Token "${name}" already exists. Revoke it first, or choose another name.`);
@@ -125,18 +125,21 @@ async function readOwn(tx: Transaction, caller: Caller, id: ResourceId): Promise
   return { head, shown };
 }
 
-/** Nobody hands out more than they have, or makes themselves a second person. */
-function requireWithinRights(caller: Caller, spec: TokenSpec): void {
+/** Whoever creates a token sees its secret, and could be a second person with it. */
+function userFaults(caller: Caller, spec: TokenSpec): Fault[] {
+  if (isSamePerson(spec, caller.identity) || may(caller, ADMINISTERS, EVERY_NAMESPACE)) return [];
+  const message = `must be "${caller.identity.user}". Only an admin of every namespace can name another user.`;
+  return [{ path: "spec.user", message }];
+}
+
+/** Nobody hands out more than they have. */
+function requireWithinRights(caller: Caller, spec: TokenSpec, further: Fault[] = []): void {
   const faults: Fault[] = spec.namespaces.flatMap((namespace, index) =>
     may(caller, ADMINISTERS, namespace)
       ? []
       : [{ path: `spec.namespaces[${index}]`, message: `needs the role admin ${describePlace(namespace)}.` }],
   );
-  if (!isSamePerson(spec, caller.identity) && !may(caller, ADMINISTERS, EVERY_NAMESPACE)) {
-    const message = `must be "${caller.identity.user}". Only an admin of every namespace can name another user.`;
-    faults.push({ path: "spec.user", message });
-  }
-  faults.push(...referenceFaults(caller, spec.allow, "spec.allow", spec.namespaces[0] ?? EVERY_NAMESPACE));
+  faults.push(...further, ...referenceFaults(caller, spec.allow, "spec.allow", spec.namespaces[0] ?? EVERY_NAMESPACE));
   if (faults.length > 0) throw forbidden(faults);
 }
 

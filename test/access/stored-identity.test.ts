@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { audit, searchAudit } from "../../src/access/audit.ts";
+import { ADMIN_IDENTITY, type Identity } from "../../src/access/identity.ts";
+import { ADMIN } from "../../src/access/rights.ts";
+import { callerBySecret, createToken, replaceToken, revokeToken } from "../../src/access/tokens.ts";
+import type { Engine } from "../../src/operations/engine.ts";
+import { denialOf } from "../../src/operations/permit.ts";
+import { readConfig } from "../../src/service/config.ts";
+import { openService } from "../../src/service/service.ts";
+import { Shutdown } from "../../src/service/shutdown.ts";
+
+const logger = pino({ level: "silent" });
+const shutdown = new Shutdown(logger);
+const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+let engine: Engine;
+
+beforeAll(async () => {
+  ({ engine } = await openService(readConfig({ dataDir, auditEntries: "600" }, {}), logger, shutdown));
+});
+afterAll(async () => {
+  await shutdown.run();
+  rmSync(dataDir, { recursive: true });
+});
+
+const SPEC = { cluster: "edge", actionType: "shell", action: "id" } as const;
+const scripter = { role: "operator", namespaces: ["a"], grants: ["script"] };
+const statusFor = async (identity: Identity, settings = {}) =>
+  (await denialOf({ ...engine, settings: { ...engine.settings, ...settings } }, identity, "a", SPEC))?.status;
+
+async function newToken(name: string): Promise<Identity> {
+  const request = { metadata: { name }, spec: scripter };
+  const { secret } = await engine.store.transact((tx) => createToken(tx, ADMIN, request, {}));
+  return JSON.parse(JSON.stringify((await callerBySecret(engine.store, secret)).identity));
+}
+
+test("a stored token has the rights that it has now, and another of its name is not it", async () => {
+  const id = { namespace: "default", name: "ci" };
+  const identity = await newToken(id.name);
+  expect(await statusFor(identity)).toBeUndefined();
+  await engine.store.transact((tx) => replaceToken(tx, ADMIN, id, { spec: { role: "operator" } }));
+  expect(await statusFor(identity)).toBe(403);
+  await engine.store.transact((tx) => revokeToken(tx, ADMIN, id));
+  await newToken(id.name);
+  expect(await statusFor(identity)).toBe(401);
+});
+
+test("stored claims have the rights that the rules give now", async () => {
+  const identity: Identity = { via: "oidc", user: "alice", issuer: "https://id.test", claims: { groups: ["ops"] } };
+  const rule = { claim: "groups", value: "ops", ...scripter };
+  const settings = { oidcIssuer: identity.issuer, oidcRoles: [rule] };
+  expect(await statusFor(identity, settings)).toBeUndefined();
+  expect(await statusFor(identity, { ...settings, oidcRoles: [{ ...rule, value: "sre" }] })).toBe(403);
+  expect(await statusFor(identity, { ...settings, oidcIssuer: "https://other.test" })).toBe(401);
+});
+
+test("the trail is bounded, and no flood of refusals pushes out what was done", async () => {
+  const identity = ADMIN_IDENTITY;
+  await audit(engine, { identity, action: "deed", outcome: "done" });
+  const flood = Array.from({ length: 1400 }, (_, count) =>
+    audit(engine, { identity: count % 2 ? identity : undefined, action: String(count), outcome: "refused" }),
+  );
+  await Promise.all(flood);
+  const { items } = await searchAudit(engine.store, { limit: 5000, passes: () => true });
+  const newest = Array.from({ length: 1200 }, (_, count) => String(1399 - count));
+  expect(items.map(({ action }) => action)).toEqual([...newest, "deed"]);
+});
+
+test("an outage of Redis is no denial, and no failure of the audit", async () => {
+  const identity = await newToken("outage");
+  const ended = once(engine.store.redis, "end");
+  engine.store.redis.disconnect();
+  await ended;
+  await expect(statusFor(identity)).rejects.toThrow(/Connection is closed|isn't writeable/);
+  await expect(audit(engine, { identity, action: "deed", outcome: "done" })).resolves.toBeUndefined();
+  await engine.store.redis.connect();
+});
