@@ -28,6 +28,7 @@ const LEAST_RANK: Record<string, Rank> = {
   validateCluster: "operator",
   replaceCluster: "editor",
   patchCluster: "editor",
+  patchClusterInventory: "editor",
   replaceConfigMap: "editor",
   patchConfigMap: "editor",
   listTokens: "admin",

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -311,6 +311,12 @@ describe.concurrent("the audit trail", () => {
     expect(logins.filter(({ address }) => address?.startsWith("2001:db8::"))).toHaveLength(5);
     expect(JSON.stringify(logins)).not.toContain("guess");
   });
+});
+
+test("the manual's token is accepted", async () => {
+  const body = /```yaml\n(.*?)```/s.exec(readFileSync(new URL("../../docs/access.md", import.meta.url), "utf8"))?.[1];
+  const { status, spec } = (await rig.call("POST", "/tokens?dryRun=true", { body })).body;
+  expect([spec.namespaces, status.token]).toEqual([["team-a"], undefined]);
 });
 
 test("the command line creates, shows and revokes a token, and reads the trail", async () => {
