@@ -3,7 +3,7 @@ import type { Fault } from "../resources/problem.ts";
 import { splitWords } from "../resources/shell-words.ts";
 import { allowsArguments, patternsFor } from "./allowed-actions.ts";
 import { arePlainArguments, PLAIN_ARGUMENTS } from "./plain-arguments.ts";
-import { needsGrant, referenceFaults } from "./references.ts";
+import { needsGrant, referenceFaults, referencesIn } from "./references.ts";
 import { allowedIn, type Caller, hasGrant } from "./rights.ts";
 import type { Grant } from "./schema.ts";
 
@@ -23,14 +23,13 @@ export function actionFaults(caller: Caller, namespace: string, action: Action, 
   const patterns = patternsFor(action, allowed.actions, namespace);
   const grant = grantFor(action);
   const isGranted = grant !== undefined && hasGrant(caller, grant, namespace);
-  const faults: Fault[] = [];
-  if (patterns.length === 0) {
-    if (grant && !isGranted) {
-      const message = needsGrant(grant, namespace, "to be an allowed action");
-      return [{ path: `${path}.${action.action === undefined ? "actionType" : "action"}`, message }];
-    }
-    faults.push(...referenceFaults(caller, action, path, namespace));
+  if (grant && !isGranted && patterns.length === 0) {
+    const message = needsGrant(grant, namespace, "to be an allowed action");
+    return [{ path: `${path}.${action.action === undefined ? "actionType" : "action"}`, message }];
   }
+  // Only a reference that the admin wrote out is lent. One under a "*" could lead where the admin has no rights.
+  const lent = patterns.flatMap((pattern) => referencesIn(pattern, path, namespace)).map((found) => found.path);
+  const faults = referenceFaults(caller, action, path, namespace).filter((fault) => !lent.includes(fault.path));
 
   const words = splitWords(action.extraArgs);
   const isPlaybook = action.actionType === "playbook";

@@ -5,9 +5,8 @@ import type { Fault } from "../resources/problem.ts";
 import type { Change, Permit } from "../sources/definition.ts";
 import { configMaps, type SourceBody } from "../sources/kinds.ts";
 import type { Kind } from "../store/kind.ts";
-import { matchesPattern } from "./patterns.ts";
 import { needsGrant, referenceFaults } from "./references.ts";
-import { allowedIn, type Caller, describePlace, forbidden, hasGrant, may, type Need, requireRight } from "./rights.ts";
+import { type Caller, describePlace, forbidden, hasGrant, may, type Need, requireRight } from "./rights.ts";
 import type { Grant } from "./schema.ts";
 
 /** Any other field is an admin's. */
@@ -42,17 +41,10 @@ function requireMayChange(caller: Caller, kind: Kind, change: Change<unknown>): 
   if (!before || change.isRelabelled) requireRight(caller, { role: "admin" }, namespace);
   // A cluster may keep a reference that a wider admin gave it: whoever can edit it could already use that.
   const referring = kind === clusters ? changedFields(before, after) : after;
-  const faults = [
-    ...(may(caller, { role: "admin" }, namespace) ? [] : operatorFaults(caller, kind, change)),
-    ...referenceFaults(caller, referring, "spec", namespace),
-  ];
-  if (faults.length > 0) throw forbidden(faults.filter((fault, at) => faults.findIndex(isAt(fault)) === at));
+  const ofFields = may(caller, { role: "admin" }, namespace) ? [] : operatorFaults(caller, kind, change);
+  const faults = ofFields.length > 0 ? ofFields : referenceFaults(caller, referring, "spec", namespace);
+  if (faults.length > 0) throw forbidden(faults);
 }
-
-const isAt =
-  ({ path }: Fault) =>
-  (other: Fault): boolean =>
-    other.path === path;
 
 /** A field that was removed is there as undefined. */
 function changedFields(before: JsonObject = {}, after: JsonObject = {}): JsonObject {
@@ -67,8 +59,7 @@ function operatorFaults(caller: Caller, kind: Kind, { id: { namespace }, stored,
     Object.entries(changed).flatMap(([key, value]) => {
       const [path, grant] = [childPath(root, key), own(grants, key)];
       if (!grant) return [{ path, message: `needs the role admin ${describePlace(namespace)}.` }];
-      const isAllowed = grant === "image" && typeof value === "string" && isAllowedImage(caller, namespace, value);
-      return isAllowed || hasGrant(caller, grant, namespace) ? [] : [{ path, message: needsGrant(grant, namespace) }];
+      return hasGrant(caller, grant, namespace) ? [] : [{ path, message: needsGrant(grant, namespace) }];
     });
   if (kind === clusters)
     return faultsOf(changedFields(stored as JsonObject, body as JsonObject), "spec", CLUSTER_FIELDS);
@@ -77,8 +68,4 @@ function operatorFaults(caller: Caller, kind: Kind, { id: { namespace }, stored,
     ...faultsOf(changedFields(dataBefore, data), "data", CONFIG_MAP_KEYS),
     ...faultsOf(changedFields(before, after), "", {}),
   ];
-}
-
-export function isAllowedImage(caller: Caller, namespace: string, image: string): boolean {
-  return allowedIn(caller, namespace).images.some((pattern) => matchesPattern(pattern, image));
 }

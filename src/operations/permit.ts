@@ -1,7 +1,7 @@
 import { callerOf } from "../access/caller.ts";
 import type { Identity } from "../access/identity.ts";
+import { matchesPattern } from "../access/patterns.ts";
 import { actionFaults } from "../access/permit-action.ts";
-import { isAllowedImage } from "../access/permit-definition.ts";
 import { isAllowedVariable } from "../access/plain-arguments.ts";
 import { needsGrant, referenceFaults } from "../access/references.ts";
 import { allowedIn, type Caller, describePlace, forbidden, hasGrant, may, requireRight } from "../access/rights.ts";
@@ -57,16 +57,18 @@ function fieldFaults(caller: Caller, namespace: string, spec: OperationSpec, fie
     case "admin":
       if (may(caller, { role: "admin" }, namespace)) return [];
       return [{ path, message: `needs the role admin ${describePlace(namespace)}.` }];
-    case "reference":
-      return referenceFaults(caller, { [field]: spec[field] }, "spec", namespace)
-        .concat(
-          // A grant over there gives no right to use it here.
-          referenceFaults(caller, { [field]: {} }, "spec", namespace),
-        )
-        .slice(0, 1);
-    case "image":
-      if (hasGrant(caller, "image", namespace) || isAllowedImage(caller, namespace, spec.image ?? "")) return [];
+    case "reference": {
+      // A grant where it leads gives no right to use it here.
+      const here = referenceFaults(caller, { [field]: {} }, "spec", namespace);
+      return here.length > 0 ? here : referenceFaults(caller, { [field]: spec[field] }, "spec", namespace);
+    }
+    case "image": {
+      const isAllowed = allowedIn(caller, namespace).images.some((pattern) =>
+        matchesPattern(pattern, spec.image ?? ""),
+      );
+      if (isAllowed || hasGrant(caller, "image", namespace)) return [];
       return [{ path, message: needsGrant("image", namespace, "to be an allowed image") }];
+    }
     case "variables":
       return hasGrant(caller, "variables", namespace) ? [] : variableFaults(caller, namespace, spec);
     default:
