@@ -20,10 +20,17 @@ export function allowedActionFaults(allow: Allowed | undefined, root: string): F
       ...(["actionType", "action", "actionSource", "extraArgs"] as const).flatMap(
         (field) => check<unknown>(actionFields[field], pattern[field], childPath(path, field)).faults ?? [],
       ),
+      ...sourceFaults(pattern, path),
     ];
     if (faults.length > 0 || !holdsSecret(pattern)) return faults;
     return [{ path, message: 'holds a secret, which its holder could read. Write "*" in its place.' }];
   });
+}
+
+function sourceFaults(pattern: JsonObject, path: string): Fault[] {
+  return Object.entries({ configmap: "actionSourceRef", git: "git" })
+    .filter(([source, field]) => (pattern.actionSource === source) !== (pattern[field] !== undefined))
+    .map(([source, field]) => ({ path: `${path}.${field}`, message: `goes together with actionSource: ${source}.` }));
 }
 
 function holdsSecret(pattern: JsonObject): boolean {

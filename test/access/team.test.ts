@@ -65,6 +65,7 @@ describe.concurrent("a token", () => {
     [{ role: "viewer", grants: ["script"] }, "spec.grants"],
     [{ role: "operator", grants: ["scripts"] }, "spec.grants[0]"],
     [{ role: "operator", allow: { actions: [{ actionType: "shell", acton: "x" }] } }, "spec.allow.actions[0].acton"],
+    [{ role: "operator", allow: { actions: [shell("a.sh", { actionSource: "git" })] } }, "spec.allow.actions[0].git"],
     [{ role: "operator", allow: { actions: [shell("password=hunter2 x")] } }, "spec.allow.actions[0]"],
   ])("is refused for %j", async (spec, path) => {
     expect(pathsOf(await rig.call("POST", "/tokens", { body: { spec } }))).toEqual([422, path]);

@@ -27,6 +27,8 @@ const fromMap = (name: string, namespace?: string) => ({
   actionSourceRef: { name, namespace },
 });
 
+const fromGit = (more = {}) => ({ actionSource: "git", git: { url: "https://git.test/ops.git", ...more } });
+
 describe("each grant opens its own fields, and no other's", () => {
   const GRANTS = ["image", "script", "arguments", "variables", "inventory", "helm", "secrets"] as const;
   test.each([
@@ -34,6 +36,7 @@ describe("each grant opens its own fields, and no other's", () => {
     ["script", script, "action"],
     ["script", { ...script, extraArgs: "--any thing" }, "action"],
     ["script", fromMap("plays"), "action"],
+    ["script", fromGit(), "action"],
     ["script", { preHook: [script] }, "preHook[0].action"],
     ["script", { postHook: [script] }, "postHook[0].action"],
     ["script", { failureHook: [script] }, "failureHook[0].action"],
@@ -166,6 +169,31 @@ describe("what an admin has allowed", () => {
       }),
       SEEDED,
     );
+  });
+});
+
+describe("a Git credential", () => {
+  const secretRef = { name: "git" };
+  const allowing = (git: unknown) =>
+    operator({ allow: { actions: [{ actionType: "playbook", action: "*", actionSource: "git", git }] } });
+
+  test("is not sent to a scripter's own address without the grant for Secrets", () => {
+    expect(refused(fromGit({ secretRef }), operator({ grants: ["script"] }))).toEqual(["git.secretRef"]);
+    expect(refused(fromGit({ secretRef }), operator({ grants: ["script", "secrets"] }))).toEqual([]);
+  });
+
+  test("is lent with the repository that an admin wrote beside it", () => {
+    const allowed = allowing(fromGit({ revision: "v*", secretRef }).git);
+    expect(refused(fromGit({ revision: "v1.2", secretRef }), allowed)).toEqual([]);
+    expect(refused(fromGit({ revision: "main", secretRef }), allowed)).toEqual(["action"]);
+    expect(refused(fromGit({ revision: "v1", secretRef, url: "https://mine.test/a" }), allowed)).toEqual(["action"]);
+  });
+
+  test("is not lent by a wildcard", () => {
+    expect(refused(fromGit(), allowing("*"))).toEqual([]);
+    expect(refused(fromGit({ secretRef: { name: "a", namespace: "theirs" } }), allowing("*"))).toEqual([
+      "git.secretRef",
+    ]);
   });
 });
 
