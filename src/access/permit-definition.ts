@@ -56,7 +56,7 @@ function changedFields(before: JsonObject = {}, after: JsonObject = {}): JsonObj
 
 function operatorFaults(caller: Caller, kind: Kind, { id: { namespace }, stored, body }: Change<unknown>): Fault[] {
   const faultsOf = (changed: JsonObject, root: string, grants: Record<string, Grant>): Fault[] =>
-    Object.entries(changed).flatMap(([key, value]) => {
+    Object.keys(changed).flatMap((key) => {
       const [path, grant] = [childPath(root, key), own(grants, key)];
       if (!grant) return [{ path, message: `needs the role admin ${describePlace(namespace)}.` }];
       return hasGrant(caller, grant, namespace) ? [] : [{ path, message: needsGrant(grant, namespace) }];
