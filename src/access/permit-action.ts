@@ -11,6 +11,7 @@ import type { Grant } from "./schema.ts";
 const GRANT_BY_TYPE: Record<Action["actionType"], Grant | undefined> = {
   playbook: undefined,
   shell: "script",
+  helm: "helm",
 };
 
 function grantFor({ actionType, actionSource = "builtin" }: Action): Grant | undefined {

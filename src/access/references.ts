@@ -9,6 +9,7 @@ const GRANT_BY_FIELD: Record<string, Grant> = {
   varsConfRef: "variables",
   actionSourceRef: "script",
   configMapRef: "helm",
+  chartRef: "helm",
 };
 
 /** Their keys are users' own, and mean nothing to the service. */

@@ -1,5 +1,6 @@
-import type { AddressSettings } from "../addresses/allow-list.ts";
 import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
+import type { KubeconfigSettings } from "../clusters/kubeconfig/read.ts";
+import type { Preview } from "../releases/preview.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { quoteWord } from "../resources/shell-words.ts";
 import { FOLDER_VARIABLES, type Folder, type LaunchFile, POD_FOLDERS } from "../runners/runner.ts";
@@ -15,10 +16,13 @@ export interface ClusterContext {
   cluster: ResourceId;
 }
 
-/** What an action type may know of the service and of the operation's other inputs. */
-export interface ActionContext extends ClusterContext {
+export interface SourceContext extends ClusterContext {
   reader: SourceReader;
-  settings: AddressSettings;
+}
+
+/** What an action type may know of the service and of the operation's other inputs. */
+export interface ActionContext extends SourceContext {
+  settings: KubeconfigSettings;
   /** The builtin playbooks that are known to be there. */
   playbooks: ReadonlySet<string>;
   /** Builtin playbooks that only a hook could supply, because the local runner's installer folder lacks them. */
@@ -69,6 +73,8 @@ export interface PlannedAction {
   secrets?: string[];
   /** The `neededBy` of each source that it followed by itself. */
   needs?: string[];
+  /** For a dry run. `isNext` says that nothing is going to change the cluster before this step. */
+  preview?: (isNext: boolean) => Promise<Preview>;
   /** It only looks at the cluster. */
   isReadOnly: boolean;
   /** It is meant to be run again with the same inputs. */
@@ -80,11 +86,15 @@ export interface StartFiles {
   secrets: string[];
 }
 
+export type StepVersions = Partial<Record<"kubeconfig" | "chart" | "values", string>>;
+
 /** Turns an action into a step. The engine knows nothing else about it. */
 export interface ActionType {
   plan(input: ActionInput, context: ActionContext): PlannedAction | Promise<PlannedAction>;
   /** Files that are fixed when an attempt takes its lane, and are no part of the digest. It reads only the store. */
-  filesAtStart?(context: ClusterContext): Promise<StartFiles>;
+  filesAtStart?(context: ClusterContext & { operationUid: string }): Promise<StartFiles>;
+  /** The versions of the sources that it follows by itself, as they are now. The spec may be a masked one. */
+  versionsOf?(spec: Action, context: SourceContext): Promise<StepVersions>;
   /** Set for a step program: what it needs on its PATH. */
   tools?: string[];
   /** It sends no reports, so an attempt's end need not wait until its output is read. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { helmMasking, helmSpecSchema } from "../releases/schema.ts";
 import { splitWords, UnclosedQuote } from "../resources/shell-words.ts";
 import { argumentsMasking } from "../secrets/mask-arguments.ts";
 import { scriptMasking } from "../secrets/masks.ts";
@@ -25,17 +26,20 @@ const argumentsSchema = z
 
 /** What the main action and every hook have in common. */
 export const actionFields = {
-  actionType: z.enum(["playbook", "shell"]),
+  actionType: z.enum(["playbook", "shell", "helm"]),
   action: textSchema
     .refine((text) => text.trim() !== "", "must not be empty.")
     .optional()
-    .meta({ description: "A playbook's name, bash text, a key of the ConfigMap, or a file of the repository." }),
+    .meta({
+      description: "A playbook's name, bash text, a key of the ConfigMap, a file of the repository, or a Helm action.",
+    }),
   actionSource: z.enum(["builtin", "configmap", "git"]).optional(),
   actionSourceRef: referenceSchema.optional(),
   git: gitSourceSchema.optional(),
   extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
+  helm: helmSpecSchema.optional(),
 };
 
 export type Action = z.infer<z.ZodObject<typeof actionFields>>;
 
-export const actionMaskings = { action: scriptMasking, extraArgs: argumentsMasking };
+export const actionMaskings = { action: scriptMasking, extraArgs: argumentsMasking, helm: helmMasking };

@@ -1,12 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../resources/json.ts";
+import { addPair, readReference, readValue } from "./flag-values.ts";
 import { collect, parseSeconds, timeFrom, wholeNumberFrom } from "./flags.ts";
 import { type GitFlags, gitOptions, withRepository } from "./git-flags.ts";
+import { type HelmFlags, helmActionFrom, helmOptions } from "./helm-flags.ts";
 import { bareName } from "./kinds.ts";
 import { documentsIn, readTextFile } from "./manifests.ts";
 
-export interface OperationFlags extends GitFlags {
+export interface OperationFlags extends GitFlags, HelmFlags {
   cluster?: string;
   playbook?: string;
   shell?: string;
@@ -62,16 +64,17 @@ export function operationOptions(): Option[] {
     new Option("--retry-backoff <duration>", "the pause before such an attempt").argParser(parseSeconds),
     new Option("--retry-from <where>", "where such an attempt starts").choices(["start", "failedStep"]),
   ];
-  return options.map((option) => option.helpGroup("The operation:"));
+  return [...options.map((option) => option.helpGroup("The operation:")), ...helmOptions()];
 }
 
 export async function requestFrom(command: Command): Promise<OperationRequest> {
   const flags = command.opts<OperationFlags>();
   const { cluster, retries, retryBackoff, retryFrom } = flags;
   const extraArgs = wordsAfterDashes(command);
-  const action = flags.playbook ?? flags.shell;
+  const release = await helmActionFrom(flags);
+  const action = flags.playbook ?? flags.shell ?? flags.helm;
   if (cluster === undefined) throw new Error("Name the cluster with --cluster.");
-  if (action === undefined) throw new Error("Say what to run, with --playbook or --shell.");
+  if (action === undefined) throw new Error("Say what to run, with --playbook, --shell or --helm.");
   if (retries === undefined && (retryBackoff ?? retryFrom) !== undefined) {
     throw new Error("--retry-backoff and --retry-from need --retries.");
   }
@@ -82,6 +85,7 @@ export async function requestFrom(command: Command): Promise<OperationRequest> {
       image: flags.image,
       actionType: flags.playbook === undefined ? "shell" : "playbook",
       action,
+      ...release,
       ...sourceFields(flags.fromConfigmap),
       extraArgs: extraArgs.length > 0 ? extraArgs : undefined,
       vars: await variablesFrom(flags),
@@ -105,7 +109,7 @@ function wordsAfterDashes({ args }: Command): string[] {
 
 async function variablesFrom(flags: OperationFlags): Promise<Record<string, unknown> | undefined> {
   if (!flags.var && flags.varsFile === undefined) return undefined;
-  const typed = Object.entries(flags.var ?? {}).map(([key, text]) => [key, readValue(key, text)] as const);
+  const typed = Object.entries(flags.var ?? {}).map(([key, text]) => [key, readValue(`--var ${key}`, text)] as const);
   return { ...(flags.varsFile !== undefined && (await readVariables(flags.varsFile))), ...Object.fromEntries(typed) };
 }
 
@@ -114,23 +118,6 @@ async function readVariables(path: string): Promise<Record<string, unknown>> {
   const [first = {}, ...others] = await documentsIn(file);
   if (isObject(first) && others.length === 0) return first;
   throw new Error(`${file.name} must hold one mapping of variables.`);
-}
-
-/** A number that would not be written back the same, such as the version 1.30, stays text. */
-function readValue(key: string, text: string): unknown {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === "number" && String(value) !== text ? text : value;
-  } catch {
-    if (/^(\{\s*"|\[\s*["{[])/.test(text)) throw new Error(`--var ${key} starts like JSON, but is not valid JSON.`);
-    return text;
-  }
-}
-
-function addPair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const at = text.indexOf("=");
-  if (at < 1) throw new InvalidArgumentError("It must be KEY=VALUE.");
-  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
 export function addHook(text: string, earlier: Hook[] = []): Hook[] {
@@ -146,9 +133,4 @@ export function addHook(text: string, earlier: Hook[] = []): Hook[] {
 
 function sourceFields(reference: Reference | undefined): Pick<Hook, "actionSource" | "actionSourceRef"> {
   return reference ? { actionSource: "configmap", actionSourceRef: reference } : {};
-}
-
-function readReference(text: string): Reference {
-  const slash = text.indexOf("/");
-  return slash === -1 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
 }

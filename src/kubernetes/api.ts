@@ -99,7 +99,7 @@ class Patience {
 export class KubernetesApi {
   readonly defaultNamespace: string;
   readonly #login: Login;
-  readonly #server: string;
+  readonly server: string;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
 
@@ -115,8 +115,8 @@ export class KubernetesApi {
 
   constructor(login: Login) {
     this.#login = login;
-    this.#server = login.server.replace(/\/+$/, "");
-    this.#transport = this.#server.startsWith("http:") ? http : https;
+    this.server = login.server.replace(/\/+$/, "");
+    this.#transport = this.server.startsWith("http:") ? http : https;
     this.#agent = new this.#transport.Agent({ keepAlive: true, maxFreeSockets: 16, timeout: 30_000 });
     this.defaultNamespace = login.defaultNamespace;
   }
@@ -181,7 +181,7 @@ export class KubernetesApi {
   }
 
   async #send(call: Call, signal: AbortSignal): Promise<IncomingMessage> {
-    const url = new URL(this.#server + call.path);
+    const url = new URL(this.server + call.path);
     for (const [key, value] of Object.entries(call.query ?? {})) {
       if (value !== undefined) url.searchParams.set(key, String(value));
     }

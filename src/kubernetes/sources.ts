@@ -8,7 +8,7 @@ type Kind = "ConfigMap" | "Secret";
 
 export interface KubernetesSources {
   readonly namespaces: readonly string[];
-  read(kind: Kind, namespace: string, name: string): Promise<Record<string, string> | undefined>;
+  read(kind: Kind, namespace: string, name: string, part?: "binaryData"): Promise<Record<string, string> | undefined>;
 }
 
 const PLURALS: Record<Kind, string> = { ConfigMap: "configmaps", Secret: "secrets" };
@@ -22,11 +22,12 @@ function decode(data: Record<string, string> = {}): Record<string, string> {
 export function kubernetesSources(api: KubernetesApi, namespaces: string[]): KubernetesSources {
   return {
     namespaces,
-    async read(kind, namespace, name): Promise<Record<string, string> | undefined> {
+    async read(kind, namespace, name, part): Promise<Record<string, string> | undefined> {
       if (!namespaces.includes(namespace)) return undefined;
       const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/${PLURALS[kind]}/${encodeURIComponent(name)}`;
       try {
         const found = await api.request<Wire<V1ConfigMap>>({ path, timeoutMs: TIMEOUT_MS });
+        if (part) return found.binaryData ?? {};
         return kind === "Secret" ? decode(found.data) : { ...decode(found.binaryData), ...found.data };
       } catch (error) {
         if (hasStatus(error, 404)) return undefined;

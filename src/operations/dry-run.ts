@@ -5,6 +5,7 @@ import { changesBetween } from "./inputs.ts";
 import { lastSuccessIn, readLaneState } from "./lane.ts";
 import { diffSinceSuccess } from "./last-inputs.ts";
 import { plan } from "./plan.ts";
+import { previewSteps } from "./preview-steps.ts";
 import { clusterOf, operations } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
 import type { DryRun } from "./status.ts";
@@ -42,6 +43,7 @@ export async function describeSubmission(
   const findings = outcome === "created" ? planned.review.findings : [];
   const reached = new Set(reach.flatMap((hosts) => hosts ?? []));
   const context = { store: engine.store, tx, cluster: clusterOf(head) };
+  const previews = outcome === "created" ? await previewSteps(engine, tx, head, planned) : undefined;
   return {
     kind: "Plan",
     name: outcome === "unchanged" ? head.metadata.name : request.metadata.name,
@@ -56,10 +58,11 @@ export async function describeSubmission(
       action: title,
       command,
       hosts: reach[index],
+      release: previews?.releases[index],
     })),
     hosts: reach.some(Boolean) ? planned.hosts.filter((host) => reached.has(host)) : planned.hosts,
     findings,
-    warnings: [...new Set([...warnings, ...planned.warnings])],
+    warnings: [...new Set([...warnings, ...planned.warnings, ...(previews?.warnings ?? [])])],
     lastSuccess: lastSuccess?.name,
     changes: lastSuccess ? changesBetween(lastSuccess.inputs, planned.inputs) : [],
     diff: lastSuccess && planned.scope === "cluster" ? await diffSinceSuccess(context, planned.definition) : [],

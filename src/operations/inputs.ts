@@ -13,6 +13,7 @@ import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
 import { INPUT_NAMES, type InputVersions } from "./record.ts";
 import type { Hook, OperationSpec } from "./spec.ts";
+import { stepVersionsOf } from "./step-versions.ts";
 
 export interface SpecStep {
   stage: Stage;
@@ -131,6 +132,10 @@ export async function resolveInputs(
     credentials: joined(credentials, ansibleVault, kubeanVault),
     hooks: hookVersions.length > 0 ? engine.store.hash(hookVersions.join()) : undefined,
     image,
+    ...(await stepVersionsOf(
+      stepsOf(spec).map(({ action }) => action),
+      { store: engine.store, tx, reader, cluster: cluster.metadata },
+    )),
   };
   const vaults = { ansibleVault, kubeanVault };
   return { inventory, inventoryFiles, variables, credentials, ...vaults, contents, image, versions, faults };

@@ -10,7 +10,16 @@ import type { Transaction } from "../store/transaction.ts";
 import type { OperationSpec, RetryRequest } from "./spec.ts";
 import type { AttemptStatus, StepStatus } from "./status.ts";
 
-export const INPUT_NAMES = ["inventory", "variables", "hooks", "credentials", "image"] as const;
+export const INPUT_NAMES = [
+  "inventory",
+  "variables",
+  "hooks",
+  "credentials",
+  "image",
+  "kubeconfig",
+  "chart",
+  "values",
+] as const;
 
 /** A hash of each input that lives outside the spec. */
 export type InputVersions = Partial<Record<(typeof INPUT_NAMES)[number], string>>;

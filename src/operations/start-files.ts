@@ -10,7 +10,10 @@ export async function withStartFiles(store: Store, tx: Transaction, record: Oper
   const { attempt, texts } = record.state;
   const types = Object.entries(ACTION_TYPES).filter(([name]) => attempt.steps.some((step) => step.actionType === name));
   const given = await Promise.all(
-    types.flatMap(([, type]) => type.filesAtStart?.({ store, tx, cluster: clusterOf(record) }) ?? []),
+    types.flatMap(
+      ([, type]) =>
+        type.filesAtStart?.({ store, tx, cluster: clusterOf(record), operationUid: record.metadata.uid }) ?? [],
+    ),
   );
   const files = new Map(given.flatMap((part) => part.files).map((file) => [`${file.folder}/${file.name}`, file]));
   if (files.size === 0) return record;

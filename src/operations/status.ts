@@ -3,6 +3,7 @@ import { actorSchema } from "../access/schema.ts";
 import { HOST_COUNTS, HOST_STATES, hostResultSchema } from "../actions/reports/hosts.ts";
 import { stepProgressSchema, taskTimeSchema } from "../actions/reports/progress.ts";
 import { findingSchema } from "../guards/finding.ts";
+import { releasePlanSchema } from "../releases/schema.ts";
 import { metadataSchema, timeSchema } from "../resources/envelope.ts";
 import { PHASES } from "../resources/phases.ts";
 import { STAGES } from "../runners/runner.ts";
@@ -101,6 +102,7 @@ export const dryRunSchema = z
         action: z.string(),
         command: z.string(),
         hosts: z.array(z.string()).optional().meta({ description: "Those that it reaches. Not known for a script." }),
+        release: releasePlanSchema.optional(),
       }),
     ),
     hosts: z.array(z.string()).meta({ description: "Those that its steps reach. For scripts alone, all." }),

@@ -212,9 +212,8 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
 
 async function freeName(tx: Transaction, { namespace, metadata, spec }: ReadRequest): Promise<ResourceId> {
   const isFileName = spec.actionType === "playbook" || (spec.actionSource ?? "builtin") !== "builtin";
-  const stem = (isFileName ? (spec.action ?? "").replace(/\.\w+$/, "") : spec.actionType)
-    .toLowerCase()
-    .match(/[a-z0-9]+/g);
+  const other = spec.helm ? `${spec.action} ${spec.helm.release}` : spec.actionType;
+  const stem = (isFileName ? (spec.action ?? "").replace(/\.\w+$/, "") : other).toLowerCase().match(/[a-z0-9]+/g);
   const prefix = metadata.generateName ?? `${[spec.cluster, ...(stem ?? []).slice(0, 4)].join("-").slice(0, 200)}-`;
   for (;;) {
     const id = { namespace, name: prefix + randomBytes(4).toString("hex") };

@@ -5,6 +5,8 @@ export const LIMITS = {
   bodyBytes: 8 * MEBIBYTE,
   /** All that one attempt is given: inventory, variables, hooks and keys. */
   inputBytes: 8 * MEBIBYTE,
+  chartBytes: 4 * MEBIBYTE,
+  chartIndexBytes: 100 * MEBIBYTE,
   nesting: 64,
   /** Values in one text, with its YAML aliases expanded. */
   values: 1_000_000,

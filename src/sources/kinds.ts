@@ -10,6 +10,7 @@ type Texts = Record<string, string>;
 /** The hash of each key's text, so that a change shows without reading the data. */
 export interface SourceState {
   hashes: Texts;
+  binaryHashes?: Texts;
 }
 
 export interface SourceBody {
@@ -46,7 +47,10 @@ export const configMaps: Definition<ConfigMapRequest, SourceState, SourceBody> =
     return checkImmutable({ data: unmasked, binaryData, immutable }, stored, faults);
   },
   mask: (body) => ({ ...body, data: configMapMasking.mask(body.data) }),
-  summarize: (body, hash) => ({ hashes: mapValues(body.data, hash) }),
+  summarize: (body, hash) => ({
+    hashes: mapValues(body.data, hash),
+    binaryHashes: body.binaryData && mapValues(body.binaryData, hash),
+  }),
 };
 
 export function decodeSecretValue(base64: string): string {

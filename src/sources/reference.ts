@@ -46,6 +46,11 @@ export interface VaultSecrets {
 export interface OutsideSources {
   readonly namespaces: readonly string[];
   /** Returns the values by key, a Secret's decoded. Throws a 503 Problem when Kubernetes cannot say. */
-  read(kind: SourceKind, namespace: string, name: string): Promise<Record<string, string> | undefined>;
+  read(
+    kind: SourceKind,
+    namespace: string,
+    name: string,
+    part?: "binaryData",
+  ): Promise<Record<string, string> | undefined>;
   vault?: VaultSecrets;
 }

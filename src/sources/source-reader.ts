@@ -55,14 +55,20 @@ export class SourceReader {
     return found.get(key) ?? { unresolved: `${found.label} has no key "${key}".${didYouMean(key, found.keys)}` };
   }
 
-  async open(kind: SourceKind, reference: Reference, owner: ResourceId): Promise<Opened | Unresolved> {
+  /** The values of a ConfigMap's `binaryData` load as base64. */
+  async open(
+    kind: SourceKind,
+    reference: Reference,
+    owner: ResourceId,
+    part?: "binaryData",
+  ): Promise<Opened | Unresolved> {
     if (reference.source === "vault") return this.#openInVault(kind, reference, owner);
     const id = { namespace: reference.namespace ?? owner.namespace, name: reference.name };
     const definition = kind === "Secret" ? secrets : configMaps;
     const asksKubernetes = reference.source !== "service" && this.#outside.namespaces.includes(id.namespace);
     const [stored, outside] = await Promise.all([
       reference.source === "kubernetes" ? undefined : this.#tx.read(definition, id),
-      asksKubernetes ? this.#outside.read(kind, id.namespace, id.name) : undefined,
+      asksKubernetes ? this.#outside.read(kind, id.namespace, id.name, part) : undefined,
     ]);
     const label = `${kind} "${formatId(id)}"`;
     if (stored && outside) {
@@ -73,9 +79,9 @@ export class SourceReader {
     }
     if (!stored) return { unresolved: `There is no ${label} ${this.#searched(reference, asksKubernetes)}.` };
 
-    return opened(label, stored.state.hashes, (key, hash) => {
+    return opened(label, (part ? stored.state.binaryHashes : stored.state.hashes) ?? {}, (key, hash) => {
       const load = async (): Promise<string> => {
-        const value = (await this.#tx.readBody(definition, id)).data[key] ?? "";
+        const value = (await this.#tx.readBody(definition, id))[part ?? "data"]?.[key] ?? "";
         return kind === "Secret" ? decodeSecretValue(value) : value;
       };
       return { ...storableSource(hash, load), neededBy: keys.neededBy(definition.plural, id) };

@@ -54,7 +54,7 @@ describe("run", () => {
 
   it.each([
     ["run -c a --shell echo hello", '"hello" belongs to no flag'],
-    ["run -c a", "--playbook or --shell"],
+    ["run -c a", "Say what to run, with --playbook, --shell"],
     ["run --shell true", "--cluster"],
     ["run -c a --shell true --pre-hook drain.sh", "playbook:NAME"],
     ["run -c a --shell true --deadline soon", "a duration such as"],

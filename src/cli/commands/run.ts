@@ -19,9 +19,11 @@ export function addRun(program: Command): void {
     "Run bash text, and print its log": "run -c edge-1 --shell 'echo \"$CLUSTER_NAME\"' --follow",
     "Upgrade, after a script from the ConfigMap hooks":
       "run -c edge-1 --playbook upgrade-cluster.yml -e kube_version=1.33.1 --pre-hook shell@hooks:backup.sh",
+    "Install a chart, and wait until its workloads are ready":
+      "run -c edge-1 --helm install --release shop/web --repo https://charts.example --chart web --set replicas=2 --wait",
   })
     .description("submit one operation, given by flags")
-    .usage("--cluster <name> (--playbook <name> | --shell <text>) [options] [-- args...]")
+    .usage("--cluster <name> (--playbook <name> | --shell <text> | --helm <action>) [options] [-- args...]")
     .argument("[args...]", "extra arguments for the action, after --")
     .option("--wait", "show the steps as they pass, and exit 0 only if it succeeds")
     .option("--follow", "as --wait, but print the log")

@@ -9,12 +9,14 @@ export function describePlan(plan: DryRun): string {
     plan.outcome === "unchanged" && "Nothing would run: it repeats an earlier operation.",
     `Cluster: ${plan.cluster}`,
     plan.image && `Image: ${plan.image}`,
-    describeHosts(hosts),
+    plan.steps.some(({ actionType }) => actionType !== "helm") && describeHosts(hosts),
     lastSuccess && `Changed since ${lastSuccess} succeeded: ${changes.join(", ") || "nothing"}`,
     ...plan.diff.map(({ file, patch, note }) => indent(`${file}:\n${indent(note ?? patch.trimEnd())}`)),
     "Steps:",
-    ...plan.steps.map(({ stage, actionType, command, hosts: reached }, index) => {
-      const details = reached ? `${command}\n${describeHosts(reached)}` : command;
+    ...plan.steps.map(({ stage, actionType, command, hosts: reached, release }, index) => {
+      const details = [command, reached && describeHosts(reached), release && describeRelease(release)]
+        .filter(Boolean)
+        .join("\n");
       return indent(`${index + 1}. ${stage} (${actionType})\n${indent(details, 3)}`);
     }),
     plan.findings.length > 0 && "Findings:",
@@ -26,6 +28,21 @@ export function describePlan(plan: DryRun): string {
 function describeHosts(hosts: string[]): string {
   const more = hosts.length > MOST_HOSTS ? `, and ${hosts.length - MOST_HOSTS} more` : "";
   return `Hosts (${hosts.length}): ${hosts.slice(0, MOST_HOSTS).join(", ") || "none"}${more}`;
+}
+
+function describeRelease({
+  liveRevision,
+  targetRevision,
+  objects,
+  diff,
+}: NonNullable<DryRun["steps"][number]["release"]>): string {
+  if (!objects) return "";
+  const counts = (["Added", "Changed", "Removed"] as const).map(
+    (change) => `${objects.filter((object) => object.change === change).length} ${change.toLowerCase()}`,
+  );
+  const from = liveRevision ? ` since revision ${liveRevision}` : "";
+  const to = targetRevision ? `, back to revision ${targetRevision}` : "";
+  return `Objects${from}${to}: ${counts.join(", ")}\n${diff ?? ""}`.trimEnd();
 }
 
 function describeFinding({ code, severity, acknowledged, path, message }: Finding): string {

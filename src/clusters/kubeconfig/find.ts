@@ -11,9 +11,6 @@ import { connectTo } from "./client.ts";
 import { keptKubeconfigs, keptKubeconfigText } from "./kept.ts";
 import { type KubeconfigSettings, readKubeconfig } from "./read.ts";
 
-/** Its name in an attempt's auth folder. */
-export const KUBECONFIG_FILE = "kubeconfig";
-
 export const NO_KUBECONFIG = "has no kubeconfig. Set its kubeconfRef, or run kubeconfig.yml on it.";
 
 export interface FoundKubeconfig extends Source {

@@ -16,6 +16,13 @@ function withoutTimes(tags: Tags): Tags {
   return tags.filter((tag) => !isText(tag));
 }
 
+export const KUBERNETES_YAML = {
+  version: "1.1",
+  uniqueKeys: false,
+  customTags: withoutTimes,
+  logLevel: "silent",
+} as const;
+
 function objectsIn(value: unknown): KubernetesObject[] {
   if (!isObject(value) || typeof value.kind !== "string" || typeof value.apiVersion !== "string") return [];
   if (value.kind.endsWith("List") && Array.isArray(value.items)) return value.items.flatMap(objectsIn);
@@ -24,6 +31,5 @@ function objectsIn(value: unknown): KubernetesObject[] {
 
 /** The objects of a rendered chart, in its order. */
 export function objectsOf(manifest: string): KubernetesObject[] {
-  const options = { version: "1.1", uniqueKeys: false, customTags: withoutTimes, logLevel: "silent" } as const;
-  return parseAllDocuments(manifest, options).flatMap((document) => objectsIn(document.toJS()));
+  return parseAllDocuments(manifest, KUBERNETES_YAML).flatMap((document) => objectsIn(document.toJS()));
 }

@@ -18,6 +18,8 @@ export interface StoredRelease extends ReleaseId {
   chart?: { metadata?: { name?: string; version?: string; appVersion?: string } };
   config?: JsonObject | null;
   manifest?: string;
+  /** Helm 4 writes "ssa" if it applied on the server. */
+  apply_method?: string;
 }
 
 /** What the labels of a revision's Secret say. */

@@ -1,0 +1,49 @@
+import { type Chart, readChart } from "../../releases/charts/archive.ts";
+import type { RepositoryAccess } from "../../releases/charts/download.ts";
+import { ChartFault } from "../../releases/charts/fault.ts";
+import { pullChart } from "../../releases/charts/pull.ts";
+import { requireAllowedLinks } from "../../releases/charts/schema-links.ts";
+import { fitsVersion, isExactVersion } from "../../releases/charts/versions.ts";
+import type { HelmAction, HelmSpec } from "../../releases/schema.ts";
+import { withUnixLines } from "../../resources/text.ts";
+import type { Source } from "../../sources/source.ts";
+import type { ActionContext } from "../action-type.ts";
+import { isAddress } from "./fields.ts";
+
+/** The service fetches a chart, so its bytes are frozen, and the login never reaches a step. Throws a `ChartFault`. */
+export async function chartOf(
+  action: HelmAction,
+  helm: HelmSpec,
+  archive: Source | undefined,
+  context: ActionContext,
+): Promise<Chart | undefined> {
+  const { chart: name, version } = helm;
+  // For configure, the newest version is not what is meant: the release's own is.
+  const isFetched = (helm.repository ?? isAddress(name)) && (action !== "configure" || isExactVersion(version));
+  let chart: Chart | undefined;
+  if (archive) chart = await readChart(Buffer.from(await archive.load(), "base64"));
+  else if (name && isFetched) chart = await pullChart(await accessOf(helm, context), { ...helm, chart: name });
+  if (!chart) return undefined;
+  if (version !== undefined && !fitsVersion(chart.version, version)) {
+    throw new ChartFault("version", `is ${version}, but the archive holds ${chart.name} ${chart.version}.`);
+  }
+  await requireAllowedLinks(context.settings, chart.schemas);
+  return chart;
+}
+
+async function accessOf(
+  { secretRef }: HelmSpec,
+  { reader, cluster, settings }: ActionContext,
+): Promise<RepositoryAccess> {
+  if (!secretRef) return { settings };
+  const secret = await reader.open("Secret", secretRef, cluster);
+  if ("unresolved" in secret) throw new ChartFault("secretRef", secret.unresolved);
+  const [username, password, ca] = await Promise.all(
+    ["username", "password", "ca.crt"].map(async (key) => {
+      const text = await secret.get(key)?.load();
+      return text && withUnixLines(text).replace(/\n+$/, "");
+    }),
+  );
+  if (username ?? password ?? ca) return { settings, username, password, ca };
+  throw new ChartFault("secretRef", `${secret.label} has none of the keys username, password and ca.crt.`);
+}

@@ -1,0 +1,168 @@
+import { clusters } from "../../clusters/kind.ts";
+import { KubeconfigRefused, readKubeconfig } from "../../clusters/kubeconfig/read.ts";
+import type { Chart } from "../../releases/charts/archive.ts";
+import { ChartFault } from "../../releases/charts/fault.ts";
+import { type ReleaseJob } from "../../releases/job.ts";
+import { preview } from "../../releases/preview.ts";
+import type { ReleaseOptions } from "../../releases/request.ts";
+import type { HelmAction, HelmSpec } from "../../releases/schema.ts";
+import { combineValues, readLayer, UnreadableValues, type ValuesLayer } from "../../releases/values.ts";
+import { canonicalJson } from "../../resources/json.ts";
+import { joinWords } from "../../resources/shell-words.ts";
+import type { ActionContext, ActionInput, PlannedAction } from "../action-type.ts";
+import { programStep } from "../program-step.ts";
+import { releaseScope } from "../scope.ts";
+import { ownerOf } from "./author.ts";
+import { chartOf } from "./chart.ts";
+import { actionFaults, chartFaults, helmActionOf, isAddress, usedFields } from "./fields.ts";
+import { filesOf } from "./files.ts";
+import { type FoundLayer, findSources, type HelmSources } from "./sources.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 300;
+const NO_KUBECONFIG = "has no kubeconfig yet. The Helm step fails unless kubeconfig.yml has left one by its turn.";
+
+type Faults = PlannedAction["faults"];
+
+export async function planHelm(input: ActionInput, context: ActionContext): Promise<PlannedAction> {
+  const action = helmActionOf(input.action);
+  const faults = actionFaults(input);
+  const plain = { faults, warnings: [], isReadOnly: false, recurs: false };
+  if (!action || !input.spec.helm) return { ...plain, script: "", command: "", files: [], scope: "cluster" };
+
+  const { helm, unused } = usedFields(action, input.spec.helm);
+  const misfits = chartFaults(action, helm);
+  const sources = await findSources(helm, context);
+  faults.push(...misfits, ...sources.faults, ...(await absentKubeconfigFaults(sources, context)));
+  const [chart, kubeconfig, layers] = await Promise.all([
+    misfits.length > 0 ? undefined : chartOf(action, helm, sources.archive, context).catch(noting(faults)),
+    sources.kubeconfig
+      ?.load()
+      .then((text) => readKubeconfig(text, context.settings))
+      .catch(noting(faults)),
+    readLayers(sources.layers, faults),
+  ]);
+
+  const options = optionsOf(action, helm, context);
+  const identity = identityOf(options, helm, chart, sources);
+  const given = await filesOf(input.index, sources, chart);
+  const job: ReleaseJob = {
+    ...options,
+    ...given.names,
+    index: input.index,
+    inputs: context.store.hash(canonicalJson(identity)).slice(0, 16),
+    values: helm.values,
+    dropEmptyValues: helm.dropEmptyValues,
+  };
+  const { script, files } = programStep("helm", input.index, job);
+  const { namespace, name } = options.release;
+  return {
+    ...plain,
+    script,
+    files: [...files, ...given.files],
+    secrets: given.secrets,
+    command: commandOf(options, chart),
+    title: `${action} ${namespace}/${name}`,
+    scope: releaseScope(namespace, name),
+    identity,
+    pinned: chart && !sources.archive ? { helm: { ...input.spec.helm, version: chart.version } } : undefined,
+    needs: [sources.kubeconfig, sources.archive, ...sources.layers.map(({ source }) => source)].flatMap(
+      (source) => source?.neededBy ?? [],
+    ),
+    warnings: [
+      ...(unused.length > 0 ? [`${action} has no use for helm.${unused.join(", helm.")}.`] : []),
+      ...(sources.kubeconfig ? [] : [`Cluster "${context.cluster.name}" ${NO_KUBECONFIG}`]),
+    ],
+    preview(isNext) {
+      const author = { owner: ownerOf(context), step: "dry-run", inputs: job.inputs };
+      const values = combineValues(layers, helm.values, helm.dropEmptyValues);
+      return preview({ ...options, author, chart, values }, kubeconfig, isNext);
+    },
+  };
+}
+
+/** With hosts, an earlier operation or step may yet leave one. */
+async function absentKubeconfigFaults(sources: HelmSources, { tx, cluster }: ActionContext): Promise<Faults> {
+  const state = (await tx.read(clusters, cluster))?.state;
+  if (sources.kubeconfig || !state || (state.kubeconfRef ?? state.inventoryHash ?? state.hostsConfRef)) return [];
+  return [{ field: "helm", message: `needs a kubeconfig. Set kubeconfRef on the cluster "${cluster.name}".` }];
+}
+
+function noting(faults: Faults): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof ChartFault) faults.push({ field: `helm.${error.field}`, message: error.message });
+    else if (error instanceof KubeconfigRefused) faults.push({ field: "helm", message: error.message });
+    else throw error;
+  };
+}
+
+async function readLayers(found: FoundLayer[], faults: Faults): Promise<ValuesLayer[]> {
+  const layers: ValuesLayer[] = [];
+  for (const { field, source, ...rest } of found) {
+    const layer = { ...rest, text: await source.load() };
+    try {
+      readLayer(layer);
+      layers.push(layer);
+    } catch (error) {
+      if (!(error instanceof UnreadableValues)) throw error;
+      faults.push({ field, message: `cannot be read: ${error.message}` });
+    }
+  }
+  return layers;
+}
+
+function optionsOf(action: HelmAction, helm: HelmSpec, { settings }: ActionContext): ReleaseOptions {
+  const name = isAddress(helm.chart) || helm.chartRef ? undefined : helm.chart?.split("/").at(-1);
+  return {
+    action,
+    release: { namespace: helm.namespace ?? "default", name: helm.release },
+    revision: helm.revision,
+    expects: action === "configure" ? { name, version: helm.version } : undefined,
+    installIfMissing: helm.installIfMissing || undefined,
+    createNamespace: helm.createNamespace || undefined,
+    rollbackOnFailure: helm.rollbackOnFailure || undefined,
+    timeoutSeconds: helm.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
+    settings: { allowedAddresses: settings.allowedAddresses, trustKubeconfigs: settings.trustKubeconfigs },
+  };
+}
+
+/** The chart counts by its bytes, wherever it came from and however its version was spelt. */
+function identityOf(
+  options: ReleaseOptions,
+  helm: HelmSpec,
+  chart: Chart | undefined,
+  { layers }: HelmSources,
+): object {
+  return {
+    ...options,
+    timeoutSeconds: undefined,
+    settings: undefined,
+    chart: chart?.sha256,
+    values: helm.values ?? {},
+    layers: layers.map(({ source, targetPath }) => [source.version, targetPath]),
+    dropEmptyValues: helm.dropEmptyValues || undefined,
+  };
+}
+
+/** What a person would type for the same end. */
+function commandOf({ action, release, revision, ...options }: ReleaseOptions, chart: Chart | undefined): string {
+  const verb = { configure: "upgrade", purge: "uninstall" }[action as string] ?? action;
+  const flags = {
+    "--keep-history": action === "uninstall",
+    "--install": verb === "upgrade" && options.installIfMissing,
+    "--reset-values": verb === "upgrade",
+    "--create-namespace": options.createNamespace,
+    "--rollback-on-failure": options.rollbackOnFailure,
+  };
+  const what = { configure: ["SAME-CHART"], rollback: [String(revision ?? "LAST-GOOD-REVISION")] }[action as string];
+  const words = ["helm", verb, release.name, ...(chart ? [chart.name, "--version", chart.version] : (what ?? []))];
+  const set = Object.entries(flags).flatMap(([flag, isSet]) => (isSet ? [flag] : []));
+  return joinWords([
+    ...words,
+    "--namespace",
+    release.namespace,
+    ...set,
+    "--wait",
+    "--timeout",
+    `${options.timeoutSeconds}s`,
+  ]);
+}

@@ -1,0 +1,9 @@
+/** Why a chart cannot be had, as a fault of one field of `spec.helm`. */
+export class ChartFault extends Error {
+  readonly field: string;
+
+  constructor(field: "chart" | "repository" | "version" | "secretRef", message: string) {
+    super(message);
+    this.field = field;
+  }
+}

@@ -1,0 +1,29 @@
+import type { JsonObject } from "../resources/json.ts";
+import type { ReleaseOptions } from "./request.ts";
+import type { ValuesLayer } from "./values.ts";
+
+/** The kept one, in the auth folder. An earlier step may write it. */
+export const KUBECONFIG_FILE = "kubeconfig";
+
+/** In the conf folder. An operation has no uid yet when it is planned. */
+export const AUTHOR_FILE = "clusterops-author.json";
+
+export interface AuthorFile {
+  owner: string;
+  operation: string;
+}
+
+/** What the Helm program is given. */
+export interface ReleaseJob extends ReleaseOptions {
+  index: number;
+  /** A hash of what it applies. */
+  inputs: string;
+  /** In the auth folder. */
+  kubeconfigFile: string;
+  /** In the conf folder, as base64. */
+  chartFile?: string;
+  /** Their files are in the auth folder. */
+  layers: (Omit<ValuesLayer, "text"> & { file: string })[];
+  values?: JsonObject;
+  dropEmptyValues?: boolean;
+}
