@@ -9,3 +9,4 @@ export const hasVault = findOnPath("vault").length > 0;
 export const hasPython = findOnPath("python3").length > 0;
 export const hasGit = ["git", "ssh", "ssh-keygen"].every((name) => findOnPath(name).length > 0);
 export const hasRegistry = findOnPath("docker-registry").length > 0;
+export const hasSshKeygen = findOnPath("ssh-keygen").length > 0;

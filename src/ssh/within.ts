@@ -1,0 +1,17 @@
+/** Throws `late` when the time is up, without waiting for `work`, whose signal then tells it to let go. */
+export function within<Result>(
+  seconds: number,
+  late: Error,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const stop = new AbortController();
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      reject(late);
+      stop.abort(late);
+    }, seconds * 1000);
+    void work(stop.signal)
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
