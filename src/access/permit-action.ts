@@ -12,6 +12,8 @@ const GRANT_BY_TYPE: Record<Action["actionType"], Grant | undefined> = {
   playbook: undefined,
   shell: "script",
   helm: "helm",
+  ssh: "script",
+  hostCheck: undefined,
 };
 
 function grantFor({ actionType, actionSource = "builtin" }: Action): Grant | undefined {

@@ -31,7 +31,10 @@ export interface ActionContext extends SourceContext {
   inventoryFile?: string;
   variableFiles: string[];
   keyFile?: string;
+  passphraseFile?: string;
   vaultPasswordFile?: string;
+  /** It changes with the SSH key. */
+  credentialsVersion?: string;
   /** Unmasked, under the cluster's and the operation's variables. A missing or faulty one has no hosts. */
   inventory: ResolvedInventory;
   /** The same with all that was encrypted opened. It is for logging in, and nothing of it may reach a message. */

@@ -5,6 +5,7 @@ import { argumentsMasking } from "../secrets/mask-arguments.ts";
 import { scriptMasking } from "../secrets/masks.ts";
 import { gitSourceSchema } from "../sources/git/schema.ts";
 import { referenceSchema } from "../sources/reference.ts";
+import { hostCheckSchema, sshSchema } from "./ssh/schema.ts";
 
 const MOST_CHARACTERS = 256 * 1024;
 
@@ -26,7 +27,7 @@ const argumentsSchema = z
 
 /** What the main action and every hook have in common. */
 export const actionFields = {
-  actionType: z.enum(["playbook", "shell", "helm"]),
+  actionType: z.enum(["playbook", "shell", "ssh", "hostCheck", "helm"]),
   action: textSchema
     .refine((text) => text.trim() !== "", "must not be empty.")
     .optional()
@@ -37,6 +38,8 @@ export const actionFields = {
   actionSourceRef: referenceSchema.optional(),
   git: gitSourceSchema.optional(),
   extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
+  ssh: sshSchema.optional(),
+  hostCheck: hostCheckSchema.optional(),
   helm: helmSpecSchema.optional(),
 };
 

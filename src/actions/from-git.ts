@@ -88,7 +88,6 @@ function asPlaybook(script: string, home: string): string {
 cd ${home}
 if [[ -f ansible.cfg ]]; then
   export ANSIBLE_CONFIG=$PWD/ansible.cfg
-  export ANSIBLE_SSH_COMMON_ARGS=\${ANSIBLE_SSH_COMMON_ARGS:--o StrictHostKeyChecking=accept-new}
 elif [[ -d roles ]]; then
   export ANSIBLE_ROLES_PATH=$PWD/roles:\${ANSIBLE_ROLES_PATH:-$INSTALLER_DIR/roles}
 fi

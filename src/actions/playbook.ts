@@ -13,17 +13,11 @@ import { reportedRun } from "./ansible/run.ts";
 import { CONFIRMATIONS, CRD_PLAYBOOKS, READ_ONLY_PLAYBOOKS, RECURRING_PLAYBOOKS } from "./builtin-playbooks.ts";
 import { moveSecretsToFiles } from "./extra-vars.ts";
 import { playbookScript } from "./playbook-script.ts";
+import { openSshPinning } from "./ssh/pins.ts";
 
-/**
- * Ansible looks for its settings in the working directory, which a hook may have changed. With no settings
- * at all, ssh would ask about each new host, and there is no terminal to answer on.
- */
-const FIND_SETTINGS = `if [[ -z \${ANSIBLE_CONFIG:-} && ! -f ansible.cfg ]]; then
-  if [[ -f $INSTALLER_DIR/ansible.cfg ]]; then
-    export ANSIBLE_CONFIG=$INSTALLER_DIR/ansible.cfg
-  else
-    export ANSIBLE_SSH_COMMON_ARGS=\${ANSIBLE_SSH_COMMON_ARGS:--o StrictHostKeyChecking=accept-new}
-  fi
+/** Ansible looks for its settings in the working directory, which a hook may have changed. */
+const FIND_SETTINGS = `if [[ -z \${ANSIBLE_CONFIG:-} && ! -f ansible.cfg && -f $INSTALLER_DIR/ansible.cfg ]]; then
+  export ANSIBLE_CONFIG=$INSTALLER_DIR/ansible.cfg
 fi`;
 
 const AS_ROOT = ["-b", "--become-user", "root"];
@@ -33,6 +27,7 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
   const isBuiltin = content === undefined;
   const extra = moveSecretsToFiles(input.words, input.index);
   const confirmation = own(CONFIRMATIONS, action);
+  const pinning = openSshPinning(context);
   const start: CommandWord[] = [
     "ansible-playbook",
     "-i",
@@ -49,13 +44,14 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
   const run = reportedRun({ ...input, isBuiltin, inventory: context.inventory, start, playbook, extra: extra.words });
   return {
     script: playbookScript({
-      before: [FIND_SETTINGS],
+      before: [FIND_SETTINGS, pinning.before],
       run: run.script,
-      after: [],
+      after: [pinning.after],
     }),
     command: run.command,
     files: [
       ...run.files,
+      ...pinning.files,
       ...extra.files,
       ...(isBuiltin || input.file ? [] : [{ folder: "installer", name: action, text: content } as const]),
     ],

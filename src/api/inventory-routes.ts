@@ -4,6 +4,7 @@ import { presentHost, readHostTable } from "../clusters/hosts/table.ts";
 import { inventorySchema } from "../clusters/inventory/edit/schema.ts";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
 import { editInventoryOf, readInventoryOf } from "../operations/edit-inventory.ts";
+import { readHostHealth } from "../operations/host-health.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { notFound } from "../resources/problem.ts";
 import { SourceReader } from "../sources/source-reader.ts";
@@ -23,7 +24,7 @@ const hostsQuery = listQuery.pick({ page: true, limit: true, name: true }).exten
   ascending: flag("With sortBy, the greatest comes first by default."),
 });
 
-async function requireCluster(tx: Transaction, id: ResourceId): Promise<Stored<ClusterState>> {
+export async function requireCluster(tx: Transaction, id: ResourceId): Promise<Stored<ClusterState>> {
   const cluster = await tx.read(clusters, id);
   if (!cluster) throw notFound(clusters.kind, id);
   return cluster;
@@ -44,7 +45,11 @@ export const inventoryRoutes: Route[] = [
       const rows = await store.transact(async (tx) =>
         readHostTable(tx, new SourceReader(store, tx, outside), await requireCluster(tx, id)),
       );
-      const found = selectHosts(rows, query);
+      const healthOf = await readHostHealth(api.view("shared"), id);
+      const found = selectHosts(
+        rows.map((row) => ({ ...row, ...healthOf(row) })),
+        query,
+      );
       const { page = 1, limit = DEFAULT_LIMIT } = query;
       const items = found.slice((page - 1) * limit, page * limit).map(presentHost);
       response.json({ items, totalItems: found.length, resourceVersion });

@@ -1,5 +1,6 @@
 import { accessRoutes } from "./access-routes.ts";
 import { definitionRoutes } from "./definition-routes.ts";
+import { hostKeyRoutes } from "./host-key-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 import { releaseRoutes } from "./release-routes.ts";
@@ -13,6 +14,7 @@ export const ROUTES: Route[] = [
   ...operationRoutes,
   ...resultRoutes,
   ...inventoryRoutes,
+  ...hostKeyRoutes,
   ...releaseRoutes,
   ...accessRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),

@@ -15,9 +15,9 @@ export interface Context {
   format: Format | undefined;
   /** Where words for people go: stdout, unless that is kept for data. */
   narration: NodeJS.WriteStream;
-  say(line: string): void;
+  say: (line: string) => void;
   /** A command to suggest, which reaches the same service when it is pasted. */
-  suggest(words: string[], namespace?: string): string;
+  suggest: (words: string[], namespace?: string) => string;
 }
 
 export function contextOf(command: Command): Context {

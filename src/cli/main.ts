@@ -5,6 +5,7 @@ import { errorCode } from "../resources/problem.ts";
 import { addApply } from "./commands/apply.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addCancel } from "./commands/cancel.ts";
+import { addCheck } from "./commands/check.ts";
 import { addCreateToken } from "./commands/create-token.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
@@ -12,6 +13,7 @@ import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
 import { addPatch } from "./commands/inventory.ts";
 import { addLogs } from "./commands/logs.ts";
+import { addPin } from "./commands/pin.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addValidate } from "./commands/releases.ts";
 import { addResolve } from "./commands/resolve.ts";
@@ -49,6 +51,8 @@ const clientCommands = [
   addPatch,
   addRun,
   addPlan,
+  addCheck,
+  addPin,
   addGet,
   addDescribe,
   addValidate,

@@ -7,8 +7,9 @@ import { type GitFlags, gitOptions, withRepository } from "./git-flags.ts";
 import { type HelmFlags, helmActionFrom, helmOptions } from "./helm-flags.ts";
 import { bareName } from "./kinds.ts";
 import { documentsIn, readTextFile } from "./manifests.ts";
+import { readSshHook, type SshFlags, sshActionFrom, sshOptions } from "./ssh-flags.ts";
 
-export interface OperationFlags extends GitFlags, HelmFlags {
+export interface OperationFlags extends GitFlags, HelmFlags, SshFlags {
   cluster?: string;
   playbook?: string;
   shell?: string;
@@ -34,6 +35,8 @@ export const HOOK_HELP = `
 A hook is one of:
   playbook:NAME [ARGS]                        a builtin playbook
   shell:TEXT                                  bash text
+  hostCheck[:HOSTS]                           a check of all hosts, or of those
+  ssh:HOSTS TEXT                              bash text to run on those hosts
   playbook@[NAMESPACE/]CONFIGMAP:KEY [ARGS]   a playbook in a ConfigMap
   shell@[NAMESPACE/]CONFIGMAP:KEY [ARGS]      a script in a ConfigMap
   playbook+git:FILE [ARGS]                    a playbook in the repository of --git
@@ -44,7 +47,8 @@ export function operationOptions(): Option[] {
     new Option("-c, --cluster <name>", "the cluster to run it on"),
     new Option("--playbook <name>", "the playbook to run").conflicts("shell"),
     new Option("--shell <text>", "the bash text to run"),
-    new Option("--from-configmap <[namespace/]name>", "--playbook or --shell is a key of it").argParser(readReference),
+    ...sshOptions(),
+    new Option("--from-configmap <[namespace/]name>", "the action is a key of it").argParser(readReference),
     ...gitOptions(),
     new Option("--pre-hook <hook>", "run it first; repeatable").argParser(addHook),
     new Option("--post-hook <hook>", "run it after success; repeatable").argParser(addHook),
@@ -73,8 +77,11 @@ export async function requestFrom(command: Command): Promise<OperationRequest> {
   const extraArgs = wordsAfterDashes(command);
   const release = await helmActionFrom(flags);
   const action = flags.playbook ?? flags.shell ?? flags.helm;
+  const overSsh = sshActionFrom(flags);
   if (cluster === undefined) throw new Error("Name the cluster with --cluster.");
-  if (action === undefined) throw new Error("Say what to run, with --playbook, --shell or --helm.");
+  if (action === undefined && !overSsh) {
+    throw new Error("Say what to run, with --playbook, --shell, --ssh, --host-check or --helm.");
+  }
   if (retries === undefined && (retryBackoff ?? retryFrom) !== undefined) {
     throw new Error("--retry-backoff and --retry-from need --retries.");
   }
@@ -86,6 +93,7 @@ export async function requestFrom(command: Command): Promise<OperationRequest> {
       actionType: flags.playbook === undefined ? "shell" : "playbook",
       action,
       ...release,
+      ...overSsh,
       ...sourceFields(flags.fromConfigmap),
       extraArgs: extraArgs.length > 0 ? extraArgs : undefined,
       vars: await variablesFrom(flags),
@@ -121,9 +129,13 @@ async function readVariables(path: string): Promise<Record<string, unknown>> {
 }
 
 export function addHook(text: string, earlier: Hook[] = []): Hook[] {
+  const overSsh = readSshHook(text);
+  if (overSsh) return [...earlier, overSsh];
   const [, type, configMap, git, rest] = /^(playbook|shell)(?:@([^:\s]+)|(\+git))?:\s*(\S.*)$/s.exec(text) ?? [];
   if (!rest)
-    throw new InvalidArgumentError("It must be playbook:NAME, shell:TEXT, TYPE@CONFIGMAP:KEY or TYPE+git:FILE.");
+    throw new InvalidArgumentError(
+      "It must be playbook:NAME, shell:TEXT, hostCheck, ssh:HOSTS TEXT, TYPE@CONFIGMAP:KEY or TYPE+git:FILE.",
+    );
   const actionType = type === "shell" ? "shell" : "playbook";
   if (actionType === "shell" && !configMap && !git) return [...earlier, { actionType, action: rest }];
   const [, action = "", extraArgs] = /^(\S+)\s*(\S.*)?$/s.exec(rest) ?? [];

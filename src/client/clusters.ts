@@ -1,4 +1,4 @@
-import type { Host } from "../clusters/hosts/schema.ts";
+import type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 import type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
 import type { Release, ReleaseSummary } from "../releases/live/schema.ts";
@@ -36,6 +36,22 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
     const answer = await this.transport.call<InventoryDocument>({ method: "PATCH", ...call });
     const outcome = answer.headers["clusterops-outcome"] === "unchanged" ? "unchanged" : "configured";
     return { inventory: answer.body, outcome };
+  }
+
+  /** Every pin, those of jump hosts too. */
+  hostKeys(name: string, { signal }: CallOptions = {}): Promise<HostKey[]> {
+    return this.#everyPage(`${this.pathOf(name)}/hostkeys`, {}, signal);
+  }
+
+  /** `host` is a name in the inventory, or ADDRESS:PORT. */
+  async pinHostKey(name: string, host: string, body: PinRequest, { signal }: CallOptions = {}): Promise<HostKey> {
+    const path = `${this.pathOf(name)}/hostkeys/${pathSegment(host)}`;
+    return (await this.transport.call<HostKey>({ method: "PUT", path, body, signal, isRepeatable: true })).body;
+  }
+
+  async forgetHostKey(name: string, host: string, { signal }: CallOptions = {}): Promise<HostKey> {
+    const path = `${this.pathOf(name)}/hostkeys/${pathSegment(host)}`;
+    return (await this.transport.call<HostKey>({ method: "DELETE", path, signal })).body;
   }
 
   /** Those in the cluster itself. */

@@ -3,7 +3,7 @@ export type { Actor, Grant, Role, WhoAmI } from "../access/schema.ts";
 export type { Token, TokenRequest, TokenSpec } from "../access/token-kind.ts";
 export type { HostResult } from "../actions/reports/hosts.ts";
 export type { TaskResult } from "../actions/reports/results.ts";
-export type { Host } from "../clusters/hosts/schema.ts";
+export type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
 export type { Finding, FindingCode } from "../guards/finding.ts";

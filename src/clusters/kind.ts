@@ -4,12 +4,14 @@ import { LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
 import { dataMasking, entryMasking, fieldMasking, variablesMasking } from "../secrets/masks.ts";
 import type { Definition } from "../sources/definition.ts";
-import { inventoryFaults, placeholderFaults } from "./checks.ts";
+import { readKnownHosts } from "../ssh/host-keys.ts";
+import { inventoryFaults, placeholderFaults, withinText } from "./checks.ts";
 import { variableFileFaults } from "./inventory/variable-files.ts";
 import { type ClusterRequest, type ClusterSpec, clusterRequestSchema } from "./schema.ts";
 
 /** The spec, with hashes for the parts that may be large or secret. */
-export interface ClusterState extends Omit<ClusterSpec, "inventory" | "inventoryFiles" | "vars"> {
+export interface ClusterState extends Omit<ClusterSpec, "inventory" | "inventoryFiles" | "vars" | "knownHosts"> {
+  hasKnownHosts?: true;
   inventoryHash?: string;
   inventoryFilesHash?: string;
   varsHash?: string;
@@ -35,6 +37,9 @@ function specFaults(spec: Record<string, unknown>): Fault[] {
     })),
     ...(typeof spec.inventory === "string" ? inventoryFaults(spec.inventory, "spec.inventory", "the inventory") : []),
     ...(isObject(spec.inventoryFiles) ? variableFileFaults(spec.inventoryFiles, "spec.inventoryFiles") : []),
+    ...(typeof spec.knownHosts === "string"
+      ? withinText(readKnownHosts(spec.knownHosts).faults, "spec.knownHosts", "the keys")
+      : []),
     ...placeholderFaults(spec.vars, "spec.vars"),
   ];
 }
@@ -58,8 +63,9 @@ export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
   },
   furtherFaults: (value) => (isObject(value) && isObject(value.spec) ? specFaults(value.spec) : []),
   mask: (spec) => masking.mask(spec),
-  summarize: ({ inventory, inventoryFiles = {}, vars, ...rest }, hash) => ({
+  summarize: ({ inventory, inventoryFiles = {}, vars, knownHosts, ...rest }, hash) => ({
     ...rest,
+    hasKnownHosts: knownHosts ? true : undefined,
     inventoryHash: inventory === undefined ? undefined : hash(inventory),
     inventoryFilesHash: Object.keys(inventoryFiles).length > 0 ? hash(canonicalJson(inventoryFiles)) : undefined,
     varsHash: vars && hash(canonicalJson(vars)),

@@ -20,7 +20,10 @@ export const clusterSpecSchema = z
     vars: z.record(z.string(), z.unknown()).optional(),
     hostsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key hosts.yml." }),
     varsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key group_vars.yml." }),
-    sshAuthRef: referenceSchema.optional().meta({ description: "A Secret with the key ssh-privatekey." }),
+    sshAuthRef: referenceSchema
+      .optional()
+      .meta({ description: "A Secret with the key ssh-privatekey, and perhaps passphrase." }),
+    knownHosts: z.string().optional().meta({ description: "Host keys to pin, as ssh-keyscan prints them." }),
     ansibleVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key password." }),
     kubeanVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key sk, for VAULT; values." }),
     kubeconfRef: referenceSchema.optional(),

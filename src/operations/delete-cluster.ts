@@ -59,6 +59,7 @@ export async function purgeCluster({ store }: Engine, id: ResourceId): Promise<v
       tx.command("DEL", keys.laneState(id), keys.latest(id), keys.installation(id));
       await claimHosts({ store, tx, cluster: id }, new Map());
       await forgetInputs(tx, id);
+      tx.command("DEL", keys.hostKeys(id), keys.hostChecks(id));
       await forgetKubeconfig(tx, id);
       tx.erase(clusters, cluster);
       return true;

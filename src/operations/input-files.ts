@@ -37,6 +37,8 @@ export interface InputFiles {
   inventoryFile?: string;
   variableFiles: string[];
   keyFile?: string;
+  passphraseFile?: string;
+  credentialsVersion?: string;
 }
 
 /** Reading a large inventory takes far longer than the rest of a submission, and it seldom changes. */
@@ -56,12 +58,13 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
   const variables = await examine(inputs.variables, inputs.variables?.isJson ? examineOwnVariables : examineVariables);
   const key = await examineKey(inputs.credentials);
   faults.push(...(key?.faults ?? []));
+  const passphrase = await inputs.passphrase?.asFile("ssh-passphrase");
   const beside = await examineInventoryFiles(inputs.inventoryFiles);
   const ownInventory = under(hostsOf(inventory, beside, inputs.versions.inventory), variables);
   const variableFiles = [...variableFilesOf(variables, spec.vars), ...literalVarsFiles(spec)];
   return {
-    files: [...[inventory, key, ...beside].flatMap((part) => part?.file ?? []), ...variableFiles],
-    secrets: [inventory, variables, key, ...beside].flatMap((part) => part?.secrets ?? []),
+    files: [...[inventory, key, passphrase, ...beside].flatMap((part) => part?.file ?? []), ...variableFiles],
+    secrets: [inventory, variables, key, passphrase, ...beside].flatMap((part) => part?.secrets ?? []),
     faults,
     hosts: inventory?.inventory?.hosts ?? [],
     inventory: ownInventory.withVariables(new Map(Object.entries(spec.vars ?? {}))),
@@ -69,6 +72,8 @@ export async function inputFilesOf(spec: OperationSpec, inputs: Inputs): Promise
     inventoryFile: inventory?.file.name ?? (inputs.inventory && "hosts.yml"),
     variableFiles: variableFiles.map((file) => file.name),
     keyFile: key?.file.name,
+    passphraseFile: passphrase?.file.name,
+    credentialsVersion: inputs.versions.credentials,
   };
 }
 

@@ -2,6 +2,7 @@ import { type Action, actionFields } from "../actions/action.ts";
 import { ACTION_TYPES } from "../actions/registry.ts";
 import { withTag } from "../clusters/image.ts";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
+import type { ResourceId } from "../resources/envelope.ts";
 import { canonicalJson } from "../resources/json.ts";
 import type { Fault } from "../resources/problem.ts";
 import type { Stage } from "../runners/runner.ts";
@@ -53,6 +54,8 @@ export interface Inputs {
   /** A cluster's own `vars` come as JSON. */
   variables?: Input & { isJson?: boolean };
   credentials?: Input;
+  /** Of the SSH key, from the same Secret. */
+  passphrase?: Input;
   /** The keys to what is encrypted in the inventory and the variables. */
   ansibleVault?: Input;
   kubeanVault?: Input;
@@ -117,6 +120,12 @@ export async function resolveInputs(
         : undefined,
     ),
   ]);
+  const passphrase = await passphraseBeside(
+    credentials,
+    reader,
+    spec.sshAuthRef ?? cluster.state.sshAuthRef,
+    cluster.metadata,
+  );
   const inventory = hosts ?? inline(cluster.state.inventoryHash, "inventory");
   const inventoryFiles = inline(cluster.state.inventoryFilesHash, "inventoryFiles");
   const variables = vars ?? inline(cluster.state.varsHash, "vars");
@@ -129,7 +138,7 @@ export async function resolveInputs(
   const versions = {
     inventory: joined(inventory, inventoryFiles),
     variables: variables?.version,
-    credentials: joined(credentials, ansibleVault, kubeanVault),
+    credentials: joined(credentials, ansibleVault, kubeanVault, passphrase),
     hooks: hookVersions.length > 0 ? engine.store.hash(hookVersions.join()) : undefined,
     image,
     ...(await stepVersionsOf(
@@ -138,7 +147,29 @@ export async function resolveInputs(
     )),
   };
   const vaults = { ansibleVault, kubeanVault };
-  return { inventory, inventoryFiles, variables, credentials, ...vaults, contents, image, versions, faults };
+  return {
+    inventory,
+    inventoryFiles,
+    variables,
+    credentials,
+    passphrase,
+    ...vaults,
+    contents,
+    image,
+    versions,
+    faults,
+  };
+}
+
+async function passphraseBeside(
+  key: Input | undefined,
+  reader: SourceReader,
+  reference: Reference | undefined,
+  owner: ResourceId,
+): Promise<Input | undefined> {
+  if (!isFound(key) || !reference) return undefined;
+  const found = await reader.find("Secret", reference, owner, "passphrase");
+  return "version" in found ? { ...key, ...found } : undefined;
 }
 
 type ReferenceField = "hostsConfRef" | "varsConfRef" | "sshAuthRef" | "ansibleVaultRef" | "kubeanVaultRef";

@@ -36,3 +36,8 @@ export function abbreviate(text: string, length: number): string {
   const firstLine = text.trim().split("\n", 1)[0] ?? "";
   return firstLine.length > length || firstLine !== text.trim() ? `${firstLine.slice(0, length)}…` : firstLine;
 }
+
+/** Such as "a, b, c and 4 more". */
+export function listSome(names: readonly string[], most = 5): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}

@@ -9,6 +9,7 @@ import {
 } from "../resources/envelope.ts";
 import { canonicalJson, isObject } from "../resources/json.ts";
 import { conflict, type Fault, invalid, notFound } from "../resources/problem.ts";
+import { listSome } from "../resources/text.ts";
 import { check, withoutNulls } from "../resources/validation.ts";
 import { keys } from "../store/keys.ts";
 import type { Kind, Listed, Stored } from "../store/kind.ts";
@@ -172,7 +173,7 @@ export async function relabel<State, Body>(
 export async function requireUnneeded(tx: Transaction, kind: Kind, id: ResourceId): Promise<void> {
   const users = (await tx.readMembers(keys.neededBy(kind.plural, id))).toSorted();
   if (users.length === 0) return;
-  const named = users.slice(0, 5).join(", ") + (users.length > 5 ? ` and ${users.length - 5} more` : "");
+  const named = listSome(users);
   throw conflict(
     "InUse",
     `${kind.kind} "${id.name}" is needed by unfinished operations: ${named}. Wait, or cancel them.`,

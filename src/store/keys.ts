@@ -57,6 +57,10 @@ export const keys = {
   hostUsers: (hash: string): string => `${KEY_PREFIX}host-users:${hash}`,
   /** The hashes under which a cluster is in those sets. */
   claimedHosts: (cluster: ResourceId): string => `${KEY_PREFIX}claimed-hosts:${formatId(cluster)}`,
+  /** A hash of a cluster's pinned host keys, by address and port. They are public keys. */
+  hostKeys: (cluster: ResourceId): string => `${KEY_PREFIX}host-keys:${formatId(cluster)}`,
+  /** A hash of each host's last check, by name. */
+  hostChecks: (cluster: ResourceId): string => `${KEY_PREFIX}host-checks:${formatId(cluster)}`,
   /** The unfinished operations that need a resource. */
   neededBy: (plural: string, id: ResourceId): string => `${KEY_PREFIX}needed-by:${plural}:${formatId(id)}`,
   uniqueKey: (namespace: string, hash: string): string => `${KEY_PREFIX}unique:${namespace}/${hash}`,

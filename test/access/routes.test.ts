@@ -29,6 +29,8 @@ const LEAST_RANK: Record<string, Rank> = {
   replaceCluster: "editor",
   patchCluster: "editor",
   patchClusterInventory: "editor",
+  pinClusterHostKey: "editor",
+  forgetClusterHostKey: "editor",
   replaceConfigMap: "editor",
   patchConfigMap: "editor",
   listTokens: "admin",

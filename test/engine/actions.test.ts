@@ -48,7 +48,8 @@ describe("a playbook's command", () => {
     const planned = playbook("cluster.yml", `-e a=1 ${extraArgs} -e b=2`);
     expect(planned.command).toBe(`${BASE} /kubespray/cluster.yml -e a=1 -e @/auth/extra-vars-0-0.yml -e b=2`);
     expect(planned.script).not.toContain("hunter22");
-    expect(planned).toMatchObject({ faults: [], files: [{ folder: "auth", text }] });
+    expect(planned.faults).toEqual([]);
+    expect(planned.files.filter((file) => file.text.includes("hunter22"))).toMatchObject([{ folder: "auth", text }]);
   });
 });
 

@@ -1,5 +1,7 @@
 import type { z } from "zod";
 import { failureReport } from "./failure.ts";
+import { hostChecksReport } from "./host-checks.ts";
+import { hostKeysReport } from "./host-keys.ts";
 import { hostsReport } from "./hosts.ts";
 import { outputsReport } from "./outputs.ts";
 import { progressReport } from "./progress.ts";
@@ -7,6 +9,8 @@ import { resultsReport } from "./results.ts";
 
 export const REPORT_TYPES = {
   failure: failureReport,
+  hostChecks: hostChecksReport,
+  hostKeys: hostKeysReport,
   hosts: hostsReport,
   outputs: outputsReport,
   progress: progressReport,

@@ -4,6 +4,7 @@ import type { Context } from "../context.ts";
 import { printData } from "../output/data.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
+import { elapsed } from "../output/time.ts";
 
 interface HostFlags {
   cluster?: string;
@@ -16,7 +17,7 @@ interface HostFlags {
   watch?: boolean;
 }
 
-const HEADINGS = ["NAME", "ADDRESS", "PORT", "USER", "IPV4", "IPV6", "GROUPS"];
+const HEADINGS = ["NAME", "ADDRESS", "PORT", "USER", "IPV4", "IPV6", "STATUS", "ARCH", "CHECKED", "GROUPS"];
 
 export async function getHosts({ client, format }: Context, flags: HostFlags, names: string[]): Promise<void> {
   const { cluster, fieldSelector, sortBy } = flags;
@@ -39,7 +40,18 @@ function hostNamed(name: string, hosts: Host[]): Host {
   throw new Error(`There is no host "${name}".${didYouMean(name, known)}`);
 }
 
-function cellsOf({ name, address, port, user, ipv4, ipv6, groups }: Host): string[] {
-  const cells = [name, address, port, user, ipv4, ipv6, groups.map((group) => group.name).join(",")];
+function cellsOf({ name, address, port, user, ipv4, ipv6, status, arch, checkTime, groups }: Host): string[] {
+  const cells = [
+    name,
+    address,
+    port,
+    user,
+    ipv4,
+    ipv6,
+    status,
+    arch,
+    elapsed(checkTime),
+    groups.map((group) => group.name).join(","),
+  ];
   return cells.map((cell) => String(cell || "-"));
 }

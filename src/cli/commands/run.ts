@@ -17,13 +17,17 @@ export function addRun(program: Command): void {
     "Add a node. What follows -- goes to ansible-playbook":
       "run -c edge-1 --playbook scale.yml --wait -- --limit=node4",
     "Run bash text, and print its log": "run -c edge-1 --shell 'echo \"$CLUSTER_NAME\"' --follow",
+    "Restart kubelet on the workers, two at a time, if all hosts pass a check":
+      "run -c edge-1 --ssh 'systemctl restart kubelet' --hosts kube_node --batch-size 2 --pre-hook hostCheck",
     "Upgrade, after a script from the ConfigMap hooks":
       "run -c edge-1 --playbook upgrade-cluster.yml -e kube_version=1.33.1 --pre-hook shell@hooks:backup.sh",
     "Install a chart, and wait until its workloads are ready":
       "run -c edge-1 --helm install --release shop/web --repo https://charts.example --chart web --set replicas=2 --wait",
   })
     .description("submit one operation, given by flags")
-    .usage("--cluster <name> (--playbook <name> | --shell <text> | --helm <action>) [options] [-- args...]")
+    .usage(
+      "--cluster <name> (--playbook <name> | --shell <text> | --ssh <text> | --host-check | --helm <action>) [options] [-- args...]",
+    )
     .argument("[args...]", "extra arguments for the action, after --")
     .option("--wait", "show the steps as they pass, and exit 0 only if it succeeds")
     .option("--follow", "as --wait, but print the log")

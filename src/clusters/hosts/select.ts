@@ -1,7 +1,10 @@
 import { parseFieldSelector, type Requirement, resolveField } from "../../resources/selectors.ts";
+import type { HostHealth } from "./schema.ts";
 import type { HostRow } from "./table.ts";
 
-const COLUMNS = ["name", "address", "port", "user", "ipv4", "ipv6"] as const;
+type Row = HostRow & HostHealth;
+
+const COLUMNS = ["name", "address", "port", "user", "ipv4", "ipv6", "status", "arch", "os", "checkTime"] as const;
 export const HOST_FIELDS = [...COLUMNS, "group"];
 
 export interface HostSelection {
@@ -15,7 +18,7 @@ export interface HostSelection {
 /** Puts node2 before node10, and 10.0.0.9 before 10.0.0.10. */
 const NATURAL = new Intl.Collator("en", { numeric: true });
 
-export function selectHosts(rows: HostRow[], { fieldSelector, name, sortBy, ascending }: HostSelection): HostRow[] {
+export function selectHosts(rows: Row[], { fieldSelector, name, sortBy, ascending }: HostSelection): Row[] {
   const selector = parseFieldSelector(fieldSelector ?? "", HOST_FIELDS);
   const found = rows.filter((row) => row.name.includes(name ?? "") && selector.every((wanted) => meets(row, wanted)));
   if (sortBy !== undefined) {
@@ -26,11 +29,11 @@ export function selectHosts(rows: HostRow[], { fieldSelector, name, sortBy, asce
   return (ascending ?? sortBy === undefined) ? found : found.reverse();
 }
 
-function meets(row: HostRow, { key, values, negated }: Requirement): boolean {
+function meets(row: Row, { key, values, negated }: Requirement): boolean {
   return cellsOf(row, key).some((cell) => (values ? values.includes(cell) : cell !== "")) !== negated;
 }
 
-function cellsOf(row: HostRow, field: string): string[] {
+function cellsOf(row: Row, field: string): string[] {
   const column = COLUMNS.find((known) => known === field);
   return column ? [String(row[column] ?? "")] : ["all", ...row.groups.map(({ name }) => name)];
 }

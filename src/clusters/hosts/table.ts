@@ -14,10 +14,11 @@ import { type ClusterState, clusters } from "../kind.ts";
 import { readVariables } from "../variables.ts";
 import { decryptAnsibleVault } from "../vault/ansible-vault.ts";
 import { connectionOf } from "./connection.ts";
-import type { Host } from "./schema.ts";
+import { Logins } from "./logins.ts";
+import type { Host, HostHealth } from "./schema.ts";
 
 /** A host whose variables are not merged yet. */
-export type HostRow = Omit<Host, "variables"> & { inventory: ResolvedInventory };
+export type HostRow = Omit<Host, "variables" | keyof HostHealth> & { inventory: ResolvedInventory; endpoint?: string };
 
 type ReferenceField = "hostsConfRef" | "varsConfRef" | "ansibleVaultRef";
 
@@ -60,10 +61,12 @@ export async function readHostTable(
     // They are passed with -e, which beats all that an inventory says.
     const extra = new Map([...given.variables, ...Object.entries(shown.vars ?? {})]);
     const resolved = resolveInventory(inventory, shown.inventoryFiles).withVariables(extra);
+    const logins = new Logins(resolved);
     return resolved.hosts.map((name) => ({
       ...connectionOf(resolved, name),
       groups: resolved.groupsOf(name),
       inventory: resolved,
+      endpoint: logins.endpointOf(name),
     }));
   });
 }
@@ -80,6 +83,6 @@ function masked(text: string): string {
   return dataMasking.mask(withUnixLines(text));
 }
 
-export function presentHost({ inventory, ...columns }: HostRow): Host {
+export function presentHost({ inventory, endpoint: _endpoint, ...columns }: HostRow & HostHealth): Host {
   return { ...columns, variables: variablesMasking.mask(inventory.variablesOf(columns.name)) };
 }

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Stands in for ssh, scp and sftp while a playbook runs. OpenSSH takes the first value that it is given for an
+# option, so ours beat those of ansible.cfg, the inventory and a ProxyCommand, which often turn checking off.
+folder=${BASH_SOURCE[0]%/*} name=${BASH_SOURCE[0]##*/}
+real=$(PATH=$CLUSTEROPS_PLAIN_PATH command -v "$name") || {
+  echo "clusterops: The image has no $name." >&2
+  exit 255
+}
+[[ $name == ssh ]] || exec "$real" -S "$folder/ssh" "$@"
+
+options=(
+  -o "UserKnownHostsFile=\"${CLUSTEROPS_PINS//%/%%}\"" -o GlobalKnownHostsFile=/dev/null
+  -o StrictHostKeyChecking=accept-new -o HashKnownHosts=no -o CheckHostIP=no -o UpdateHostKeys=no
+)
+# ssh does not pass its key on to a jump host.
+if [[ -n $CLUSTEROPS_SSH_KEY && " $* " == *" -W "* ]]; then options+=(-i "$CLUSTEROPS_SSH_KEY"); fi
+# For ProxyJump, ssh starts what it was itself started as.
+exec -a "$folder/ssh" "$real" "${options[@]}" "$@"

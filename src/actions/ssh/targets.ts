@@ -1,0 +1,69 @@
+import { Logins, UnknownLogin } from "../../clusters/hosts/logins.ts";
+import { describeUnmatched, matchHosts } from "../../clusters/inventory/match-hosts.ts";
+import type { Reach } from "../../programs/ssh/reach.ts";
+import { listSome } from "../../resources/text.ts";
+import type { Login } from "../../ssh/login.ts";
+import type { ActionContext, PlannedAction } from "../action-type.ts";
+import { PIN_FILE } from "./pins.ts";
+
+export interface Targets extends Pick<PlannedAction, "faults" | "warnings" | "hosts" | "secrets"> {
+  logins: Login[];
+}
+
+/** The hosts that a pattern names, and how to log in to each. A name that matches nothing is a fault. */
+export function chooseTargets(
+  context: ActionContext,
+  field: string,
+  pattern: string | string[],
+  usesSudo = true,
+): Targets {
+  const { inventory } = context;
+  const refuse = (messages: string[], at = field): Targets => ({
+    logins: [],
+    warnings: [],
+    faults: messages.map((message) => ({ field: at, message })),
+  });
+  if (!context.inventoryFile)
+    return refuse(["needs hosts, but the cluster has no inventory or hostsConfRef."], "actionType");
+  const match = matchHosts(inventory, pattern);
+  if (match.fault) return refuse([match.fault]);
+  if (match.unreadFiles.length > 0) return refuse(["cannot name a file with @. List the hosts."]);
+  if (match.unmatched.length > 0)
+    return refuse(match.unmatched.slice(0, 20).map((term) => describeUnmatched(inventory, term)));
+
+  const { logins, others, unknown } = readLogins(new Logins(context.openedInventory, { usesSudo }), match.hosts);
+  if (unknown.size > 0) return refuse([...unknown].map(([why, names]) => `reaches ${listSome(names)}, which ${why}`));
+  if (logins.length === 0) return refuse(["matches no host that is reached over SSH."]);
+  return {
+    logins,
+    hosts: logins.map(({ name }) => name),
+    // A password may have come from a variable whose name does not tell that it is one.
+    secrets: logins.flatMap((login) => [login, login.sudo, ...login.jumps].flatMap((part) => part?.password ?? [])),
+    faults: [],
+    warnings: others.length > 0 ? [`Left out, since their ansible_connection is not SSH: ${listSome(others)}.`] : [],
+  };
+}
+
+function readLogins(
+  reader: Logins,
+  names: string[],
+): { logins: Login[]; others: string[]; unknown: Map<string, string[]> } {
+  const [logins, others, unknown] = [[] as Login[], [] as string[], new Map<string, string[]>()];
+  for (const name of names) {
+    try {
+      const login = reader.of(name);
+      if (login) logins.push(login);
+      else others.push(name);
+    } catch (error) {
+      if (!(error instanceof UnknownLogin)) throw error;
+      const alike = unknown.get(error.message) ?? [];
+      alike.push(name);
+      unknown.set(error.message, alike);
+    }
+  }
+  return { logins, others, unknown };
+}
+
+export function reachOf({ keyFile, passphraseFile }: ActionContext, timeoutSeconds = 10, silenceSeconds = 30): Reach {
+  return { pinFile: PIN_FILE, keyFile, passphraseFile, timeoutSeconds, silenceSeconds };
+}

@@ -1,0 +1,78 @@
+import { type Command, Option } from "commander";
+import type { HostKey } from "../../client/index.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand, outputOption } from "../flags.ts";
+import { readTextFile } from "../manifests.ts";
+import { printData } from "../output/data.ts";
+import { Table } from "../output/table.ts";
+import { printLine, write } from "../output/terminal.ts";
+import { elapsed } from "../output/time.ts";
+
+interface PinFlags {
+  cluster: string;
+  fingerprint?: string;
+  key?: string;
+  keyFile?: string;
+  forget?: boolean;
+}
+
+export function addPin(program: Command): void {
+  const ways = [
+    new Option("--fingerprint <SHA256:...>", "pin the key that the last check saw, if it has this fingerprint"),
+    new Option("--key <line>", 'pin this public key, such as "ssh-ed25519 AAAA..."'),
+    new Option("--key-file <file>", "pin the public key in this file, or - for stdin"),
+    new Option("--forget", "drop the pin, and trust whichever key comes next"),
+  ];
+  const command = clientCommand(program, "pin", {
+    "Give a host's key before first contact": "pin node4 -c edge-1 --key-file ssh_host_ed25519_key.pub",
+    "Trust a rebuilt host, by the fingerprint on its console":
+      "pin node2 -c edge-1 --fingerprint SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s",
+    "Forget a jump host's key": "pin 192.0.2.9:2222 -c edge-1 --forget",
+  })
+    .description("pin a host's SSH key, replace its pin, or forget it")
+    .argument("<host>", "a name in the inventory, or ADDRESS:PORT")
+    .requiredOption("-c, --cluster <name>", "the cluster")
+    .addOption(outputOption())
+    .action(pin);
+  for (const way of ways) {
+    command.addOption(way.conflicts(ways.flatMap((other) => (other === way ? [] : other.attributeName()))));
+  }
+}
+
+async function pin(host: string, flags: PinFlags, command: Command): Promise<void> {
+  const { client, format, say } = contextOf(command);
+  const { cluster, fingerprint, forget } = flags;
+  const key = flags.keyFile === undefined ? flags.key : (await readTextFile(flags.keyFile)).text;
+  if (!forget && (key ?? fingerprint) === undefined)
+    throw new Error("Give --fingerprint, --key, --key-file or --forget.");
+  if (key?.includes("PRIVATE KEY"))
+    throw new Error("That is a private key. Give the host's public one, from its .pub file.");
+  const changed = await (forget
+    ? client.clusters.forgetHostKey(cluster, host)
+    : client.clusters.pinHostKey(cluster, host, { key, fingerprint }));
+  if (format) return printData(format, changed, [changed.endpoint]);
+  return say(`${changed.endpoint} is ${forget ? "no longer " : ""}pinned to ${fingerprintsOf(changed)}`);
+}
+
+export async function getHostKeys(
+  { client, format }: Context,
+  flags: { cluster?: string; headers: boolean },
+  names: string[],
+): Promise<void> {
+  if (flags.cluster === undefined) throw new Error("Host keys belong to a cluster. Name it with --cluster.");
+  if (names.length > 0) throw new Error('Host keys take no names. "get hosts NAME -o yaml" shows one host\'s.');
+  const items = await client.clusters.hostKeys(flags.cluster);
+  if (format)
+    return printData(
+      format,
+      { items },
+      items.map(({ endpoint }) => endpoint),
+    );
+  if (items.length === 0) return printLine(`No key is pinned in the cluster "${flags.cluster}".`, process.stderr);
+  const rows = items.map((item) => [item.endpoint, fingerprintsOf(item), item.source, elapsed(item.time)]);
+  return write(new Table().format([...(flags.headers ? [["ENDPOINT", "FINGERPRINT", "SOURCE", "AGE"]] : []), ...rows]));
+}
+
+function fingerprintsOf({ keys }: HostKey): string {
+  return keys.map(({ fingerprint }) => fingerprint).join(",");
+}
