@@ -3,6 +3,7 @@ import { openRunners } from "../src/service/runners.ts";
 import type { Service } from "../src/service/service.ts";
 import { Collector } from "./collector.ts";
 import { runJanitor } from "./janitor.ts";
+import { runNotifier } from "./notifier.ts";
 import { runPoller } from "./poller.ts";
 import { createReconciler } from "./reconciler.ts";
 
@@ -18,6 +19,7 @@ export async function startWorkers(service: Service): Promise<void> {
   const duties = Promise.all([
     runPoller(engine, { wakeUps, reconciler }, stop.signal),
     collector.run(),
+    runNotifier(service, stop.signal),
     runJanitor(engine, stop.signal),
   ]);
 

@@ -2,6 +2,7 @@ import { accessRoutes } from "./access-routes.ts";
 import { definitionRoutes } from "./definition-routes.ts";
 import { hostKeyRoutes } from "./host-key-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
+import { notifierRoutes } from "./notifier-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 import { releaseRoutes } from "./release-routes.ts";
 import { resultRoutes } from "./result-routes.ts";
@@ -17,6 +18,7 @@ export const ROUTES: Route[] = [
   ...hostKeyRoutes,
   ...releaseRoutes,
   ...accessRoutes,
+  ...notifierRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),
 ];
 

@@ -1,6 +1,10 @@
 import type { z } from "zod";
 import { clusters } from "../clusters/kind.ts";
 import { clusterSchema } from "../clusters/schema.ts";
+import { notifiers } from "../notifiers/kind.ts";
+import { deleteNotifier } from "../notifiers/manage.ts";
+import { presentNotifier } from "../notifiers/present.ts";
+import { type NotifierSpec, notifierSchema } from "../notifiers/schema.ts";
 import { deleteCluster } from "../operations/delete-cluster.ts";
 import type { Engine } from "../operations/engine.ts";
 import { presentCluster, presentOperation, type View } from "../operations/present.ts";
@@ -65,6 +69,13 @@ export const servedDefinitions: ServedDefinition[] = [
   servedSource(secrets, secretSchema),
   // /apply keeps this order, and a cluster's hosts are indexed from its ConfigMap as it is stored.
   { kind: clusters, title: "Cluster", schema: clusterSchema, present: presentCluster, remove: deleteCluster },
+  {
+    kind: notifiers,
+    title: "Notifier",
+    schema: notifierSchema,
+    present: ({ engine }, { head }: Listed<NotifierSpec, NotifierSpec>) => presentNotifier(engine.store, head),
+    remove: ({ store }, id) => deleteNotifier(store, id),
+  },
 ];
 
 export async function requireItem<State, Body>(

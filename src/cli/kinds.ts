@@ -1,7 +1,7 @@
-import type { Client, Cluster, Collection, ConfigMap, Operation, Secret, Token } from "../client/index.ts";
+import type { Client, Cluster, Collection, ConfigMap, Notifier, Operation, Secret, Token } from "../client/index.ts";
 import { didYouMean } from "../resources/suggest.ts";
 
-export type AnyResource = Operation | Cluster | ConfigMap | Secret | Token;
+export type AnyResource = Operation | Cluster | ConfigMap | Secret | Token | Notifier;
 
 export interface Kind {
   kind: AnyResource["kind"];
@@ -19,15 +19,23 @@ export const OPERATION: Kind = {
   collection: (client) => client.operations,
 };
 
+export const NOTIFIER: Kind = {
+  kind: "Notifier",
+  singular: "notifier",
+  aliases: [],
+  collection: (client) => client.notifiers,
+};
+
 const KINDS: Kind[] = [
   OPERATION,
   { kind: "Cluster", singular: "cluster", aliases: [], collection: (client) => client.clusters },
   { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
   { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
+  NOTIFIER,
   { kind: "Token", singular: "token", aliases: [], collection: (client) => client.tokens },
 ];
 
-export const KIND_HELP = "operations (op), clusters, configmaps (cm), secrets or tokens";
+export const KIND_HELP = "operations (op), clusters, notifiers, configmaps (cm), secrets or tokens";
 
 function findKind(word: string): Kind | undefined {
   return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));

@@ -13,6 +13,7 @@ import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
 import { addPatch } from "./commands/inventory.ts";
 import { addLogs } from "./commands/logs.ts";
+import { addDeliveries, addNotify } from "./commands/notifier.ts";
 import { addPin } from "./commands/pin.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addValidate } from "./commands/releases.ts";
@@ -67,6 +68,8 @@ const clientCommands = [
   addCreateToken,
   addWhoAmI,
   addAudit,
+  addNotify,
+  addDeliveries,
 ];
 for (const add of clientCommands) add(program);
 

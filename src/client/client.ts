@@ -7,6 +7,7 @@ import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sour
 import { type AuditOptions, readAudit } from "./access.ts";
 import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
+import { Notifiers } from "./notifiers.ts";
 import { Operations, type PlanOptions } from "./operations.ts";
 import { type CallOptions, type ConnectionOptions, Transport } from "./transport.ts";
 
@@ -25,6 +26,7 @@ export class Client {
   readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
   readonly secrets: Collection<Secret, SecretRequest>;
   readonly tokens: Collection<Token, TokenRequest>;
+  readonly notifiers: Notifiers;
   readonly #options: ClientOptions;
   readonly #transport: Transport;
   readonly #prefix: string;
@@ -38,6 +40,7 @@ export class Client {
     this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
     this.tokens = new Collection(transport, `${this.#prefix}/tokens`);
+    this.notifiers = new Notifiers(transport, `${this.#prefix}/notifiers`);
   }
 
   /** A client of the same service for another namespace, or with `undefined` for all of them. */

@@ -7,12 +7,14 @@ export type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
 export type { Finding, FindingCode } from "../guards/finding.ts";
+export type { Delivery, DeliveryList, Notifier, NotifierRequest, NotifierSpec } from "../notifiers/schema.ts";
 export type { Hook, OperationRequest, OperationSpec, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 export type { ApplyResult, AttemptStatus, DryRun, Operation, StepStatus } from "../operations/status.ts";
 export type { Release, ReleaseSummary } from "../releases/live/schema.ts";
 export type { ClusterNamespace } from "../releases/reading/namespaces.ts";
 export type { ValidateRequest, Validation } from "../releases/reading/validate.ts";
 export type { Metadata } from "../resources/envelope.ts";
+export type { ResourceEvent } from "../resources/events.ts";
 export { type FinalPhase, isFinal, type Phase } from "../resources/phases.ts";
 export type { Fault } from "../resources/problem.ts";
 export type { Reference } from "../sources/reference.ts";
@@ -32,6 +34,7 @@ export type {
 } from "./collection.ts";
 export { ApiError, ConnectionError } from "./errors.ts";
 export type { LogOptions } from "./log.ts";
+export type { DeliveryListOptions, Notifiers } from "./notifiers.ts";
 export type {
   Operations,
   PlanOptions,

@@ -7,6 +7,7 @@ import { notFound, Problem } from "../resources/problem.ts";
 import type { AttemptRef, Cause, Handle, Placement, RunnerName, Tools } from "../runners/runner.ts";
 import type { Content, Head, Kind, Stored } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { operationEventsOf } from "./events.ts";
 import type { OperationSpec, RetryRequest } from "./spec.ts";
 import type { AttemptStatus, StepStatus } from "./status.ts";
 
@@ -153,6 +154,7 @@ export const operations: Kind<OperationState, OperationSpec> = {
       ...originTermsOf(head),
     ];
   },
+  eventsOf: operationEventsOf,
   isHidden: ({ state }) => state.pruned === true,
 };
 

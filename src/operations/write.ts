@@ -24,6 +24,8 @@ export async function define(
   write: Write & { caller: Caller },
 ): Promise<Written<unknown, unknown>> {
   const written = await writeDefinition(engine.store, tx, definition, write, permitOf(write.caller, definition));
+  const faults = definition.faultsUnder?.(engine.settings, written.shown) ?? [];
+  if (faults.length > 0) throw invalid(faults);
   if (definition === clusters && written.outcome === "configured") callWorker(engine, tx, written.head.metadata);
   if (definition === clusters) await indexHosts(engine, tx, written.head.metadata);
   if (definition === configMaps && written.outcome !== "unchanged")

@@ -31,6 +31,9 @@ export const LIMITS = {
   annotationBytes: 64 * 1024,
   patchOperations: 1_000,
   unfinishedPerCluster: 1_000,
+  /** For each notifier. */
+  pendingDeliveries: 10_000,
+  failedDeliveries: 1_000,
   pageSize: 1_000,
   faults: 200,
 } as const;

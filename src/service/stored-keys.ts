@@ -17,5 +17,5 @@ export async function* scanKeys(redis: Redis, prefix = KEY_PREFIX): AsyncGenerat
 /** The fields of a hash that are sealed, each with its key as the place. The identity and events are sealed too. */
 export function sealedFieldsOf(key: string): string[] {
   if (key.startsWith(RECORDS)) return ["head", "shown", "shownLarge", "body"];
-  return key.startsWith(keys.text("")) ? ["text"] : [];
+  return key.startsWith(keys.text("")) || key.startsWith(keys.outboxEvent("")) ? ["text"] : [];
 }

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { AddressSettings } from "../addresses/allow-list.ts";
 import {
   DEFAULT_NAMESPACE,
   type Metadata,
@@ -27,6 +28,8 @@ export interface Definition<
   bodyOf(request: Request, stored: Body | undefined, faults: Fault[]): Body;
   /** The faults that can still be found in a request that its schema refused. */
   furtherFaults?(value: unknown): Fault[];
+  /** The faults that depend on the service's settings. */
+  faultsUnder?(settings: AddressSettings, shown: Body): Fault[];
   mask(body: Body): Body;
   summarize(body: Body, hash: (text: string) => string): State;
 }

@@ -65,6 +65,7 @@ function apply.release(write)
 end
 
 function apply.command(write)
+  if write.ifExists and redis.call('EXISTS', write.ifExists) == 0 then return end
   redis.call(unpack(write.command))
 end
 

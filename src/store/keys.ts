@@ -34,6 +34,15 @@ export const keys = {
   journal: `${KEY_PREFIX}journal`,
   /** Set by a restore, until all that began after the backup has ended or been adopted. */
   mayHaveStrays: `${KEY_PREFIX}may-have-strays`,
+  /** The ids of events that no worker has yet handed to their notifiers. */
+  outbox: `${KEY_PREFIX}outbox`,
+  outboxEvent: (id: string): string => `${KEY_PREFIX}outbox-event:${id}`,
+  /** Pending deliveries, by when the sweep must see that each has a job. */
+  deliveriesDue: `${KEY_PREFIX}deliveries-due`,
+  /** How a notifier's last tries went. */
+  notifierHealth: (uid: string): string => `${KEY_PREFIX}notifier-health:${uid}`,
+  /** The uids of those whose deliveries are still to be removed. */
+  deletedNotifiers: `${KEY_PREFIX}deleted-notifiers`,
   queue: `${KEY_PREFIX}queue`,
 
   /** Audit entries by their id, which is their time. */

@@ -1,4 +1,5 @@
 import type { Metadata } from "../resources/envelope.ts";
+import type { Occurrence } from "../resources/events.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 
 /** The small part of a record, which changes often. A spec or a ConfigMap's data is stored beside it. */
@@ -39,6 +40,8 @@ export interface Kind<State = unknown, Body = unknown> {
   terms?(head: Head<State>): string[];
   /** A hidden record holds its name, but is in no list. */
   isHidden?(head: Head<State>): boolean;
+  /** What notifiers are told of a write. It reaches the outbox in the same commit, so it cannot be lost. */
+  eventsOf?(before: Head<State> | undefined, after: Head<State>): Occurrence[];
   /** Never set: it only carries the type. */
   body?: Body;
 }

@@ -4,6 +4,7 @@ import { formatId, type ResourceId } from "../resources/envelope.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 import { keys } from "./keys.ts";
 import { type Content, type Head, type Kind, openHead, type Stored } from "./kind.ts";
+import { newEvent, outboxWrites } from "./outbox.ts";
 import { effectsOf, SMALL_BODY_BYTES } from "./record-change.ts";
 import { loadScript } from "./script.ts";
 
@@ -90,6 +91,9 @@ export class Transaction {
     }
     const effects = effectsOf(kind, { before, after, sealedHead, sealedShown: seen.shown });
     this.#writes.push({ type: "put", key, id: formatId(head.metadata), fields, guard: randomUUID(), ...effects });
+    for (const occurrence of kind.eventsOf?.(before, after) ?? []) {
+      this.#writes.push(...outboxWrites(this.#cipher, newEvent(kind.kind, after.metadata, occurrence)));
+    }
     this.#written.push({ key, head: after });
     seen.head = after;
     return after;

@@ -123,6 +123,7 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
     "/clusters": { metadata },
     "/configmaps": { metadata },
     "/secrets": { metadata },
+    "/notifiers": { metadata, spec: { type: "slack", secretRef: { name: "slack" }, events: ["operation.lost"] } },
     "/tokens": { metadata, spec: { role: "viewer" } },
     "/operations": { metadata, spec: operation },
     "/apply": { kind: "Secret", metadata: { ...metadata, name: "theirs-only-too" } },

@@ -14,7 +14,9 @@ const FIXED_KEYS = [
   keys.events,
   keys.audit("done"),
   keys.audit("undone"),
-  ...["meta", "id", "events", "marker", "stalled-check"].map((name) => `${keys.queue}:wake-ups:${name}`),
+  ...["wake-ups", "notifications"].flatMap((queue) =>
+    ["meta", "id", "events", "marker", "stalled-check"].map((name) => `${keys.queue}:${queue}:${name}`),
+  ),
 ];
 
 async function inRedis({ redis }: Rig): Promise<string[]> {

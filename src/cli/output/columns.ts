@@ -1,5 +1,6 @@
 import { abbreviate } from "../../resources/text.ts";
 import type { AnyResource } from "../kinds.ts";
+import { notifierCells } from "./notifier.ts";
 import { elapsed } from "./time.ts";
 
 /** A resource's row in `get`, by heading. No cell is empty, so that awk finds its columns. */
@@ -45,6 +46,7 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
       EXPIRES: expiresAt,
     };
   }
+  if (resource.kind === "Notifier") return notifierCells(resource);
   if (resource.kind === "Secret") return { TYPE: resource.type, KEYS: String(Object.keys(resource.data).length) };
   return { KEYS: String(Object.keys({ ...resource.data, ...resource.binaryData }).length) };
 }

@@ -3,6 +3,7 @@ import type { AnyResource } from "../kinds.ts";
 import { toYaml } from "./data.ts";
 import { type Fields, formatFields, moment, table } from "./fields.ts";
 import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
+import { notifierFields } from "./notifier.ts";
 import { describeActor, tokenFields } from "./rights.ts";
 import { elapsed } from "./time.ts";
 
@@ -24,6 +25,7 @@ async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
   if (resource.kind === "ClusterOperation") return { ...operationFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Cluster") return { ...clusterFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Token") return tokenFields(resource);
+  if (resource.kind === "Notifier") return { ...notifierFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Secret") return { Type: resource.type, Keys: Object.keys(resource.data).join(", ") };
   return { Data: await toYaml(resource.data), "Binary keys": Object.keys(resource.binaryData ?? {}).join(", ") };
 }

@@ -15,7 +15,16 @@ const MEMBERS_AT_ONCE = 1000;
 const MOST_CATCH_UPS = 10_000;
 
 /** These change outside transactions, or with every one. */
-const UNJOURNALLED = [keys.version, keys.tickets, keys.due, keys.dueMarks, keys.slotQueue, keys.openAttempts];
+const UNJOURNALLED = [
+  keys.version,
+  keys.tickets,
+  keys.due,
+  keys.dueMarks,
+  keys.slotQueue,
+  keys.openAttempts,
+  keys.outbox,
+  keys.deliveriesDue,
+];
 const INDEXES = `${KEY_PREFIX}index:`;
 const LOG_STATE = keys.logState("");
 
