@@ -5,6 +5,7 @@ import { Collector } from "./collector.ts";
 import { runJanitor } from "./janitor.ts";
 import { runNotifier } from "./notifier.ts";
 import { runPoller } from "./poller.ts";
+import { runProber } from "./prober.ts";
 import { createReconciler } from "./reconciler.ts";
 
 /** Starts every background duty. They stop with the service. */
@@ -21,6 +22,7 @@ export async function startWorkers(service: Service): Promise<void> {
     collector.run(),
     runNotifier(service, stop.signal),
     runJanitor(engine, stop.signal),
+    runProber(engine, stop.signal),
   ]);
 
   service.shutdown.add(async () => {

@@ -10,9 +10,6 @@ export const BUILTIN_PLAYBOOKS = yml(`cluster scale upgrade-cluster remove-node 
 export const READ_ONLY_PLAYBOOKS = yml("ping facts precheck cluster-info");
 export const RECURRING_PLAYBOOKS = [...READ_ONLY_PLAYBOOKS, "renew-certs.yml"];
 
-/** In kubean's image, these store what they find through kubean's own CRD. */
-export const CRD_PLAYBOOKS = yml("kubeconfig precheck");
-
 /** Their prompts would go unanswered without a terminal. */
 export const CONFIRMATIONS: Record<string, string> = {
   "reset.yml": "reset_confirmation=yes",

@@ -5,15 +5,18 @@ import { argumentsMasking } from "../secrets/mask-arguments.ts";
 import {
   type ActionContext,
   type ActionInput,
+  type ClusterContext,
   type CommandWord,
   type PlannedAction,
+  type StartFiles,
   withPodPaths,
 } from "./action-type.ts";
 import { reportedRun } from "./ansible/run.ts";
-import { CONFIRMATIONS, CRD_PLAYBOOKS, READ_ONLY_PLAYBOOKS, RECURRING_PLAYBOOKS } from "./builtin-playbooks.ts";
+import { CONFIRMATIONS, READ_ONLY_PLAYBOOKS, RECURRING_PLAYBOOKS } from "./builtin-playbooks.ts";
 import { moveSecretsToFiles } from "./extra-vars.ts";
+import { credentialsAtStart, KEEPING, keepingFiles, OWN_PLAYBOOKS } from "./keep/keeping.ts";
 import { playbookScript } from "./playbook-script.ts";
-import { openSshPinning } from "./ssh/pins.ts";
+import { openSshPinning, pinFileAtStart } from "./ssh/pins.ts";
 
 /** Ansible looks for its settings in the working directory, which a hook may have changed. */
 const FIND_SETTINGS = `if [[ -z \${ANSIBLE_CONFIG:-} && ! -f ansible.cfg && -f $INSTALLER_DIR/ansible.cfg ]]; then
@@ -40,19 +43,21 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
       : []),
     ...(confirmation ? ["-e", confirmation] : []),
   ];
-  const playbook: CommandWord = input.file ?? { folder: "installer", name: action };
+  const ours = isBuiltin ? OWN_PLAYBOOKS.get(action) : undefined;
+  const playbook: CommandWord = input.file ?? ours ?? { folder: "installer", name: action };
   const run = reportedRun({ ...input, isBuiltin, inventory: context.inventory, start, playbook, extra: extra.words });
   return {
     script: playbookScript({
-      before: [FIND_SETTINGS, pinning.before],
+      before: [FIND_SETTINGS, pinning.before, KEEPING.before],
       run: run.script,
-      after: [pinning.after],
+      after: [KEEPING.after, pinning.after],
     }),
     command: run.command,
     files: [
       ...run.files,
       ...pinning.files,
       ...extra.files,
+      ...keepingFiles(ours),
       ...(isBuiltin || input.file ? [] : [{ folder: "installer", name: action, text: content } as const]),
     ],
     faults: faultsOf(input, context, withPodPaths(extra.words)),
@@ -61,6 +66,11 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
     isReadOnly: isBuiltin && READ_ONLY_PLAYBOOKS.includes(action),
     recurs: isBuiltin && RECURRING_PLAYBOOKS.includes(action),
   };
+}
+
+export async function playbookFilesAtStart(context: ClusterContext): Promise<StartFiles> {
+  const parts = await Promise.all([pinFileAtStart(context), credentialsAtStart(context)]);
+  return { files: parts.flatMap(({ files }) => files), secrets: parts.flatMap(({ secrets }) => secrets) };
 }
 
 function faultsOf({ action, content }: ActionInput, context: ActionContext, words: string[]): PlannedAction["faults"] {
@@ -85,7 +95,5 @@ function warningsOf(action: string, context: ActionContext): string[] {
   if (context.absentPlaybooks.has(action)) {
     return [`${action} is not in the local runner's --installer-dir, so its step fails unless a hook supplies it.`];
   }
-  return CRD_PLAYBOOKS.includes(action)
-    ? [`In kubean's image, ${action} stores its result through kubean's CRD, and fails where that is absent.`]
-    : [];
+  return [];
 }

@@ -1,14 +1,13 @@
 import type { Action } from "./action.ts";
 import type { ActionType } from "./action-type.ts";
 import { helmType } from "./helm/type.ts";
-import { planPlaybook } from "./playbook.ts";
+import { planPlaybook, playbookFilesAtStart } from "./playbook.ts";
 import { planShell } from "./shell.ts";
 import { hostCheckAction } from "./ssh/host-check.ts";
-import { pinFileAtStart } from "./ssh/pins.ts";
 import { sshAction } from "./ssh/ssh.ts";
 
 export const ACTION_TYPES: Record<Action["actionType"], ActionType> = {
-  playbook: { plan: planPlaybook, filesAtStart: pinFileAtStart, takesRetryLimit: true },
+  playbook: { plan: planPlaybook, filesAtStart: playbookFilesAtStart, takesRetryLimit: true },
   shell: { plan: planShell, isMute: true },
   helm: helmType,
   ssh: sshAction,

@@ -3,6 +3,7 @@ import { definitionRoutes } from "./definition-routes.ts";
 import { hostKeyRoutes } from "./host-key-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
 import { notifierRoutes } from "./notifier-routes.ts";
+import { keptRoutes } from "./kept-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 import { releaseRoutes } from "./release-routes.ts";
 import { resultRoutes } from "./result-routes.ts";
@@ -16,6 +17,7 @@ export const ROUTES: Route[] = [
   ...resultRoutes,
   ...inventoryRoutes,
   ...hostKeyRoutes,
+  ...keptRoutes,
   ...releaseRoutes,
   ...accessRoutes,
   ...notifierRoutes,

@@ -12,6 +12,7 @@ import { addDescribe } from "./commands/describe.ts";
 import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
 import { addPatch } from "./commands/inventory.ts";
+import { addKubeconfig } from "./commands/kept.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addDeliveries, addNotify } from "./commands/notifier.ts";
 import { addPin } from "./commands/pin.ts";
@@ -57,6 +58,7 @@ const clientCommands = [
   addGet,
   addDescribe,
   addValidate,
+  addKubeconfig,
   addLogs,
   addResults,
   addWait,

@@ -1,5 +1,7 @@
+import { text } from "node:stream/consumers";
 import type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 import type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
+import type { Precheck } from "../clusters/kept/precheck.ts";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
 import type { Release, ReleaseSummary } from "../releases/live/schema.ts";
 import type { ReleaseId } from "../releases/live/stored.ts";
@@ -52,6 +54,17 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
   async forgetHostKey(name: string, host: string, { signal }: CallOptions = {}): Promise<HostKey> {
     const path = `${this.pathOf(name)}/hostkeys/${pathSegment(host)}`;
     return (await this.transport.call<HostKey>({ method: "DELETE", path, signal })).body;
+  }
+
+  /** With its credentials, so only an admin may ask. */
+  async kubeconfig(name: string, { signal }: CallOptions = {}): Promise<string> {
+    const response = await this.transport.open({ path: `${this.pathOf(name)}/kubeconfig`, signal });
+    return text(this.transport.chunksOf(response, signal));
+  }
+
+  /** What the last precheck.yml found. */
+  async precheck(name: string, { signal }: CallOptions = {}): Promise<Precheck> {
+    return (await this.transport.call<Precheck>({ path: `${this.pathOf(name)}/precheck`, signal })).body;
   }
 
   /** Those in the cluster itself. */

@@ -5,6 +5,7 @@ export type { HostResult } from "../actions/reports/hosts.ts";
 export type { TaskResult } from "../actions/reports/results.ts";
 export type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
+export type { Precheck } from "../clusters/kept/precheck.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
 export type { Finding, FindingCode } from "../guards/finding.ts";
 export type { Delivery, DeliveryList, Notifier, NotifierRequest, NotifierSpec } from "../notifiers/schema.ts";

@@ -8,6 +8,7 @@ import {
 } from "../resources/envelope.ts";
 import { PHASES } from "../resources/phases.ts";
 import { referenceSchema } from "../sources/reference.ts";
+import { clusterFactsSchema } from "./health/schema.ts";
 import { imageSchema } from "./image.ts";
 
 export const clusterSpecSchema = z
@@ -68,6 +69,7 @@ export const clusterSchema = z
         })
         .optional(),
       lastSuccess: z.object({ name: z.string(), endTime: timeSchema }).optional(),
+      ...clusterFactsSchema.shape,
     }),
   })
   .meta({ id: "Cluster" });

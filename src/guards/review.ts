@@ -1,11 +1,12 @@
 import type { ClusterContext } from "../actions/action-type.ts";
+import { readHealth } from "../clusters/health/probe.ts";
 import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
 import { Recent } from "../resources/recent.ts";
 import { duplicateAddresses, type Endpoints, endpointsOf } from "./endpoints.ts";
 import { asWarnings, type Finding } from "./finding.ts";
 import { afterEffects, type Effect, type Installation, type Installed, readInstallation } from "./installed.ts";
 import { CHANGING_PLAYBOOKS, effectsOf, kubesprayFindings } from "./kubespray.ts";
-import { kubeVersionOf, layoutOf } from "./layout.ts";
+import { kubeVersionOf, layoutOf, plainVersion } from "./layout.ts";
 import { type PlaybookRun, readPlaybookRun } from "./playbook-run.ts";
 import { unquotedValues, unquotedVersion } from "./quoting.ts";
 import { sharedHosts } from "./shared-hosts.ts";
@@ -81,12 +82,16 @@ async function reviewOnCluster(
   const assumed: Installed = { ...layout, isAssumed: true };
   const byStep = runs.map((run, index) => (run ? effectsOf(run, index) : []));
   const isGuarded = runs.some((run) => CHANGING_PLAYBOOKS.includes(run?.playbook ?? ""));
+  const health = isGuarded ? await readHealth(tx, cluster) : undefined;
+  const effects = [...installation.pending.flatMap((entry) => entry.effects), ...byStep.flat()];
+  const stillHolds = health?.reachable && !effects.some(({ kind }) => kind === "reset");
+  const observedVersion = stillHolds ? plainVersion(health.version ?? "") : undefined;
   const findings = (isGuarded ? await possibleStarts(installation, subject) : []).flatMap((start) =>
     runs.flatMap((run, index) => {
       // A failure hook may follow any step, so it can count on none.
       const earlier = subject.steps[index]?.stage === "failureHook" ? [] : byStep.slice(0, index).flat();
       const installed = afterEffects(start ?? assumed, earlier) ?? assumed;
-      return run ? kubesprayFindings(run, { installed }) : [];
+      return run ? kubesprayFindings(run, { installed, observedVersion }) : [];
     }),
   );
   const isNews = !installation.installed && (layout.controlPlanes.length > 0 || layout.version !== undefined);

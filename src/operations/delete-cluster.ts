@@ -1,5 +1,4 @@
 import { type ClusterState, clusters } from "../clusters/kind.ts";
-import { forgetKubeconfig } from "../clusters/kubeconfig/kept.ts";
 import type { ClusterSpec } from "../clusters/schema.ts";
 import { claimHosts } from "../guards/shared-hosts.ts";
 import type { ResourceId } from "../resources/envelope.ts";
@@ -7,6 +6,7 @@ import { conflict, notFound } from "../resources/problem.ts";
 import { markDue } from "../store/due.ts";
 import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
+import { forgetClusterFacts } from "./cluster-facts.ts";
 import { erase } from "./delete.ts";
 import type { Engine } from "./engine.ts";
 import { readLane } from "./lane.ts";
@@ -60,7 +60,7 @@ export async function purgeCluster({ store }: Engine, id: ResourceId): Promise<v
       await claimHosts({ store, tx, cluster: id }, new Map());
       await forgetInputs(tx, id);
       tx.command("DEL", keys.hostKeys(id), keys.hostChecks(id));
-      await forgetKubeconfig(tx, id);
+      await forgetClusterFacts(tx, id);
       tx.erase(clusters, cluster);
       return true;
     });

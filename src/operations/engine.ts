@@ -26,6 +26,7 @@ export interface StartLimits {
 export interface EngineSettings extends PlanSettings, StartLimits, AccessSettings, AuditSettings {
   maxRunning: number;
   retention: number;
+  probeSeconds: number;
   maxLogBytes: number;
 }
 

@@ -1,3 +1,4 @@
+import { hastenProbe } from "../clusters/health/schedule.ts";
 import { clusters } from "../clusters/kind.ts";
 import { formatId } from "../resources/envelope.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -45,6 +46,7 @@ export async function finish(
       holders: lane.holders.filter((holder) => holder.name !== name),
       ...(outcome.phase === "Succeeded" && withSuccess(lane, record.state.scope, success)),
     }));
+    if (record.state.scope === "cluster") hastenProbe(tx, cluster);
     returnSlot(engine, tx, attempt.id);
     openAttempt(tx, refOf(record));
   }

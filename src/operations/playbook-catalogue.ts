@@ -2,6 +2,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { ActionContext } from "../actions/action-type.ts";
 import { BUILTIN_PLAYBOOKS } from "../actions/builtin-playbooks.ts";
+import { OWN_PLAYBOOKS } from "../actions/keep/keeping.ts";
 import type { PlanSettings } from "./engine.ts";
 
 /** An image cannot be looked into, so it is trusted to hold the builtin playbooks. A folder can be. */
@@ -14,7 +15,7 @@ export async function playbooksOf(
   const found = installerDir
     ? [...(await namesIn(installerDir, "")), ...(await namesIn(installerDir, "playbooks/"))]
     : [];
-  const playbooks = new Set(found.filter((name) => /\.ya?ml$/.test(name)));
+  const playbooks = new Set([...found.filter((name) => /\.ya?ml$/.test(name)), ...OWN_PLAYBOOKS.keys()]);
   return { playbooks, absentPlaybooks: new Set(builtin.filter((name) => !playbooks.has(name))) };
 }
 

@@ -7,6 +7,7 @@ import type { OutsideSources } from "../sources/reference.ts";
 import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { readClusterFacts } from "./cluster-facts.ts";
 import type { Engine } from "./engine.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
 import { lastSuccessOfAll, readLaneState } from "./lane.ts";
@@ -113,11 +114,12 @@ export async function presentCluster(
 ): Promise<Cluster> {
   const { store } = engine;
   const { metadata } = head;
-  const [lane, unfinished, finished, latestName] = await Promise.all([
+  const [lane, unfinished, finished, latestName, facts] = await Promise.all([
     readLaneState(tx, metadata),
     store.redis.zcard(keys.lane(metadata)),
     store.count(operations, operationTerms.finished(metadata)),
     latestIn(tx, metadata, "cluster"),
+    readClusterFacts(tx, metadata),
   ]);
   const lastSuccess = lastSuccessOfAll(lane);
   const latest = latestName
@@ -136,6 +138,7 @@ export async function presentCluster(
       operations: unfinished + finished,
       latestOperation: latest && summaryOf(latest),
       lastSuccess: lastSuccess && { name: lastSuccess.name, endTime: lastSuccess.endTime },
+      ...facts,
     },
   };
 }

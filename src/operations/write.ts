@@ -1,7 +1,10 @@
 import type { z } from "zod";
 import { permitOf } from "../access/permit-definition.ts";
 import type { Caller } from "../access/rights.ts";
+import { readHealth } from "../clusters/health/probe.ts";
+import { askForProbe } from "../clusters/health/schedule.ts";
 import { clusters } from "../clusters/kind.ts";
+import { keptKubeconfigs } from "../clusters/kubeconfig/kept.ts";
 import { type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
 import { invalid } from "../resources/problem.ts";
 import { type Definition, relabel, type Write, type Written, writeDefinition } from "../sources/definition.ts";
@@ -27,7 +30,7 @@ export async function define(
   const faults = definition.faultsUnder?.(engine.settings, written.shown) ?? [];
   if (faults.length > 0) throw invalid(faults);
   if (definition === clusters && written.outcome === "configured") callWorker(engine, tx, written.head.metadata);
-  if (definition === clusters) await indexHosts(engine, tx, written.head.metadata);
+  if (definition === clusters) await trackCluster(engine, tx, written.head.metadata);
   if (definition === configMaps && written.outcome !== "unchanged")
     await indexHostsIn(engine, tx, written.head.metadata);
   return written;
@@ -42,6 +45,13 @@ export interface DefinedKind<State = unknown, Body = unknown> {
 
 export function plainlyDefined(kind: Definition): DefinedKind {
   return { kind, requestSchema: kind.requestSchema, define: (engine, tx, write) => define(engine, tx, kind, write) };
+}
+
+/** Brings what is derived from a cluster's definition up to date. Whatever stores one must call it. */
+export async function trackCluster(engine: Engine, tx: Transaction, id: ResourceId): Promise<void> {
+  await indexHosts(engine, tx, id);
+  const hasKubeconfig = (await tx.read(clusters, id))?.state.kubeconfRef ?? (await tx.read(keptKubeconfigs, id));
+  if (hasKubeconfig || (await readHealth(tx, id))) askForProbe(tx, id);
 }
 
 /** Only an operation's labels and annotations can change. */

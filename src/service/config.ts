@@ -103,6 +103,7 @@ const configSchema = z.object({
   runner: z.enum(RUNNER_NAMES),
   maxRunning: whole(1),
   retention: whole(1),
+  probeSeconds: whole(0),
   maxLogBytes: whole(4096),
   stopGraceSeconds: whole(1),
   startTimeoutSeconds: whole(1),

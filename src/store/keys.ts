@@ -43,6 +43,8 @@ export const keys = {
   notifierHealth: (uid: string): string => `${KEY_PREFIX}notifier-health:${uid}`,
   /** The uids of those whose deliveries are still to be removed. */
   deletedNotifiers: `${KEY_PREFIX}deleted-notifiers`,
+  /** Clusters that may have a kubeconfig, by when a worker next asks their API how it is. */
+  probes: `${KEY_PREFIX}probes`,
   queue: `${KEY_PREFIX}queue`,
 
   /** Audit entries by their id, which is their time. */
@@ -60,6 +62,8 @@ export const keys = {
   latest: (cluster: ResourceId): string => `${KEY_PREFIX}latest:${formatId(cluster)}`,
   /** What is known to be installed on a cluster, and what its unfinished operations would make of that. */
   installation: (cluster: ResourceId): string => `${KEY_PREFIX}installation:${formatId(cluster)}`,
+  /** What the last probe of a cluster's API showed. */
+  health: (cluster: ResourceId): string => `${KEY_PREFIX}health:${formatId(cluster)}`,
   /** The texts that hold the inventory and the variables of a cluster's last success. */
   lastInputs: (cluster: ResourceId): string => `${KEY_PREFIX}last-inputs:${formatId(cluster)}`,
   /** The clusters that list a host, by a hash of its address and port. */

@@ -5,10 +5,10 @@ import { fileURLToPath } from "node:url";
 
 export const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
-/** No setting of the developer's reaches a test, and no Kubernetes but the one that a test names. */
+/** No setting of the developer's reaches a test, and no Kubernetes but the one that a test names and asks. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("CLUSTEROPS_"));
-  return { ...Object.fromEntries(inherited), KUBECONFIG: "/dev/null", ...extra };
+  return { ...Object.fromEntries(inherited), KUBECONFIG: "/dev/null", CLUSTEROPS_PROBE_SECONDS: "0", ...extra };
 }
 
 export function runCli(args: string[], { input, env }: { input?: string; env?: NodeJS.ProcessEnv } = {}) {

@@ -3,16 +3,20 @@ import { failureReport } from "./failure.ts";
 import { hostChecksReport } from "./host-checks.ts";
 import { hostKeysReport } from "./host-keys.ts";
 import { hostsReport } from "./hosts.ts";
+import { credentialsReport, kubeconfigReport, precheckReport } from "./kept.ts";
 import { outputsReport } from "./outputs.ts";
 import { progressReport } from "./progress.ts";
 import { resultsReport } from "./results.ts";
 
 export const REPORT_TYPES = {
+  credentials: credentialsReport,
   failure: failureReport,
   hostChecks: hostChecksReport,
   hostKeys: hostKeysReport,
   hosts: hostsReport,
+  kubeconfig: kubeconfigReport,
   outputs: outputsReport,
+  precheck: precheckReport,
   progress: progressReport,
   results: resultsReport,
 };

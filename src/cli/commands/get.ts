@@ -11,6 +11,7 @@ import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { getHosts } from "./get-hosts.ts";
 import { getInventory } from "./inventory.ts";
+import { getPrecheck } from "./kept.ts";
 import { getHostKeys } from "./pin.ts";
 import { getNamespaces, getReleases } from "./releases.ts";
 
@@ -35,7 +36,7 @@ export function addGet(program: Command): void {
     "Print one operation in full": "get operation add-node4 -o yaml",
   })
     .description("list resources, or print some by name")
-    .argument("<kind>", `a cluster's hosts, hostkeys, inventory, namespaces or releases; ${KIND_HELP}`)
+    .argument("<kind>", `a cluster's hosts, hostkeys, inventory, precheck, namespaces or releases; ${KIND_HELP}`)
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
     .option("--field-selector <fields>", "such as status.phase=Failed")
@@ -50,6 +51,7 @@ export function addGet(program: Command): void {
       if (/^hosts?$/i.test(first)) return getHosts(contextOf(command), flags, rest);
       if (/^inventory$/i.test(first)) return getInventory(contextOf(command), flags, rest);
       if (/^(namespaces?|ns)$/i.test(first)) return getNamespaces(contextOf(command), flags, rest);
+      if (/^prechecks?$/i.test(first)) return getPrecheck(contextOf(command), flags, rest);
       if (/^releases?$/i.test(first)) return getReleases(contextOf(command), flags, rest);
       if (/^hostkeys?$/i.test(first)) return getHostKeys(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);

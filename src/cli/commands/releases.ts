@@ -8,12 +8,12 @@ import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { elapsed } from "../output/time.ts";
 
-interface ClusterFlags {
+export interface ClusterFlags {
   cluster?: string;
   headers?: boolean;
 }
 
-function clusterIn({ cluster }: ClusterFlags, what: string): string {
+export function clusterIn({ cluster }: ClusterFlags, what: string): string {
   if (cluster === undefined) throw new Error(`${what} belong to a cluster. Name it with --cluster.`);
   return cluster;
 }
@@ -27,7 +27,12 @@ function readNamed(context: Context, cluster: string, words: string[]): Promise<
   );
 }
 
-async function printRows(flags: ClusterFlags, what: string, headings: string[], rows: string[][]): Promise<void> {
+export async function printRows(
+  flags: ClusterFlags,
+  what: string,
+  headings: string[],
+  rows: string[][],
+): Promise<void> {
   if (rows.length === 0) printLine(`No ${what} found in the cluster "${flags.cluster}".`, process.stderr);
   else await write(new Table().format([...(flags.headers ? [headings] : []), ...rows]));
 }

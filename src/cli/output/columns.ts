@@ -27,13 +27,15 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
     };
   }
   if (resource.kind === "Cluster") {
-    const { phase, running, queued, latestOperation } = resource.status;
+    const { phase, running, queued, latestOperation, version = "-", reachable } = resource.status;
     return {
       PHASE: phase,
       RUNNING: running.join(",") || "-",
       QUEUED: String(queued),
       LATEST: latestOperation?.name ?? "-",
       OUTCOME: latestOperation?.phase ?? "-",
+      VERSION: version,
+      REACHABLE: String(reachable ?? "-"),
     };
   }
   if (resource.kind === "Token") {

@@ -23,9 +23,10 @@ export async function describe(resource: AnyResource): Promise<string> {
 
 async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
   if (resource.kind === "ClusterOperation") return { ...operationFields(resource), Spec: await toYaml(resource.spec) };
-  if (resource.kind === "Cluster") return { ...clusterFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Token") return tokenFields(resource);
   if (resource.kind === "Notifier") return { ...notifierFields(resource), Spec: await toYaml(resource.spec) };
+  if (resource.kind === "Cluster")
+    return { ...clusterFields(resource), ...factFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Secret") return { Type: resource.type, Keys: Object.keys(resource.data).join(", ") };
   return { Data: await toYaml(resource.data), "Binary keys": Object.keys(resource.binaryData ?? {}).join(", ") };
 }
@@ -67,6 +68,25 @@ function clusterFields({ status }: Cluster): Fields {
     Operations: status.operations,
     Latest: latestOperation && `${latestOperation.name} (${latestOperation.phase})`,
     "Last success": lastSuccess && `${lastSuccess.name}, ${moment(lastSuccess.endTime)}`,
+  };
+}
+
+function factFields({ status }: Cluster): Fields {
+  const { version, reachable, probe, kubeconfig, credentials, precheck } = status;
+  const expiries = Object.entries(probe?.certificates ?? {}).map(([name, time]) => {
+    const days = Math.floor((Date.parse(time) - Date.now()) / 86_400_000);
+    return [name, time, days < 0 ? "EXPIRED" : String(days)];
+  });
+  return {
+    Version: version,
+    Reachable: probe && `${reachable ? "yes" : "no"}, as of ${moment(probe.time)}`,
+    Cause: probe?.message,
+    Certificates: table(["OF", "EXPIRES", "DAYS LEFT"], expiries),
+    Kubeconfig: kubeconfig && `${kubeconfig.server}, from ${kubeconfig.operation}`,
+    Credentials: credentials?.files.join(", "),
+    Precheck:
+      precheck &&
+      `${precheck.failed} failed and ${precheck.warned} warned of ${precheck.hosts}, in ${precheck.operation}`,
   };
 }
 

@@ -1,17 +1,14 @@
-import { API_VERSION, newMetadata, type ResourceId } from "../../resources/envelope.ts";
+import { API_VERSION, type ResourceId } from "../../resources/envelope.ts";
 import type { Kind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { clusters } from "../kind.ts";
+import { forgetKept, type Kept, putKept } from "../kept/record.ts";
 import { parseKubeconfig } from "./read.ts";
 
 /** What may be shown of a kept kubeconfig. */
-export interface KeptKubeconfig {
+export interface KeptKubeconfig extends Kept {
   version: string;
   server: string;
-  /** The operation that left it. */
-  operation: string;
-  time: string;
 }
 
 /** One for each cluster, under the cluster's name. No route lists or watches them. */
@@ -29,19 +26,12 @@ export async function keepKubeconfig(
   { text, operation }: { text: string; operation: string },
 ): Promise<void> {
   const { server } = parseKubeconfig(text).cluster;
-  const [owner, known] = await Promise.all([tx.read(clusters, cluster), tx.read(keptKubeconfigs, cluster)]);
-  if (!owner) return;
-  const state = { version: store.hash(text), server, operation, time: new Date().toISOString() };
-  const metadata = known?.metadata ?? newMetadata({ namespace: cluster.namespace, name: cluster.name }, {});
-  tx.put(keptKubeconfigs, { metadata, state }, { body: { text }, shown: {} });
-  tx.touch(clusters, cluster);
+  const state = { version: store.hash(text), server, operation };
+  await putKept(tx, keptKubeconfigs, cluster, { state, body: { text }, shown: {} });
 }
 
-export async function forgetKubeconfig(tx: Transaction, cluster: ResourceId): Promise<void> {
-  const known = await tx.read(keptKubeconfigs, cluster);
-  if (!known) return;
-  tx.erase(keptKubeconfigs, known);
-  tx.touch(clusters, cluster);
+export function forgetKubeconfig(tx: Transaction, cluster: ResourceId): Promise<void> {
+  return forgetKept(tx, keptKubeconfigs, cluster);
 }
 
 export async function keptKubeconfigText(tx: Transaction, cluster: ResourceId): Promise<string | undefined> {

@@ -1,0 +1,52 @@
+import { randomUUID } from "node:crypto";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import type { Command } from "commander";
+import { errorCode, messageOf } from "../../resources/problem.ts";
+import { type Context, contextOf } from "../context.ts";
+import { clientCommand } from "../flags.ts";
+import { printData } from "../output/data.ts";
+import { write } from "../output/terminal.ts";
+import { type ClusterFlags, clusterIn, printRows } from "./releases.ts";
+
+export function addKubeconfig(program: Command): void {
+  clientCommand(program, "kubeconfig", {
+    "Save it where only you can read it": "kubeconfig edge-1 --file ~/.kube/edge-1",
+    "Print it": "kubeconfig edge-1",
+  })
+    .description("download a cluster's kubeconfig, as an admin")
+    .argument("<cluster>")
+    .option("--file <path>", "write it there, with mode 0600, in place of any file of that name")
+    .action(async (cluster: string, { file }: { file?: string }, command: Command) => {
+      const context = contextOf(command);
+      const text = await context.client.clusters.kubeconfig(cluster);
+      if (file === undefined) return write(text);
+      writePrivately(file, text);
+      return context.say(`Wrote the kubeconfig of ${cluster} to ${file}.`);
+    });
+}
+
+/** A file that is already there would keep its own mode. */
+function writePrivately(path: string, text: string): void {
+  const draft = `${path}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, text, { mode: 0o600, flag: "wx" });
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    const cause = errorCode(error) === "ENOENT" ? "its folder does not exist" : messageOf(error).split(",")[0];
+    throw new Error(`Cannot write ${path}: ${cause}.`, { cause: error });
+  }
+}
+
+export async function getPrecheck({ client, format }: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+  if (names.length > 0) throw new Error("A precheck is shown whole: give no names, and the cluster with --cluster.");
+  const precheck = await client.clusters.precheck(clusterIn(flags, "Prechecks"));
+  const listed = precheck.items.map(({ name }) => name);
+  if (format) return printData(format, precheck, listed);
+  const rows = precheck.items.map(({ name, os, kernel, arch, cpus, memoryMiB, problems }) =>
+    [name, os, kernel, arch, cpus, memoryMiB && `${memoryMiB}Mi`, problems.map(({ code }) => code).join()].map((cell) =>
+      String(cell || "-"),
+    ),
+  );
+  return printRows(flags, "hosts", ["HOST", "OS", "KERNEL", "ARCH", "CPUS", "MEMORY", "PROBLEMS"], rows);
+}

@@ -1,0 +1,58 @@
+import { X509Certificate } from "node:crypto";
+import { isIP } from "node:net";
+import { checkServerIdentity, connect } from "node:tls";
+import { type AddressSettings, resolveAllowed } from "../../addresses/allow-list.ts";
+import { lookupWith } from "../../addresses/exchange.ts";
+import type { Kubeconfig } from "../kubeconfig/read.ts";
+
+const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
+/** When each certificate in a kubeconfig's base64 field expires, in the order written. */
+export function expiriesIn(base64 = ""): string[] {
+  return (Buffer.from(base64, "base64").toString().match(PEM) ?? []).flatMap((pem) => {
+    try {
+      return new Date(new X509Certificate(pem).validTo).toISOString();
+    } catch {
+      return [];
+    }
+  });
+}
+
+/**
+ * A request fails on a certificate that has expired, which is when its date matters most. So this only shakes hands,
+ * sends no credential, and believes a certificate whose only fault is its age.
+ */
+export function serverExpiry(
+  { cluster }: Kubeconfig,
+  settings: AddressSettings,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const url = new URL(cluster.server);
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const name = cluster["tls-server-name"] ?? host;
+  const authority = cluster["certificate-authority-data"];
+  return new Promise((resolve) => {
+    const socket = connect({
+      host,
+      port: Number(url.port || 443),
+      servername: isIP(name) ? undefined : name,
+      checkServerIdentity: (_host, certificate) => checkServerIdentity(name, certificate),
+      ca: authority && Buffer.from(authority, "base64"),
+      rejectUnauthorized: false,
+      lookup: lookupWith(() => resolveAllowed(settings, url)),
+    });
+    const end = (expiry?: string): void => {
+      signal.removeEventListener("abort", giveUp);
+      socket.destroy();
+      resolve(expiry);
+    };
+    const giveUp = (): void => end();
+    signal.addEventListener("abort", giveUp);
+    socket.on("error", giveUp).once("secureConnect", () => {
+      const isBelieved = socket.authorized || String(socket.authorizationError) === "CERT_HAS_EXPIRED";
+      const time = Date.parse(socket.getPeerCertificate().valid_to);
+      end(isBelieved && Number.isFinite(time) ? new Date(time).toISOString() : undefined);
+    });
+    if (signal.aborted) giveUp();
+  });
+}
