@@ -199,6 +199,8 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
   await indexPlannedHosts({ store: engine.store, tx, cluster: clusterOf(draft) }, spec, planned.review);
   const shown = specMasking.mask(spec);
   const head = save(tx, draft, { body: spec, shown });
+  // A plan lists its findings by themselves.
+  const found = submission.dryRun ? [] : warningsAmong(planned.review.findings);
   const expired =
     startDeadline !== undefined && startDeadline <= now ? ["spec.startDeadline has passed, so it will not run."] : [];
   return {
@@ -206,7 +208,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
     head,
     shown,
     plan: planned,
-    warnings: [...warnings, ...planned.warnings, ...warningsAmong(planned.review.findings), ...expired],
+    warnings: [...warnings, ...planned.warnings, ...found, ...expired],
   };
 }
 
