@@ -33,6 +33,7 @@ const LEAST_RANK: Record<string, Rank> = {
   forgetClusterHostKey: "editor",
   replaceConfigMap: "editor",
   patchConfigMap: "editor",
+  downloadKubeconfig: "admin",
   listTokens: "admin",
   getToken: "admin",
   listAuditEntries: "admin",
