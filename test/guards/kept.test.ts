@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { eventually } from "../support/beacon.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
-import { hasTestbed, kubectl, sshHosts, testbedEnv } from "../support/testbed.ts";
+import { hasTestbed, kubectl, sshHosts } from "../support/testbed.ts";
 import { playbook } from "./site.ts";
 
 /** It makes keys as Kubespray does, shows a hash of each, and then ends as it is told to. */
@@ -15,7 +15,7 @@ const GENERATE = `- hosts: all
     - debug:
         msg: "{{ item }} is {{ lookup('password', lookup('env', 'CONF_DIR') + '/credentials/' + item) | hash('sha1') }}"
       loop: "{{ names }}"
-    - shell: "{{ then }}"
+    - shell: "{{ ending }}"
       args: {executable: /bin/bash}
 `;
 
@@ -97,10 +97,10 @@ ansible_become_password=ops-password
 
   test("credentials outlive a killed run and a failed one, reach an operation that was queued before, and go with the cluster", async () => {
     await rig.cluster("keys", { inventory: "a ansible_connection=local" });
-    const generate = (names: string[], then: string) => ({
+    const generate = (names: string[], ending: string) => ({
       cluster: "keys",
       ...playbook("generate.yml", undefined, { actionSource: "configmap", actionSourceRef: { name: "books" } }),
-      vars: { names, then },
+      vars: { names, ending },
     });
     await rig.submit("killed", generate(["one.creds"], `${rig.beacon.step("made")}; kill -KILL "$CLUSTEROPS_STEP"`));
     await rig.submit("failed", {

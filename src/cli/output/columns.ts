@@ -1,3 +1,4 @@
+import type { Cluster } from "../../client/index.ts";
 import { abbreviate } from "../../resources/text.ts";
 import type { AnyResource } from "../kinds.ts";
 import { notifierCells } from "./notifier.ts";
@@ -26,18 +27,7 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
       DURATION: elapsed(status.startTime, status.endTime),
     };
   }
-  if (resource.kind === "Cluster") {
-    const { phase, running, queued, latestOperation, version = "-", reachable } = resource.status;
-    return {
-      PHASE: phase,
-      RUNNING: running.join(",") || "-",
-      QUEUED: String(queued),
-      LATEST: latestOperation?.name ?? "-",
-      OUTCOME: latestOperation?.phase ?? "-",
-      VERSION: version,
-      REACHABLE: String(reachable ?? "-"),
-    };
-  }
+  if (resource.kind === "Cluster") return clusterCells(resource);
   if (resource.kind === "Token") {
     const { user, role, namespaces, expiresAt = "never" } = resource.spec;
     return {
@@ -51,4 +41,17 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
   if (resource.kind === "Notifier") return notifierCells(resource);
   if (resource.kind === "Secret") return { TYPE: resource.type, KEYS: String(Object.keys(resource.data).length) };
   return { KEYS: String(Object.keys({ ...resource.data, ...resource.binaryData }).length) };
+}
+
+function clusterCells({ status }: Cluster): Record<string, string> {
+  const { phase, running, queued, latestOperation, version = "-", reachable } = status;
+  return {
+    PHASE: phase,
+    RUNNING: running.join(",") || "-",
+    QUEUED: String(queued),
+    LATEST: latestOperation?.name ?? "-",
+    OUTCOME: latestOperation?.phase ?? "-",
+    VERSION: version,
+    REACHABLE: String(reachable ?? "-"),
+  };
 }
