@@ -17,11 +17,17 @@ import { jsonOrYaml, type Route, route } from "./route.ts";
 import { ADMIN_ONLY, VIEWER } from "./rule.ts";
 import { locationOf, type Served } from "./served-kinds.ts";
 
+function gistOf({ user, role, namespaces, grants = [], expiresAt }: TokenSpec): string {
+  const granted = grants.length > 0 ? `, with ${grants.join(", ")}` : "";
+  return `for ${user}${expiresAt ? ` until ${expiresAt}` : ""}, as ${role}${granted}, in ${namespaces.join(", ")}`;
+}
+
 const servedTokens: Served<TokenState, TokenSpec> = {
   kind: tokens,
   title: "Token",
   schema: tokenSchema,
   readers: ADMIN_ONLY,
+  gistOf,
   present: (_view, token) => presentToken(token),
 };
 
@@ -69,8 +75,7 @@ export const accessRoutes: Route[] = [
       const token = await locatingFaults(document, () =>
         write(call, (tx) => createToken(tx, caller, document.value, { namespace })),
       );
-      const { user, role, namespaces } = token.shown;
-      actsOn(response, tokens.plural, token.head.metadata, `for ${user}, as ${role} in ${namespaces.join(", ")}`);
+      actsOn(response, tokens.plural, token.head.metadata, gistOf(token.shown));
       if (!query.dryRun) response.status(201).location(locationOf(tokens, token.head.metadata));
       response.set(OUTCOME_HEADER, "created").json(presentToken(token, query.dryRun ? undefined : token.secret));
     },

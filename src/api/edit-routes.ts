@@ -10,6 +10,7 @@ import { notFound, tooLarge } from "../resources/problem.ts";
 import type { Written } from "../sources/definition.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { documentOf, locatingFaults, patchOf } from "./body.ts";
+import { actsOn } from "./guard.ts";
 import { dryRunQuery } from "./queries.ts";
 import { type Call, jsonOrYaml, type Route, route } from "./route.ts";
 import type { Served } from "./served-kinds.ts";
@@ -47,6 +48,7 @@ export function editRoutes<State, Body>(
     replies: { 200: { description: "The resource as it now is.", schema } },
   };
   const answer = async ({ api, response }: Call<unknown>, written: Written<State, Body>): Promise<void> => {
+    actsOn(response, kind.plural, written.head.metadata, served.gistOf?.(written.shown) ?? written.outcome);
     response.set(OUTCOME_HEADER, written.outcome).json(await served.present(api.view("shared"), written));
   };
   return [

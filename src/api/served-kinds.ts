@@ -29,6 +29,8 @@ export interface Served<State = unknown, Body = unknown> {
   /** Who may read it. By default, a viewer. */
   readers?: Rule;
   present(view: View, item: Listed<State, Body>): Promise<object> | object;
+  /** What the audit trail says that an edit left. It holds no secret. */
+  gistOf?(shown: Body): string;
   /** Throws for a record that is stored but not shown. */
   requireShown?(head: Stored<State>): void;
   /** A watch of this one resource ends here. */

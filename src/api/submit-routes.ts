@@ -5,7 +5,7 @@ import { dryRun } from "../operations/dry-run.ts";
 import { presentOperation } from "../operations/present.ts";
 import { operations } from "../operations/record.ts";
 import { acknowledging, readRequest } from "../operations/request.ts";
-import { operationRequestSchema } from "../operations/spec.ts";
+import { type OperationSpec, operationRequestSchema } from "../operations/spec.ts";
 import { applyResultSchema, dryRunSchema, operationSchema } from "../operations/status.ts";
 import { submit } from "../operations/submit.ts";
 import { type DefinedKind, plainlyDefined } from "../operations/write.ts";
@@ -38,6 +38,12 @@ const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged", "bl
 const APPLIED_KINDS: DefinedKind[] = servedDefinitions.map(({ kind }) => plainlyDefined(kind));
 
 const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
+
+/** A file's name, but no script's text: the audit trail is not sealed. */
+function gistOf({ actionType, action, actionSource = "builtin", cluster }: OperationSpec): string {
+  const isFile = actionType === "playbook" || actionSource !== "builtin";
+  return `${actionType}${isFile ? ` ${action}` : ""} on ${cluster}`;
+}
 
 const pluralOf = (kind: string): string => (kind === operations.kind ? operations.plural : `${kind.toLowerCase()}s`);
 
@@ -77,7 +83,7 @@ export const submitRoutes: Route[] = [
       const submitted = await locatingFaults(document, () => submit(api.engine, submission));
       const { metadata } = submitted.head;
       response.locals.operation = formatId(metadata);
-      actsOn(response, operations.plural, metadata, `${submitted.outcome}, on cluster ${submitted.head.state.cluster}`);
+      actsOn(response, operations.plural, metadata, `${submitted.outcome}: ${gistOf(submitted.shown)}`);
       setWarnings(response, submitted.warnings);
       response.status(submitted.outcome === "created" ? 202 : 200).location(locationOf(operations, metadata));
       const isNew = submitted.outcome === "created";

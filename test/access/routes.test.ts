@@ -1,17 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pino } from "pino";
+import type { Express } from "express";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { createApp } from "../../src/api/app.ts";
 import type { Route } from "../../src/api/route.ts";
 import { PREFIXES, ROUTES } from "../../src/api/routes.ts";
 import type { TokenRequest } from "../../src/client/index.ts";
-import { readConfig } from "../../src/service/config.ts";
-import { openService } from "../../src/service/service.ts";
-import { Shutdown } from "../../src/service/shutdown.ts";
-import { Signals } from "../../src/store/signals.ts";
-import { serveHttp } from "../support/http.ts";
+import type { Service } from "../../src/service/service.ts";
+import { openInProcess, serveInProcess } from "../support/in-process.ts";
 import { caller } from "../support/service.ts";
 
 /** In rising order. An editor is an operator with every grant. */
@@ -51,21 +44,14 @@ const SPECS: Record<string, Omit<TokenRequest["spec"], "namespaces">> = {
 };
 
 const ADMIN_TOKEN = "a".repeat(40);
-const logger = pino({ level: "silent" });
-const shutdown = new Shutdown(logger);
-const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
 const holders: { rank: Rank; where: string; secret: string }[] = [];
-let app: ReturnType<typeof createApp>;
+let service: Service;
+let app: Express;
 let url: string;
 
 beforeAll(async () => {
-  const service = await openService(readConfig({ dataDir, failuresPerMinute: "10000" }, {}), logger, shutdown);
-  const signals = new Signals(service.connection);
-  app = createApp(service, signals, ADMIN_TOKEN);
-  const server = await serveHttp(app);
-  shutdown.add(() => signals.close());
-  shutdown.add(() => server.close());
-  url = server.url;
+  service = await openInProcess({ failuresPerMinute: "10000" });
+  ({ app, url } = await serveInProcess(service, ADMIN_TOKEN));
   for (const [rank, spec] of Object.entries(SPECS)) {
     for (const where of ["*", "ours"]) {
       const { body } = await caller(url, ADMIN_TOKEN)("POST", "/tokens", {
@@ -75,10 +61,7 @@ beforeAll(async () => {
     }
   }
 });
-afterAll(async () => {
-  await shutdown.run();
-  rmSync(dataDir, { recursive: true });
-});
+afterAll(() => service.shutdown.run());
 
 const leastRankOf = ({ operationId, method }: Route): Rank =>
   LEAST_RANK[operationId] ?? (method === "get" ? "viewer" : "admin");

@@ -160,6 +160,11 @@ describe.concurrent("an operator", () => {
     ]);
     await rig.call("POST", `${at}/operations/admins/cancel`);
     expect(await control("admins/retry")).toBe(403);
+    const submissions = await rig.service.client.inNamespace("runs").audit({ action: "submitOperation" });
+    expect(submissions.map(({ detail }) => detail)).toEqual([
+      "created: shell on edge",
+      "created: playbook scale.yml on edge",
+    ]);
   });
 
   test("runs the script that is allowed, and no other by any way in", async () => {
@@ -340,6 +345,8 @@ test("the command line creates, shows and revokes a token, and reads the trail",
   expect(refused.stderr).toMatch(/needs the role viewer in the namespace "default". "dave" is operator in cli/);
   expect((await cli("delete token dave -n cli")).code).toBe(0);
   const [trail, revoked] = await Promise.all([cli("audit -n cli --since 1h"), cli(`whoami ${as}`)]);
-  expect(trail.stdout).toMatch(/admin .*deleteToken +cli +tokens\/dave +done.*\n.*createToken.*for dave, as operator/);
+  expect(trail.stdout).toMatch(
+    /admin .*deleteToken +cli +tokens\/dave +done.*\n.*createToken.*for dave until \S+, as operator, with image, in cli/,
+  );
   expect(revoked.stderr).toMatch(/wrong, or was revoked/);
 });

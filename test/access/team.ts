@@ -23,7 +23,7 @@ export async function issue(
 }
 
 /** A watch or a followed log, whose text grows until it is over. */
-export async function openStream({ url }: TestService, secret: string, path: string) {
+export async function openStream({ url }: { url: string }, secret: string, path: string) {
   const leave = new AbortController();
   const headers = { authorization: `Bearer ${secret}` };
   const response = await fetch(`${url}/api/v1${path}`, { headers, signal: leave.signal });

@@ -1,7 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ADMIN } from "../../src/access/rights.ts";
 import { act } from "../../src/operations/act.ts";
@@ -13,26 +9,22 @@ import { reconcile } from "../../src/operations/reconcile.ts";
 import { operations, requireKept } from "../../src/operations/record.ts";
 import { retry } from "../../src/operations/retry.ts";
 import { withoutSource } from "../../src/resources/documents.ts";
-import { readConfig } from "../../src/service/config.ts";
 import { openRunners } from "../../src/service/runners.ts";
-import { openService } from "../../src/service/service.ts";
-import { Shutdown } from "../../src/service/shutdown.ts";
+import type { Service } from "../../src/service/service.ts";
 import { Overtaken } from "../../src/store/transaction.ts";
+import { openInProcess } from "../support/in-process.ts";
 
 // No duty runs here. Each test plays a worker that read a record, stalled, and acts on it too late.
-const logger = pino({ level: "silent" });
-const shutdown = new Shutdown(logger);
-const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+let service: Service;
 let engine: WorkerEngine;
 
 beforeAll(async () => {
-  const service = await openService(readConfig({ dataDir }, {}), logger, shutdown);
+  service = await openInProcess();
   engine = { ...service.engine, ...(await openRunners(service)), onAttemptOpened: () => undefined };
 });
 afterAll(async () => {
   engine.runner.close();
-  await shutdown.run();
-  rmSync(dataDir, { recursive: true });
+  await service.shutdown.run();
 });
 
 const idOf = (name: string) => ({ namespace: "default", name });

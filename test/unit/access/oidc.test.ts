@@ -3,7 +3,11 @@ import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { OidcIssuer } from "../../../src/access/oidc.ts";
 import { readConfig } from "../../../src/service/config.ts";
+import { openStream } from "../../access/team.ts";
+import { eventually } from "../../support/beacon.ts";
 import { serveHttp } from "../../support/http.ts";
+import { openInProcess, serveInProcess } from "../../support/in-process.ts";
+import { caller } from "../../support/service.ts";
 
 const RULES = [
   { claim: "groups", value: "ops", role: "operator", namespaces: ["a"] },
@@ -34,7 +38,7 @@ async function startIssuer() {
   const sign = (claims: JWTPayload = {}, key: keyof typeof pairs = "old", kid: string = key) =>
     new SignJWT({ ...good, ...claims }).setProtectedHeader({ alg: "ES256", kid }).sign(pairs[key].privateKey);
   const login = async (token: string | Promise<string>) => issuer.callerBy(await token);
-  return { state, good, sign, login };
+  return { url: server.url, state, good, sign, login };
 }
 
 test("claims give the roles of every rule that they fit, and only those claims are kept", async () => {
@@ -93,6 +97,27 @@ test("an outage of the issuer is no denial, and its known keys serve through a d
   await expect(login(sign())).rejects.toMatchObject({ status: 503 });
   Object.assign(state, { isUp: true, now: state.now + 10_000 });
   expect((await login(sign())).identity.user).toBe("alice");
+});
+
+test("a watch ends with its token, and a user with no role can only ask who they are", async () => {
+  const { url: oidcIssuer, sign } = await startIssuer();
+  const service = await openInProcess({ ...FLAGS, oidcIssuer });
+  onTestFinished(() => service.shutdown.run());
+  const api = await serveInProcess(service, "admin");
+  const stranger = caller(api.url, await sign());
+  expect((await stranger("GET", "/whoami")).body).toMatchObject({ user: "alice", via: "oidc", rights: [] });
+  expect((await stranger("GET", "/clusters")).body).toMatchObject({
+    status: 403,
+    detail: expect.stringMatching(/no role/),
+  });
+
+  const watchFor = async (lifetime: number) =>
+    openStream(api, await sign({ groups: "ops", exp: Date.now() / 1000 + lifetime }), "/clusters?watch=true");
+  // On a busy machine, so short a life may be over when it arrives.
+  const [lasting, brief] = [await watchFor(600), await eventually(() => watchFor(0.5))];
+  await eventually(() => expect(brief.isOver).toBe(true));
+  expect(lasting.isOver).toBe(false);
+  lasting.close();
 });
 
 describe("the settings", () => {

@@ -1,8 +1,4 @@
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { audit, searchAudit } from "../../src/access/audit.ts";
 import { ADMIN_IDENTITY, type Identity } from "../../src/access/identity.ts";
@@ -10,22 +6,18 @@ import { ADMIN } from "../../src/access/rights.ts";
 import { callerBySecret, createToken, replaceToken, revokeToken } from "../../src/access/tokens.ts";
 import type { Engine } from "../../src/operations/engine.ts";
 import { denialOf } from "../../src/operations/permit.ts";
-import { readConfig } from "../../src/service/config.ts";
-import { openService } from "../../src/service/service.ts";
-import { Shutdown } from "../../src/service/shutdown.ts";
+import type { Service } from "../../src/service/service.ts";
+import { openInProcess, serveInProcess } from "../support/in-process.ts";
+import { caller } from "../support/service.ts";
 
-const logger = pino({ level: "silent" });
-const shutdown = new Shutdown(logger);
-const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+let service: Service;
 let engine: Engine;
 
 beforeAll(async () => {
-  ({ engine } = await openService(readConfig({ dataDir, auditEntries: "600" }, {}), logger, shutdown));
+  service = await openInProcess({ auditEntries: "600" });
+  ({ engine } = service);
 });
-afterAll(async () => {
-  await shutdown.run();
-  rmSync(dataDir, { recursive: true });
-});
+afterAll(() => service.shutdown.run());
 
 const SPEC = { cluster: "edge", actionType: "shell", action: "id" } as const;
 const scripter = { role: "operator", namespaces: ["a"], grants: ["script"] };
@@ -68,6 +60,21 @@ test("the trail is bounded, and no flood of refusals pushes out what was done", 
   const { items } = await searchAudit(engine.store, { limit: 5000, passes: () => true });
   const newest = Array.from({ length: 1200 }, (_, count) => String(1399 - count));
   expect(items.map(({ action }) => action)).toEqual([...newest, "deed"]);
+});
+
+test("a short admin token cannot be guessed past the limit, and X-Forwarded-For from a stranger evades nothing", async () => {
+  const config = { ...service.config, failuresPerMinute: 2 };
+  const statusesOf = async (tokens: string[]) => {
+    const { url } = await serveInProcess({ ...service, config }, "short");
+    const statuses = [];
+    for (const [at, token] of tokens.entries()) {
+      const headers = { "x-forwarded-for": `192.0.2.${at}` };
+      statuses.push((await caller(url, token)("GET", "/whoami", { headers })).status);
+    }
+    return statuses;
+  };
+  expect(await statusesOf(["a", "b", "c", "short"])).toEqual([401, 401, 429, 429]);
+  expect(await statusesOf(["short", "a", "b", "c", "short"])).toEqual([200, 401, 401, 429, 200]);
 });
 
 test("an outage of Redis is no denial, and no failure of the audit", async () => {
