@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ADMIN } from "../../src/access/rights.ts";
+import { clusters } from "../../src/clusters/kind.ts";
 import { act } from "../../src/operations/act.ts";
 import { apply } from "../../src/operations/apply.ts";
 import { cancel } from "../../src/operations/cancel.ts";
@@ -8,6 +9,7 @@ import type { WorkerEngine } from "../../src/operations/engine.ts";
 import { reconcile } from "../../src/operations/reconcile.ts";
 import { operations, requireKept } from "../../src/operations/record.ts";
 import { retry } from "../../src/operations/retry.ts";
+import { plainlyDefined } from "../../src/operations/write.ts";
 import { withoutSource } from "../../src/resources/documents.ts";
 import { openRunners } from "../../src/service/runners.ts";
 import type { Service } from "../../src/service/service.ts";
@@ -47,7 +49,7 @@ async function admitted(name: string) {
     { kind: "Cluster", metadata: { name } },
     { metadata: { name }, spec: { cluster: name, actionType: "shell", action: "true" } },
   ];
-  await apply(engine, documents.map(withoutSource), { caller: ADMIN });
+  await apply(engine, documents.map(withoutSource), { caller: ADMIN, kinds: [plainlyDefined(clusters)] });
   await act(engine, await read(name), { action: "admit" });
   return read(name);
 }
