@@ -71,6 +71,13 @@ describe.concurrent("a token", () => {
     expect(pathsOf(await rig.call("POST", "/tokens", { body: { spec } }))).toEqual([422, path]);
   });
 
+  test("may allow an action that names a Secret, or leaves a password open", async () => {
+    const helm = { release: "app", secretRef: { name: "registry" }, values: { password: "*" } };
+    const allow = { actions: [{ actionType: "helm", action: "upgrade", helm }] };
+    const holder = await issue(rig.service, { role: "operator", allow });
+    expect((await holder("GET", "/whoami")).body.rights[0].allow).toEqual(allow);
+  });
+
   test("that is revoked stops working, with its watch and its log, and its operation goes on", async () => {
     const at = await team("revoked");
     const holder = await issue(rig.service, { role: "operator", grants: ["script"] }, { prefix: at });

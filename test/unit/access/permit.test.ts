@@ -29,6 +29,12 @@ const fromMap = (name: string, namespace?: string) => ({
 
 const fromGit = (more = {}) => ({ actionSource: "git", git: { url: "https://git.test/ops.git", ...more } });
 
+const release = (more = {}) => ({
+  actionType: "helm",
+  action: "upgrade",
+  helm: { release: "app", chart: "app", ...more },
+});
+
 describe("each grant opens its own fields, and no other's", () => {
   const GRANTS = ["image", "script", "arguments", "variables", "inventory", "helm", "secrets"] as const;
   test.each([
@@ -50,6 +56,12 @@ describe("each grant opens its own fields, and no other's", () => {
     ["variables", { vars: { a: "1" }, literalVars: ["a"] }, "vars.a"],
     ["variables", { varsConfRef: { name: "a" } }, "varsConfRef"],
     ["inventory", { hostsConfRef: { name: "a" } }, "hostsConfRef"],
+    [
+      "helm",
+      release({ values: { secretRef: { name: "a" } }, valuesFrom: [{ configMapRef: { name: "a" } }] }),
+      "action",
+    ],
+    ["helm", { postHook: [release({ chartRef: { name: "a" } })] }, "postHook[0].action"],
     ["secrets", { sshAuthRef: { name: "a" } }, "sshAuthRef"],
     ["secrets", { sshAuthRef: { name: "edge/ssh", source: "vault" } }, "sshAuthRef"],
   ] as const)("%s: %j", (grant, spec, field) => {
@@ -195,6 +207,20 @@ describe("a Git credential", () => {
       "git.secretRef",
     ]);
   });
+});
+
+test("a release takes a Secret only with the grant for Secrets, or where an admin lent it", () => {
+  const secrets = { secretRef: { name: "registry" }, valuesFrom: [{ secretRef: { name: "values" } }] };
+  expect(refused(release(secrets), operator({ grants: ["helm"] }))).toEqual([
+    "helm.secretRef",
+    "helm.valuesFrom[0].secretRef",
+  ]);
+  const allowed = operator({
+    allow: { actions: [release({ ...secrets, version: "1.*", values: { replicas: "*" } })] },
+  });
+  expect(refused(release({ ...secrets, version: "1.4.0", values: { replicas: 3 } }), allowed)).toEqual([]);
+  expect(refused(release({ ...secrets, version: "1.4.0", values: { image: "mine" } }), allowed)).toEqual(["action"]);
+  expect(refused(release({ ...secrets, version: "2.0.0", values: {} }), allowed)).toEqual(["action"]);
 });
 
 describe("a reference into another namespace", () => {
