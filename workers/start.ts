@@ -7,6 +7,7 @@ import { runNotifier } from "./notifier.ts";
 import { runPoller } from "./poller.ts";
 import { runProber } from "./prober.ts";
 import { createReconciler } from "./reconciler.ts";
+import { runRollouts } from "./rollouts.ts";
 
 /** Starts every background duty. They stop with the service. */
 export async function startWorkers(service: Service): Promise<void> {
@@ -23,6 +24,7 @@ export async function startWorkers(service: Service): Promise<void> {
     runNotifier(service, stop.signal),
     runJanitor(engine, stop.signal),
     runProber(engine, stop.signal),
+    runRollouts(engine, stop.signal),
   ]);
 
   service.shutdown.add(async () => {

@@ -1,9 +1,11 @@
 import express, { type Request, type RequestHandler } from "express";
+import type { z } from "zod";
 import { readDocuments, type SourceDocument, withLines } from "../resources/documents.ts";
 import { formatBytes, LIMITS } from "../resources/limits.ts";
 import { PATCH_TYPES, type Patch } from "../resources/patch.ts";
 import { Problem, refusal, tooLarge, unparsable } from "../resources/problem.ts";
 import { decodeText } from "../resources/text.ts";
+import { parse } from "../resources/validation.ts";
 
 export function bodyTooLarge(): Problem {
   return tooLarge(`The body is larger than the limit of ${formatBytes(LIMITS.bodyBytes)}.`);
@@ -71,4 +73,10 @@ export async function locatingFaults<Result>(
       ? refusal(error.status, error.code, faults)
       : new Problem(error.status, error.code, error.message, faults);
   }
+}
+
+/** For a small request in which every field may be left out, and so may the body. */
+export function choicesOf<Choices>(request: Request, schema: z.ZodType<Choices>): Promise<Choices> {
+  const document = optionalDocumentOf(request);
+  return locatingFaults(document, async () => parse(schema, document?.value ?? {}));
 }

@@ -12,7 +12,7 @@ import { operationSchema } from "../operations/status.ts";
 import { editOperation } from "../operations/write.ts";
 import { notFound } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
-import { documentOf, locatingFaults, optionalDocumentOf } from "./body.ts";
+import { choicesOf, documentOf, locatingFaults } from "./body.ts";
 import { editRoutes } from "./edit-routes.ts";
 import { count, flag, noQuery } from "./queries.ts";
 import { readRoutes } from "./read-routes.ts";
@@ -23,7 +23,11 @@ import { beginStream, endOf, send } from "./stream.ts";
 
 const schema = operationSchema;
 
-async function answer({ api, id, response }: Call<unknown>, status: number, head: OperationRecord): Promise<void> {
+export async function answer(
+  { api, id, response }: Call<unknown>,
+  status: number,
+  head: OperationRecord,
+): Promise<void> {
   const item = await api.engine.store.get(operations, id);
   if (!item) throw notFound("operation", id);
   response.status(status).json(await presentOperation(api.view("fresh"), { head, shown: item.shown }));
@@ -73,8 +77,7 @@ export const operationRoutes: Route[] = [
     body: { content: jsonOrYaml(retryRequestSchema), isOptional: true },
     replies: { 202: { description: "The new attempt is at the lane's tail.", schema } },
     async handle(call) {
-      const document = optionalDocumentOf(call.request);
-      const choices = await locatingFaults(document, async () => parse(retryRequestSchema, document?.value ?? {}));
+      const choices = await choicesOf(call.request, retryRequestSchema);
       await answer(call, 202, await retry(call.api.engine, call.id, choices, call.caller));
     },
   }),

@@ -7,7 +7,7 @@ import { readRelease, summarize } from "../releases/reading/releases.ts";
 import { validateCluster, validateRequestSchema, validationSchema } from "../releases/reading/validate.ts";
 import { nameSchemaOf, namespaceSchema } from "../resources/envelope.ts";
 import { parse } from "../resources/validation.ts";
-import { locatingFaults, optionalDocumentOf } from "./body.ts";
+import { choicesOf } from "./body.ts";
 import { PROBLEM_TYPE, problemSchema } from "./problems.ts";
 import { listQuery, noQuery } from "./queries.ts";
 import { DEFAULT_LIMIT } from "./read-routes.ts";
@@ -92,8 +92,7 @@ export const releaseRoutes: Route[] = [
     body: { content: jsonOrYaml(validateRequestSchema), isOptional: true },
     replies: { 200: { description: "What was checked, whether it passed or not.", schema: validationSchema } },
     async handle({ api, id, request, response }) {
-      const document = optionalDocumentOf(request);
-      const asked = await locatingFaults(document, async () => parse(validateRequestSchema, document?.value ?? {}));
+      const asked = await choicesOf(request, validateRequestSchema);
       response.json(await validateCluster(api.engine, id, asked));
     },
   }),

@@ -1,4 +1,5 @@
 import { accessRoutes } from "./access-routes.ts";
+import { approvalRoutes } from "./approval-routes.ts";
 import { definitionRoutes } from "./definition-routes.ts";
 import { hostKeyRoutes } from "./host-key-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
@@ -7,6 +8,7 @@ import { notifierRoutes } from "./notifier-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 import { releaseRoutes } from "./release-routes.ts";
 import { resultRoutes } from "./result-routes.ts";
+import { rolloutRoutes } from "./rollout-routes.ts";
 import type { Route } from "./route.ts";
 import { servedDefinitions } from "./served-kinds.ts";
 import { submitRoutes } from "./submit-routes.ts";
@@ -19,6 +21,8 @@ export const ROUTES: Route[] = [
   ...hostKeyRoutes,
   ...keptRoutes,
   ...releaseRoutes,
+  ...approvalRoutes,
+  ...rolloutRoutes,
   ...accessRoutes,
   ...notifierRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),

@@ -13,6 +13,7 @@ import { flattenLists } from "../resources/documents.ts";
 import { formatId } from "../resources/envelope.ts";
 import { unparsable } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
+import { definedRollouts } from "../rollouts/submit.ts";
 import { documentOf, documentsOf, locatingFaults } from "./body.ts";
 import { OUTCOME_HEADER } from "./edit-routes.ts";
 import { actsOn } from "./guard.ts";
@@ -24,18 +25,18 @@ import { locationOf, servedDefinitions } from "./served-kinds.ts";
 
 const KEY_HEADER = "Idempotency-Key";
 
-const keySchema = z.object({
+export const keySchema = z.object({
   [KEY_HEADER]: z.string().min(1).max(255).optional().meta({ description: "Makes the request safe to repeat." }),
 });
 
-function idempotencyKeyOf(request: Request): string | undefined {
+export function idempotencyKeyOf(request: Request): string | undefined {
   return parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
 }
 
 const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged", "blocked"]) });
 
 /** What /apply takes beside operations. */
-const APPLIED_KINDS: DefinedKind[] = servedDefinitions.map(({ kind }) => plainlyDefined(kind));
+const APPLIED_KINDS: DefinedKind[] = [...servedDefinitions.map(({ kind }) => plainlyDefined(kind)), definedRollouts];
 
 const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
 

@@ -1,7 +1,17 @@
-import type { Client, Cluster, Collection, ConfigMap, Notifier, Operation, Secret, Token } from "../client/index.ts";
+import type {
+  Client,
+  Cluster,
+  Collection,
+  ConfigMap,
+  Notifier,
+  Operation,
+  Rollout,
+  Secret,
+  Token,
+} from "../client/index.ts";
 import { didYouMean } from "../resources/suggest.ts";
 
-export type AnyResource = Operation | Cluster | ConfigMap | Secret | Token | Notifier;
+export type AnyResource = Operation | Rollout | Cluster | ConfigMap | Secret | Token | Notifier;
 
 export interface Kind {
   kind: AnyResource["kind"];
@@ -26,8 +36,16 @@ export const NOTIFIER: Kind = {
   collection: (client) => client.notifiers,
 };
 
+export const ROLLOUT: Kind = {
+  kind: "Rollout",
+  singular: "rollout",
+  aliases: [],
+  collection: (client) => client.rollouts,
+};
+
 const KINDS: Kind[] = [
   OPERATION,
+  ROLLOUT,
   { kind: "Cluster", singular: "cluster", aliases: [], collection: (client) => client.clusters },
   { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
   { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
@@ -35,7 +53,7 @@ const KINDS: Kind[] = [
   { kind: "Token", singular: "token", aliases: [], collection: (client) => client.tokens },
 ];
 
-export const KIND_HELP = "operations (op), clusters, notifiers, configmaps (cm), secrets or tokens";
+export const KIND_HELP = "operations (op), rollouts, clusters, notifiers, configmaps (cm), secrets or tokens";
 
 function findKind(word: string): Kind | undefined {
   return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));

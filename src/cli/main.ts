@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { errorCode } from "../resources/problem.ts";
 import { addApply } from "./commands/apply.ts";
+import { addApprove } from "./commands/approve.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
@@ -27,6 +28,7 @@ import { addWait } from "./commands/wait.ts";
 import { addWhoAmI } from "./commands/whoami.ts";
 import { acceptConnectionFlagsFirst, examples } from "./flags.ts";
 import { reportError } from "./output/errors.ts";
+import { addRollout } from "./rollouts/commands.ts";
 import { addServiceCommands } from "./service-commands.ts";
 
 const { version } = createRequire(import.meta.url)("clusterops/package.json") as { version: string };
@@ -66,6 +68,8 @@ const clientCommands = [
   addCancel,
   addResolve,
   addResume,
+  addRollout,
+  addApprove,
   addDelete,
   addCreateToken,
   addWhoAmI,

@@ -71,9 +71,12 @@ export function operationOptions(): Option[] {
   return [...options.map((option) => option.helpGroup("The operation:")), ...helmOptions()];
 }
 
-export async function requestFrom(command: Command): Promise<OperationRequest> {
+export async function requestFrom(
+  command: Command,
+  cluster = command.opts<OperationFlags>().cluster,
+): Promise<OperationRequest> {
   const flags = command.opts<OperationFlags>();
-  const { cluster, retries, retryBackoff, retryFrom } = flags;
+  const { retries, retryBackoff, retryFrom } = flags;
   const extraArgs = wordsAfterDashes(command);
   const release = await helmActionFrom(flags);
   const action = flags.playbook ?? flags.shell ?? flags.helm;

@@ -9,6 +9,7 @@ import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
 import { Notifiers } from "./notifiers.ts";
 import { Operations, type PlanOptions } from "./operations.ts";
+import { Rollouts } from "./rollouts.ts";
 import { type CallOptions, type ConnectionOptions, Transport } from "./transport.ts";
 
 export interface ClientOptions extends ConnectionOptions {
@@ -22,6 +23,7 @@ export interface ApplyOptions extends PlanOptions {
 
 export class Client {
   readonly operations: Operations;
+  readonly rollouts: Rollouts;
   readonly clusters: Clusters;
   readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
   readonly secrets: Collection<Secret, SecretRequest>;
@@ -36,6 +38,7 @@ export class Client {
     this.#transport = transport;
     this.#prefix = options.namespace === undefined ? "" : `/namespaces/${pathSegment(options.namespace)}`;
     this.operations = new Operations(transport, `${this.#prefix}/operations`);
+    this.rollouts = new Rollouts(transport, `${this.#prefix}/rollouts`);
     this.clusters = new Clusters(transport, `${this.#prefix}/clusters`);
     this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);

@@ -108,6 +108,11 @@ export class Collection<Item extends Resource, Request> {
     return (await this.transport.call<Item>({ method: "DELETE", path: this.pathOf(name), query, signal })).body;
   }
 
+  protected async act(name: string, verb: string, body: unknown, { signal }: CallOptions): Promise<Item> {
+    const path = `${this.pathOf(name)}/${verb}`;
+    return (await this.transport.call<Item>({ method: "POST", path, body, signal })).body;
+  }
+
   protected isFinished(_item: Item): boolean {
     return false;
   }

@@ -11,6 +11,7 @@ export type { Finding, FindingCode } from "../guards/finding.ts";
 export type { Delivery, DeliveryList, Notifier, NotifierRequest, NotifierSpec } from "../notifiers/schema.ts";
 export type { Hook, OperationRequest, OperationSpec, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 export type { ApplyResult, AttemptStatus, DryRun, Operation, StepStatus } from "../operations/status.ts";
+export type { OverrideRequest, Verdict, VerdictRequest, Word } from "../operations/words.ts";
 export type { Release, ReleaseSummary } from "../releases/live/schema.ts";
 export type { ClusterNamespace } from "../releases/reading/namespaces.ts";
 export type { ValidateRequest, Validation } from "../releases/reading/validate.ts";
@@ -18,6 +19,14 @@ export type { Metadata } from "../resources/envelope.ts";
 export type { ResourceEvent } from "../resources/events.ts";
 export { type FinalPhase, isFinal, type Phase } from "../resources/phases.ts";
 export type { Fault } from "../resources/problem.ts";
+export type {
+  CancelRolloutRequest,
+  ResumeRolloutRequest,
+  RetryRolloutRequest,
+  RolloutRequest,
+  RolloutSpec,
+} from "../rollouts/spec.ts";
+export type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../rollouts/status.ts";
 export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 export type { AuditOptions } from "./access.ts";
@@ -45,5 +54,6 @@ export type {
   SubmitOptions,
   WaitOptions,
 } from "./operations.ts";
+export type { Rollouts, RolloutWaitOptions } from "./rollouts.ts";
 export type { CallOptions } from "./transport.ts";
 export type { Resource, WatchEvent } from "./watch.ts";

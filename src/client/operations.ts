@@ -5,6 +5,7 @@ import type { FindingCode } from "../guards/finding.ts";
 import type { Found } from "../operations/results.ts";
 import type { OperationRequest, ResolveRequest, RetryRequest } from "../operations/spec.ts";
 import type { DryRun, Operation } from "../operations/status.ts";
+import type { OverrideRequest, VerdictRequest } from "../operations/words.ts";
 import { isFinal } from "../resources/phases.ts";
 import { Collection, type ListOptions } from "./collection.ts";
 import { type LogOptions, readLog } from "./log.ts";
@@ -106,30 +107,38 @@ export class Operations extends Collection<Operation, OperationRequest> {
   }
 
   retry(name: string, request: RetryRequest = {}, options: CallOptions = {}): Promise<Operation> {
-    return this.#act(name, "retry", request, options);
+    return this.act(name, "retry", request, options);
   }
 
   /** Asks it to stop. It is Cancelled only once the work has stopped. */
   cancel(name: string, options: CallOptions = {}): Promise<Operation> {
-    return this.#act(name, "cancel", undefined, options);
+    return this.act(name, "cancel", undefined, options);
   }
 
   /** Ends a Lost attempt on the caller's word. */
   resolve(name: string, request: ResolveRequest, options: CallOptions = {}): Promise<Operation> {
-    return this.#act(name, "resolve", request, options);
+    return this.act(name, "resolve", request, options);
   }
 
   /** Lets an operation that a restore held back take its turn. */
   resume(name: string, options: CallOptions = {}): Promise<Operation> {
-    return this.#act(name, "resume", undefined, options);
+    return this.act(name, "resume", undefined, options);
+  }
+
+  /** Lets another person's protected operation start. Give the digest that you reviewed. */
+  approve(name: string, request: VerdictRequest = {}, options: CallOptions = {}): Promise<Operation> {
+    return this.act(name, "approve", request, options);
+  }
+
+  reject(name: string, request: VerdictRequest = {}, options: CallOptions = {}): Promise<Operation> {
+    return this.act(name, "reject", request, options);
+  }
+
+  overrideWindow(name: string, request: OverrideRequest, options: CallOptions = {}): Promise<Operation> {
+    return this.act(name, "override-window", request, options);
   }
 
   protected override isFinished(operation: Operation): boolean {
     return isFinal(operation.status.phase);
-  }
-
-  async #act(name: string, verb: string, body: unknown, { signal }: CallOptions): Promise<Operation> {
-    const path = `${this.pathOf(name)}/${verb}`;
-    return (await this.transport.call<Operation>({ method: "POST", path, body, signal })).body;
   }
 }

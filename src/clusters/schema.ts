@@ -10,6 +10,8 @@ import { PHASES } from "../resources/phases.ts";
 import { referenceSchema } from "../sources/reference.ts";
 import { clusterFactsSchema } from "./health/schema.ts";
 import { imageSchema } from "./image.ts";
+import { maintenanceSchema } from "./policy/maintenance.ts";
+import { protectionSchema } from "./policy/protection.ts";
 
 export const clusterSpecSchema = z
   .strictObject({
@@ -31,6 +33,8 @@ export const clusterSpecSchema = z
     preCheckRef: referenceSchema.optional(),
     image: imageSchema.optional(),
     paused: z.boolean().optional().meta({ description: "Operations are accepted, and wait." }),
+    protection: protectionSchema.optional(),
+    maintenance: maintenanceSchema.optional(),
   })
   .meta({ id: "ClusterSpec" });
 
@@ -59,6 +63,7 @@ export const clusterSchema = z
       phase: z.enum(["Idle", "Busy", "Paused", "Deleting"]),
       running: z.array(z.string()).meta({ description: "The operations that hold its lane." }),
       queued: z.int(),
+      windowOpensAt: timeSchema.optional().meta({ description: "While its maintenance window is shut." }),
       operations: z.int().meta({ description: "How many are kept, finished or not." }),
       latestOperation: z
         .object({

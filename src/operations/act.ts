@@ -9,6 +9,7 @@ import { VAULT_UNAVAILABLE } from "../sources/vault/server.ts";
 import { outageOf } from "../store/connection.ts";
 import { markDue } from "../store/due.ts";
 import { Overtaken, type Transaction } from "../store/transaction.ts";
+import { lackOf } from "./clearance.ts";
 import type { Decision } from "./decide.ts";
 import { requireRunner, type WorkerEngine } from "./engine.ts";
 import { finish, noteRun } from "./finish.ts";
@@ -116,6 +117,7 @@ async function admit(engine: WorkerEngine, tx: Transaction, record: OperationRec
   const [lane, settings] = await Promise.all([readLaneState(tx, cluster), tx.read(clusters, cluster)]);
   const isPaused = settings?.state.paused && !isEmptyScope(scope);
   if (isPaused || lane.holders.some((holder) => conflicts(holder.scope, scope))) throw new Overtaken();
+  if (await lackOf(tx, record, settings?.state, Date.now())) throw new Overtaken();
   await changeLaneState(tx, cluster, () => ({ holders: [...lane.holders, { name: record.metadata.name, scope }] }));
   takeSlot(engine, tx, cluster, attempt.id);
   createLog(tx, attempt.id);

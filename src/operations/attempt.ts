@@ -7,7 +7,10 @@ import type { Attempt, OperationState } from "./record.ts";
 import type { Hook } from "./spec.ts";
 import type { StepStatus } from "./status.ts";
 
-type Given = Pick<Attempt, "number" | "frozen" | "steps" | "from" | "startDeadline" | "notBefore" | "isHeld">;
+/** What a further attempt may be given. */
+export type Handed = Pick<Attempt, "from" | "startDeadline" | "notBefore" | "isHeld" | "rollout" | "windowOverride">;
+
+type Given = Handed & Pick<Attempt, "number" | "frozen" | "steps">;
 
 export function newAttempt(operation: string, given: Given, now: number): Attempt {
   const stem = operation.replaceAll(".", "-").slice(0, 36).replace(/-+$/, "");

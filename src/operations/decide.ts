@@ -1,5 +1,6 @@
 import type { Phase } from "../resources/phases.ts";
 import type { Cause, Observation } from "../runners/runner.ts";
+import type { Lack } from "./clearance.ts";
 import type { StartLimits } from "./engine.ts";
 import { RESTORED, UNSEEN_SINCE_RESTORE } from "./hold.ts";
 import { type Outcome, outcomeOfExit, outcomeWithoutRun } from "./outcome.ts";
@@ -23,6 +24,7 @@ export type Decision =
 export interface LaneView {
   kind: "lane";
   isPaused: boolean;
+  lack?: Lack;
   /** Within its scope, an attempt holds the lane, or an earlier operation waits and may not be overtaken. */
   isBlocked: boolean;
   /** Another attempt that runs on the cluster, though restored data does not know it. */
@@ -97,11 +99,17 @@ function decideWhileQueued(attempt: Attempt, lane: LaneView, now: number): Decis
   if (expiry) return refuse(attempt, expiry);
   const why = reasonToStayQueued(attempt, lane, now);
   if (!why) return { action: "admit" };
-  const times = [now + RECHECK_MS[lane.stray ? "changing" : "queued"], attempt.startDeadline, attempt.notBefore];
+  const times = [
+    now + RECHECK_MS[lane.stray ? "changing" : "queued"],
+    attempt.startDeadline,
+    attempt.notBefore,
+    lane.lack?.until,
+  ];
   return { action: "wait", why, until: Math.min(...times.flatMap((time) => (time && time > now ? [time] : []))) };
 }
 
 function reasonToStayQueued(attempt: Attempt, lane: LaneView, now: number): Cause | undefined {
+  if (lane.lack) return { reason: lane.lack.reason, message: lane.lack.message };
   const awaited = lane.dependencies.find(({ phase }) => phase !== "Succeeded");
   if (awaited) return { reason: WAITING_FOR_DEPENDENCY, message: `It waits for "${awaited.name}" to succeed.` };
   if (lane.isPaused) return { reason: "ClusterPaused", message: "Its cluster is paused." };

@@ -1,8 +1,9 @@
 import { hastenProbe } from "../clusters/health/schedule.ts";
 import { clusters } from "../clusters/kind.ts";
 import { formatId } from "../resources/envelope.ts";
+import { DUE_ROLLOUTS, markDue } from "../store/due.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { hasUnfinishedStep, lastThatRan, newAttempt, stepsForRetry } from "./attempt.ts";
+import { type Handed, hasUnfinishedStep, lastThatRan, newAttempt, stepsForRetry } from "./attempt.ts";
 import { noted } from "./by-scope.ts";
 import type { Engine } from "./engine.ts";
 import { readFindings, shownOf } from "./findings.ts";
@@ -52,6 +53,7 @@ export async function finish(
   }
   tx.touch(clusters, cluster);
   callWorker(engine, tx, cluster);
+  if (attempt.rollout) markDue(tx, { ...cluster, name: attempt.rollout }, DUE_ROLLOUTS);
   tx.afterCommit(() => {
     const { phase, reason } = ended.state.attempt;
     engine.onAttemptEnded(ended.state.attempt);
@@ -93,10 +95,10 @@ async function withAutomaticRetry(
   now: number,
 ): Promise<OperationRecord | undefined> {
   const { attempt, retry, automaticRetries } = record.state;
-  const { startDeadline, isHeld } = attempt;
+  const { startDeadline, isHeld, rollout, windowOverride } = attempt;
   const from = hasUnfinishedStep(attempt) ? retry?.from : undefined;
   const notBefore = now + (retry?.backoffSeconds ?? DEFAULT_BACKOFF_SECONDS) * 1000;
-  const whole = await withNextAttempt(tx, record, { from, notBefore, startDeadline, isHeld });
+  const whole = await withNextAttempt(tx, record, { from, notBefore, startDeadline, isHeld, rollout, windowOverride });
   const isLimited = attempt.limits !== undefined || (retry?.hosts === "unfinished" && hasTouchedHosts(record));
   const next = isLimited ? await withLimit(store, tx, whole) : whole;
   if ("refusal" in next) return undefined;
@@ -106,7 +108,7 @@ async function withAutomaticRetry(
 export async function withNextAttempt(
   tx: Transaction,
   record: OperationRecord,
-  given: Partial<Pick<Attempt, "from" | "notBefore" | "startDeadline" | "frozen" | "isHeld">>,
+  given: Handed & Partial<Pick<Attempt, "frozen">>,
 ): Promise<OperationRecord> {
   const { metadata, state } = record;
   const last = state.attempt;

@@ -68,7 +68,7 @@ export async function readLane(store: Store, cluster: ResourceId): Promise<Resou
 }
 
 /** The due set makes the work durable with the write. The wake-up only makes it prompt. */
-export function callWorker(engine: Engine, tx: Transaction, cluster: ResourceId): void {
+export function callWorker(engine: Pick<Engine, "wake">, tx: Transaction, cluster: ResourceId): void {
   markDue(tx, cluster);
   tx.afterCommit(() => engine.wake(cluster));
 }

@@ -18,6 +18,7 @@ import { SourceReader } from "../sources/source-reader.ts";
 import { terms } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { chooseRunner } from "./choose-runner.ts";
+import { namesOf } from "./clearance.ts";
 import { digestOf } from "./digest.ts";
 import { withVaultsOpened } from "./encrypted-inputs.ts";
 import type { Engine } from "./engine.ts";
@@ -35,6 +36,7 @@ export interface PlanStep extends PlannedAction {
   actionType: string;
   /** The action as a status shows it. */
   title: string;
+  names: string[];
   secrets: string[];
 }
 
@@ -149,7 +151,16 @@ async function planStep(
   const isMissing = action === "" && !type.hasNoAction;
   const faults = isMissing ? [{ field: "action", message: "is required." }] : planned.faults;
   const secrets = [...inContent, ...(planned.secrets ?? [])];
-  return { ...planned, stage: step.stage, path: step.path, actionType, title, secrets, faults };
+  return {
+    ...planned,
+    stage: step.stage,
+    path: step.path,
+    actionType,
+    title,
+    names: namesOf(step.action, content),
+    secrets,
+    faults,
+  };
 }
 
 function specStepFaults({ path, action }: SpecStep): Fault[] {

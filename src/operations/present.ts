@@ -7,6 +7,7 @@ import type { OutsideSources } from "../sources/reference.ts";
 import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { closedWindow, windowLack } from "./clearance.ts";
 import { readClusterFacts } from "./cluster-facts.ts";
 import type { Engine } from "./engine.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
@@ -52,6 +53,7 @@ function statusOf(attempt: Attempt): AttemptStatus {
     hostCounts: attempt.hostCounts,
     slowestTasks: attempt.slowestTasks,
     jobRef: job && { namespace: job.namespace, name: job.name },
+    windowOverride: attempt.windowOverride,
     queueTime: new Date(attempt.queueTime).toISOString(),
     startTime: iso(attempt.startTime),
     endTime: iso(attempt.endTime),
@@ -77,6 +79,8 @@ export async function presentOperation(
     status: {
       ...statusOf(attempt),
       submittedBy: actorOf(head.state.submittedBy),
+      approval: head.state.verdict,
+      windowOpensAt: iso(await openingFor(view, head)),
       hasModified: changes && changes.length > 0,
       changes: changes ?? [],
       queuePosition,
@@ -96,6 +100,11 @@ async function changesOf(view: View, record: OperationRecord, spec: OperationSpe
     if (error instanceof Problem && error.status === 503) return undefined;
     throw error;
   }
+}
+
+async function openingFor({ tx }: View, record: OperationRecord): Promise<number | undefined> {
+  if (record.state.attempt.phase !== "Queued") return undefined;
+  return windowLack(record.state, (await tx.read(clusters, clusterOf(record)))?.state, Date.now())?.until;
 }
 
 async function queuePositionOf({ engine, tx }: View, record: OperationRecord): Promise<number | undefined> {
@@ -133,6 +142,7 @@ export async function presentCluster(
     spec: shown,
     status: {
       phase: metadata.deletionTimestamp ? "Deleting" : head.state.paused ? "Paused" : activity,
+      windowOpensAt: iso(closedWindow(head.state, Date.now())?.until),
       running: lane.holders.map(({ name }) => name),
       queued: Math.max(0, unfinished - lane.holders.length),
       operations: unfinished + finished,

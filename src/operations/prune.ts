@@ -56,7 +56,7 @@ async function pruneUnlessNeeded(tx: Transaction, id: ResourceId): Promise<boole
   const { number, phase, reason, queueTime, endTime, frozen } = record.state.attempt;
   const digestOnly = { digest: frozen.digest, runner: frozen.runner, plan: "", inputs: {} };
   const attempt = { id: "", nonce: "", number, phase, reason, queueTime, endTime, frozen: digestOnly, steps: [] };
-  const emptied = { earlier: [], dependencies: [], needs: [], texts: [], automaticRetries: 0 };
+  const emptied = { earlier: [], dependencies: [], needs: [], texts: [], actionNames: [], automaticRetries: 0 };
   const state = {
     cluster,
     submittedBy,

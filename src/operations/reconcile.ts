@@ -1,11 +1,12 @@
 import { conflicts, isEmptyScope, unionOf } from "../actions/scope.ts";
-import { clusters } from "../clusters/kind.ts";
+import { type ClusterState, clusters } from "../clusters/kind.ts";
 import { readLogState } from "../logs/log-store.ts";
 import { formatId, type ResourceId } from "../resources/envelope.ts";
 import { messageOf } from "../resources/problem.ts";
 import { readDueMark, settleIfUnmarked } from "../store/due.ts";
 import { Overtaken } from "../store/transaction.ts";
 import { act, type Next } from "./act.ts";
+import { lackOf } from "./clearance.ts";
 import {
   type Decision,
   decide,
@@ -55,7 +56,7 @@ async function pass(engine: WorkerEngine, id: ResourceId): Promise<Next> {
     soonest = Math.min(soonest, next);
   }
   const waiting = records.filter((record) => !holders.includes(record));
-  const next = await advanceQueue(engine, id, { holders, waiting, isPaused: cluster?.state.paused === true });
+  const next = await advanceQueue(engine, id, { holders, waiting, settings: cluster?.state });
   if (next === "now") return next;
 
   if (cluster?.metadata.deletionTimestamp) await purgeCluster(engine, id);
@@ -92,29 +93,32 @@ async function observe(engine: WorkerEngine, record: OperationRecord, fresh: boo
 async function advanceQueue(
   engine: WorkerEngine,
   cluster: ResourceId,
-  { holders, waiting, isPaused }: { holders: OperationRecord[]; waiting: OperationRecord[]; isPaused: boolean },
+  { holders, waiting, settings }: { holders: OperationRecord[]; waiting: OperationRecord[]; settings?: ClusterState },
 ): Promise<Next> {
   let taken = unionOf(holders.map(({ state }) => state.scope));
   let [soonest, needsSlot] = [Infinity, false];
   const running = taken === "cluster" || waiting.length === 0 ? [] : await straysOn(engine, cluster);
   const strays = running.filter((id) => !holders.some(({ state }) => state.attempt.id === id));
+  // One moment for all, or a window that opens meanwhile would let the second overtake the first.
+  const [reads, now] = [engine.store.view(), Date.now()];
   for (const record of waiting) {
     const { scope, attempt } = record.state;
     const isBlocked = conflicts(taken, scope);
     const view: LaneView = {
       kind: "lane",
-      isPaused: isPaused && !isEmptyScope(scope),
+      isPaused: settings?.paused === true && !isEmptyScope(scope),
+      lack: await lackOf(reads, record, settings, now),
       isBlocked,
       stray: strays.find((id) => id !== attempt.id),
       hasSlot: !isBlocked && (await hasSlot(engine, cluster)),
       hasRunner: runnerFor(engine, attempt.frozen) !== undefined,
       dependencies: await dependenciesOf(engine, record),
     };
-    const decision = decide(record.state, view, Date.now(), engine.settings);
+    const decision = decide(record.state, view, now, engine.settings);
     const next = await act(engine, record, decision);
     if (next === "now") return next;
     const reason = decision.action === "wait" ? decision.why?.reason : undefined;
-    if (reason !== WAITING_FOR_DEPENDENCY) taken = unionOf([taken, scope]);
+    if (!view.lack && reason !== WAITING_FOR_DEPENDENCY) taken = unionOf([taken, scope]);
     needsSlot ||= reason === WAITING_FOR_CAPACITY;
     soonest = Math.min(soonest, next);
   }

@@ -10,6 +10,7 @@ import type { Transaction } from "../store/transaction.ts";
 import { operationEventsOf } from "./events.ts";
 import type { OperationSpec, RetryRequest } from "./spec.ts";
 import type { AttemptStatus, StepStatus } from "./status.ts";
+import type { Verdict, Word } from "./words.ts";
 
 export const INPUT_NAMES = [
   "inventory",
@@ -76,6 +77,9 @@ export interface Attempt extends Pick<AttemptStatus, "progress" | "hosts" | "hos
   startDeadline?: number;
   /** It came from a backup. Neither it nor its automatic retry starts without a person's word. */
   isHeld?: boolean;
+  /** The roll-out that asked for it. It starts only while that is neither paused nor halted. */
+  rollout?: string;
+  windowOverride?: Word;
   /** When it took the lane. */
   startTime?: number;
   /** The hash of the files that were fixed then. */
@@ -93,6 +97,13 @@ export interface Attempt extends Pick<AttemptStatus, "progress" | "hosts" | "hos
 export interface OperationState {
   cluster: string;
   submittedBy: Identity;
+  /** Who last gave it another digest, and so may not approve that. */
+  retriedBy?: Identity;
+  /** What its changing steps are called, for a cluster's protection. */
+  actionNames: string[];
+  /** The entries of that protection which covered it when it was asked for. */
+  protectedActions?: string[];
+  verdict?: Verdict;
   scope: Scope;
   specHash: string;
   /** The uid of the automation that submitted it. */

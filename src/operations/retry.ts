@@ -4,43 +4,55 @@ import type { ResourceId } from "../resources/envelope.ts";
 import { conflict, type Fault, invalid } from "../resources/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { hasUnfinishedStep, lastThatRan } from "./attempt.ts";
-import { lastIn } from "./by-scope.ts";
+import { type Leave, type Nature, natureOf, withClearance } from "./clearance.ts";
 import type { Engine } from "./engine.ts";
 import { withNextAttempt } from "./finish.ts";
 import { freeze } from "./frozen-plan.ts";
 import { requireAcknowledged } from "./guard-rails.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
-import { joinLane, readLaneState } from "./lane.ts";
+import { joinLane } from "./lane.ts";
 import { requireMayControl } from "./permit.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, type Frozen, type OperationRecord, operations, requireKept, save } from "./record.ts";
 import { acknowledging } from "./request.ts";
 import { withLimit } from "./retry-limit.ts";
 import type { RetryRequest } from "./spec.ts";
+import { supersedingOperation } from "./standing.ts";
 
 /** A record holds every attempt, and is rewritten whole. */
 const MOST_ATTEMPTS = 100;
 
 export function retry(engine: Engine, id: ResourceId, request: RetryRequest, caller: Caller): Promise<OperationRecord> {
-  return engine.store.transact(async (tx) => {
-    const record = requireKept(await tx.read(operations, id), id);
-    await requireMayControl(tx, caller, record);
-    await requireRetryable(tx, record, request);
-    await requireChoices(engine, tx, record, request);
-    const { frozen, ...inputs } =
-      request.inputs === "current" ? await refreeze(engine, tx, record, request) : { frozen: undefined };
-    // A person asks for it now, so the startDeadline has had its say. What it came after has too, once it started.
-    const next = await withNextAttempt(tx, record, { from: request.from, frozen });
-    const dependencies = record.state.attempt.startTime ? [] : record.state.dependencies;
-    const queued = { ...next, state: { ...next.state, ...inputs, dependencies, automaticRetries: 0 } };
-    const limited = request.hosts === "unfinished" ? await withLimit(engine.store, tx, queued) : queued;
-    if ("refusal" in limited) {
-      const message = `${limited.refusal} So the retry cannot be limited. Leave hosts out to run on all of them.`;
-      throw conflict("NoHostsToRetry", message, [{ path: "hosts", message }]);
-    }
-    await joinLane(engine, tx, limited);
-    return save(tx, limited);
-  });
+  return engine.store.transact(async (tx) =>
+    retryWithin(engine, tx, requireKept(await tx.read(operations, id), id), { request, caller }),
+  );
+}
+
+export async function retryWithin(
+  engine: Engine,
+  tx: Transaction,
+  record: OperationRecord,
+  { request, caller, leave }: { request: RetryRequest; caller: Caller; leave?: Leave },
+): Promise<OperationRecord> {
+  await requireMayControl(tx, caller, record);
+  await requireRetryable(tx, record, request);
+  await requireChoices(engine, tx, record, request);
+  const { frozen, ...inputs } =
+    request.inputs === "current" ? await refreeze(engine, tx, record, request) : { frozen: undefined };
+  // A person asks for it now, so the startDeadline has had its say. What it came after has too, once it started.
+  const next = await withNextAttempt(tx, record, { from: request.from, frozen });
+  const dependencies = record.state.attempt.startTime ? [] : record.state.dependencies;
+  const isOther = next.state.attempt.frozen.digest !== record.state.attempt.frozen.digest;
+  const retriedBy = isOther ? caller.identity : record.state.retriedBy;
+  const state = { ...next.state, ...inputs, dependencies, retriedBy, automaticRetries: 0 };
+  const queued = withClearance({ ...next, state }, (await tx.read(clusters, clusterOf(record)))?.state, leave);
+  const limited = request.hosts === "unfinished" ? await withLimit(engine.store, tx, queued) : queued;
+  if ("refusal" in limited) {
+    const message = `${limited.refusal} So the retry cannot be limited. Leave hosts out to run on all of them.`;
+    throw conflict("NoHostsToRetry", message, [{ path: "hosts", message }]);
+  }
+  await joinLane(engine, tx, limited);
+  return save(tx, limited);
 }
 
 async function requireRetryable(tx: Transaction, record: OperationRecord, request: RetryRequest): Promise<void> {
@@ -95,23 +107,19 @@ async function changesSinceFrozen(engine: Engine, tx: Transaction, record: Opera
   return changesBetween(record.state.attempt.frozen.inputs, current?.versions ?? {});
 }
 
-async function supersedingOperation(tx: Transaction, record: OperationRecord): Promise<string | undefined> {
-  const { lastChanges } = await readLaneState(tx, clusterOf(record));
-  const others = lastIn(lastChanges, record.state.scope).filter((change) => change?.sequence !== record.sequence);
-  // If this one ever changed the cluster, whichever did so last came after it.
-  const hasChangedCluster = record.state.hasRun && !record.state.isReadOnly;
-  return others.find((change) => change && (hasChangedCluster || change.sequence > record.sequence))?.name;
-}
-
 async function refreeze(
   engine: Engine,
   tx: Transaction,
   record: OperationRecord,
   { acknowledge }: RetryRequest,
-): Promise<{ frozen: Frozen; texts: string[]; needs: string[] }> {
+): Promise<Nature & { frozen: Frozen; texts: string[]; needs: string[] }> {
   const { spec } = acknowledging({ spec: await tx.readBody(operations, record.metadata) }, acknowledge);
   const planned = await plan(engine, tx, record.metadata.namespace, spec);
   if (planned.faults.length > 0) throw invalid(planned.faults);
   requireAcknowledged(planned.review.findings);
-  return { ...(await freeze(engine, tx, { plan: planned, spec, held: record.state.texts })), needs: planned.needs };
+  return {
+    ...(await freeze(engine, tx, { plan: planned, spec, held: record.state.texts })),
+    ...natureOf(planned),
+    needs: planned.needs,
+  };
 }

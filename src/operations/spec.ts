@@ -112,7 +112,8 @@ export const resolveRequestSchema = z
 
 export type ResolveRequest = z.infer<typeof resolveRequestSchema>;
 
-const hooksMasking = listMasking(fieldMasking<Hook>(actionMaskings));
+export const hookMasking = fieldMasking<Hook>(actionMaskings);
+const hooksMasking = listMasking(hookMasking);
 
 export const specMasking = fieldMasking<OperationSpec>({
   ...actionMaskings,

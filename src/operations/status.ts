@@ -8,6 +8,7 @@ import { metadataSchema, timeSchema } from "../resources/envelope.ts";
 import { PHASES } from "../resources/phases.ts";
 import { STAGES } from "../runners/runner.ts";
 import { operationSpecSchema, retryFromSchema } from "./spec.ts";
+import { verdictSchema, wordSchema } from "./words.ts";
 
 export const stepStatusSchema = z
   .object({
@@ -50,6 +51,7 @@ const attemptFields = {
   hostCounts: z.partialRecord(z.enum(HOST_STATES), z.int()).optional().meta({ description: "All hosts, by status." }),
   slowestTasks: z.array(taskTimeSchema).optional(),
   jobRef: z.object({ namespace: z.string(), name: z.string() }).optional(),
+  windowOverride: wordSchema.optional(),
   queueTime: timeSchema,
   startTime: timeSchema.optional(),
   endTime: timeSchema.optional(),
@@ -67,6 +69,10 @@ export const operationSchema = z
     status: z.object({
       ...attemptFields,
       submittedBy: actorSchema,
+      approval: verdictSchema
+        .optional()
+        .meta({ description: "The last word on it. It counts only for its own digest." }),
+      windowOpensAt: timeSchema.optional().meta({ description: "While its cluster's maintenance window is shut." }),
       hasModified: z.boolean().optional().meta({ description: "Absent while Kubernetes cannot be asked." }),
       changes: z.array(z.string()).meta({ description: "The inputs that have changed since it was frozen." }),
       queuePosition: z.int().optional().meta({ description: "1 is next in its cluster's lane." }),

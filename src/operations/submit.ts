@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Caller } from "../access/rights.ts";
+import { clusters } from "../clusters/kind.ts";
 import { blockingFaults, warningsAmong } from "../guards/finding.ts";
 import { newMetadata, type ResourceId } from "../resources/envelope.ts";
 import { canonicalJson, differingPaths, isWithin } from "../resources/json.ts";
@@ -8,23 +9,25 @@ import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { newAttempt } from "./attempt.ts";
+import { type Leave, natureOf, withClearance } from "./clearance.ts";
 import { normalSpec, specHashOf } from "./digest.ts";
 import type { Engine } from "./engine.ts";
 import { freeze } from "./frozen-plan.ts";
 import { indexPlannedHosts, requireAcknowledged } from "./guard-rails.ts";
 import { type Answered, rememberAnswer } from "./idempotency.ts";
 import { joinLane } from "./lane.ts";
-import { latestIn } from "./latest.ts";
 import { requireMaySubmit } from "./permit.ts";
 import { type Plan, plan } from "./plan.ts";
-import { clusterOf, isFinished, type OperationRecord, type OperationState, operations, save } from "./record.ts";
+import { clusterOf, type OperationRecord, type OperationState, operations, save } from "./record.ts";
 import type { ReadRequest } from "./request.ts";
 import { type OperationSpec, specMasking } from "./spec.ts";
+import { findStanding } from "./standing.ts";
 
 export interface Submission {
   request: ReadRequest;
   caller: Caller;
   force?: boolean;
+  leave?: Leave;
   idempotencyKey?: string;
   /** An operation that must succeed first, though the spec does not say so. */
   follows?: string;
@@ -81,23 +84,10 @@ async function detectChange(engine: Engine, tx: Transaction, submission: Submiss
   const faults = [...planned.faults, ...(await ownFaults(tx, request))];
   if (faults.length > 0) throw invalid([...faults, ...blockingFaults(planned.review.findings)]);
   const mayRepeat = metadata.name === undefined && !submission.force;
-  const latest = mayRepeat ? await readLatest(tx, { namespace, name: spec.cluster }, planned) : undefined;
-  if (latest && standsFor(latest, planned)) return { ...(await unchanged(tx, latest, request)), plan: planned };
+  const latest = mayRepeat ? await findStanding(tx, { namespace, name: spec.cluster }, planned) : undefined;
+  if (latest) return { ...(await unchanged(tx, latest, request)), plan: planned };
   if (!submission.dryRun) requireAcknowledged(planned.review.findings);
   return create(engine, tx, submission, planned);
-}
-
-async function readLatest(tx: Transaction, cluster: ResourceId, { scope }: Plan): Promise<OperationRecord | undefined> {
-  const name = await latestIn(tx, cluster, scope);
-  const latest = name === undefined ? undefined : await tx.read(operations, { ...cluster, name });
-  return latest?.state.cluster === cluster.name ? latest : undefined;
-}
-
-/** Whether the latest operation has done, or is going to do, what this plan would. */
-function standsFor(latest: OperationRecord, planned: Plan): boolean {
-  const { attempt, recurs } = latest.state;
-  if (attempt.frozen.digest !== planned.digest) return false;
-  return isFinished(latest) ? attempt.phase === "Succeeded" && !recurs : attempt.stop === undefined;
 }
 
 async function requireSameSpec(
@@ -180,6 +170,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
     cluster: spec.cluster,
     origin: submission.origin,
     submittedBy: submission.caller.identity,
+    ...natureOf(planned),
     scope: planned.scope,
     specHash: specHashOf(hash, spec),
     attempt: newAttempt(id.name, { number: 1, frozen, steps, startDeadline }, now),
@@ -194,7 +185,8 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
     isReadOnly: ordinary.every((step) => step.isReadOnly),
     recurs: ordinary.some((step) => step.stage === "main" && step.recurs),
   };
-  const draft = { metadata: newMetadata(id, metadata), state };
+  const cluster = await tx.read(clusters, { namespace, name: spec.cluster });
+  const draft = withClearance({ metadata: newMetadata(id, metadata), state }, cluster?.state, submission.leave);
   await joinLane(engine, tx, draft);
   await indexPlannedHosts({ store: engine.store, tx, cluster: clusterOf(draft) }, spec, planned.review);
   const shown = specMasking.mask(spec);
@@ -208,7 +200,7 @@ async function create(engine: Engine, tx: Transaction, submission: Submission, p
     head,
     shown,
     plan: planned,
-    warnings: [...warnings, ...planned.warnings, ...found, ...expired],
+    warnings: [...warnings, ...planned.warnings, ...found, ...expired, ...[head.state.attempt.message ?? []].flat()],
   };
 }
 

@@ -34,6 +34,7 @@ export const LIMITS = {
   /** For each notifier. */
   pendingDeliveries: 10_000,
   failedDeliveries: 1_000,
+  rolloutClusters: 10_000,
   pageSize: 1_000,
   faults: 200,
 } as const;

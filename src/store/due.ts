@@ -8,26 +8,34 @@ import type { Transaction } from "./transaction.ts";
 const settleScript = loadScript(new URL("settle.lua", import.meta.url));
 const claimScript = loadScript(new URL("claim.lua", import.meta.url));
 
-/** The writer's own wake-up has this long to arrive before the sweep sends another. */
-const GRACE_MS = 1000;
-
-export function markDue(tx: Transaction, cluster: ResourceId): void {
-  tx.command("ZADD", keys.due, "LT", Date.now() + GRACE_MS, formatId(cluster));
-  tx.command("HSET", keys.dueMarks, formatId(cluster), randomUUID());
+export interface DueSet {
+  times: string;
+  marks: string;
+  /** The writer's own wake-up has this long to arrive before the sweep sends another. */
+  graceMs: number;
 }
 
-export async function readDueMark(redis: Redis, cluster: ResourceId): Promise<string> {
-  return (await redis.hget(keys.dueMarks, formatId(cluster))) ?? "";
+const DUE_CLUSTERS: DueSet = { times: keys.due, marks: keys.dueMarks, graceMs: 1000 };
+export const DUE_ROLLOUTS: DueSet = { times: keys.dueRollouts, marks: keys.dueRolloutMarks, graceMs: 0 };
+
+export function markDue(tx: Transaction, id: ResourceId, due = DUE_CLUSTERS): void {
+  tx.command("ZADD", due.times, "LT", Date.now() + due.graceMs, formatId(id));
+  tx.command("HSET", due.marks, formatId(id), randomUUID());
 }
 
-/** Sets when the cluster is next due, or that it is not, unless it got new work since the mark was read. */
+export async function readDueMark(redis: Redis, id: ResourceId, due = DUE_CLUSTERS): Promise<string> {
+  return (await redis.hget(due.marks, formatId(id))) ?? "";
+}
+
+/** Sets when it is next due, or that it is not, unless it got new work since the mark was read. */
 export async function settleIfUnmarked(
   redis: Redis,
-  cluster: ResourceId,
+  id: ResourceId,
   mark: string,
   next: number | undefined,
+  due = DUE_CLUSTERS,
 ): Promise<boolean> {
-  return (await settleScript(redis, [keys.due, keys.dueMarks], [formatId(cluster), mark, next ?? ""])) === 1;
+  return (await settleScript(redis, [due.times, due.marks], [formatId(id), mark, next ?? ""])) === 1;
 }
 
 /** Takes what is due in a sorted set. Whatever is taken comes due again when the lease ends. */

@@ -24,6 +24,9 @@ export const keys = {
   due: `${KEY_PREFIX}due`,
   /** For each due cluster, a mark that changes whenever it gets new work. */
   dueMarks: `${KEY_PREFIX}due-marks`,
+  /** The same two for roll-outs. */
+  dueRollouts: `${KEY_PREFIX}due-rollouts`,
+  dueRolloutMarks: `${KEY_PREFIX}due-rollout-marks`,
   /** The attempts that count against the fleet's limit. */
   slots: `${KEY_PREFIX}slots`,
   /** Clusters that wait for a slot, longest first. */
@@ -76,6 +79,10 @@ export const keys = {
   hostChecks: (cluster: ResourceId): string => `${KEY_PREFIX}host-checks:${formatId(cluster)}`,
   /** The unfinished operations that need a resource. */
   neededBy: (plural: string, id: ResourceId): string => `${KEY_PREFIX}needed-by:${plural}:${formatId(id)}`,
+  /** Each cluster's part in a roll-out, by its place in the order. */
+  rolloutTargets: (rollout: ResourceId): string => `${KEY_PREFIX}rollout-targets:${formatId(rollout)}`,
+  /** While a roll-out is paused or halted, why its operations may not start. */
+  rolloutHold: (rollout: ResourceId): string => `${KEY_PREFIX}rollout-hold:${formatId(rollout)}`,
   uniqueKey: (namespace: string, hash: string): string => `${KEY_PREFIX}unique:${namespace}/${hash}`,
   idempotencyKey: (namespace: string, hash: string): string => `${KEY_PREFIX}idempotency:${namespace}/${hash}`,
   idempotencyKeysOf: (operation: ResourceId): string => `${KEY_PREFIX}idempotency-of:${formatId(operation)}`,

@@ -110,6 +110,12 @@ export class Transaction {
     seen.head = undefined;
   }
 
+  /** The records of a kind that it has put, which no index shows yet. */
+  written<State>(kind: Kind<State>): Stored<State>[] {
+    const own = this.#written.filter(({ key, head }) => key === keys.record(kind.plural, head.metadata));
+    return own.map(({ head }) => head as Stored<State>);
+  }
+
   /** Tells watchers that a status worked out from other records has changed. It overtakes no transaction. */
   touch(kind: Kind, id: ResourceId): void {
     const event = ["type", "MODIFIED", "plural", kind.plural, "id", formatId(id)];

@@ -18,6 +18,15 @@ const LEAST_RANK: Record<string, Rank> = {
   apply: "operator",
   retryOperation: "operator",
   cancelOperation: "operator",
+  approveOperation: "operator",
+  rejectOperation: "operator",
+  createRollout: "operator",
+  pauseRollout: "operator",
+  resumeRollout: "operator",
+  cancelRollout: "operator",
+  retryRollout: "operator",
+  approveRollout: "operator",
+  rejectRollout: "operator",
   validateCluster: "operator",
   replaceCluster: "editor",
   patchCluster: "editor",
@@ -110,6 +119,7 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
     "/notifiers": { metadata, spec: { type: "slack", secretRef: { name: "slack" }, events: ["operation.lost"] } },
     "/tokens": { metadata, spec: { role: "viewer" } },
     "/operations": { metadata, spec: operation },
+    "/rollouts": { metadata, spec: { clusterSelector: "*", operation: { ...operation, cluster: undefined } } },
     "/apply": { kind: "Secret", metadata: { ...metadata, name: "theirs-only-too" } },
   };
   const ours = () => caller(url, holders.find(({ rank, where }) => rank === "admin" && where === "ours")?.secret ?? "");

@@ -10,11 +10,12 @@ import {
   outputOption,
   timeoutOption,
 } from "../flags.ts";
-import { OPERATION, qualifiedName } from "../kinds.ts";
+import { OPERATION, qualifiedName, ROLLOUT } from "../kinds.ts";
 import { readManifests, sendManifests } from "../manifests.ts";
 import { printData } from "../output/data.ts";
 import { describePlan, failIfBlocked } from "../output/plan.ts";
 import { warn } from "../output/terminal.ts";
+import { followRollout } from "../rollouts/follow.ts";
 import { type WaitFlags, waitForAll } from "../waiting.ts";
 
 export interface ApplyFlags extends CommonFlags, WaitFlags, AcknowledgeFlags {
@@ -60,6 +61,11 @@ export async function apply(context: Context, flags: ApplyFlags): Promise<void> 
   const operations = items.filter(({ kind }) => kind === OPERATION.kind);
   if (!dryRun) explainUnchanged(context, operations);
   const ended = flags.wait ? await waitForAll(context, operations, flags) : [];
+  for (const item of items.filter(({ kind }) => flags.wait && kind === ROLLOUT.kind)) {
+    const earlier = process.exitCode;
+    process.exitCode = 1;
+    if ((await followRollout(context, item, flags)).status.phase === "Succeeded") process.exitCode = earlier;
+  }
   if (!context.format) return;
   const statuses = new Map(operations.map((item, index) => [item, ended[index]?.status]));
   const names = items.map(({ kind, name }) => qualifiedName(kind, name));
@@ -73,6 +79,8 @@ export function announce(context: Context, item: Item, isDryRun: boolean): void 
   if (context.format) return;
   const place = item.namespace === context.namespace ? "" : ` in ${item.namespace}`;
   context.say(`${name} ${item.outcome}${place}${isDryRun ? " (dry run)" : ""}`);
+  if (isDryRun && item.kind === ROLLOUT.kind)
+    context.say(`  For its waves: ${context.suggest(["rollout", "plan", "-f", "FILE"])}`);
   if (item.plan) context.say(describePlan(item.plan));
 }
 

@@ -1,7 +1,8 @@
 import type { AttemptStatus, Cluster, Operation, StepStatus } from "../../client/index.ts";
 import type { AnyResource } from "../kinds.ts";
+import { rolloutFields } from "../rollouts/display.ts";
 import { toYaml } from "./data.ts";
-import { type Fields, formatFields, moment, table } from "./fields.ts";
+import { type Fields, formatFields, moment, table, wordOf } from "./fields.ts";
 import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
 import { notifierFields } from "./notifier.ts";
 import { describeActor, tokenFields } from "./rights.ts";
@@ -23,6 +24,7 @@ export async function describe(resource: AnyResource): Promise<string> {
 
 async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
   if (resource.kind === "ClusterOperation") return { ...operationFields(resource), Spec: await toYaml(resource.spec) };
+  if (resource.kind === "Rollout") return { ...rolloutFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Token") return tokenFields(resource);
   if (resource.kind === "Notifier") return { ...notifierFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Cluster")
@@ -47,6 +49,8 @@ function operationFields({ spec, status }: Operation): Fields {
     Image: status.image,
     Job: status.jobRef && `${status.jobRef.namespace}/${status.jobRef.name}`,
     Digest: status.digest,
+    Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
+    Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,
     "Changed since": status.changes.join(", "),
     Steps: table(["STAGE", "PHASE", "EXIT", "DURATION", "ACTION"], status.steps.map(stepRow)),
     "Hosts in all": hostSummary(status),
@@ -65,6 +69,7 @@ function clusterFields({ status }: Cluster): Fields {
     Phase: status.phase,
     Running: status.running.join(", "),
     Queued: status.queued,
+    "Window opens": status.windowOpensAt,
     Operations: status.operations,
     Latest: latestOperation && `${latestOperation.name} (${latestOperation.phase})`,
     "Last success": lastSuccess && `${lastSuccess.name}, ${moment(lastSuccess.endTime)}`,

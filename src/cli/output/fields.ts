@@ -1,3 +1,4 @@
+import type { Word } from "../../client/index.ts";
 import { Table } from "./table.ts";
 import { indent } from "./terminal.ts";
 import { elapsed } from "./time.ts";
@@ -19,4 +20,8 @@ export function table(headings: string[], rows: string[][]): string {
 
 export function moment(time: string | undefined): string | undefined {
   return time && `${time} (${elapsed(time)} ago)`;
+}
+
+export function wordOf({ by, time, comment }: Word): string {
+  return `by ${by.user} at ${time}${comment ? `: ${comment}` : ""}`;
 }

@@ -45,7 +45,7 @@ function describeRelease({
   return `Objects${from}${to}: ${counts.join(", ")}\n${diff ?? ""}`.trimEnd();
 }
 
-function describeFinding({ code, severity, acknowledged, path, message }: Finding): string {
+export function describeFinding({ code, severity, acknowledged, path, message }: Finding): string {
   return `${code} (${severity}${acknowledged ? ", acknowledged" : ""}) at ${path}\n${indent(message)}`;
 }
 

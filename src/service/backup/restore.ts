@@ -3,6 +3,7 @@ import { hold } from "../../operations/hold.ts";
 import { operations } from "../../operations/record.ts";
 import { parseId, type ResourceId } from "../../resources/envelope.ts";
 import { isFinal, PHASES } from "../../resources/phases.ts";
+import { holdRollouts } from "../../rollouts/hold.ts";
 import { keys, RESTORING } from "../../store/keys.ts";
 import { terms } from "../../store/kind.ts";
 import type { StoreOptions } from "../../store/store.ts";
@@ -44,6 +45,7 @@ export async function restoreBackup(path: string, target: StoreOptions): Promise
   await writer.flush();
   await outdateVersions(redis);
   const restored = await holdOperations(target);
+  await holdRollouts(target);
   await redis.set(keys.mayHaveStrays, 1);
 
   await requireAlone(redis);

@@ -20,6 +20,8 @@ const UNJOURNALLED = [
   keys.tickets,
   keys.due,
   keys.dueMarks,
+  keys.dueRollouts,
+  keys.dueRolloutMarks,
   keys.slotQueue,
   keys.openAttempts,
   keys.outbox,

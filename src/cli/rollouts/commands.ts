@@ -1,0 +1,109 @@
+import { type Command, Option } from "commander";
+import type { CancelRolloutRequest, ResumeRolloutRequest, RetryRolloutRequest, Rollout } from "../../client/index.ts";
+import { type Context, contextOf } from "../context.ts";
+import { acceptConnectionFlagsFirst, clientCommand, outputOption, timeoutOption } from "../flags.ts";
+import { bareName, qualifiedName, ROLLOUT } from "../kinds.ts";
+import { HOOK_HELP } from "../operation-flags.ts";
+import { printData, printResources } from "../output/data.ts";
+import type { WaitFlags } from "../waiting.ts";
+import { boardOf, describeRolloutPlan, failureLines } from "./display.ts";
+import { followRollout } from "./follow.ts";
+import { addRolloutOptions, rolloutRequestFrom } from "./request.ts";
+
+const UPGRADE = "-l tier=edge --playbook upgrade-cluster.yml -e kube_version=1.33.1 --waves 1,10%,100%";
+
+function withWaiting(command: Command): Command {
+  return command.option("--wait", "show its progress, and exit 0 only if it succeeds").addOption(timeoutOption());
+}
+
+async function conclude(context: Context, rollout: Rollout, flags: WaitFlags, done?: string): Promise<void> {
+  if (done && !context.format) context.say(`${qualifiedName(rollout.kind, rollout.metadata.name)} ${done}`);
+  // Set first, so that no early exit, such as on a closed pipe, can pass for success.
+  if (flags.wait) process.exitCode = 1;
+  const latest = flags.wait ? await followRollout(context, rollout.metadata, flags) : rollout;
+  if (latest.status.phase === "Succeeded") process.exitCode = 0;
+  if (context.format) await printResources(context.format, latest);
+}
+
+/** Adds a command that acts on one roll-out by name. */
+function onOne<Flags>(
+  command: Command,
+  done: string,
+  act: (rollouts: Context["client"]["rollouts"], name: string, flags: Flags) => Promise<Rollout>,
+): void {
+  command
+    .argument("<rollout>")
+    .addOption(outputOption())
+    .action(async (name: string, flags: Flags & WaitFlags) => {
+      const context = contextOf(command);
+      await conclude(context, await act(context.client.rollouts, bareName(name, ROLLOUT), flags), flags, done);
+    });
+}
+
+function addPlanAndStart(group: Command): void {
+  const plan = clientCommand(group, "plan", { "See the waves and the findings": `rollout plan ${UPGRADE}` })
+    .description("show the waves and every cluster's findings; store nothing")
+    .action(async () => {
+      const context = contextOf(plan);
+      const planned = await context.client.rollouts.plan(await rolloutRequestFrom(plan));
+      if (planned.outcome === "blocked") process.exitCode = 1;
+      if (context.format) await printData(context.format, planned, []);
+      else context.say(`rollout ${planned.outcome} (dry run)\n${describeRolloutPlan(planned)}`);
+    });
+  const start = withWaiting(
+    clientCommand(group, "start", { "Upgrade one cluster first": `rollout start ${UPGRADE} --wait` }),
+  )
+    .description("submit a roll-out")
+    .action(async (_args: string[], flags: WaitFlags) => {
+      const context = contextOf(start);
+      await conclude(context, await context.client.rollouts.create(await rolloutRequestFrom(start)), flags, "created");
+    });
+  for (const command of [plan, start])
+    addRolloutOptions(command).addOption(outputOption()).addHelpText("after", HOOK_HELP);
+}
+
+function addStatus(group: Command): void {
+  clientCommand(group, "status", { "Follow it until it ends or halts": "rollout status to-1.33" })
+    .description("show its progress live, and exit 0 only if it succeeds")
+    .argument("<rollout>")
+    .option("--no-wait", "show it once, and exit 0")
+    .addOption(timeoutOption())
+    .addOption(outputOption())
+    .action(async (name: string, flags: WaitFlags, command: Command) => {
+      const context = contextOf(command);
+      const rollout = await context.client.rollouts.get(bareName(name, ROLLOUT));
+      if (!flags.wait && !context.format) context.say([...boardOf(rollout), ...failureLines(rollout)].join("\n"));
+      await conclude(context, rollout, flags);
+    });
+}
+
+export function addRollout(program: Command): void {
+  const group = program.command("rollout").description("run one operation on many clusters, in waves");
+  acceptConnectionFlagsFirst(group);
+  addPlanAndStart(group);
+  addStatus(group);
+  const add = (verb: string, description: string, example = ""): Command =>
+    clientCommand(group, verb, { [`To ${description}`]: `rollout ${verb} to-1.33${example}` }).description(description);
+
+  onOne(add("pause", "start nothing more for now"), "paused", (rollouts, name) => rollouts.pause(name));
+  onOne<ResumeRolloutRequest>(
+    withWaiting(add("resume", "go on after a pause or a halt")).option(
+      "--accept-failures",
+      "leave the clusters that failed",
+    ),
+    "resumed",
+    (rollouts, name, { acceptFailures }) => rollouts.resume(name, { acceptFailures }),
+  );
+  onOne<CancelRolloutRequest>(
+    add("cancel", "start nothing more, for good").option("--stop-running", "also stop the operations that have begun"),
+    "cancelled",
+    (rollouts, name, { stopRunning }) => rollouts.cancel(name, { stopRunning }),
+  );
+  onOne<RetryRolloutRequest>(
+    withWaiting(add("retry", "run the clusters that failed again, and go on", " --from failedStep --wait"))
+      .addOption(new Option("--from <where>", "where to begin; the start by default").choices(["start", "failedStep"]))
+      .option("--allow-superseded", "even though a later operation has changed one of them"),
+    "retried",
+    (rollouts, name, { from, allowSuperseded }) => rollouts.retry(name, { from, allowSuperseded }),
+  );
+}

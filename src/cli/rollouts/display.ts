@@ -1,0 +1,120 @@
+import type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../../client/index.ts";
+import { listed } from "../../guards/finding.ts";
+import { abbreviate } from "../../resources/text.ts";
+import { type Fields, moment, table, wordOf } from "../output/fields.ts";
+import { describeFinding } from "../output/plan.ts";
+import { indent } from "../output/terminal.ts";
+import { lengthOf } from "../output/time.ts";
+
+const BAR_WIDTH = 24;
+const MOST_ACTIVE = 10;
+
+export function describeCounts({ total, ...counts }: RolloutCounts): string {
+  const parts = (["succeeded", "failed", "running", "pending", "skipped", "cancelled"] as const).flatMap((name) =>
+    counts[name] > 0 ? `${counts[name]} ${name}` : [],
+  );
+  return `${parts.join(", ")} of ${total}`;
+}
+
+function barOf({ total, succeeded, failed, running }: RolloutCounts): string {
+  const widthOf = (count: number): number => Math.ceil((count * BAR_WIDTH) / Math.max(1, total));
+  const bar = "#".repeat(widthOf(succeeded)).padEnd(widthOf(succeeded + failed), "x");
+  return `[${bar.padEnd(widthOf(succeeded + failed + running), ">").padEnd(BAR_WIDTH, ".")}]`;
+}
+
+export function headlineOf({ status }: Rollout): string {
+  const { phase, reason, message } = status;
+  return `${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
+}
+
+export function describeCluster({ name, phase, reason, message }: RolloutCluster): string {
+  return `${name}: ${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
+}
+
+export function failureLines({ status }: Rollout): string[] {
+  return status.failures.map(({ reason, message, clusters }) => `${reason} on ${listed(clusters)}\n${indent(message)}`);
+}
+
+function timeLeft({ status: { estimatedSecondsLeft } }: Rollout): string | undefined {
+  return estimatedSecondsLeft === undefined ? undefined : `about ${lengthOf(estimatedSecondsLeft)}`;
+}
+
+/** What a terminal shows, and draws again at each change. */
+export function boardOf(rollout: Rollout): string[] {
+  const { wave, waves, counts, clusters } = rollout.status;
+  const active = clusters.filter(({ phase }) => ["Queued", "Running", "Lost"].includes(phase));
+  const first = Math.max(0, Math.min(wave - 3, waves.length - 6));
+  const left = timeLeft(rollout);
+  return [
+    `${rollout.metadata.name}: ${headlineOf(rollout)}`,
+    ...waves
+      .slice(first, first + 6)
+      .map((each, index) => `  wave ${first + index + 1} ${barOf(each)} ${describeCounts(each)}`),
+    ...active.slice(0, MOST_ACTIVE).map((cluster) => `    ${describeCluster(cluster)}`),
+    ...(active.length > MOST_ACTIVE ? [`    and ${active.length - MOST_ACTIVE} more`] : []),
+    `  ${describeCounts(counts)}${left ? `; ${left} left` : ""}`,
+  ];
+}
+
+export function rolloutFields(rollout: Rollout): Fields {
+  const { status } = rollout;
+  const rows = status.clusters.map(({ name, wave = "-", phase, operation = "-", reason = "-" }) => [
+    name,
+    `${wave}`,
+    phase,
+    reason,
+    operation,
+  ]);
+  return {
+    Phase: status.phase,
+    Reason: status.reason,
+    Message: status.message,
+    "Submitted by": status.submittedBy.user,
+    Digest: status.digest,
+    Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
+    Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,
+    Wave: `${Math.min(status.wave, status.waves.length)} of ${status.waves.length}`,
+    Progress: describeCounts(status.counts),
+    "Time left": timeLeft(rollout),
+    Ended: moment(status.endTime),
+    Failures: failureLines(rollout).join("\n"),
+    Clusters: table(["CLUSTER", "WAVE", "PHASE", "REASON", "OPERATION"], rows),
+  };
+}
+
+export function rolloutCells({ spec, status }: Rollout): Record<string, string> {
+  const { total, succeeded, skipped, failed } = status.counts;
+  return {
+    PHASE: status.phase,
+    REASON: status.reason ?? "-",
+    WAVE: `${Math.min(status.wave, status.waves.length)}/${status.waves.length}`,
+    DONE: `${succeeded + skipped}/${total}`,
+    FAILED: String(failed),
+    ACTION: abbreviate(spec.operation.action ?? spec.operation.actionType, 32),
+  };
+}
+
+/** What many clusters share is told once. */
+export function describeRolloutPlan({ digest, commands, waves, clusters }: RolloutPlan): string {
+  const named = (isWanted: (cluster: RolloutPlan["clusters"][number]) => boolean): string[] =>
+    clusters.filter(isWanted).map(({ name }) => name);
+  const [skipped, guarded] = [named(({ outcome }) => outcome === "unchanged"), named((each) => each.needsApproval)];
+  const remarks = new Map<string, string[]>();
+  for (const { name, errors, findings, warnings } of clusters) {
+    const texts = [
+      ...errors.map(({ path, message }) => `${path}: ${message}`),
+      ...findings.map(describeFinding),
+      ...warnings,
+    ];
+    for (const text of texts) remarks.set(text, [...(remarks.get(text) ?? []), name]);
+  }
+  const lines = [
+    ...waves.map((wave, index) => `Wave ${index + 1} (${wave.clusters.length}): ${listed(wave.clusters)}`),
+    skipped.length > 0 && `Unchanged, so skipped (${skipped.length}): ${listed(skipped)}`,
+    guarded.length > 0 && `Need approval (${guarded.length}): ${listed(guarded)}`,
+    commands.length > 0 && `Steps:\n${commands.map((command, index) => indent(`${index + 1}. ${command}`)).join("\n")}`,
+    ...[...remarks].map(([text, names]) => `On ${listed(names)}:\n${indent(text)}`),
+    `Digest: ${digest}`,
+  ];
+  return indent(lines.filter(Boolean).join("\n"));
+}

@@ -1,0 +1,94 @@
+import type { Engine } from "../operations/engine.ts";
+import { callWorker } from "../operations/lane.ts";
+import type { ResourceId } from "../resources/envelope.ts";
+import { notFound } from "../resources/problem.ts";
+import { DUE_ROLLOUTS, markDue } from "../store/due.ts";
+import { keys } from "../store/keys.ts";
+import type { Content, Head } from "../store/kind.ts";
+import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { isActive, isOver, type RolloutRecord, type RolloutState, rollouts, type Target } from "./record.ts";
+import type { RolloutSpec } from "./spec.ts";
+
+/**
+ * The targets are kept beside the record, as thousands of them would swell every event. They are only ever written
+ * together with it, so a transaction that has read the record has read them too.
+ */
+export async function readTargets({ redis }: Store, id: ResourceId): Promise<Target[]> {
+  const texts = await redis.hvals(keys.rolloutTargets(id));
+  return texts.map((text) => JSON.parse(text) as Target).sort((a, b) => a.index - b.index);
+}
+
+/** A roll-out and its targets, as one transaction changes them. */
+export class Draft {
+  readonly tx: Transaction;
+  readonly metadata: Head<RolloutState>["metadata"];
+  readonly targets: Target[];
+  readonly #before: RolloutState;
+  readonly #changed = new Set<Target>();
+  #state: RolloutState;
+
+  constructor(tx: Transaction, { metadata, state }: Head<RolloutState>, targets: Target[]) {
+    this.tx = tx;
+    this.metadata = metadata;
+    this.targets = targets;
+    this.#before = state;
+    this.#state = state;
+  }
+
+  static async open(store: Store, tx: Transaction, id: ResourceId): Promise<Draft> {
+    const record = await tx.read(rollouts, id);
+    if (!record) throw notFound(rollouts.kind, id);
+    return new Draft(tx, record, await readTargets(store, id));
+  }
+
+  get state(): RolloutState {
+    return this.#state;
+  }
+
+  get hasChanged(): boolean {
+    return this.#state !== this.#before || this.#changed.size > 0;
+  }
+
+  /** The unfinished operations that it submitted itself. */
+  get ownOperations(): ResourceId[] {
+    const own = this.targets.filter((target) => isActive(target) && !target.isAdopted);
+    return own.map(({ operation = "" }) => ({ namespace: this.metadata.namespace, name: operation }));
+  }
+
+  clusterOf({ name }: Target): ResourceId {
+    return { namespace: this.metadata.namespace, name };
+  }
+
+  set(change: Partial<RolloutState>): void {
+    if (differs(this.#state, change)) this.#state = { ...this.#state, ...change };
+  }
+
+  setTarget(target: Target, change: Partial<Target>): void {
+    if (differs(target, change)) this.#changed.add(Object.assign(target, change));
+  }
+
+  /** A new roll-out comes with its content. */
+  save(engine: Pick<Engine, "wake">, content?: Content<RolloutSpec>): RolloutRecord {
+    const { tx, metadata } = this;
+    for (const target of content ? this.targets : this.#changed) {
+      tx.command("HSET", keys.rolloutTargets(metadata), target.index, JSON.stringify(target));
+    }
+    if (this.#state.phase !== this.#before.phase) this.#passPhaseOn(engine);
+    markDue(tx, metadata, DUE_ROLLOUTS);
+    return tx.put(rollouts, { metadata, state: this.#state }, content);
+  }
+
+  /** The engine reads the hold in the very write that would start an operation, so none slips past a pause. */
+  #passPhaseOn(engine: Pick<Engine, "wake">): void {
+    const { phase } = this.#state;
+    const hold = { reason: `Rollout${phase}`, message: `Its roll-out "${this.metadata.name}" is ${phase}.` };
+    this.tx.writeCell(keys.rolloutHold(this.metadata), phase === "Paused" || phase === "Halted" ? hold : undefined);
+    this.set({ endTime: isOver(this.#state) ? Date.now() : undefined });
+    for (const target of this.targets.filter(isActive)) callWorker(engine, this.tx, this.clusterOf(target));
+  }
+}
+
+function differs<Value extends object>(value: Value, change: Partial<Value>): boolean {
+  return (Object.keys(change) as (keyof Value)[]).some((key) => value[key] !== change[key]);
+}

@@ -1,0 +1,58 @@
+import type { Engine } from "../operations/engine.ts";
+import { type OperationRecord, operations } from "../operations/record.ts";
+import type { Phase } from "../resources/phases.ts";
+import { abbreviate } from "../resources/text.ts";
+import type { Draft } from "./draft.ts";
+import { isActive, type Target } from "./record.ts";
+
+const TARGET_PHASES: Record<Phase, Target["phase"]> = {
+  Queued: "Queued",
+  Starting: "Running",
+  Running: "Running",
+  Stopping: "Running",
+  Lost: "Lost",
+  Succeeded: "Succeeded",
+  Failed: "Failed",
+  Cancelled: "Failed",
+};
+
+/** Nothing shows that it did what it should. */
+const DELETED = { phase: "Failed", reason: "Deleted", message: "Its operation was deleted." } as const;
+
+export function mirrorOf({ metadata, state }: OperationRecord): Partial<Target> {
+  const { phase, reason, message, startTime, endTime } = state.attempt;
+  return {
+    phase: TARGET_PHASES[phase],
+    operation: metadata.name,
+    operationUid: metadata.uid,
+    reason,
+    message: message && abbreviate(message, 500),
+    startTime,
+    seconds: startTime && endTime && (endTime - startTime) / 1000,
+  };
+}
+
+/** A running operation is rewritten all the time, so this is read outside the transaction. */
+export async function operationOf(
+  { store }: Engine,
+  draft: Draft,
+  target: Target,
+): Promise<OperationRecord | undefined> {
+  if (!target.operation) return undefined;
+  const record = await store.head(operations, { namespace: draft.metadata.namespace, name: target.operation });
+  return record?.metadata.uid === target.operationUid ? record : undefined;
+}
+
+/** Brings each cluster with an unfinished operation up to date. */
+export async function observe(engine: Engine, draft: Draft): Promise<void> {
+  await Promise.all(
+    draft.targets.filter(isActive).map(async (target) => {
+      const record = await operationOf(engine, draft, target);
+      const wasWithdrawn = draft.state.phase === "Cancelled" && record?.state.attempt.phase === "Cancelled";
+      draft.setTarget(target, {
+        ...(record ? mirrorOf(record) : DELETED),
+        ...(wasWithdrawn && { phase: "Cancelled" }),
+      });
+    }),
+  );
+}

@@ -1,0 +1,82 @@
+import type { Identity } from "../access/identity.ts";
+import type { Action } from "../actions/action.ts";
+import type { RetryRequest } from "../operations/spec.ts";
+import type { Verdict, Word } from "../operations/words.ts";
+import { API_VERSION } from "../resources/envelope.ts";
+import type { Kind, Stored } from "../store/kind.ts";
+import type { RolloutSpec } from "./spec.ts";
+import type { RolloutCluster, RolloutPhase } from "./status.ts";
+
+/** By the path of a step: the chart version or the commit that every cluster gets. */
+export type Pins = Record<string, Partial<Action>>;
+
+/** What planning settles for all of the clusters. */
+export interface Settled {
+  digest: string;
+  pins: Pins;
+  /** Its operations wait for maintenance windows. */
+  isChanging: boolean;
+}
+
+export interface RolloutState extends Settled, Pick<RolloutSpec, "maxConcurrent" | "maxFailures" | "soakSeconds"> {
+  phase: RolloutPhase;
+  reason?: string;
+  message?: string;
+  idempotencyHash?: string;
+  /** Its name was made up, so it may be pruned. */
+  isUnnamed: boolean;
+  submittedBy: Identity;
+  /** Whose rights its operations are submitted with: the submitter, or whoever last retried it. */
+  actor: Identity;
+  verdict?: Verdict;
+  windowOverride?: Word;
+  wave: number;
+  /** The wave may not begin before this. */
+  soakEndTime?: number;
+  /** Failures that a person has let pass. */
+  acceptedFailures: number;
+  retryFrom?: RetryRequest["from"];
+  endTime?: number;
+}
+
+export type RolloutRecord = Stored<RolloutState>;
+
+/** One cluster's part in a roll-out. */
+export interface Target extends RolloutCluster {
+  /** Its place in the order. */
+  index: number;
+  clusterUid: string;
+  /** Its operation's digest as planned, which is what an approval covers. */
+  digest: string;
+  /** The part of that digest which is not the cluster's own inventory, variables or keys. */
+  work: string;
+  operationUid?: string;
+  /** Someone else had submitted or retried the same, so it is not the roll-out's to hold or cancel. */
+  isAdopted?: boolean;
+  startTime?: number;
+  seconds?: number;
+}
+
+export function prunableIn(namespace: string): string {
+  return `prunable:${namespace}`;
+}
+
+export const rollouts: Kind<RolloutState, RolloutSpec> = {
+  kind: "Rollout",
+  plural: "rollouts",
+  apiVersion: API_VERSION,
+  fields: {
+    "status.phase": { indexed: true, read: ({ state }) => state.phase },
+    "status.reason": { read: ({ state }) => state.reason },
+  },
+  terms: ({ metadata, state }) => (state.isUnnamed && state.endTime ? [prunableIn(metadata.namespace)] : []),
+};
+
+export function isOver({ phase }: Pick<RolloutState, "phase">): boolean {
+  return phase === "Succeeded" || phase === "Cancelled";
+}
+
+/** It has an unfinished operation, and so counts against maxConcurrent. */
+export function isActive({ phase }: RolloutCluster): boolean {
+  return phase === "Queued" || phase === "Running" || phase === "Lost";
+}

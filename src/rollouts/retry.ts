@@ -1,0 +1,102 @@
+import { clusters } from "../clusters/kind.ts";
+import { listed } from "../guards/finding.ts";
+import type { Engine } from "../operations/engine.ts";
+import { isFinished } from "../operations/record.ts";
+import { supersedingOperation } from "../operations/standing.ts";
+import { conflict, refusal } from "../resources/problem.ts";
+import { type Controlled, control, type Order } from "./control.ts";
+import type { Draft } from "./draft.ts";
+import { operationOf } from "./observe.ts";
+import { rollouts, type Target } from "./record.ts";
+import { DEFAULT_WAVES, type RetryRolloutRequest, type RolloutSpec } from "./spec.ts";
+import { digestOf } from "./submit.ts";
+import { requireUnblocked, type Survey, survey } from "./survey.ts";
+import { waveNumbers } from "./waves.ts";
+
+/** Gives the clusters that failed another turn. They and those not yet started are planned anew, with today's inputs. */
+export function retryRollout(order: Order, request: RetryRolloutRequest): Controlled {
+  const { engine, caller } = order;
+  const surveys = new Map<string, Promise<Survey>>();
+  return control(order, async (draft) => {
+    const { tx, metadata, state, targets } = draft;
+    const failed = targets.filter(({ phase }) => phase === "Failed");
+    if (state.phase === "Cancelled") {
+      throw conflict(
+        "NotRetryable",
+        `Rollout "${metadata.name}" was cancelled. Submit it again to finish what it left.`,
+      );
+    }
+    if (failed.length === 0 && state.phase !== "Halted") {
+      throw conflict("NotRetryable", `Rollout "${metadata.name}" has no cluster that failed.`);
+    }
+    if (!request.allowSuperseded) await requireUnsuperseded(engine, draft, failed);
+
+    const spec = await tx.readBody(rollouts, metadata);
+    const left = targets.filter(({ phase }) => phase === "Failed" || phase === "Pending");
+    // A busy roll-out overtakes this transaction often, and a survey may take long.
+    const key = failed.map(({ index }) => index).join();
+    if (!surveys.has(key)) surveys.set(key, surveyAgain(engine, draft, spec, left));
+    const surveyed = await surveys.get(key);
+    if (surveyed) replan(draft, spec, left, surveyed);
+    draft.set({
+      phase: state.phase === "Paused" ? "Paused" : "Running",
+      ...(state.phase !== "Paused" && { reason: undefined, message: undefined }),
+      digest: digestOf(engine.store, spec, targets),
+      wave: left.reduce((least, { wave = least }) => Math.min(least, wave), Math.max(state.wave, left[0]?.wave ?? 0)),
+      actor: caller.identity,
+      acceptedFailures: 0,
+      retryFrom: request.from,
+    });
+  });
+}
+
+async function surveyAgain(engine: Engine, draft: Draft, spec: RolloutSpec, left: Target[]): Promise<Survey> {
+  const { store } = engine;
+  const found = await store.heads(
+    clusters,
+    left.map((target) => draft.clusterOf(target)),
+  );
+  const surveyed = await survey(engine, (work) => store.transact(work), spec, found);
+  requireUnblocked(surveyed.prospects);
+  return surveyed;
+}
+
+/** What the first waves showed does not hold for other work, so that begins again with the smallest wave. */
+function replan(
+  draft: Draft,
+  { waves = DEFAULT_WAVES }: RolloutSpec,
+  left: Target[],
+  { prospects, pins }: Survey,
+): void {
+  const byName = new Map(prospects.map((prospect) => [prospect.name, prospect]));
+  const isOtherWork = left.some(({ name, work }) => (byName.get(name)?.work ?? work) !== work);
+  const kept = draft.targets.filter((target) => !left.includes(target));
+  const passed = kept.reduce((most, { wave = 0 }) => Math.max(most, wave), 0);
+  const numbers = waveNumbers(waves, left.length);
+  for (const [index, target] of left.entries()) {
+    const { digest, work } = byName.get(target.name) ?? target;
+    const wave = isOtherWork ? passed + (numbers[index] ?? 1) : target.wave;
+    draft.setTarget(target, {
+      phase: "Pending",
+      digest,
+      work,
+      wave,
+      reason: undefined,
+      message: undefined,
+      startTime: undefined,
+    });
+  }
+  if (prospects.length > 0) draft.set({ pins });
+}
+
+async function requireUnsuperseded(engine: Engine, draft: Draft, failed: Target[]): Promise<void> {
+  const names: string[] = [];
+  for (const target of failed) {
+    const record = await operationOf(engine, draft, target);
+    if (record && isFinished(record) && (await supersedingOperation(engine.store.view(), record)))
+      names.push(target.name);
+  }
+  if (names.length === 0) return;
+  const message = `A later operation has changed ${listed(names)}. Set allowSuperseded to run this one after it.`;
+  throw refusal(409, "Superseded", [{ path: "allowSuperseded", message }]);
+}

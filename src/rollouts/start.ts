@@ -1,0 +1,91 @@
+// One cluster's turn. Its operation and the roll-out's note of it are one write, so it never gets two.
+import { ADMIN } from "../access/rights.ts";
+import { clusters } from "../clusters/kind.ts";
+import { hasUnfinishedStep, lastThatRan } from "../operations/attempt.ts";
+import type { Leave } from "../operations/clearance.ts";
+import { specHashOf } from "../operations/digest.ts";
+import type { Engine } from "../operations/engine.ts";
+import { denialOf } from "../operations/permit.ts";
+import { plan } from "../operations/plan.ts";
+import { isFinished, type OperationRecord, operations } from "../operations/record.ts";
+import { retryWithin } from "../operations/retry.ts";
+import type { OperationSpec } from "../operations/spec.ts";
+import { submitWithin } from "../operations/submit.ts";
+import { formatId } from "../resources/envelope.ts";
+import type { Draft } from "./draft.ts";
+import { mirrorOf } from "./observe.ts";
+import { rollouts, type Target } from "./record.ts";
+import { skippedFor } from "./submit.ts";
+import { findDone, workOf } from "./survey.ts";
+import { operationFor } from "./template.ts";
+
+/** An approval of the roll-out covers a cluster only as it was planned. */
+export function leaveFor({ metadata, state }: Draft, { digest }: Target): Leave {
+  const { verdict, windowOverride } = state;
+  const isApproved = verdict?.outcome === "Approved" && verdict.digest === state.digest;
+  return { rollout: metadata.name, windowOverride, verdict: isApproved ? { ...verdict, digest } : undefined };
+}
+
+/** The next cluster takes its place, so that a wave is never passed without a cluster to show that it is safe. */
+function skip(draft: Draft, target: Target, change: Partial<Target>): void {
+  const { wave = 0 } = target;
+  const next = draft.targets.find((other) => other.phase === "Pending" && (other.wave ?? 0) > wave);
+  if (next) draft.setTarget(next, { wave });
+  draft.setTarget(target, { ...change, phase: "Skipped", wave: undefined });
+}
+
+export async function startTarget(engine: Engine, draft: Draft, target: Target): Promise<void> {
+  const { tx, metadata, state } = draft;
+  const cluster = await tx.read(clusters, draft.clusterOf(target));
+  if (cluster?.metadata.uid !== target.clusterUid || cluster.metadata.deletionTimestamp) {
+    return skip(draft, target, { reason: "ClusterDeleted", message: undefined });
+  }
+  const spec = await tx.readBody(rollouts, metadata);
+  const denial = await denialOf(engine, state.actor, metadata.namespace, operationFor(spec, target.name));
+  if (denial) {
+    const message = `${denial.message} Someone who may can retry the roll-out.`;
+    return draft.set({ phase: "Halted", reason: "Forbidden", message });
+  }
+  const operation = operationFor(spec, target.name, state.pins);
+  const planned = await plan(engine, tx, metadata.namespace, operation);
+  if (planned.faults.length === 0 && workOf(engine.store, planned) !== target.work) {
+    const message =
+      "A script, a playbook or values have changed since it was planned. Undo that and resume, or retry to take it.";
+    return draft.set({ phase: "Halted", reason: "PlanChanged", message });
+  }
+  const done = await findDone(engine, tx, { cluster, spec, pins: state.pins, planned });
+  const earlier = await earlierOperation(draft, target);
+  if (done && done.metadata.uid !== earlier?.metadata.uid) return skip(draft, target, skippedFor(done.metadata.name));
+  const { record, isAdopted } = await operate(engine, draft, { target, operation, earlier });
+  draft.setTarget(target, { ...mirrorOf(record), isAdopted });
+}
+
+async function earlierOperation({ tx, metadata }: Draft, target: Target): Promise<OperationRecord | undefined> {
+  const record = target.operation ? await tx.read(operations, { ...metadata, name: target.operation }) : undefined;
+  return record?.metadata.uid === target.operationUid && !record?.state.pruned ? record : undefined;
+}
+
+/** A cluster that failed gets a new attempt of the same operation, unless a commit or a chart version has moved. */
+async function operate(
+  engine: Engine,
+  draft: Draft,
+  { target, operation, earlier }: { target: Target; operation: OperationSpec; earlier?: OperationRecord },
+): Promise<{ record: OperationRecord; isAdopted: boolean }> {
+  const { tx, metadata, state } = draft;
+  const { namespace, name } = metadata;
+  // Its rights were checked on the spec as it was written: a pinned commit is not the branch that was allowed.
+  const caller = { ...ADMIN, identity: { ...state.actor, through: `rollouts/${formatId(metadata)}` } };
+  const leave = leaveFor(draft, target);
+  if (earlier?.state.specHash === specHashOf((text) => engine.store.hash(text), operation)) {
+    if (!isFinished(earlier) || earlier.state.attempt.phase === "Succeeded")
+      return { record: earlier, isAdopted: true };
+    const from = hasUnfinishedStep(lastThatRan(earlier.state)) ? state.retryFrom : undefined;
+    const request = { from, inputs: "current", allowSuperseded: true } as const;
+    return { record: await retryWithin(engine, tx, earlier, { request, caller, leave }), isAdopted: false };
+  }
+  const generateName = `${name.slice(0, 100)}-${target.name}-`.replaceAll(".", "-");
+  const labels = { "clusterops.io/rollout": name };
+  const request = { namespace, metadata: { generateName, labels }, spec: operation, faults: [], warnings: [] };
+  const { head, outcome } = await submitWithin(engine, tx, { request, caller, leave });
+  return { record: head, isAdopted: outcome === "unchanged" };
+}
