@@ -4,7 +4,7 @@ import { chmodSync, cpSync, statSync } from "node:fs";
 import { buildSync } from "esbuild";
 
 /** Entries of src/programs. Each travels with its attempt, so it is bundled into one file. */
-const PROGRAMS = ["helm", "host-check", "ssh"];
+const PROGRAMS = ["helm", "host-check", "node-check", "ssh"];
 
 const compiler = spawnSync("node_modules/.bin/tsc", ["--noCheck"], { stdio: "inherit" });
 if (compiler.status !== 0) process.exit(compiler.status ?? 1);

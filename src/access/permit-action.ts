@@ -14,6 +14,7 @@ const GRANT_BY_TYPE: Record<Action["actionType"], Grant | undefined> = {
   helm: "helm",
   ssh: "script",
   hostCheck: undefined,
+  nodeCheck: undefined,
 };
 
 function grantFor({ actionType, actionSource = "builtin" }: Action): Grant | undefined {

@@ -27,7 +27,7 @@ const argumentsSchema = z
 
 /** What the main action and every hook have in common. */
 export const actionFields = {
-  actionType: z.enum(["playbook", "shell", "ssh", "hostCheck", "helm"]),
+  actionType: z.enum(["playbook", "shell", "ssh", "hostCheck", "nodeCheck", "helm"]),
   action: textSchema
     .refine((text) => text.trim() !== "", "must not be empty.")
     .optional()
@@ -40,6 +40,9 @@ export const actionFields = {
   extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
   ssh: sshSchema.optional(),
   hostCheck: hostCheckSchema.optional(),
+  nodeCheck: z
+    .strictObject({ timeoutSeconds: z.int().min(0).max(86_400).optional().meta({ description: "300 by default." }) })
+    .optional(),
   helm: helmSpecSchema.optional(),
 };
 

@@ -1,6 +1,7 @@
 import type { Action } from "./action.ts";
 import type { ActionType } from "./action-type.ts";
 import { helmType } from "./helm/type.ts";
+import { nodeCheckAction } from "./node-check.ts";
 import { planPlaybook, playbookFilesAtStart } from "./playbook.ts";
 import { planShell } from "./shell.ts";
 import { hostCheckAction } from "./ssh/host-check.ts";
@@ -12,4 +13,5 @@ export const ACTION_TYPES: Record<Action["actionType"], ActionType> = {
   helm: helmType,
   ssh: sshAction,
   hostCheck: hostCheckAction,
+  nodeCheck: nodeCheckAction,
 };

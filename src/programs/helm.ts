@@ -1,10 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connectTo } from "../clusters/kubeconfig/client.ts";
-import { type Kubeconfig, readKubeconfig, secretsInKubeconfig } from "../clusters/kubeconfig/read.ts";
+import { secretsInKubeconfig } from "../clusters/kubeconfig/read.ts";
 import type { KubernetesApi } from "../kubernetes/api.ts";
 import { readChart } from "../releases/charts/archive.ts";
-import { ReleaseFailure } from "../releases/failure.ts";
 import { Helm } from "../releases/helm.ts";
 import { Hider, secretsOfValues } from "../releases/hiding.ts";
 import { AUTHOR_FILE, type AuthorFile, type ReleaseJob } from "../releases/job.ts";
@@ -13,7 +12,7 @@ import { perform } from "../releases/perform.ts";
 import type { ReleaseRequest } from "../releases/request.ts";
 import { asFailure } from "../releases/session.ts";
 import { combineValues } from "../releases/values.ts";
-import { messageOf } from "../resources/problem.ts";
+import { kubeconfigOf } from "./kubeconfig.ts";
 import { runProgram } from "./program.ts";
 import { report } from "./report.ts";
 
@@ -42,21 +41,6 @@ async function requestOf({
     chart: packed ? await readChart(packed) : undefined,
     values: combineValues(read, values, dropEmptyValues),
   };
-}
-
-/** It is checked here too: it may have come from an earlier operation or step, after this one was submitted. */
-async function kubeconfigOf({ settings, kubeconfigFile }: ReleaseJob): Promise<Kubeconfig> {
-  const text = await readFile(join(AUTH_DIR, kubeconfigFile), "utf8").catch(() => {
-    throw new ReleaseFailure(
-      "NoKubeconfig",
-      "The cluster has no kubeconfig. Set its kubeconfRef, or run kubeconfig.yml.",
-    );
-  });
-  try {
-    return readKubeconfig(text, settings);
-  } catch (error) {
-    throw new ReleaseFailure("KubeconfigRefused", messageOf(error));
-  }
 }
 
 async function tellState(api: KubernetesApi, { release }: ReleaseJob): Promise<void> {

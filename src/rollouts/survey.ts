@@ -7,7 +7,7 @@ import type { Engine } from "../operations/engine.ts";
 import { type Plan, plan } from "../operations/plan.ts";
 import { isFinished, type OperationRecord } from "../operations/record.ts";
 import { findStanding } from "../operations/standing.ts";
-import { canonicalJson } from "../resources/json.ts";
+import { canonicalJson, isObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { type Fault, invalid, Problem, refusal } from "../resources/problem.ts";
 import { matches, parseLabelSelector, type Selector } from "../resources/selectors.ts";
@@ -75,7 +75,8 @@ export async function selectClusters(
 }
 
 export function workOf(store: Store, { steps, inputs }: Plan): string {
-  return store.hash(canonicalJson([steps.map(({ identity }) => identity), inputs.hooks]));
+  const identities = steps.map(({ identity }) => (isObject(identity) ? { ...identity, hosts: undefined } : identity));
+  return store.hash(canonicalJson([identities, inputs.hooks]));
 }
 
 /** One that did the same without the gate counts too: a gate is no reason to change a cluster again. */

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { flagOf, SETTINGS } from "../../src/service/settings.ts";
+import { blocksIn, pageOf } from "../support/manual.ts";
 import { hasCurl } from "../support/needs.ts";
 import { startService, type TestService } from "../support/service.ts";
 
@@ -12,13 +12,9 @@ beforeAll(async () => {
 });
 afterAll(() => service.stop());
 
-const page = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
-const blocks = (path: string, language: string) =>
-  [...page(path).matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, text = ""]) => text);
-
 test.skipIf(!hasCurl)("the README's curl commands submit, query and retry", async () => {
   const login = /export TOKEN=.*/.exec(service.output())?.[0];
-  const commands = blocks("README.md", "sh")
+  const commands = blocksIn("README.md", "sh")
     .find((text) => text.includes("curl"))
     ?.replaceAll("http://127.0.0.1:8080", service.url);
   const { stdout } = await promisify(execFile)("bash", ["-ec", `${login}\n${commands}`]);
@@ -30,13 +26,13 @@ test.skipIf(!hasCurl)("the README's curl commands submit, query and retry", asyn
 
 test("the manual's manifest is accepted", async () => {
   const { body } = await service.call("POST", "/namespaces/manual/apply?dryRun=true", {
-    body: blocks("docs/operations.md", "yaml")[0],
+    body: blocksIn("docs/operations.md", "yaml")[0],
   });
   expect(body.items[1].plan.steps.find(({ stage }: { stage: string }) => stage === "main").hosts).toEqual(["node4"]);
 });
 
 test("the manual names every setting", () => {
-  const manual = page("docs/configuration.md");
+  const manual = pageOf("docs/configuration.md");
   expect(
     Object.keys(SETTINGS)
       .map(flagOf)

@@ -39,7 +39,11 @@ export async function clientFor(rig: Rig, user: string, spec: object = { role: "
     body: { spec: { user, namespaces: ["default"], ...spec } },
   });
   expect(body.status.token, text).toBeDefined();
-  return { client: new Client({ url: rig.service.url, token: body.status.token }), tokenName: body.metadata.name };
+  return {
+    client: new Client({ url: rig.service.url, token: body.status.token }),
+    token: body.status.token,
+    tokenName: body.metadata.name,
+  };
 }
 
 const dateOf = (days: number) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);

@@ -1,4 +1,3 @@
-import { clusters } from "../../clusters/kind.ts";
 import { KubeconfigRefused, readKubeconfig } from "../../clusters/kubeconfig/read.ts";
 import type { Chart } from "../../releases/charts/archive.ts";
 import { ChartFault } from "../../releases/charts/fault.ts";
@@ -10,6 +9,7 @@ import { combineValues, readLayer, UnreadableValues, type ValuesLayer } from "..
 import { canonicalJson } from "../../resources/json.ts";
 import { joinWords } from "../../resources/shell-words.ts";
 import type { ActionContext, ActionInput, PlannedAction } from "../action-type.ts";
+import { mayGetKubeconfig } from "../cluster-login.ts";
 import { programStep } from "../program-step.ts";
 import { releaseScope } from "../scope.ts";
 import { ownerOf } from "./author.ts";
@@ -80,11 +80,9 @@ export async function planHelm(input: ActionInput, context: ActionContext): Prom
   };
 }
 
-/** With hosts, an earlier operation or step may yet leave one. */
-async function absentKubeconfigFaults(sources: HelmSources, { tx, cluster }: ActionContext): Promise<Faults> {
-  const state = (await tx.read(clusters, cluster))?.state;
-  if (sources.kubeconfig || !state || (state.kubeconfRef ?? state.inventoryHash ?? state.hostsConfRef)) return [];
-  return [{ field: "helm", message: `needs a kubeconfig. Set kubeconfRef on the cluster "${cluster.name}".` }];
+async function absentKubeconfigFaults(sources: HelmSources, context: ActionContext): Promise<Faults> {
+  if (sources.kubeconfig || (await mayGetKubeconfig(context))) return [];
+  return [{ field: "helm", message: `needs a kubeconfig. Set kubeconfRef on the cluster "${context.cluster.name}".` }];
 }
 
 function noting(faults: Faults): (error: unknown) => undefined {

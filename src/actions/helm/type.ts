@@ -1,8 +1,6 @@
-import { clusters } from "../../clusters/kind.ts";
-import { keptKubeconfigText } from "../../clusters/kubeconfig/kept.ts";
-import { AUTHOR_FILE, type AuthorFile, KUBECONFIG_FILE } from "../../releases/job.ts";
-import type { LaunchFile } from "../../runners/runner.ts";
+import { AUTHOR_FILE, type AuthorFile } from "../../releases/job.ts";
 import type { ActionType } from "../action-type.ts";
+import { keptKubeconfigAtStart } from "../cluster-login.ts";
 import { ownerOf } from "./author.ts";
 import { helmActionOf, usedFields } from "./fields.ts";
 import { planHelm } from "./plan.ts";
@@ -25,12 +23,9 @@ export const helmType: ActionType = {
   },
 
   async filesAtStart(context) {
-    const { tx, cluster, operationUid } = context;
+    const { operationUid } = context;
     const author: AuthorFile = { owner: ownerOf(context), operation: operationUid.replaceAll("-", "") };
-    const files: LaunchFile[] = [{ folder: "conf", name: AUTHOR_FILE, text: JSON.stringify(author) }];
-    const hasReference = (await tx.read(clusters, cluster))?.state.kubeconfRef !== undefined;
-    const kept = hasReference ? undefined : await keptKubeconfigText(tx, cluster);
-    if (kept === undefined) return { files, secrets: [] };
-    return { files: [...files, { folder: "auth", name: KUBECONFIG_FILE, text: kept }], secrets: [kept] };
+    const { files, secrets } = await keptKubeconfigAtStart(context);
+    return { files: [{ folder: "conf", name: AUTHOR_FILE, text: JSON.stringify(author) }, ...files], secrets };
   },
 };

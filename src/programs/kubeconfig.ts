@@ -1,0 +1,26 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type Kubeconfig, type KubeconfigSettings, readKubeconfig } from "../clusters/kubeconfig/read.ts";
+import { ReleaseFailure } from "../releases/failure.ts";
+import { messageOf } from "../resources/problem.ts";
+
+export interface ClusterLogin {
+  /** Its name in the auth folder. */
+  kubeconfigFile: string;
+  settings: KubeconfigSettings;
+}
+
+/** It is checked here too: it may have come from an earlier operation or step, after this one was submitted. */
+export async function kubeconfigOf({ settings, kubeconfigFile }: ClusterLogin): Promise<Kubeconfig> {
+  const text = await readFile(join(process.env.AUTH_DIR ?? "", kubeconfigFile), "utf8").catch(() => {
+    throw new ReleaseFailure(
+      "NoKubeconfig",
+      "The cluster has no kubeconfig. Set its kubeconfRef, or run kubeconfig.yml.",
+    );
+  });
+  try {
+    return readKubeconfig(text, settings);
+  } catch (error) {
+    throw new ReleaseFailure("KubeconfigRefused", messageOf(error));
+  }
+}
