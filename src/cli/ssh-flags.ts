@@ -7,7 +7,7 @@ export interface SshFlags {
   hostCheck?: boolean;
   hosts?: string;
   batchSize?: number;
-  maxFailures?: number;
+  maxFailedHosts?: number;
   sudo?: boolean;
   hostTimeout?: number;
   connectTimeout?: number;
@@ -23,7 +23,7 @@ export function sshOptions(): Option[] {
   const notForChecks = [
     new Option("--ssh <text>", "the bash text to run on each of --hosts"),
     new Option("--batch-size <count>", "with --ssh, hosts at a time (default: 10)").argParser(wholeNumberFrom(1)),
-    new Option("--max-failures <count>", "with --ssh, go on past so many failed hosts (default: 0)").argParser(
+    new Option("--max-failed-hosts <count>", "with --ssh, go on past so many (default: 0)").argParser(
       wholeNumberFrom(0),
     ),
     new Option("--no-sudo", "with --ssh, run it as the user who logs in"),
@@ -40,7 +40,7 @@ export function sshOptions(): Option[] {
 }
 
 export function sshActionFrom(flags: SshFlags): Hook | undefined {
-  const { ssh: action, hosts, batchSize, maxFailures, connectTimeout: connectTimeoutSeconds } = flags;
+  const { ssh: action, hosts, batchSize, maxFailedHosts: maxFailures, connectTimeout: connectTimeoutSeconds } = flags;
   if (flags.hostCheck) return { actionType: "hostCheck", hostCheck: { hosts, connectTimeoutSeconds } };
   if (action === undefined) return undefined;
   if (hosts === undefined) throw new Error("Say where to run it, such as with --hosts all.");
