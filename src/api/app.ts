@@ -10,6 +10,7 @@ import { Changes } from "../store/watch.ts";
 import { authenticate, callerIn } from "./authenticate.ts";
 import { receiveBody } from "./body.ts";
 import { auditCall, guard, pathOf } from "./guard.ts";
+import { hooks } from "./hooks.ts";
 import { metricsPage, probes } from "./probes.ts";
 import { knownProblem, sendProblem } from "./problems.ts";
 import { logRequests, REQUEST_ID } from "./request-log.ts";
@@ -25,6 +26,7 @@ export function createApp(service: Service, signals: Signals, adminToken: string
   const outside = { fresh: forStatus(engine.outside, 0), shared: forStatus(engine.outside, 1000) };
   const api: Api = {
     engine,
+    schedulers: service.schedulers,
     signals,
     changes: new Changes(engine.store, signals),
     view: (freshness) => ({ engine, tx: engine.store.view(), outside: outside[freshness] }),
@@ -36,6 +38,7 @@ export function createApp(service: Service, signals: Signals, adminToken: string
     openApi ??= (await import("./openapi.ts")).openApiDocument();
     response.json(openApi);
   });
+  app.use(hooks(service));
   app.use(authenticate(service, adminToken)).get("/metrics", guard(api, METRICS)).use(metricsPage(service));
   for (const [path, routes] of byPath()) {
     const entry = app.route(PREFIXES.map((prefix) => (prefix + path).replace(/\{(\w+)\}/g, ":$1")));

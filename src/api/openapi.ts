@@ -4,6 +4,7 @@ import { describeNeed } from "../access/rights.ts";
 import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
 import { mapValues } from "../resources/json.ts";
 import { VERSION } from "../service/version.ts";
+import { HOOK_IN_OPENAPI } from "./hooks.ts";
 import { PROBLEM_TYPE, problemSchema } from "./problems.ts";
 import type { Reply, Route } from "./route.ts";
 import { PREFIXES, ROUTES } from "./routes.ts";
@@ -69,6 +70,7 @@ export function openApiDocument(): object {
       name: "token",
       component: { type: "http", scheme: "bearer" },
     },
+    { type: "route", route: HOOK_IN_OPENAPI },
     ...PREFIXES.flatMap((prefix) =>
       ROUTES.map((route) => ({ type: "route" as const, route: describe(route, prefix) })),
     ),

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import type { Caller } from "../access/rights.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { View } from "../operations/present.ts";
+import type { Schedulers } from "../queue/schedulers.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Signals } from "../store/signals.ts";
 import type { Changes } from "../store/watch.ts";
@@ -11,6 +12,7 @@ import type { Rule } from "./rule.ts";
 /** What every handler works with. */
 export interface Api {
   engine: Engine;
+  schedulers: Schedulers;
   signals: Signals;
   changes: Changes;
   /** `shared` may answer from what Kubernetes said a moment ago, which suits lists and watches. */

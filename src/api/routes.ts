@@ -1,5 +1,6 @@
 import { accessRoutes } from "./access-routes.ts";
 import { approvalRoutes } from "./approval-routes.ts";
+import { automationRoutes } from "./automation-routes.ts";
 import { definitionRoutes } from "./definition-routes.ts";
 import { hostKeyRoutes } from "./host-key-routes.ts";
 import { inventoryRoutes } from "./inventory-routes.ts";
@@ -25,6 +26,7 @@ export const ROUTES: Route[] = [
   ...rolloutRoutes,
   ...accessRoutes,
   ...notifierRoutes,
+  ...automationRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),
 ];
 

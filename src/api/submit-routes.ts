@@ -1,5 +1,6 @@
 import type { Request } from "express";
 import { z } from "zod";
+import { definedAutomations } from "../automations/write.ts";
 import { apply } from "../operations/apply.ts";
 import { dryRun } from "../operations/dry-run.ts";
 import { presentOperation } from "../operations/present.ts";
@@ -36,7 +37,11 @@ export function idempotencyKeyOf(request: Request): string | undefined {
 const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged", "blocked"]) });
 
 /** What /apply takes beside operations. */
-const APPLIED_KINDS: DefinedKind[] = [...servedDefinitions.map(({ kind }) => plainlyDefined(kind)), definedRollouts];
+const APPLIED_KINDS: DefinedKind[] = [
+  ...servedDefinitions.map(({ kind }) => plainlyDefined(kind)),
+  definedAutomations,
+  definedRollouts,
+];
 
 const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
 

@@ -1,4 +1,5 @@
 import type {
+  Automation,
   Client,
   Cluster,
   Collection,
@@ -11,7 +12,7 @@ import type {
 } from "../client/index.ts";
 import { didYouMean } from "../resources/suggest.ts";
 
-export type AnyResource = Operation | Rollout | Cluster | ConfigMap | Secret | Token | Notifier;
+export type AnyResource = Operation | Rollout | Cluster | ConfigMap | Secret | Token | Notifier | Automation;
 
 export interface Kind {
   kind: AnyResource["kind"];
@@ -43,9 +44,17 @@ export const ROLLOUT: Kind = {
   collection: (client) => client.rollouts,
 };
 
+export const AUTOMATION: Kind = {
+  kind: "Automation",
+  singular: "automation",
+  aliases: [],
+  collection: (client) => client.automations,
+};
+
 const KINDS: Kind[] = [
   OPERATION,
   ROLLOUT,
+  AUTOMATION,
   { kind: "Cluster", singular: "cluster", aliases: [], collection: (client) => client.clusters },
   { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
   { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
@@ -53,7 +62,8 @@ const KINDS: Kind[] = [
   { kind: "Token", singular: "token", aliases: [], collection: (client) => client.tokens },
 ];
 
-export const KIND_HELP = "operations (op), rollouts, clusters, notifiers, configmaps (cm), secrets or tokens";
+export const KIND_HELP =
+  "operations (op), rollouts, clusters, automations, notifiers, configmaps (cm), secrets or tokens";
 
 function findKind(word: string): Kind | undefined {
   return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));
@@ -77,10 +87,15 @@ export function readTargets(first: string, rest: string[]): { kind: Kind; names:
   return { kind, names: (first.includes("/") ? [first, ...rest] : rest).map((word) => bareName(word, kind)) };
 }
 
+/** Whether it is written `KIND/NAME`, with that kind. */
+export function isOfKind(word: string, kind: Kind): boolean {
+  return word.includes("/") && findKind(word.slice(0, word.indexOf("/"))) === kind;
+}
+
 /** Reads `NAME` or `KIND/NAME`. */
 export function bareName(word: string, kind: Kind = OPERATION): string {
   const slash = word.indexOf("/");
   if (slash === -1) return word;
-  if (findKind(word.slice(0, slash)) === kind) return word.slice(slash + 1);
+  if (isOfKind(word, kind)) return word.slice(slash + 1);
   throw new Error(`"${word}" names no ${kind.singular}. Give NAME or ${kind.singular}/NAME, and a namespace with -n.`);
 }

@@ -5,6 +5,7 @@ import type { Token, TokenRequest } from "../access/token-kind.ts";
 import type { ApplyResult } from "../operations/status.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 import { type AuditOptions, readAudit } from "./access.ts";
+import { Automations } from "./automations.ts";
 import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
 import { Notifiers } from "./notifiers.ts";
@@ -25,6 +26,7 @@ export class Client {
   readonly operations: Operations;
   readonly rollouts: Rollouts;
   readonly clusters: Clusters;
+  readonly automations: Automations;
   readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
   readonly secrets: Collection<Secret, SecretRequest>;
   readonly tokens: Collection<Token, TokenRequest>;
@@ -40,6 +42,7 @@ export class Client {
     this.operations = new Operations(transport, `${this.#prefix}/operations`);
     this.rollouts = new Rollouts(transport, `${this.#prefix}/rollouts`);
     this.clusters = new Clusters(transport, `${this.#prefix}/clusters`);
+    this.automations = new Automations(transport, `${this.#prefix}/automations`);
     this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
     this.tokens = new Collection(transport, `${this.#prefix}/tokens`);

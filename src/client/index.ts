@@ -3,6 +3,8 @@ export type { Actor, Grant, Role, WhoAmI } from "../access/schema.ts";
 export type { Token, TokenRequest, TokenSpec } from "../access/token-kind.ts";
 export type { HostResult } from "../actions/reports/hosts.ts";
 export type { TaskResult } from "../actions/reports/results.ts";
+export type { AutomationRequest, AutomationSpec } from "../automations/spec.ts";
+export type { Automation, FiringStatus as Firing } from "../automations/status.ts";
 export type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 export type { Precheck } from "../clusters/kept/precheck.ts";
@@ -30,6 +32,7 @@ export type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../rol
 export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 export type { AuditOptions } from "./access.ts";
+export type { Automations } from "./automations.ts";
 export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
 export type { Clusters, HostListOptions } from "./clusters.ts";
 export type {

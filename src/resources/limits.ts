@@ -35,6 +35,14 @@ export const LIMITS = {
   pendingDeliveries: 10_000,
   failedDeliveries: 1_000,
   rolloutClusters: 10_000,
+  /** An automation's event sources, templates and triggers, each. */
+  automationParts: 50,
+  exclusionDates: 400,
+  parameters: 20,
+  /** All that one event gives one trigger. */
+  argumentBytes: 8 * 1024,
+  pendingFirings: 100,
+  rememberedDeliveries: 10_000,
   pageSize: 1_000,
   faults: 200,
 } as const;

@@ -104,6 +104,7 @@ const configSchema = z.object({
   maxRunning: whole(1),
   retention: whole(1),
   probeSeconds: whole(0),
+  resyncSeconds: whole(1, 86_400),
   maxLogBytes: whole(4096),
   stopGraceSeconds: whole(1),
   startTimeoutSeconds: whole(1),

@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { automations } from "../automations/record.ts";
 import { type Attempt, operations } from "../operations/record.ts";
 import { PHASES } from "../resources/phases.ts";
 import { keys } from "../store/keys.ts";
@@ -17,6 +18,7 @@ export class Metrics {
   readonly #operations = this.#gauge("operations", "Operations that are kept, by phase.", ["phase"]);
   readonly #queueAge = this.#gauge("queue_oldest_age_seconds", "How long the oldest Queued attempt has waited.");
   readonly #overdue = this.#gauge("overdue_seconds", "How late the workers are for the most overdue cluster.");
+  readonly #degraded = this.#gauge("automations_degraded", "Automations whose Degraded condition is true.");
   readonly #ended = new Counter({
     name: "clusterops_attempts_ended_total",
     help: "Attempts that ended, by outcome.",
@@ -71,7 +73,7 @@ export class Metrics {
     } catch {
       // A stale or a zero value would read as good news.
       this.#operations.reset();
-      for (const gauge of [this.#queueAge, this.#overdue]) gauge.remove();
+      for (const gauge of [this.#degraded, this.#queueAge, this.#overdue]) gauge.remove();
       this.#redisUp.set(0);
     }
     return this.registry.metrics();
@@ -83,6 +85,7 @@ export class Metrics {
     const counts = await Promise.all(PHASES.map((phase) => store.count(operations, inPhase(phase))));
     const queued = await store.heads(operations, await store.indexed(operations, inPhase("Queued"), OLDEST_SAMPLE));
     const [, due] = await store.redis.zrange(keys.due, 0, "0", "WITHSCORES");
+    this.#degraded.set(await store.count(automations, terms.field("status.degraded", "True")));
     const now = Date.now();
     for (const [index, phase] of PHASES.entries()) this.#operations.set({ phase }, counts[index] ?? 0);
     this.#queueAge.set((now - Math.min(now, ...queued.map(({ state }) => state.attempt.queueTime))) / 1000);

@@ -1,7 +1,9 @@
 import type { RedisOptions } from "ioredis";
 import type { Logger } from "pino";
+import { nextInPattern } from "../automations/calendar/schedulers.ts";
 import type { KubernetesApi } from "../kubernetes/api.ts";
 import type { Engine } from "../operations/engine.ts";
+import { Schedulers } from "../queue/schedulers.ts";
 import { WakeUps } from "../queue/wake-ups.ts";
 import { UnknownKey } from "../secrets/cipher.ts";
 import type { OutsideSources } from "../sources/reference.ts";
@@ -20,6 +22,7 @@ export interface Service {
   engine: Engine;
   connection: RedisOptions;
   wakeUps: WakeUps;
+  schedulers: Schedulers;
   metrics: Metrics;
   kubernetes: KubernetesApi | undefined;
   shutdown: Shutdown;
@@ -39,6 +42,8 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
   shutdown.add(() => wakeUps.close());
   const vault = config.vaultAddress ? new Vault(config, logger) : undefined;
   shutdown.add(() => vault?.close());
+  const schedulers = new Schedulers(connection, logger, nextInPattern);
+  shutdown.add(() => schedulers.close());
   const metrics = new Metrics(store);
   const engine: Engine = {
     store,
@@ -48,7 +53,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
     wake: (cluster) => wakeUps.send(cluster),
     onAttemptEnded: (attempt) => metrics.attemptEnded(attempt),
   };
-  return { config, engine, connection, wakeUps, metrics, kubernetes, shutdown };
+  return { config, engine, connection, wakeUps, schedulers, metrics, kubernetes, shutdown };
 }
 
 function reportOutages({ redis }: Store, logger: Logger): void {

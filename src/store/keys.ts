@@ -33,6 +33,8 @@ export const keys = {
   slotQueue: `${KEY_PREFIX}slot-queue`,
   /** Attempts whose log or clean-up needs a worker, by when that worker's lease ends. */
   openAttempts: `${KEY_PREFIX}open-attempts`,
+  /** Automations by when a worker must next look at them. It carries their schedules if the queue loses them. */
+  dueAutomations: `${KEY_PREFIX}due-automations`,
   /** While a backup runs, the keys and the index members that have changed since it began. */
   journal: `${KEY_PREFIX}journal`,
   /** Set by a restore, until all that began after the backup has ended or been adopted. */
@@ -86,6 +88,8 @@ export const keys = {
   uniqueKey: (namespace: string, hash: string): string => `${KEY_PREFIX}unique:${namespace}/${hash}`,
   idempotencyKey: (namespace: string, hash: string): string => `${KEY_PREFIX}idempotency:${namespace}/${hash}`,
   idempotencyKeysOf: (operation: ResourceId): string => `${KEY_PREFIX}idempotency-of:${formatId(operation)}`,
+  /** Hashes of the webhook deliveries that an automation has taken, oldest first. */
+  hookDeliveries: (automation: ResourceId): string => `${KEY_PREFIX}hook-deliveries:${formatId(automation)}`,
   /** A stream of chunks, each under the offset of its end. */
   log: (attemptId: string): string => `${KEY_PREFIX}log:${attemptId}`,
   logState: (attemptId: string): string => `${KEY_PREFIX}log-state:${attemptId}`,

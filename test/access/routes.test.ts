@@ -42,7 +42,14 @@ const LEAST_RANK: Record<string, Rank> = {
 };
 
 /** What is served outside the route table. Each proves its caller in its own way, or tells nothing. */
-const OUTSIDE_THE_TABLE = ["/healthz", "/readyz", "/openapi.json", "/api/v1/openapi.json", "/metrics"];
+const OUTSIDE_THE_TABLE = [
+  "/healthz",
+  "/readyz",
+  "/openapi.json",
+  "/api/v1/openapi.json",
+  "/metrics",
+  "/hooks/:namespace/:automation/:source",
+];
 
 const GRANTS = ["image", "script", "arguments", "variables", "inventory", "helm", "secrets"] as const;
 const SPECS: Record<string, Omit<TokenRequest["spec"], "namespaces">> = {
@@ -120,6 +127,14 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
     "/tokens": { metadata, spec: { role: "viewer" } },
     "/operations": { metadata, spec: operation },
     "/rollouts": { metadata, spec: { clusterSelector: "*", operation: { ...operation, cluster: undefined } } },
+    "/automations": {
+      metadata,
+      spec: {
+        eventSources: [{ name: "daily", calendar: { interval: "1d" } }],
+        templates: [{ name: "job", operation }],
+        triggers: [{ eventSource: "daily", template: "job" }],
+      },
+    },
     "/apply": { kind: "Secret", metadata: { ...metadata, name: "theirs-only-too" } },
   };
   const ours = () => caller(url, holders.find(({ rank, where }) => rank === "admin" && where === "ours")?.secret ?? "");

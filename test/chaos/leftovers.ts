@@ -14,7 +14,7 @@ const FIXED_KEYS = [
   keys.events,
   keys.audit("done"),
   keys.audit("undone"),
-  ...["wake-ups", "notifications"].flatMap((queue) =>
+  ...["wake-ups", "notifications", "schedules"].flatMap((queue) =>
     ["meta", "id", "events", "marker", "stalled-check"].map((name) => `${keys.queue}:${queue}:${name}`),
   ),
 ];

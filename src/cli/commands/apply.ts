@@ -38,7 +38,7 @@ export function addApply(program: Command): void {
     "Go ahead with what the guard rails refused": "apply -f remove-nodes.yml --acknowledge EtcdQuorumLost",
     "Read standard input, and print the names": "apply -f - -o name < upgrade.yml",
   })
-    .description("store clusters, ConfigMaps and Secrets, and submit operations")
+    .description("store clusters, ConfigMaps, Secrets and automations, and submit operations")
     .addOption(fileOption().makeOptionMandatory())
     .option("-R, --recursive", "also read the folders within a folder")
     .option("--wait", "show the steps as they pass, and exit 0 only if every operation succeeds")

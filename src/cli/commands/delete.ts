@@ -51,7 +51,8 @@ async function deleteAll(context: Context, kind: Kind, names: string[], flags: D
       if (signal?.aborted) throw new Error(`Timed out waiting for ${name} to go.`);
       remains = await isStillThere(context, kind, resource);
     }
-    if (!context.format) context.say(`${name} ${remains ? "will be deleted once its work has stopped" : "deleted"}`);
+    const until = resource.kind === "Automation" ? "its clean-up succeeds: describe it" : "its work has stopped";
+    if (!context.format) context.say(`${name} ${remains ? `will be deleted once ${until}` : "deleted"}`);
   }
   if (context.format) await printNamed(context.format, names, deleted);
 }

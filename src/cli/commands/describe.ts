@@ -10,6 +10,7 @@ export function addDescribe(program: Command): void {
   clientCommand(program, "describe", {
     "See an operation's steps and earlier attempts": "describe operation add-node4",
     "See what a cluster is doing": "describe cluster/edge-1",
+    "See when an automation fires, and what came of it": "describe automation nightly",
     "See a release's revisions, pods and drift": "describe release monitoring/grafana --cluster edge-1",
   })
     .description("show resources in detail")

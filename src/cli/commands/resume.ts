@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { Operation } from "../../client/index.ts";
+import type { Automation, Client, ListAllOptions, Operation } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
-import { bareName, qualifiedName } from "../kinds.ts";
+import { AUTOMATION, bareName, isOfKind, qualifiedName } from "../kinds.ts";
 import { printNamed, printResources } from "../output/data.ts";
 
 interface ResumeFlags {
@@ -11,17 +11,26 @@ interface ResumeFlags {
   allNamespaces?: boolean;
 }
 
+type Held = Operation | Automation;
+
 export function addResume(program: Command): void {
   clientCommand(program, "resume", {
     "Let it run, once you know that it did not run after the backup was made": "resume add-node4",
-    "Let every held operation run, in every namespace": "resume --all -A",
+    "Let an automation fire again, from now on": "resume automation/nightly",
+    "Resume every held operation and automation, in every namespace": "resume --all -A",
   })
-    .description("let operations that a restore held back take their turn")
-    .argument("[operations...]")
-    .option("--all", "every held operation of the namespace")
+    .description("let operations and automations that a restore held back go on")
+    .argument("[names...]", "of operations, or automation/NAME")
+    .option("--all", "every held operation and automation of the namespace")
     .option("-A, --all-namespaces", "with --all, those of every namespace")
     .addOption(outputOption())
     .action((names: string[], flags: ResumeFlags, command: Command) => resume(contextOf(command), names, flags));
+}
+
+function resumeOne({ automations, operations }: Client, name: string): Promise<Held> {
+  return isOfKind(name, AUTOMATION)
+    ? automations.resume(bareName(name, AUTOMATION))
+    : operations.resume(bareName(name));
 }
 
 async function resume(context: Context, names: string[], flags: ResumeFlags): Promise<void> {
@@ -29,7 +38,7 @@ async function resume(context: Context, names: string[], flags: ResumeFlags): Pr
   if (flags.allNamespaces && !flags.all) throw new Error("--all-namespaces goes with --all.");
   const resumed = flags.all
     ? await resumeAll(context, flags)
-    : await forEachName(names, (name) => context.client.operations.resume(bareName(name)));
+    : await forEachName(names, (name) => resumeOne(context.client, name));
   if (context.format) {
     return flags.all ? printResources(context.format, resumed) : printNamed(context.format, names, resumed);
   }
@@ -39,14 +48,15 @@ async function resume(context: Context, names: string[], flags: ResumeFlags): Pr
   }
 }
 
-async function resumeAll({ client, namespace, ...context }: Context, flags: ResumeFlags): Promise<Operation[]> {
+async function resumeAll({ client, namespace, ...context }: Context, flags: ResumeFlags): Promise<Held[]> {
   const scope = flags.allNamespaces ? client.inNamespace(undefined) : client;
-  const held = await scope.operations.listAll({ fieldSelector: "status.reason=Restored", ascending: true });
+  const query: ListAllOptions = { fieldSelector: "status.reason=Restored", ascending: true };
+  const held = [...(await scope.operations.listAll(query)), ...(await scope.automations.listAll(query))];
   if (held.length === 0) context.say(`No operation is held${flags.allNamespaces ? "" : ` in "${namespace}"`}.`);
-  const resumed: Operation[] = [];
-  for (const { metadata } of held) {
-    const { operations } = client.inNamespace(metadata.namespace);
-    resumed.push(...(await forEachName([metadata.name], (name) => operations.resume(name))));
+  const resumed: Held[] = [];
+  for (const { kind, metadata } of held) {
+    const names = [qualifiedName(kind, metadata.name)];
+    resumed.push(...(await forEachName(names, (name) => resumeOne(client.inNamespace(metadata.namespace), name))));
   }
   return resumed;
 }

@@ -2,6 +2,7 @@ import type { Cluster } from "../../client/index.ts";
 import { abbreviate } from "../../resources/text.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutCells } from "../rollouts/display.ts";
+import { automationCells } from "./automation.ts";
 import { notifierCells } from "./notifier.ts";
 import { elapsed } from "./time.ts";
 
@@ -41,6 +42,7 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
   }
   if (resource.kind === "Rollout") return rolloutCells(resource);
   if (resource.kind === "Notifier") return notifierCells(resource);
+  if (resource.kind === "Automation") return automationCells(resource);
   if (resource.kind === "Secret") return { TYPE: resource.type, KEYS: String(Object.keys(resource.data).length) };
   return { KEYS: String(Object.keys({ ...resource.data, ...resource.binaryData }).length) };
 }

@@ -1,6 +1,7 @@
-import type { AttemptStatus, Cluster, Operation, StepStatus } from "../../client/index.ts";
+import type { AttemptStatus, Automation, Cluster, Operation, StepStatus } from "../../client/index.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutFields } from "../rollouts/display.ts";
+import { conditionRows, firingRow, sourceRows } from "./automation.ts";
 import { toYaml } from "./data.ts";
 import { type Fields, formatFields, moment, table, wordOf } from "./fields.ts";
 import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
@@ -29,6 +30,7 @@ async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
   if (resource.kind === "Notifier") return { ...notifierFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Cluster")
     return { ...clusterFields(resource), ...factFields(resource), Spec: await toYaml(resource.spec) };
+  if (resource.kind === "Automation") return { ...automationFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Secret") return { Type: resource.type, Keys: Object.keys(resource.data).join(", ") };
   return { Data: await toYaml(resource.data), "Binary keys": Object.keys(resource.binaryData ?? {}).join(", ") };
 }
@@ -92,6 +94,16 @@ function factFields({ status }: Cluster): Fields {
     Precheck:
       precheck &&
       `${precheck.failed} failed and ${precheck.warned} warned of ${precheck.hosts}, in ${precheck.operation}`,
+  };
+}
+
+function automationFields(automation: Automation): Fields {
+  const { owner, recentFirings } = automation.status;
+  return {
+    Owner: owner.token ? `${owner.user}, with the token ${owner.token}` : owner.user,
+    Conditions: table(["TYPE", "STATUS", "REASON", "MESSAGE"], conditionRows(automation)),
+    "Event sources": table(["NAME", "PATH OR NEXT", "STOPPED"], sourceRows(automation)),
+    Firings: table(["TIME", "SOURCE", "TEMPLATE", "OUTCOME", "OPERATION", "MESSAGE"], recentFirings.map(firingRow)),
   };
 }
 

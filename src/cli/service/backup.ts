@@ -34,12 +34,16 @@ export async function restore(file: string, flags: Flags): Promise<void> {
   const { time } = await verifyBackup(file, cipherOf(config));
   if (flags.dryRun)
     return printLine(`${file} is a whole backup of ${time}, and the key opens it. Nothing was written.`);
-  const { held, begun } = await maintain(async ({ logger, shutdown }) =>
+  const { held, begun, automations } = await maintain(async ({ logger, shutdown }) =>
     restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore")),
   );
   printLine(`Restored the backup of ${time}. You can start the service.`);
   if (begun > 0)
     printLine(`Operations that had begun: ${begun}. Each is Lost unless a worker finds its pod or folder.`);
+  if (automations > 0) {
+    printLine(`Automations that are held, and fire nothing: ${automations}. Check each, then resume it:`);
+    printLine("  clusterops resume automation/NAME");
+  }
   if (held === 0) return;
   printLine(`Operations that are held, as they may have run since: ${held}. Check each, then resume or cancel it:`);
   printLine("  clusterops get operations -A --field-selector status.reason=Restored");

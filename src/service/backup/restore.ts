@@ -1,4 +1,6 @@
 import type { Redis } from "ioredis";
+import { holdAutomation } from "../../automations/hold.ts";
+import { automations } from "../../automations/record.ts";
 import { hold } from "../../operations/hold.ts";
 import { operations } from "../../operations/record.ts";
 import { parseId, type ResourceId } from "../../resources/envelope.ts";
@@ -19,12 +21,14 @@ const ITEMS_AT_ONCE = 1000;
 const HOLDS_AT_ONCE = 100;
 const REPLICA_WAIT_MS = 2000;
 
-/** The unfinished operations of a backup. */
+/** The unfinished operations of a backup, and its automations. */
 export interface Restored {
   /** They wait for `resume`. */
   held: number;
   /** They are Lost until a worker finds them. */
   begun: number;
+  /** They wait for `resume` too. */
+  automations: number;
 }
 
 /** Fills an empty Redis from a file that has been verified. No service opens the data before the last write. */
@@ -44,7 +48,7 @@ export async function restoreBackup(path: string, target: StoreOptions): Promise
   );
   await writer.flush();
   await outdateVersions(redis);
-  const restored = await holdOperations(target);
+  const restored = { ...(await holdOperations(target)), automations: await holdAutomations(target) };
   await holdRollouts(target);
   await redis.set(keys.mayHaveStrays, 1);
 
@@ -77,7 +81,17 @@ async function outdateVersions(redis: Redis): Promise<void> {
   await redis.set(keys.version, Math.max(Number(await redis.get(keys.version)) + 1, Date.now() * 1000));
 }
 
-async function holdOperations({ redis, cipher }: StoreOptions): Promise<Restored> {
+async function holdAutomations({ redis, cipher }: StoreOptions): Promise<number> {
+  const ids = await redis.zrange(keys.index(automations.plural, terms.all), 0, "-1");
+  for (const id of ids) {
+    const tx = new Transaction(redis, cipher);
+    await holdAutomation(tx, parseId(id));
+    await tx.commit();
+  }
+  return ids.length;
+}
+
+async function holdOperations({ redis, cipher }: StoreOptions): Promise<Pick<Restored, "held" | "begun">> {
   const ids = await operationsInDoubt(redis);
   const restored = { held: 0, begun: 0 };
   while (ids.length > 0) {

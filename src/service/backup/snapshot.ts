@@ -22,6 +22,7 @@ const UNJOURNALLED = [
   keys.dueMarks,
   keys.dueRollouts,
   keys.dueRolloutMarks,
+  keys.dueAutomations,
   keys.slotQueue,
   keys.openAttempts,
   keys.outbox,

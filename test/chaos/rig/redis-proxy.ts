@@ -31,7 +31,7 @@ function sightingOf(command: string): Sighting | undefined {
 }
 
 /** Passes commands on one by one, and stops at the one that the tripwire names. */
-async function relay(client: Socket, server: Socket, tripwire: Tripwire): Promise<void> {
+async function relay(client: Socket, server: Socket, tripwire: Pick<Tripwire, "check">): Promise<void> {
   let held: { replies: string; onLanded(): void } | undefined;
   server.on("data", (replies: string) => {
     if (!held) return void client.write(replies, "latin1");
@@ -66,7 +66,7 @@ async function relay(client: Socket, server: Socket, tripwire: Tripwire): Promis
 }
 
 /** Stands between a process and the present master. */
-export async function startRedisProxy(masterPort: () => number, tripwire: Tripwire) {
+export async function startRedisProxy(masterPort: () => number, tripwire: Pick<Tripwire, "check">) {
   const clients = new Set<Socket>();
   const proxy = createServer({ noDelay: true }, (client) => {
     const server = connect({ host: HOST, port: masterPort(), noDelay: true });

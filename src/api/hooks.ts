@@ -1,0 +1,89 @@
+import type { RouteConfig } from "@asteasolutions/zod-to-openapi";
+import { type Request, type Response, Router } from "express";
+import { z } from "zod";
+import { audit } from "../access/audit.ts";
+import { FailureLimit } from "../access/failure-limit.ts";
+import { receiptSchema } from "../automations/status.ts";
+import { type HookAddress, receive, Unverified } from "../automations/webhooks/receive.ts";
+import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
+import { Problem } from "../resources/problem.ts";
+import { parse } from "../resources/validation.ts";
+import type { Service } from "../service/service.ts";
+import { addressOf, networkOf } from "./authenticate.ts";
+import { receiveBody } from "./body.ts";
+import { PROBLEM_TYPE, problemSchema } from "./problems.ts";
+import { REQUEST_ID } from "./request-log.ts";
+
+const PATH = "/hooks/{namespace}/{automation}/{source}";
+
+const params = z.object({ namespace: namespaceSchema, automation: nameSchema, source: nameSchema });
+
+function hookAddressOf(request: Request): HookAddress {
+  const { namespace, automation, source } = parse(params, { ...request.params });
+  return { id: { namespace, name: automation }, source };
+}
+
+/** It stands before the API's authentication: a sender proves itself with the event source's token. */
+export function hooks({ engine, config }: Service): Router {
+  const failures = new FailureLimit("webhooks", config.failuresPerMinute);
+  const limit = { failures, engine };
+  const router = Router();
+  router
+    .route(PATH.replace(/\{(\w+)\}/g, ":$1"))
+    .post(receiveBody, async (request, response) => {
+      response.locals.route = PATH;
+      const hook = hookAddressOf(request);
+      const address = addressOf(request);
+      const network = networkOf(address);
+      const body: unknown = request.body;
+      const delivery = {
+        header: (name: string) => request.get(name),
+        body: Buffer.isBuffer(body) ? body : Buffer.alloc(0),
+        requireChance: () => failures.requireBelow(network),
+      };
+      const receipt = await receive(engine, hook, delivery).catch((error: unknown) => {
+        if (error instanceof Unverified) noteFailure(limit, { hook, address, response }, error);
+        throw error;
+      });
+      const willRun = receipt.firings.some(({ outcome }) => outcome === "Submitted" || outcome === "Pending");
+      response.status(receipt.outcome === "Accepted" && willRun ? 202 : 200).json(receipt);
+    })
+    .all((request, response) => {
+      response.set("Allow", "POST");
+      throw new Problem(405, "MethodNotAllowed", `This path takes POST, not ${request.method}.`);
+    });
+  return router;
+}
+
+function noteFailure(
+  { failures, engine }: Pick<Service, "engine"> & { failures: FailureLimit },
+  { hook, address, response }: { hook: HookAddress; address: string; response: Response },
+  { status, message }: Problem,
+): void {
+  failures.requireBelow(networkOf(address));
+  failures.count(networkOf(address));
+  const subject = { namespace: hook.id.namespace, resource: `automations/${hook.id.name}` };
+  const ending = { outcome: "refused", status, detail: `${hook.source}: ${message}` } as const;
+  void audit(engine, { action: "receiveWebhook", address, requestId: response.get(REQUEST_ID), ...subject, ...ending });
+}
+
+const reply = (description: string, type: string, schema: z.ZodType): RouteConfig["responses"][string] => ({
+  description,
+  content: { [type]: { schema } },
+});
+
+export const HOOK_IN_OPENAPI: RouteConfig = {
+  method: "post",
+  path: PATH,
+  operationId: "receiveWebhook",
+  summary: "Deliver an event to an automation",
+  description: "It needs the event source's token, in the way of its provider, and no role.",
+  tags: ["automations"],
+  security: [],
+  request: { params, body: { required: false, content: { "application/json": { schema: z.looseObject({}) } } } },
+  responses: {
+    200: reply("Nothing new runs.", "application/json", receiptSchema),
+    202: reply("An operation is submitted, or will be.", "application/json", receiptSchema),
+    default: reply("It was refused.", PROBLEM_TYPE, problemSchema),
+  },
+};
