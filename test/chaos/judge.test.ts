@@ -19,6 +19,24 @@ const SECOND = { attempt: "a-2" };
 const CASES: [string, Accepted[], Run[], (keyof Verdicts)[]][] = [
   ["one after the other", [shown("a"), shown("b")], [run("a", 1, 2), run("b", 3, 4)], []],
   ["two clusters at once", [shown("a"), shown("b")], [run("a", 1, 4), run("b", 2, 3, { cluster: "core" })], []],
+  [
+    "two releases at once",
+    [shown("a"), shown("b")],
+    [run("a", 1, 4, { release: "x" }), run("b", 2, 3, { release: "y" })],
+    [],
+  ],
+  [
+    "one release twice at once",
+    [shown("a"), shown("b")],
+    [run("a", 1, 4, { release: "x" }), run("b", 2, 3, { release: "x" })],
+    ["overlapping"],
+  ],
+  [
+    "a release inside an upgrade",
+    [shown("a"), shown("b")],
+    [run("a", 1, 4), run("b", 2, 3, { release: "x" })],
+    ["overlapping"],
+  ],
   ["a retry", [shown("a", { attempt: 2 })], [run("a", 1, 2, FAILED), run("a", 3, 4, SECOND)], []],
   ["a cancel before the start", [shown("a", { phase: "Cancelled" }, "Cancelled")], [], []],
   ["an evicted pod", [shown("a", { phase: "Failed" }, "Failed")], [run("a", 1, 2, KILLED)], []],

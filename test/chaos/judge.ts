@@ -29,10 +29,14 @@ function repeatsOf({ id, status }: Accepted, runs: Run[]): string[] {
   return [];
 }
 
+function conflict(one: Run, other: Run): boolean {
+  return one.cluster === other.cluster && (!one.release || !other.release || one.release === other.release);
+}
+
 function overlapsIn(runs: Run[]): string[] {
   return runs.flatMap((run) =>
     runs
-      .filter(({ cluster, start, stop = Infinity }) => cluster === run.cluster && start < run.start && run.start < stop)
+      .filter((other) => conflict(other, run) && other.start < run.start && run.start < (other.stop ?? Infinity))
       .map((earlier) => `${run.operation} started on ${run.cluster} while ${earlier.operation} ran`),
   );
 }

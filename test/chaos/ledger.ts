@@ -7,6 +7,7 @@ import type { PlannedOperation, RunnerName } from "./schedule.ts";
 
 export interface Run {
   cluster: string;
+  release?: string;
   operation: string;
   attempt: string;
   /** Places in the ledger's order of events. No clock is trusted. */
@@ -98,7 +99,7 @@ export class Ledger {
   #start(socket: Socket, [cluster = "", operation = "", attempt = "", socketFolder]: string[]): Run {
     const plan = this.#plans.get(operation);
     const exitCode = plan?.failsOnce && this.runsOf(operation).length === 0 ? 1 : 0;
-    const run = { cluster, operation, attempt, start: ++this.#events };
+    const run = { cluster, release: plan?.release, operation, attempt, start: ++this.#events };
     this.runs.push(run);
     if (socketFolder) this.socketFolders.add(socketFolder);
     void Promise.resolve(this.#holds.get(operation)).then(() =>

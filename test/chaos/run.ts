@@ -62,6 +62,8 @@ async function play(rig: Rig, scenario: Scenario, folder: string): Promise<Resul
   const rounds = scheduleOf(SEED, scenario);
   const clusters = new Set(rounds.flatMap(operationsOf).map(({ cluster }) => cluster));
   const workload = new Workload(rig);
+  const sources = Object.entries(rig.releases?.sources ?? {});
+  for (const [plural, body] of sources) await workload.caller.call("POST", `/${plural}`, { body, expect: [201] });
   for (const name of clusters) await workload.createCluster(name);
   const note = (line: string): void =>
     writeFileSync(join(folder, "rounds.log"), `${new Date().toISOString()} ${line}\n`, { flag: "a" });
@@ -72,6 +74,9 @@ async function play(rig: Rig, scenario: Scenario, folder: string): Promise<Resul
   for (const name of clusters) {
     const { status } = await workload.caller.call("DELETE", `/clusters/${name}`, { expect: [200, 404, 409] });
     if (status === 409) isEmptied = false;
+  }
+  for (const [plural, { metadata }] of sources) {
+    await workload.caller.call("DELETE", `/${plural}/${metadata.name}`, { expect: [200, 404, 409] });
   }
   const leftBehind = isEmptied ? await findLeftovers(rig) : ["a cluster that is still in use"];
   // Judged last: a pod that should not exist may start as late as the clean-up.

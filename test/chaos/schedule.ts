@@ -1,6 +1,6 @@
 // What a run will do, and when. A seed fixes all of it, though not how the machine interleaves the processes.
 import { createHash } from "node:crypto";
-import type { Fault } from "./faults/kinds.ts";
+import { type Fault, sparesReleases } from "./faults/kinds.ts";
 
 export type RunnerName = "local" | "kubernetes";
 
@@ -17,6 +17,8 @@ export interface Scenario {
 export interface PlannedOperation {
   id: string;
   cluster: string;
+  /** It is a Helm upgrade, which holds only this release of its cluster. */
+  release?: string;
   atMs: number;
   runsMs: number;
   /** It has no name, and is repeated under an Idempotency-Key. */
@@ -43,6 +45,14 @@ export interface Round {
 
 const ROUND_MS = 1500;
 const AIMED_CLUSTER = "aimed";
+
+/** The releases of a target and its follower, in turn. With none, an operation holds the whole cluster. */
+const CONFLICTS = [
+  [undefined, "a"],
+  ["a", undefined],
+  ["a", "a"],
+  [undefined, undefined],
+];
 
 class Dice {
   readonly #seed: string;
@@ -86,6 +96,7 @@ export function scheduleOf(seed: string, scenario: Scenario): Round[] {
     const id = `op-${String(++count).padStart(4, "0")}`;
     return { id, cluster, atMs: 0, runsMs: 50 + dice.below(400), usesKey: false, failsOnce: false };
   };
+  const hasReleases = scenario.runner === "kubernetes";
   const varied = (): PlannedOperation => ({
     ...plain(`cluster-${dice.below(scenario.clusters)}`),
     atMs: dice.below(ROUND_MS),
@@ -93,8 +104,13 @@ export function scheduleOf(seed: string, scenario: Scenario): Round[] {
     failsOnce: dice.below(15) === 0,
     cancelAfterMs: dice.below(15) === 0 ? dice.below(ROUND_MS) : undefined,
   });
+  // Never cancelled: the hook that reports for it would outlive its Helm, which is outside the promise.
+  const perhapsRelease = (plan: PlannedOperation): PlannedOperation =>
+    hasReleases && dice.below(4) === 0 ? { ...plan, release: "ab"[dice.below(2)], cancelAfterMs: undefined } : plan;
   const roundOf = (faults: Fault[]): Round => ({
-    operations: Array.from({ length: scenario.operationsPerRound }, varied),
+    operations: Array.from({ length: scenario.operationsPerRound }, () =>
+      faults.every(sparesReleases) ? perhapsRelease(varied()) : varied(),
+    ),
     faults: faults.map((fault) => ({
       fault,
       atMs: 300 + dice.below(ROUND_MS - 300),
@@ -103,10 +119,16 @@ export function scheduleOf(seed: string, scenario: Scenario): Round[] {
       pick: dice.below(60),
     })),
   });
-  const aimedRoundOf = (fault: Fault): Round => ({
-    ...roundOf([fault]),
-    aim: { target: plain(AIMED_CLUSTER), follower: plain(AIMED_CLUSTER) },
-  });
+  let pairs = 0;
+  const aimedRoundOf = (fault: Fault): Round => {
+    const [first, second] = (hasReleases && sparesReleases(fault) && CONFLICTS[pairs++ % CONFLICTS.length]) || [];
+    const round = roundOf([fault]);
+    const [target, follower] = [
+      { ...plain(AIMED_CLUSTER), release: first },
+      { ...plain(AIMED_CLUSTER), release: second },
+    ];
+    return { ...round, aim: { target, follower } };
+  };
   return dice.shuffle([...scenario.aimed.map(aimedRoundOf), ...group(dice.shuffle(scenario.random)).map(roundOf)]);
 }
 

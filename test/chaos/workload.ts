@@ -32,7 +32,7 @@ export class Workload {
   }
 
   async createCluster(name: string): Promise<void> {
-    const body = { metadata: { name }, spec: { inventory: INVENTORY } };
+    const body = { metadata: { name }, spec: { inventory: INVENTORY, kubeconfRef: this.#rig.releases?.kubeconfRef } };
     await this.caller.call("POST", "/clusters", { body, expect: [200, 201] });
   }
 
@@ -40,7 +40,9 @@ export class Workload {
   async submit(plan: PlannedOperation, { via, excuse }: { via?: Member; excuse?: "Failed" } = {}): Promise<void> {
     const { id, cluster, usesKey } = plan;
     const retry = plan.failsOnce ? { limit: 1, backoffSeconds: 0 } : undefined;
-    const spec = { cluster, actionType: "shell", action: this.#rig.ledger.scriptFor(plan), retry };
+    const script = this.#rig.ledger.scriptFor(plan);
+    const action = plan.release ? this.#rig.releases?.actionFor(plan, script) : { actionType: "shell", action: script };
+    const spec = { cluster, ...action, retry };
     // With force, only the key keeps a repeated request from making a second operation.
     const { body } = await this.caller.call<Operation>("POST", `/operations?force=${usesKey}`, {
       body: { metadata: usesKey ? { generateName: `${id}-` } : { name: id }, spec },

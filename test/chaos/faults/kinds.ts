@@ -49,3 +49,8 @@ export function destroysWork({ kind }: Fault): boolean {
     "Job deleted in the launch",
   ].includes(kind);
 }
+
+/** A release reports through a pod of its own, which needs the testbed's parts, and which no fault may orphan. */
+export function sparesReleases(fault: Fault): boolean {
+  return !destroysWork(fault) && fault.kind !== "API server stopped" && fault.kind !== "kubelet stopped";
+}

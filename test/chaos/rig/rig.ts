@@ -1,4 +1,5 @@
 // One installation under test: two APIs and three workers, with all that they stand on.
+
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { createNamespace, deleteNamespace } from "../../support/testbed.ts";
@@ -8,6 +9,7 @@ import { KubernetesProxy } from "./kubernetes-proxy.ts";
 import { Member } from "./member.ts";
 import { RedisGroup } from "./redis-group.ts";
 import { startRedisProxy } from "./redis-proxy.ts";
+import { prepareReleases, type Releases } from "./releases.ts";
 import { Tripwire } from "./tripwire.ts";
 
 export interface Rig {
@@ -22,6 +24,7 @@ export interface Rig {
   /** These two reach Redis through the proxy. The others find it through the Sentinels. */
   tapped: { api: Member; worker: Member };
   kubernetes?: { namespace: string; proxy: KubernetesProxy };
+  releases?: Releases;
 }
 
 export type Defer = (cleanUp: () => unknown) => void;
@@ -45,6 +48,7 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
   const redisProxy = await startRedisProxy(() => redis.masterPort, tripwire);
   defer(() => redisProxy.close());
   const kubernetes = runner === "kubernetes" ? await openKubernetes(kubeconfig, tripwire, defer) : undefined;
+  const releases = kubernetes && (await prepareReleases(folder, defer));
 
   const token = randomBytes(32).toString("hex");
   const env = {
@@ -59,6 +63,7 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
     ...(kubernetes && {
       KUBECONFIG: kubeconfig,
       CLUSTEROPS_JOB_NAMESPACE: kubernetes.namespace,
+      CLUSTEROPS_TOOLS_IMAGE: releases?.toolsImage,
       CLUSTEROPS_DEFAULT_IMAGE: "testbed.local/base:1",
     }),
   };
@@ -74,7 +79,7 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
   const members = [...apis, ...workers];
   defer(() => Promise.all(members.map((each) => each.kill())));
   await allEnded(members.map((each) => each.start()));
-  return { token, dataDir, ledger, redis, redisProxy, tripwire, apis, workers, tapped, kubernetes };
+  return { token, dataDir, ledger, redis, redisProxy, tripwire, apis, workers, tapped, kubernetes, releases };
 }
 
 /** Unlike Promise.all, this leaves nothing running that could start a process after the clean-up. */
