@@ -54,7 +54,9 @@ ansible_become_password=ops-password
     const vars = { kubeconfig_path: `${folder}/admin.conf`, kube_vip_address: "10.77.0.2", ansible_connection: "ssh" };
     await rig.cluster("edge", { inventory: inventory(), vars });
     expect((await rig.call("GET", "/clusters/edge/kubeconfig")).body).toMatchObject({ code: "NoKubeconfig" });
-    const postHook = [shell('grep "server: " "$CONF_DIR/.kube/config"; false')];
+    const postHook = [
+      shell('cmp "$AUTH_DIR/kubeconfig" "$CONF_DIR/.kube/config"; grep "server: " "$AUTH_DIR/kubeconfig"; false'),
+    ];
     const status = await rig.run("fetch", { cluster: "edge", ...playbook("kubeconfig.yml", "-vvv"), postHook });
     expect(status.reason, await rig.log("fetch")).toBe("PostHookFailed");
     expect(await rig.log("fetch")).toContain("server: https://10.77.0.2:");

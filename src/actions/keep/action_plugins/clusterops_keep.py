@@ -42,6 +42,11 @@ def post(kind: str, name: str, data: object) -> None:
     write_private(os.path.join(os.environ["AUTH_DIR"], "outbox", kind, f"{name}.json"), json.dumps(data))
 
 
+def kubeconfig_copies() -> list:
+    """For the attempt's later steps: where kubean's hooks look for it, and where a Helm step does."""
+    return [os.path.join(os.environ["CONF_DIR"], ".kube", "config"), os.path.join(os.environ["AUTH_DIR"], "kubeconfig")]
+
+
 def pointed_at(text: bytes, address: str, server: str) -> dict:
     """kubeadm's own names 127.0.0.1, or an address that only the nodes know."""
     try:
@@ -104,13 +109,13 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail(f"{args['path']} is no kubeconfig with a current context.")
         text = yaml.safe_dump(config, sort_keys=False)
         post("kubeconfig", "kubeconfig", {"text": text})
-        write_private(os.path.join(os.environ["CONF_DIR"], ".kube", "config"), text)
+        for path in kubeconfig_copies():
+            write_private(path, text)
         return {"changed": False}
 
     def _forget(self, _args: dict, _task_vars: dict) -> dict:
         post("kubeconfig", "kubeconfig", {"text": None})
-        path = os.path.join(os.environ["CONF_DIR"], ".kube", "config")
-        if os.path.exists(path):
+        for path in filter(os.path.exists, kubeconfig_copies()):
             os.remove(path)
         return {"changed": False}
 
