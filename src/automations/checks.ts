@@ -2,7 +2,7 @@ import type { Fault } from "../resources/problem.ts";
 import { didYouMean } from "../resources/suggest.ts";
 import { type Parameter, typeFault } from "./parameters.ts";
 import { type AutomationSpec, type EventSource, isSameTrigger, named, type Template, type Trigger } from "./spec.ts";
-import { hasRevision } from "./work.ts";
+import { hasRevision } from "./work/work.ts";
 
 function doubledNames(parts: readonly { name: string }[], path: string): Fault[] {
   return parts.flatMap((part, index) =>
@@ -44,6 +44,9 @@ function triggerFaults(spec: AutomationSpec, trigger: Trigger, path: string): Fa
   if (!template) add(".template", unknownName(templates, trigger.template, "templates"));
   if (triggers.find((other) => isSameTrigger(other, trigger)) !== trigger) {
     add("", "has the eventSource and the template of an earlier trigger. Keep one.");
+  }
+  if (template?.rollout && trigger.overlap === "queue") {
+    add(".overlap", 'cannot be "queue" for a roll-out, since two would run side by side. Use "latest".');
   }
   if (parameters.filter(({ to }) => to === "revision").length > 1) add(".parameters", "set the revision twice.");
   return [

@@ -9,7 +9,8 @@ import { withCalendarsSet } from "./calendar/take-slots.ts";
 import { giveUp } from "./firings.ts";
 import { type AutomationRecord, type AutomationState, automations, load, markDue, save, withState } from "./record.ts";
 import type { AutomationSpec } from "./spec.ts";
-import { cancelWork, forgetPrunedWork } from "./work.ts";
+import { forgetPrunedOperations } from "./work/operation.ts";
+import { cancelWork } from "./work/work.ts";
 
 /** The mark comes first. No firing can commit after it, and it lets a worker finish the job if this process dies. */
 export async function deleteAutomation(
@@ -41,8 +42,8 @@ export async function finalize(
   let failure: string | undefined;
   try {
     await schedulers.set(metadata, undefined);
-    if (state.cancelsWork) await cancelWork(engine, metadata);
-    await forgetPrunedWork(engine, metadata);
+    if (state.cancelsWork) await cancelWork(engine, metadata, state.lastWork);
+    await forgetPrunedOperations(engine, metadata);
   } catch (error) {
     failure = `The clean-up failed: ${abbreviate(messageOf(error), 300).replace(/\.?$/, ".")}`;
   }

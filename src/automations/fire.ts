@@ -10,7 +10,8 @@ import { automations, type Firing, type Loaded, load, type PendingFiring, save }
 import { type EventSource, isSameTrigger, named } from "./spec.ts";
 import { Turns } from "./turns.ts";
 import { forgetDelivery } from "./webhooks/deliveries.ts";
-import { standingOf, startWork, type Work } from "./work.ts";
+import { standingOf, startWork } from "./work/work.ts";
+import type { Order, Started, Work } from "./work/work-kind.ts";
 
 interface Result extends Verdict {
   work?: Work;
@@ -68,15 +69,15 @@ function conclude(engine: Engine, id: ResourceId, firingId: string, judge: Judge
 
 function report(engine: Engine, { metadata, state }: Loaded["head"], firing: Firing, given: Verdict): void {
   const { eventSource, template } = firing;
-  const { outcome, reason, operation } = given;
-  const facts = { automation: formatId(metadata), eventSource, template, outcome, reason, operation };
+  const { outcome, reason, operation, rollout } = given;
+  const facts = { automation: formatId(metadata), eventSource, template, outcome, reason, operation, rollout };
   engine.logger[outcome === "Refused" ? "warn" : "info"](facts, "a trigger fired");
   if (outcome !== "Submitted" && outcome !== "Refused") return;
   void audit(engine, {
     identity: actingIdentity(metadata, state.owner),
     action: "fireTrigger",
     namespace: metadata.namespace,
-    resource: operation ? `operations/${operation}` : `automations/${metadata.name}`,
+    resource: operation ? `operations/${operation}` : rollout ? `rollouts/${rollout}` : `automations/${metadata.name}`,
     outcome: outcome === "Submitted" ? "done" : reason === "Forbidden" ? "refused" : "failed",
     detail: `${eventSource} fired ${template}${outcome === "Refused" ? `: ${reason}` : ""}`,
   });
@@ -104,19 +105,30 @@ async function attempt(
     return verdict(outcome, "StillRunning", `The template's last firing, "${last.name}", has not finished.`);
   }
   const unlessSameAs = onlyIfChanged && standing !== "failed" ? last : undefined;
-  const order = {
-    automation: metadata,
-    caller: await ownerOf(engine, head),
-    template,
-    firing,
-    deadline,
-    onlyIfChanged,
-    unlessSameAs,
-  };
-  const { isNew, work } = await startWork(engine, tx, order);
-  if (!isNew) return { outcome: "Unchanged", operation: work.name };
+  const context = { engine, tx, caller: await ownerOf(engine, head), namespace: metadata.namespace };
+  const order = { ...context, ...marksOf(head, firing), deadline, onlyIfChanged, unlessSameAs };
+  return resultOf(await startWork(order, template, firing.arguments), firing);
+}
+
+function resultOf({ isNew, work }: Started, firing: Firing): Result {
+  const naming = work && { [work.kind]: work.name };
+  if (!isNew) return { outcome: "Unchanged", ...naming };
   const lateness = firing.reason === "CaughtUp" && { reason: firing.reason, message: firing.message };
-  return { outcome: "Submitted", operation: work.name, work, ...lateness };
+  return { outcome: "Submitted", work, ...naming, ...lateness };
+}
+
+function marksOf({ metadata: { name, uid } }: Loaded["head"], firing: Firing): Pick<Order, "origin" | "metadata"> {
+  const { eventSource, template, time } = firing;
+  const metadata = {
+    generateName: `${name.replaceAll(".", "-")}-${template}-`,
+    labels: {
+      "clusterops.io/automation": name,
+      "clusterops.io/event-source": eventSource,
+      "clusterops.io/template": template,
+    },
+    annotations: { "clusterops.io/event-time": time },
+  };
+  return { origin: uid, metadata };
 }
 
 function untimeliness(deadline: number, source: EventSource | undefined): Verdict | undefined {

@@ -9,7 +9,7 @@ import { forgetDelivery } from "./webhooks/deliveries.ts";
 const KEPT_FIRINGS = 20;
 const MESSAGE_CHARACTERS = 500;
 
-export type Verdict = Pick<FiringStatus, "outcome" | "reason" | "message" | "operation">;
+export type Verdict = Pick<FiringStatus, "outcome" | "reason" | "message" | "operation" | "rollout">;
 
 export function verdict(outcome: Verdict["outcome"], reason: string, message: string): Verdict {
   return { outcome, reason, message: abbreviate(message, MESSAGE_CHARACTERS) };
@@ -59,6 +59,6 @@ export function firingsOf({ pending, recent }: AutomationState): Firing[] {
 }
 
 export function presentFiring(firing: Firing): FiringStatus {
-  const { time, eventSource, template, outcome, reason, message, operation } = firing;
-  return { time, eventSource, template, outcome, reason, message, operation };
+  const { time, eventSource, template, outcome, reason, message, operation, rollout } = firing;
+  return { time, eventSource, template, outcome, reason, message, operation, rollout };
 }

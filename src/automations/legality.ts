@@ -10,7 +10,7 @@ import type { Loaded } from "./record.ts";
 import { type AutomationSpec, type EventSource, named, triggersOf, webhookOf } from "./spec.ts";
 import type { IllegalSource } from "./status.ts";
 import { readToken } from "./webhooks/token.ts";
-import { requireMayStart } from "./work.ts";
+import { requireMayStart } from "./work/work.ts";
 
 /** The owner, as it acts through the automation. */
 export function actingIdentity(id: ResourceId, owner: Identity): Identity {

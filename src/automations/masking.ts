@@ -1,7 +1,7 @@
 import { childPath } from "../resources/json.ts";
 import { fieldMasking, listMasking, type Masking } from "../secrets/masks.ts";
 import { type AutomationSpec, named, type Template } from "./spec.ts";
-import { workMaskings } from "./work.ts";
+import { workMaskings } from "./work/work.ts";
 
 const templateMasking = fieldMasking<Template>(workMaskings);
 

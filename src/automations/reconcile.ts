@@ -9,7 +9,7 @@ import { firePending } from "./fire.ts";
 import { type AutomationRecord, automations, load, loadAlone, markDue, save } from "./record.ts";
 import { resync } from "./resync.ts";
 import { Turns } from "./turns.ts";
-import { forgetPrunedWork } from "./work.ts";
+import { forgetPrunedOperations } from "./work/operation.ts";
 
 /** The scheduler's job has this long to arrive before the sweep stands in for it. */
 const GRACE_MS = 2000;
@@ -31,7 +31,7 @@ export async function reconcileAutomation(automator: Resyncing, id: ResourceId):
   await upkeep.take(id, async () => {
     await resync(engine, id);
     const loaded = await loadAlone(engine.store, id);
-    if (loaded) await forgetPrunedWork(engine, loaded.head.metadata, loaded.head.state.lastWork);
+    if (loaded) await forgetPrunedOperations(engine, loaded.head.metadata, loaded.head.state.lastWork);
     // The due set carries a schedule through while the queue refuses it.
     await schedulers.set(id, loaded && patternOf(loaded)).finally(() => settle(automator, id, loaded?.head));
   });

@@ -8,7 +8,7 @@ import { conditionsOf } from "./conditions.ts";
 import type { Arguments } from "./parameters.ts";
 import type { AutomationSpec } from "./spec.ts";
 import type { Condition, FiringStatus, IllegalSource } from "./status.ts";
-import type { Work } from "./work.ts";
+import type { Work } from "./work/work-kind.ts";
 
 export interface Firing extends FiringStatus {
   id: string;

@@ -5,7 +5,7 @@ import { calendarSchema } from "./calendar/schema.ts";
 import { parameterSchema } from "./parameters.ts";
 import { PROVIDERS, type Provider } from "./webhooks/event.ts";
 import { type Webhook, webhookSchema } from "./webhooks/schema.ts";
-import { workFields } from "./work.ts";
+import { workFields } from "./work/work.ts";
 
 /** It becomes a label's value, and part of a path. */
 const partNameSchema = namespaceSchema;
@@ -26,7 +26,10 @@ const eventSourceSchema = z
 
 export type EventSource = z.infer<typeof eventSourceSchema>;
 
-const templateSchema = z.strictObject({ name: partNameSchema, ...workFields }).meta({ id: "Template" });
+const templateSchema = z
+  .strictObject({ name: partNameSchema, ...workFields })
+  .refine(({ operation, rollout }) => !operation !== !rollout, "must have either operation or rollout.")
+  .meta({ id: "Template" });
 
 export type Template = z.infer<typeof templateSchema>;
 

@@ -33,6 +33,7 @@ const firingSchema = z
     reason: z.string().optional(),
     message: z.string().optional(),
     operation: z.string().optional().meta({ description: "What it submitted, or what made that needless." }),
+    rollout: z.string().optional().meta({ description: "The same, for a template with a roll-out." }),
   })
   .meta({ id: "Firing" });
 

@@ -25,7 +25,7 @@ import {
   webhookOf,
 } from "./spec.ts";
 import { readToken } from "./webhooks/token.ts";
-import { workFaults } from "./work.ts";
+import { workFaults } from "./work/work.ts";
 
 const readable: Readable<AutomationRequest, AutomationState, AutomationSpec> = {
   ...automations,
@@ -80,8 +80,9 @@ async function requireSound(
     }),
     ...spec.templates.map(async (template, index) => {
       const parameters = spec.triggers.flatMap((each) => (each.template === template.name && each.parameters) || []);
-      const takesVariables = parameters.some(({ to }) => to !== "revision");
-      const faults = await workFaults(engine, tx, id.namespace, template, { takesVariables });
+      // An event may bring the very variable that the guard rails miss. They look again at each firing.
+      const withGuardRails = parameters.every(({ to }) => to === "revision");
+      const faults = await workFaults({ engine, tx, caller, namespace: id.namespace }, template, { withGuardRails });
       return faults.map((fault) => ({ ...fault, path: `spec.templates[${index}].${fault.path}` }));
     }),
   ]);

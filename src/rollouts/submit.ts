@@ -128,6 +128,12 @@ export async function surveyFleet(
   return survey(engine, within?.read ?? ((work) => engine.store.transact(work)), spec, found);
 }
 
+/** For a request that may have written clusters of its own, which the plans must see. */
+export function surveyWithin(engine: Engine, tx: Transaction, submission: RolloutSubmission): Promise<Survey> {
+  const fresh = tx.written(clusters).filter((cluster) => cluster.metadata.namespace === submission.namespace);
+  return surveyFleet(engine, submission, tx.hasWrites ? { read: (work) => work(tx), fresh } : undefined);
+}
+
 export function idOf(store: Store, { namespace, metadata, idempotencyKey }: RolloutSubmission): ResourceId {
   const suffix = idempotencyKey ? store.hash(idempotencyKey).slice(0, 10) : randomBytes(5).toString("hex");
   return { namespace, name: metadata.name ?? `${metadata.generateName ?? "rollout-"}${suffix}` };
@@ -201,12 +207,7 @@ export const definedRollouts: DefinedKind<RolloutState, RolloutSpec> = {
     if (known && mode === "replace") requireCurrentVersion(known.metadata, metadata.resourceVersion);
     if (known) return relabelRollout(tx, known, submission);
     if (mode === "replace") throw notFound(rollouts.kind, id);
-    const fresh = tx.written(clusters).filter((cluster) => cluster.metadata.namespace === namespace);
-    const surveyed = await surveyFleet(
-      engine,
-      submission,
-      tx.hasWrites ? { read: (work) => work(tx), fresh } : undefined,
-    );
+    const surveyed = await surveyWithin(engine, tx, submission);
     return createWithin(engine, tx, { id, submission, surveyed });
   },
 };

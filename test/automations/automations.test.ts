@@ -289,6 +289,36 @@ describe.concurrent("firing", () => {
     await expectStatus(client, "refused", conditions("Listening", "Sound"));
   });
 
+  test("a template can start a roll-out, which counts as running while it is halted", async () => {
+    const fleet = client.inNamespace("fleet");
+    const operation = { actionType: "shell", action: `grep '"sound":true' $CONF_DIR/vars.json` };
+    const rollout = { clusterSelector: "*", operation };
+    const withTrigger = (trigger: object) => {
+      const body = automation("roll", CALL, {}, { parameters: [parameter("sound", "boolean")], ...trigger });
+      return { ...body, spec: { ...body.spec, templates: [{ name: "job", rollout }] } };
+    };
+    const refused = await rig.call("POST", "/namespaces/fleet/apply", {
+      body: [hookSecret("hook"), withTrigger(QUEUE)],
+    });
+    expect(pathsOf(refused)).toEqual(["spec.templates[0].rollout.clusterSelector", "spec.triggers[0].overlap"]);
+    await fleet.apply([withTrigger({ onlyIfChanged: true }), hookSecret("hook"), cluster("one"), cluster("two")]);
+    const roll = async (sound: boolean) =>
+      (await deliver(rig.service.url, "fleet/roll/call", { sound })).body.firings[0];
+    const expectPhase = (name: string, phase: string) =>
+      eventually(async () => expect((await fleet.rollouts.get(name)).status.phase).toBe(phase));
+
+    const first = await roll(true);
+    await expectPhase(first.rollout, "Succeeded");
+    const literal = { vars: { sound: true }, literalVars: ["sound"] };
+    expect(await fleet.operations.listAll()).toMatchObject([{ spec: literal }, { spec: literal }]);
+    expect(await roll(true)).toMatchObject({ outcome: "Unchanged", rollout: first.rollout });
+    const second = await roll(false);
+    await expectPhase(second.rollout, "Halted");
+    expect(await roll(true)).toMatchObject({ outcome: "Skipped", reason: "StillRunning" });
+    await fleet.automations.delete("roll", { cancel: true });
+    await expectPhase(second.rollout, "Cancelled");
+  });
+
   test("its pruned operations leave no names behind", async () => {
     await rig.apply(cluster("tidy"), automation("tidy", CALL, {}, QUEUE));
     const { operation } = await fire("tidy");

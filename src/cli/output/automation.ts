@@ -26,6 +26,14 @@ export function sourceRows({ status }: Automation): string[][] {
   });
 }
 
-export function firingRow({ time, eventSource, template, outcome, operation = "-", message = "" }: Firing): string[] {
-  return [time, eventSource, template, outcome, operation, message];
+export function firingRow({
+  time,
+  eventSource,
+  template,
+  outcome,
+  operation,
+  rollout,
+  message = "",
+}: Firing): string[] {
+  return [time, eventSource, template, outcome, operation ?? (rollout ? `rollout/${rollout}` : "-"), message];
 }

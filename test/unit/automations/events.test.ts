@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { type Parameter, readArguments } from "../../../src/automations/parameters.ts";
-import { atRevision } from "../../../src/automations/revision.ts";
 import { type Provider, readEvent } from "../../../src/automations/webhooks/event.ts";
 import { reasonToIgnore } from "../../../src/automations/webhooks/filter.ts";
 import { webhookSchema } from "../../../src/automations/webhooks/schema.ts";
 import { identityOf, isAuthentic } from "../../../src/automations/webhooks/verify.ts";
+import { withArguments } from "../../../src/automations/work/arguments.ts";
 import { check } from "../../../src/resources/validation.ts";
 
 const [COMMIT, TAG_OBJECT, NOTHING] = ["a", "b", "0"].map((digit) => digit.repeat(40));
@@ -177,7 +177,7 @@ test("an event's commit moves every step from the main action's repository, and 
     preHook: [from("other"), { actionType: "shell" as const }],
     postHook: [from("own")],
   };
-  const { git, preHook = [], postHook = [] } = atRevision(spec, "moved");
+  const { git, preHook, postHook } = withArguments(spec, { vars: {}, revision: "moved" });
   expect([git, ...[...preHook, ...postHook].map((hook) => hook.git)].map((each) => each?.revision)).toEqual([
     "moved",
     "main",

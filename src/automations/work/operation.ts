@@ -1,0 +1,75 @@
+import { blockingFaults } from "../../guards/finding.ts";
+import { cancelWithin } from "../../operations/cancel.ts";
+import { erase } from "../../operations/delete.ts";
+import type { Engine } from "../../operations/engine.ts";
+import { requireMaySubmit } from "../../operations/permit.ts";
+import { plan } from "../../operations/plan.ts";
+import { isFinished, type OperationRecord, operations, operationTerms } from "../../operations/record.ts";
+import { readRequest } from "../../operations/request.ts";
+import type { OperationSpec } from "../../operations/spec.ts";
+import { submitWithin } from "../../operations/submit.ts";
+import type { Metadata } from "../../resources/envelope.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import type { Work, WorkKind } from "./work-kind.ts";
+
+const BATCH = 100;
+
+export const operationWork: WorkKind<OperationSpec> = {
+  requireMayStart: requireMaySubmit,
+
+  async faults({ engine, tx, namespace }, spec, { withGuardRails }) {
+    const { faults, review } = await plan(engine, tx, namespace, spec);
+    return [...faults, ...(withGuardRails ? blockingFaults(review.findings) : [])];
+  },
+
+  async start({ engine, tx, caller, namespace, origin, metadata, deadline, onlyIfChanged, unlessSameAs }, given) {
+    const spec = { ...given, startDeadline: Number.isFinite(deadline) ? new Date(deadline).toISOString() : undefined };
+    if (unlessSameAs) {
+      requireMaySubmit(caller, namespace, spec);
+      const { digest, faults } = await plan(engine, tx, namespace, spec);
+      if (faults.length === 0 && digest === unlessSameAs.digest) return { isNew: false, work: unlessSameAs };
+    }
+    const request = readRequest({ metadata, spec }, { namespace });
+    const { head, outcome } = await submitWithin(engine, tx, { request, caller, force: !onlyIfChanged, origin });
+    const { name, uid } = head.metadata;
+    const { digest } = head.state.attempt.frozen;
+    return { isNew: outcome === "created", work: { kind: "operation", name, uid, digest } };
+  },
+
+  async standing(tx, namespace, { name, uid }) {
+    const record = await tx.read(operations, { namespace, name });
+    if (record?.metadata.uid !== uid) return "failed";
+    if (!isFinished(record)) return "running";
+    return record.state.attempt.phase === "Succeeded" ? "succeeded" : "failed";
+  },
+};
+
+async function forEachIn(
+  { store }: Engine,
+  term: string,
+  visit: (tx: Transaction, record: OperationRecord) => Promise<unknown> | undefined,
+): Promise<void> {
+  const ids = await store.indexed(operations, term);
+  while (ids.length > 0) {
+    const batch = ids.splice(0, BATCH);
+    await store.transact(async (tx) => {
+      tx.essential = true;
+      for (const record of await Promise.all(batch.map((id) => tx.read(operations, id)))) {
+        if (record) await visit(tx, record);
+      }
+    });
+  }
+}
+
+export function cancelOperations(engine: Engine, { uid }: Metadata): Promise<void> {
+  return forEachIn(engine, operationTerms.unfinishedFrom(uid), (tx, record) =>
+    isFinished(record) ? undefined : cancelWithin(engine, tx, record),
+  );
+}
+
+/** Pruning keeps a name so that an old manifest cannot run again. These had none, and would pile up for ever. */
+export function forgetPrunedOperations(engine: Engine, { uid }: Metadata, kept: Work[] = []): Promise<void> {
+  return forEachIn(engine, operationTerms.prunedFrom(uid), (tx, record) =>
+    record.state.pruned && !kept.some((work) => work.uid === record.metadata.uid) ? erase(tx, record) : undefined,
+  );
+}
