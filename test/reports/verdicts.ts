@@ -46,8 +46,8 @@ export function verdicts(rig: Rig) {
       { name: "Hidden", raw: "echo unlisted-$((6 * 7)); exit 1", no_log: true, ...only("node3") },
       {
         name: "Hidden item",
-        fail: { msg: "{{ item }}" },
-        loop: ["unlisted-42"],
+        raw: "echo {{ item }}; exit 1",
+        loop: ["unlisted-{{ 6 * 7 }}"],
         no_log: "{{ 1 == 1 }}",
         ...only("node4"),
       },
@@ -81,14 +81,15 @@ export function verdicts(rig: Rig) {
     expect(times).toEqual(times.toSorted((a: number, b: number) => b - a));
     expect((await list("fieldSelector=hosts=a")).detail).toContain('Did you mean "host"?');
     expect((await list("attempt=2")).status).toBe(404);
-    expect(JSON.stringify([status, [...(await rig.dump())]])).not.toMatch(/unlisted-42|hunter2/);
+    const stored = [...(await rig.dump()), ["status", JSON.stringify(status)] as const];
+    expect(stored.filter(([, text]) => /unlisted-42|hunter2/.test(text)).map(([key]) => key)).toEqual([]);
 
     const { stdout } = await rig.service.cli(["results", "mixed", "--field-selector", "status=failed", "--limit", "1"]);
     expect(stdout).toMatch(/^HOST .*\nnode3 +failed +[\d.]+ +Hidden +\(hidden by no_log\)\n$/);
     const hosts = await rig.service.cli(["results", "mixed", "--by-host", "--field-selector", "status=Unreachable"]);
     expect(hosts.stdout).toMatch(/^HOST .*\ndead +Unreachable +0 +0 +0 +1 +0 +Read a key: .*\n$/);
 
-    const id = [...(await rig.dump()).keys()].find((key) => key.includes(":findings:mixed-"))?.split(":")[2];
+    const id = stored.find(([key]) => key.includes(":findings:mixed-"))?.[0].split(":")[2];
     expect(id).toBeDefined();
     await rig.call("DELETE", "/operations/mixed");
     await eventually(async () =>
