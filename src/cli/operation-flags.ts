@@ -29,6 +29,7 @@ export interface OperationFlags extends GitFlags, HelmFlags, SshFlags {
   retries?: number;
   retryBackoff?: number;
   retryFrom?: "start" | "failedStep";
+  retryHosts?: "all" | "unfinished";
 }
 
 export const HOOK_HELP = `
@@ -67,6 +68,7 @@ export function operationOptions(): Option[] {
     new Option("--retries <count>", "further attempts after a failure").argParser(wholeNumberFrom(0)),
     new Option("--retry-backoff <duration>", "the pause before such an attempt").argParser(parseSeconds),
     new Option("--retry-from <where>", "where such an attempt starts").choices(["start", "failedStep"]),
+    new Option("--retry-hosts <which>", "where its failed step runs").choices(["all", "unfinished"]),
   ];
   return [...options.map((option) => option.helpGroup("The operation:")), ...helmOptions()];
 }
@@ -76,7 +78,7 @@ export async function requestFrom(
   cluster = command.opts<OperationFlags>().cluster,
 ): Promise<OperationRequest> {
   const flags = command.opts<OperationFlags>();
-  const { retries, retryBackoff, retryFrom } = flags;
+  const { retries, retryBackoff, retryFrom: from, retryHosts: hosts } = flags;
   const extraArgs = wordsAfterDashes(command);
   const release = await helmActionFrom(flags);
   const action = flags.playbook ?? flags.shell ?? flags.helm;
@@ -85,8 +87,8 @@ export async function requestFrom(
   if (action === undefined && !overSsh) {
     throw new Error("Say what to run, with --playbook, --shell, --ssh, --host-check or --helm.");
   }
-  if (retries === undefined && (retryBackoff ?? retryFrom) !== undefined) {
-    throw new Error("--retry-backoff and --retry-from need --retries.");
+  if (retries === undefined && [retryBackoff, from, hosts].some((given) => given !== undefined)) {
+    throw new Error("--retry-backoff, --retry-from and --retry-hosts need --retries.");
   }
   return {
     metadata: { name: flags.name, labels: flags.label },
@@ -107,7 +109,7 @@ export async function requestFrom(
       uniqueKey: flags.uniqueKey,
       activeDeadlineSeconds: flags.deadline && Math.ceil(flags.deadline),
       startDeadline: flags.startDeadline,
-      retry: retries === undefined ? undefined : { limit: retries, backoffSeconds: retryBackoff, from: retryFrom },
+      retry: retries === undefined ? undefined : { limit: retries, backoffSeconds: retryBackoff, from, hosts },
     }),
   };
 }

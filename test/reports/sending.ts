@@ -26,13 +26,13 @@ export function sending(rig: Rig) {
       send("hosts", [{ name: "c" }]),
       send("constructor", {}),
       "echo ::clusterops:report:AAAA::\n",
-      send("failure", { reason: "Locked", message: "hunter2-hunter2 was refused." }),
+      send("failure", { reason: "Locked", message: "hunter2-hunter2 in kubeadm join --token abcdef.0123456789abcdef" }),
     ];
     await submit("last", script.join(""));
     expect(await rig.ended("last")).toMatchObject({
       phase: "Failed",
       reason: "Locked",
-      message: "In a preHook: ******** was refused.",
+      message: "In a preHook: ******** in kubeadm join --token ********",
       steps: [{ outputs: { revision: 4 } }, { phase: "Skipped" }],
       hosts: [hosts[0], { name: "b", status: "Unfinished", ok: 2 }],
       hostCounts: { Failed: 1, Unfinished: 1 },

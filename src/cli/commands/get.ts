@@ -7,6 +7,7 @@ import { forEachName } from "../for-each-name.ts";
 import { type AnyResource, KIND_HELP, type Kind, OPERATION, readTargets } from "../kinds.ts";
 import { cellsOf } from "../output/columns.ts";
 import { printNamed, printResources } from "../output/data.ts";
+import { taskLine } from "../output/hosts.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { getHosts } from "./get-hosts.ts";
@@ -66,7 +67,7 @@ async function getNamed(context: Context, kind: Kind, flags: GetFlags, names: st
   const collection = kind.collection(context.client);
   if (flags.watch) {
     if (names.length > 1) throw new Error("--watch takes one name, or none.");
-    return printChanges(context, collection.watchOne(names[0] ?? ""), rowPrinter(flags));
+    return printChanges(context, collection.watchOne(names[0] ?? ""), rowPrinter(flags), { showsTask: true });
   }
   const found = await forEachName(names, (name) => collection.get(name));
   return context.format ? printNamed(context.format, names, found) : rowPrinter(flags)(found);
@@ -80,7 +81,7 @@ async function getAll(context: Context, kind: Kind, flags: GetFlags): Promise<vo
     // The first table is printed whole, so that its columns fit. The watch then opens with the same resources.
     const listed = context.format ? [] : await collection.listAll(query);
     await printRows(listed.toReversed());
-    return printChanges(context, collection.watch(query), printRows, listed);
+    return printChanges(context, collection.watch(query), printRows, { listed });
   }
   const { limit = Number.POSITIVE_INFINITY } = flags;
   const found =
@@ -122,19 +123,20 @@ async function printChanges(
   { format }: Context,
   events: AsyncIterable<WatchEvent<AnyResource>>,
   printRows: RowPrinter,
-  listed: AnyResource[] = [],
+  { listed = [], showsTask = false }: { listed?: AnyResource[]; showsTask?: boolean },
 ): Promise<void> {
   const shown = new Map(listed.map((resource) => [resource.metadata.uid, gistOf(resource)]));
   for await (const { type, object } of events) {
+    const task = (showsTask && object.kind === "ClusterOperation" && taskLine(object.status)) || "";
     if (format) {
       if (format === "yaml") await write("---\n");
       await printResources(format, object);
     } else if (type === "DELETED") {
       shown.delete(object.metadata.uid);
       await printRows([object], "(gone)");
-    } else if (shown.get(object.metadata.uid) !== gistOf(object)) {
-      shown.set(object.metadata.uid, gistOf(object));
-      await printRows([object]);
+    } else if (shown.get(object.metadata.uid) !== gistOf(object) + task) {
+      shown.set(object.metadata.uid, gistOf(object) + task);
+      await printRows([object], task);
     }
   }
 }

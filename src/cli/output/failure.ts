@@ -33,11 +33,13 @@ export async function reportFailure(
   printLine(`${heading}\n${indent(details.filter(Boolean).join("\n"))}`, process.stderr);
 }
 
-function canSpareHosts({ hostCounts = {}, steps }: AttemptStatus): boolean {
+function canSpareHosts({ hostCounts = {}, hosts = [], steps }: AttemptStatus): boolean {
   const hasMainFailed = steps.some(
     ({ stage, phase }) => stage === "main" && phase !== "Succeeded" && phase !== "Skipped",
   );
-  return hasMainFailed && hostCounts.Succeeded !== undefined && Object.keys(hostCounts).length > 1;
+  // Kubespray checks Ansible's version in a play for localhost.
+  const local = hosts.filter(({ name, status }) => name === "localhost" && status === "Succeeded");
+  return hasMainFailed && (hostCounts.Succeeded ?? 0) > local.length && Object.keys(hostCounts).length > 1;
 }
 
 /** Left out when the service's message already says as much. */

@@ -37,7 +37,7 @@ function detailsOf(attempt: AttemptStatus): [topic: string, line: string | undef
     const line = stepLine(step);
     return [String(index), line && `  ${line}`];
   });
-  if (isFinal(attempt.phase)) return steps;
+  if (!attempt.steps.some(({ phase }) => phase === "Running")) return steps;
   const task = taskLine(attempt);
   const troubled = (attempt.hosts ?? []).filter(({ status }) => status === "Failed" || status === "Unreachable");
   return [
