@@ -23,7 +23,8 @@ export function chooseLimit(last: Attempt, findings: Findings, from: Attempt["fr
   const { hosts = [], hasGap } = findings.steps[index] ?? {};
   const kept = last.limits?.filter((limit) => limit.step >= index) ?? [];
   const isKnown = own(ACTION_TYPES, step.actionType)?.takesRetryLimit && hosts.length > 0;
-  if (!isKnown) return kept.length > 0 ? { kept } : { refusal: `${name} did not report on any host that it could be limited to.` };
+  if (!isKnown)
+    return kept.length > 0 ? { kept } : { refusal: `${name} did not report on any host that it could be limited to.` };
   if (hasGap) return { refusal: `${name} lost some of its output, so not all of its hosts are known.` };
   const left = hosts.filter((host) => !isDone(host)).map((host) => host.name);
   if (left.length === 0) return { refusal: `${name} left no host failed or unfinished.` };

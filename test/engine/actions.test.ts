@@ -2,11 +2,13 @@ import { describe, expect, test } from "vitest";
 import { planPlaybook } from "../../src/actions/playbook.ts";
 import { planShell } from "../../src/actions/shell.ts";
 import { withTag } from "../../src/clusters/image.ts";
+import { NO_HOSTS } from "../../src/clusters/inventory/resolve.ts";
 import { splitWords } from "../../src/resources/shell-words.ts";
 
 const context = {
   playbooks: new Set(["cluster.yml", "reset.yml", "remove-node.yml", "scale.yml"]),
   absentPlaybooks: new Set<string>(),
+  inventory: NO_HOSTS,
   inventoryFile: "hosts.yml",
   variableFiles: ["group_vars.yml"],
 };
@@ -19,7 +21,11 @@ describe("a playbook's command", () => {
     ["cluster.yml", "", `${BASE} /kubespray/cluster.yml`],
     ["reset.yml", "", `${BASE} -e reset_confirmation=yes /kubespray/reset.yml`],
     ["remove-node.yml", "-e node=a,b", `${BASE} -e skip_confirmation=true /kubespray/remove-node.yml -e node=a,b`],
-    ["scale.yml", "-v\n--limit=node2\n", `${BASE} /kubespray/scale.yml -v --limit=node2`],
+    [
+      "scale.yml",
+      "-v\n--limit=node2\n",
+      `${BASE} --verbose /kubespray/facts.yml && ${BASE} /kubespray/scale.yml -v --limit=node2`,
+    ],
     [
       "scale.yml",
       `-e "{repos: ['\\$releasever']}"`,

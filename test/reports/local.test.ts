@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { afterAll, beforeAll, describe } from "vitest";
 import { hasAnsible } from "../support/needs.ts";
 import { type Rig, startRig } from "../support/rig.ts";
+import { handover } from "./handover.ts";
 import { facts, makeInstaller } from "./installer.ts";
 import { rolling } from "./rolling.ts";
 import { sending } from "./sending.ts";
@@ -21,4 +22,5 @@ describe.skipIf(!hasAnsible)("reports on the local runner", () => {
   describe.concurrent("with Ansible", () => {
     for (const suite of [facts, rolling, verdicts, sending]) suite(rig);
   });
+  describe("across a restart", () => handover(rig));
 });
