@@ -30,8 +30,6 @@ export interface Connection {
   close: () => void;
 }
 
-const MOST_TRIES = 8;
-
 const SOCKET_ERRORS = new Map([
   ["ECONNREFUSED", "nothing listens on that port"],
   ["ENOTFOUND", "the name does not resolve"],
@@ -86,8 +84,10 @@ export class Dialer {
           return await this.#logIn(hop, socket, key);
         } catch (error) {
           socket.destroy();
-          if (!(error instanceof TurnedAway) || tries === MOST_TRIES || signal.aborted) throw error;
-          await pause(backOff(tries, 50, 1000), signal);
+          if (!(error instanceof TurnedAway) || signal.aborted) throw error;
+          late.message = error.message;
+          await pause(backOff(tries, 50, 2000), signal);
+          signal.throwIfAborted();
         }
       }
     });

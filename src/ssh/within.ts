@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+
 /** Throws `late` when the time is up, without waiting for `work`, whose signal then tells it to let go. */
 export function within<Result>(
   seconds: number,
@@ -5,6 +7,7 @@ export function within<Result>(
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
       reject(late);

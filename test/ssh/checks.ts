@@ -126,7 +126,8 @@ END`),
         "crowd",
         PORTS.crowded.map((port) => site.at(`h${port}`, port)),
       );
-      expect(await site.check("crowd")).toMatchObject({ phase: "Succeeded" });
+      const { phase, message } = await site.check("crowd");
+      expect(phase, message).toBe("Succeeded");
     });
 
     it("goes stale for the hosts whose login is edited, and for no others", async ({ expect }) => {
