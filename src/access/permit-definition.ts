@@ -14,6 +14,7 @@ const CLUSTER_FIELDS: Partial<Record<keyof ClusterSpec, Grant>> = {
   inventory: "inventory",
   inventoryFiles: "inventory",
   hostsConfRef: "inventory",
+  knownHosts: "inventory",
   vars: "variables",
   varsConfRef: "variables",
   image: "image",

@@ -56,14 +56,14 @@ ps -eww -o args | grep -c 'hunter[2]-text' >&2 || :`;
       expect(output).not.toMatch(/Welcome|4711/);
     });
 
-    it("goes batch by batch, and starts no batch after too many failures", async ({ expect }) => {
+    it("goes batch by batch, and starts none after too many failures, and can go on from there", async ({ expect }) => {
       const { rig, machine } = current();
       await fleet("batches", 7);
       // Each waits for its batch's other host, so a batch passes only if it runs side by side.
       const script = `echo "start $INVENTORY_HOSTNAME" >>/tmp/batches
 until (($(grep -c start /tmp/batches) % 2 == 0)); do sleep 0.1; done
 echo "end $INVENTORY_HOSTNAME" >>/tmp/batches
-case $INVENTORY_HOSTNAME in h2 | h3) echo "no space" >&2; exit 28 ;; esac`;
+[[ -e /tmp/has-space ]] || case $INVENTORY_HOSTNAME in h2 | h3) echo "no space" >&2; exit 28 ;; esac`;
       const status = await rig.run("batches", {
         ...ssh(script, { hosts: "all,!h7", batchSize: 2, maxFailures: 1 }),
         cluster: "batches",
@@ -83,6 +83,15 @@ case $INVENTORY_HOSTNAME in h2 | h3) echo "no space" >&2; exit 28 ;; esac`;
       expect(await machine.run("cat /tmp/batches")).toMatch(
         /^(start h[12]\n){2}(end h[12]\n){2}(start h[34]\n){2}(end h[34]\n){2}$/,
       );
+      const results = await rig.call("GET", "/operations/batches/results");
+      expect(results.body.items).toContainEqual(
+        expect.objectContaining({ host: "h2", status: "failed", exitCode: 28, stderr: "no space\n" }),
+      );
+
+      await machine.run(": >/tmp/batches; touch /tmp/has-space");
+      await rig.retry("batches", { hosts: "unfinished" });
+      expect((await rig.ended("batches")).phase).toBe("Succeeded");
+      expect(await machine.run("grep end /tmp/batches | sort")).toBe("end h2\nend h3\nend h5\nend h6\n");
     });
 
     it("holds the lane, and is cancelled only when it has stopped", async ({ expect }) => {
