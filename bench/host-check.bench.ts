@@ -1,0 +1,132 @@
+import { execFile } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { cpus, loadavg } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { storeKey } from "../test/ssh/site.ts";
+import { folderOf } from "../test/support/folder.ts";
+import { type Rig, startRig } from "../test/support/rig.ts";
+import { startSshMachine } from "../test/support/ssh-machine.ts";
+import { testbedEnv } from "../test/support/testbed.ts";
+import { loadToolsImage } from "../test/support/tools-image.ts";
+
+const run = promisify(execFile);
+
+const [HOSTS, PORTS_PER_SSHD, FIRST_PORT] = [50, 10, 2200];
+const ROUNDS = 3;
+const TARGET = 1 / 3;
+
+/** The user is not root, so that the check has sudo to try as well. */
+const SET_UP = `useradd -m -s /bin/bash -G sudo ops
+echo ops:ops-password | chpasswd
+install -D -o ops /root/.ssh/authorized_keys /home/ops/.ssh/authorized_keys
+for first in $(seq ${FIRST_PORT} ${PORTS_PER_SSHD} ${FIRST_PORT + HOSTS - 1}); do
+  sshd "$first" -o AddressFamily=inet $(seq -f '-p %g' "$first" $((first + ${PORTS_PER_SSHD - 1})))
+done`;
+
+function inventoryOf(address: string): string {
+  const hosts = Array.from({ length: HOSTS }, (_, index) => `host${index} ansible_port=${FIRST_PORT + index}`);
+  const shared = `ansible_host=${address}\nansible_user=ops\nansible_become_password=ops-password`;
+  return `${hosts.join("\n")}\n[all:vars]\n${shared}\nansible_python_interpreter=/usr/bin/python3\n`;
+}
+
+interface Contender {
+  name: string;
+  /** Not timed. */
+  prepare?: () => Promise<void>;
+  work: () => Promise<void>;
+}
+
+/** As it comes, it logs in anew, as a check does. Tuned, it pipelines, and keeps its connections between rounds. */
+function ansibleOn(inventory: string, form: "as it comes" | "tuned"): Contender {
+  const folder = folderOf({ "hosts.ini": inventory, "sockets/.keep": "" });
+  const sockets = join(folder, "sockets");
+  const env = {
+    PATH: process.env.PATH,
+    HOME: folder,
+    LANG: "C.UTF-8",
+    ANSIBLE_TIMEOUT: "60",
+    ANSIBLE_SSH_CONTROL_PATH_DIR: sockets,
+    ANSIBLE_SSH_COMMON_ARGS: "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null",
+    ...(form === "tuned" && {
+      ANSIBLE_PIPELINING: "true",
+      ANSIBLE_SSH_ARGS: "-o ControlMaster=auto -o ControlPersist=10m",
+    }),
+  };
+  const hangUp = async (): Promise<void> => {
+    for (const name of readdirSync(sockets)) {
+      await run("ssh", ["-O", "exit", "-S", join(sockets, name), "localhost"]).catch(() => undefined);
+    }
+  };
+  onTestFinished(hangUp);
+  const words = [
+    "all",
+    "-m",
+    "setup",
+    "-f",
+    String(HOSTS),
+    "-i",
+    "hosts.ini",
+    "--private-key",
+    testbedEnv.TESTBED_SSH_KEY,
+  ];
+  return {
+    name: `ansible all -m setup -f ${HOSTS}, ${form}`,
+    prepare: form === "tuned" ? undefined : hangUp,
+    async work() {
+      const { stdout } = await run("ansible", words, { cwd: folder, env, maxBuffer: 1 << 28 });
+      expect(stdout.match(/^host\d+ \| SUCCESS/gm)).toHaveLength(HOSTS);
+    },
+  };
+}
+
+/** From the submission until the results have been listed. */
+async function checkOn(rig: Rig, inventory: string): Promise<() => Promise<void>> {
+  onTestFinished(() => rig.stop());
+  await storeKey(rig, "key");
+  await rig.cluster("bench", { inventory, sshAuthRef: { name: "key" } });
+  let round = 0;
+  return async () => {
+    const name = `check-${++round}`;
+    await rig.run(name, { cluster: "bench", actionType: "hostCheck", hostCheck: { connectTimeoutSeconds: 60 } });
+    const ready = await rig.service.client.clusters.allHosts("bench", { fieldSelector: "status=Ready" });
+    expect(ready.filter(({ check }) => check?.operation === name && check.facts?.python)).toHaveLength(HOSTS);
+  };
+}
+
+test(`a check of ${HOSTS} hosts takes at most a third of the time of Ansible's setup`, async () => {
+  const machine = await startSshMachine(SET_UP);
+  onTestFinished(() => machine.stop());
+  const inventory = inventoryOf(machine.address);
+  const onKubernetes = await startRig("kubernetes", ["--tools-image", await loadToolsImage()]);
+  const checks: Contender[] = [
+    { name: "hostCheck, Kubernetes runner", work: await checkOn(onKubernetes, inventory) },
+    { name: "hostCheck, local runner", work: await checkOn(await startRig("local"), inventory) },
+  ];
+  const baseline = ansibleOn(inventory, "as it comes");
+  const times = new Map([baseline, ansibleOn(inventory, "tuned"), ...checks].map((each) => [each, [] as number[]]));
+  console.log(`${cpus().length} × ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)} at the start`);
+
+  // They take turns, so that a change in the machine's load meets them all.
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [{ prepare, work }, seconds] of times) {
+      await prepare?.();
+      const start = performance.now();
+      await work();
+      seconds.push((performance.now() - start) / 1000);
+    }
+  }
+  const median = (of: Contender): number =>
+    times.get(of)?.toSorted((a, b) => a - b)[Math.floor(ROUNDS / 2)] ?? Number.NaN;
+  const ratio = (of: Contender): number => median(of) / median(baseline);
+  console.table(
+    [...times].map(([contender, seconds]) => ({
+      name: contender.name,
+      seconds: seconds.map((each) => each.toFixed(1)).join(" "),
+      median: median(contender).toFixed(1),
+      ratio: ratio(contender).toFixed(2),
+    })),
+  );
+  expect(Math.max(...checks.map(ratio))).toBeLessThanOrEqual(TARGET);
+});
