@@ -82,18 +82,15 @@ function unpack(archive: string, root: string): string {
 fi`;
 }
 
-/** In a subshell, so that the repository's settings do not reach a builtin playbook that comes after. */
+/** A playbook's step carries nothing to the next, so these settings do not reach a builtin playbook after it. */
 function asPlaybook(script: string, home: string): string {
-  return `(
-cd ${home}
+  return `cd ${home}
 if [[ -f ansible.cfg ]]; then
   export ANSIBLE_CONFIG=$PWD/ansible.cfg
 elif [[ -d roles ]]; then
   export ANSIBLE_ROLES_PATH=$PWD/roles:\${ANSIBLE_ROLES_PATH:-$INSTALLER_DIR/roles}
 fi
-${script}
-)
-`;
+${script}`;
 }
 
 /** A script that was committed from Windows has no right to run, and may have its line ends and byte-order mark. */
