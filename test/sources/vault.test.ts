@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { readConfig } from "../../src/service/config.ts";
 import { checkVault } from "../../src/service/doctor/sources.ts";
@@ -225,6 +225,19 @@ describe.skipIf(!hasVault)("secrets in a real Vault", () => {
         await vault.halt();
       });
       await vault.resume();
+      await eventually(async () => expect(await tokens()).toBe(before));
+    });
+
+    it("gives a Job its key, through a service that logs in", async () => {
+      const { vaultRole, vaultJwtFile } = login();
+      const flags = ["--vault-address", vault.url, "--vault-role", vaultRole, "--vault-jwt-file", vaultJwtFile];
+      const before = await tokens();
+      const jobs = await startRig("kubernetes", flags);
+      onTestFinished(() => jobs.stop());
+      await jobs.cluster("job", { sshAuthRef: reference("login") });
+      await jobs.submit("job", { cluster: "job", ...shell(SHOW_KEY) });
+      expect(await jobs.ended("job")).toMatchObject({ phase: "Succeeded" });
+      expect(await jobs.output("job", "?follow=true")).toBe(shown("key-by-login"));
       await eventually(async () => expect(await tokens()).toBe(before));
     });
 
