@@ -5,6 +5,7 @@ import { isEmptyScope } from "../actions/scope.ts";
 import type { ClusterState } from "../clusters/kind.ts";
 import { nextOpening } from "../clusters/policy/maintenance.ts";
 import { protectedAmong } from "../clusters/policy/protection.ts";
+import { AWAITING_APPROVAL } from "../resources/phases.ts";
 import { splitWords } from "../resources/shell-words.ts";
 import type { Cause } from "../runners/runner.ts";
 import { keys } from "../store/keys.ts";
@@ -14,7 +15,6 @@ import type { Plan } from "./plan.ts";
 import type { Attempt, OperationState } from "./record.ts";
 import type { Verdict } from "./words.ts";
 
-export const AWAITING_APPROVAL = "AwaitingApproval";
 export const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
 
 /** An operation that lacks one may be overtaken: the wait can last for days. */

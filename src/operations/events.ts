@@ -1,5 +1,6 @@
 import type { Occurrence } from "../resources/events.ts";
 import type { Phase } from "../resources/phases.ts";
+import { AWAITING_APPROVAL } from "../resources/phases.ts";
 import type { Head } from "../store/kind.ts";
 import type { Attempt, OperationState } from "./record.ts";
 
@@ -14,7 +15,18 @@ const ON_ENTERING: { [phase in Phase]?: [Occurrence["type"], string] } = {
   Cancelled: ["operation.cancelled", "was cancelled"],
 };
 
+export function comesToAwaitApproval(before: { reason?: string } | undefined, after: { reason?: string }): boolean {
+  return after.reason === AWAITING_APPROVAL && before?.reason !== AWAITING_APPROVAL;
+}
+
 export function operationEventsOf(before: OperationHead | undefined, after: OperationHead): Occurrence[] {
+  const { attempt } = after.state;
+  const events = progressOf(before, after);
+  if (!comesToAwaitApproval(before?.state.attempt, attempt)) return events;
+  return [...events, tell(after, attempt, ["operation.awaitingApproval", "awaits approval"])];
+}
+
+function progressOf(before: OperationHead | undefined, after: OperationHead): Occurrence[] {
   const { attempt, earlier } = after.state;
   // One that is first stored in another phase is history, from an import.
   if (!before)

@@ -3,12 +3,19 @@ import type { Metadata } from "./envelope.ts";
 /** All that a notifier can choose from. To add one, name it here, and return it from its kind's `eventsOf`. */
 export const EVENT_TYPES = [
   "operation.submitted",
+  "operation.awaitingApproval",
   "operation.started",
   "operation.retrying",
   "operation.lost",
   "operation.succeeded",
   "operation.failed",
   "operation.cancelled",
+  "rollout.running",
+  "rollout.awaitingApproval",
+  "rollout.paused",
+  "rollout.halted",
+  "rollout.succeeded",
+  "rollout.cancelled",
 ] as const;
 
 /** Something that happened to a resource. It leaves the service, so it holds only what a viewer may read. */

@@ -14,3 +14,6 @@ export type FinalPhase = "Succeeded" | "Failed" | "Cancelled";
 export function isFinal(phase: Phase): phase is FinalPhase {
   return phase === "Succeeded" || phase === "Failed" || phase === "Cancelled";
 }
+
+/** The reason of an operation or a roll-out that waits for a second person. */
+export const AWAITING_APPROVAL = "AwaitingApproval";

@@ -1,7 +1,8 @@
 import { clusters } from "../clusters/kind.ts";
-import { AWAITING_APPROVAL, closedWindow, type Lack } from "../operations/clearance.ts";
+import { closedWindow, type Lack } from "../operations/clearance.ts";
 import type { Engine } from "../operations/engine.ts";
 import { formatId, type ResourceId } from "../resources/envelope.ts";
+import { AWAITING_APPROVAL } from "../resources/phases.ts";
 import { Problem } from "../resources/problem.ts";
 import { abbreviate } from "../resources/text.ts";
 import { DUE_ROLLOUTS, readDueMark, settleIfUnmarked } from "../store/due.ts";

@@ -4,6 +4,7 @@ import type { RetryRequest } from "../operations/spec.ts";
 import type { Verdict, Word } from "../operations/words.ts";
 import { API_VERSION } from "../resources/envelope.ts";
 import type { Kind, Stored } from "../store/kind.ts";
+import { rolloutEventsOf } from "./events.ts";
 import type { RolloutSpec } from "./spec.ts";
 import type { RolloutCluster, RolloutPhase } from "./status.ts";
 
@@ -69,6 +70,7 @@ export const rollouts: Kind<RolloutState, RolloutSpec> = {
     "status.phase": { indexed: true, read: ({ state }) => state.phase },
     "status.reason": { read: ({ state }) => state.reason },
   },
+  eventsOf: rolloutEventsOf,
   terms: ({ metadata, state }) => (state.isUnnamed && state.endTime ? [prunableIn(metadata.namespace)] : []),
 };
 

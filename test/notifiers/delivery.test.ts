@@ -101,6 +101,25 @@ describe.concurrent("a notifier", () => {
     ]);
   });
 
+  it("tells of a wait for approval, and of a roll-out's phases", async () => {
+    const [notifier = {}, secret = {}, cluster] = documents("fleet", {
+      events: ["rollout.*", "operation.awaitingApproval"],
+    });
+    await rig.apply(notifier, secret, { ...cluster, spec: { protection: { actions: ["wipe.sh"] } } });
+    await rig.apply({ kind: "ConfigMap", metadata: { name: "scripts", namespace: "fleet" }, data: { "wipe.sh": ":" } });
+    const wipe = shell("wipe.sh", { actionSource: "configmap", actionSourceRef: { name: "scripts" } });
+    const body = { metadata: { name: "all" }, spec: { clusterSelector: "*", operation: wipe } };
+    expect((await rig.call("POST", "/namespaces/fleet/rollouts", { body })).status).toBeLessThan(300);
+    await reaches(rig, "fleet", { delivered: 3 });
+    await rig.call("POST", "/namespaces/fleet/rollouts/all/cancel");
+    await reaches(rig, "fleet", { delivered: 4 });
+    expect(
+      eventsAt("fleet")
+        .map(({ type }) => type)
+        .toSorted(),
+    ).toEqual(["operation.awaitingApproval", "rollout.awaitingApproval", "rollout.cancelled", "rollout.running"]);
+  });
+
   it("keeps a user's text as text in Slack", async () => {
     await rig.apply(
       ...documents("slack", { type: "slack", events: ["operation.submitted"] }),
