@@ -106,7 +106,7 @@ export async function readWrite<Request extends { metadata: RequestMetadata }, S
   permit: Permit,
 ): Promise<ReadWrite<State, Body>> {
   const faults: Fault[] = [];
-  const value = atTarget(withoutNulls(write.value, ["vars", "data", "stringData"]), write.target, faults);
+  const value = atTarget(withoutNulls(write.value, ["vars", "values", "data", "stringData"]), write.target, faults);
   const checked = check(definition.requestSchema, value);
   if (checked.faults) throw invalid([...faults, ...checked.faults, ...(definition.furtherFaults?.(value) ?? [])]);
   // A document that disagrees with the path must not be compared with another resource.
