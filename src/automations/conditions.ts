@@ -35,6 +35,10 @@ function degradation({ state }: Head<AutomationState>): Finding {
   return finding("True", "FiringRefused", `${refused.eventSource} fired ${refused.template}: ${refused.message}`);
 }
 
+export function conditionOf({ state }: Head<AutomationState>, type: Condition["type"]): Condition | undefined {
+  return state.conditions.find((condition) => condition.type === type);
+}
+
 export function conditionsOf(head: Head<AutomationState>): Condition[] {
   const { observedGeneration, conditions } = head.state;
   const dated = (type: Condition["type"], found: Finding): Condition => {

@@ -4,7 +4,8 @@ import { keys } from "../store/keys.ts";
 import type { Content, Head, Kind, Stored } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { conditionsOf } from "./conditions.ts";
+import { conditionOf, conditionsOf } from "./conditions.ts";
+import { automationEventsOf } from "./events.ts";
 import type { Arguments } from "./parameters.ts";
 import type { AutomationSpec } from "./spec.ts";
 import type { Condition, FiringStatus, IllegalSource } from "./status.ts";
@@ -54,14 +55,11 @@ export interface AutomationState {
 
 export type AutomationRecord = Stored<AutomationState>;
 
-function conditionOf({ state }: Head<AutomationState>, type: Condition["type"]): Condition | undefined {
-  return state.conditions.find((condition) => condition.type === type);
-}
-
 export const automations: Kind<AutomationState, AutomationSpec> = {
   kind: "Automation",
   plural: "automations",
   apiVersion: API_VERSION,
+  eventsOf: automationEventsOf,
   fields: {
     "status.ready": { read: (head) => conditionOf(head, "Ready")?.status },
     "status.degraded": { indexed: true, read: (head) => conditionOf(head, "Degraded")?.status },

@@ -16,6 +16,8 @@ export const EVENT_TYPES = [
   "rollout.halted",
   "rollout.succeeded",
   "rollout.cancelled",
+  "automation.degraded",
+  "automation.recovered",
 ] as const;
 
 /** Something that happened to a resource. It leaves the service, so it holds only what a viewer may read. */

@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Client } from "../../src/client/index.ts";
 import { keys } from "../../src/store/keys.ts";
 import { eventually } from "../support/beacon.ts";
 import { startGitServer } from "../support/git.ts";
+import { serveHttp } from "../support/http.ts";
 import { hasAnsible, hasGit } from "../support/needs.ts";
 import { type Rig, socketIn, startRig } from "../support/rig.ts";
 import { caller } from "../support/service.ts";
@@ -134,9 +136,9 @@ describe.concurrent("webhooks", () => {
   test("a webhook that is delivered twice gives one operation, and a deleted branch none", async () => {
     const sources = { hub: { github: { secretRef, revision: "main" } }, lab: { gitlab: { secretRef } } };
     await rig.apply(cluster("twice", PAUSED), automation("twice", sources, {}, QUEUE));
-    const text = JSON.stringify(PUSH);
+    const json = JSON.stringify(PUSH);
     const answers = await Promise.all(
-      Array.from({ length: 8 }, () => send("twice/hub", text, fromGithub(text, "one"))),
+      Array.from({ length: 8 }, () => send("twice/hub", json, fromGithub(json, "one"))),
     );
     expect(answers.map(({ status, body }) => `${status} ${body.outcome}`).toSorted()).toEqual([
       ...Array(7).fill("200 Duplicate"),
@@ -150,7 +152,7 @@ describe.concurrent("webhooks", () => {
     const ignored = { status: 200, body: { outcome: "Ignored", message: "The branch or tag was deleted." } };
     expect(await send("twice/hub", deletion, fromGithub(deletion, "two"))).toMatchObject(ignored);
     expect(await send("twice/lab", deletion, lab)).toMatchObject(ignored);
-    const form = new URLSearchParams({ payload: text }).toString();
+    const form = new URLSearchParams({ payload: json }).toString();
     expect((await send("twice/hub", form, fromGithub(form, "three"))).status).toBe(202);
     const operations = await operationsOf(client, "twice");
     expect(operations.map(({ metadata }) => metadata.labels?.["clusterops.io/event-source"])).toEqual([
@@ -350,6 +352,27 @@ describe.concurrent("the resync", () => {
     await expectStatus(client, "partly", { illegalEventSources: [], ...conditions("Listening", "Sound") });
     expect((await send("partly/lost")).status).toBe(202);
     expect(await operationsOf(client, "partly")).toHaveLength(2);
+  });
+
+  test("a notifier hears that it is degraded, and that it has recovered", async () => {
+    const heard: string[] = [];
+    const receiver = await serveHttp((request, response) => {
+      void text(request).then((body) => response.end(String(heard.push(JSON.parse(body).type))));
+    });
+    const watched = client.inNamespace("watched");
+    const spec = { type: "webhook", secretRef: { name: "receiver" }, events: ["automation.*"] };
+    await watched.apply([
+      { kind: "Secret", metadata: { name: "receiver" }, stringData: { url: receiver.url, token: HOOK_TOKEN } },
+      { kind: "Notifier", metadata: { name: "alarm" }, spec },
+      cluster("told"),
+      hookSecret("hook"),
+      automation("told", CALL),
+    ]);
+    await watched.secrets.delete("hook");
+    await eventually(() => expect(heard).toEqual(["automation.degraded"]));
+    await watched.apply([hookSecret("hook")]);
+    await eventually(() => expect(heard).toEqual(["automation.degraded", "automation.recovered"]));
+    receiver.close();
   });
 
   test("a broken automation can be paused, and a paused one fires nothing", async () => {
