@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Caller } from "../access/rights.ts";
+import { type Caller, requireRight } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import type { Engine } from "../operations/engine.ts";
 import { requireMaySubmit } from "../operations/permit.ts";
@@ -9,7 +9,7 @@ import { canonicalJson, differingPaths } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { conflict, type Fault, invalid, notFound, Problem, refusal } from "../resources/problem.ts";
 import { check, withoutNulls } from "../resources/validation.ts";
-import { atTarget, type Target as Place, relabel, type Written } from "../sources/definition.ts";
+import { atTarget, hasLabels, type Target as Place, relabel, type Written } from "../sources/definition.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { Draft } from "./draft.ts";
@@ -182,8 +182,9 @@ async function differencesFrom(tx: Transaction, known: RolloutRecord, spec: Roll
 async function relabelRollout(
   tx: Transaction,
   known: RolloutRecord,
-  { metadata, spec }: RolloutSubmission,
+  { metadata, spec, caller }: RolloutSubmission,
 ): Promise<WrittenRollout> {
+  if (!hasLabels(known, metadata)) requireRight(caller, { role: "admin" }, known.metadata.namespace);
   const differing = await differencesFrom(tx, known, spec);
   if (differing.length === 0) return relabel(tx, rollouts, known, metadata);
   const message = "differs from the roll-out of this name, and a spec never changes. Give this one a new name.";

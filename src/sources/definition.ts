@@ -156,7 +156,7 @@ function requireWritable(kind: Kind, id: ResourceId, existing: Stored<unknown> |
 
 type Labelled = Pick<RequestMetadata, "labels" | "annotations">;
 
-function hasLabels(stored: Stored<unknown> | undefined, wanted: Labelled): boolean {
+export function hasLabels(stored: Stored<unknown> | undefined, wanted: Labelled): boolean {
   const textOf = ({ labels = {}, annotations = {} }: Labelled): string => canonicalJson([labels, annotations]);
   return textOf(stored?.metadata ?? {}) === textOf(wanted);
 }

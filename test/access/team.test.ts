@@ -211,6 +211,16 @@ describe.concurrent("an operator", () => {
     expect((await editor("POST", `${at}/apply`, fresh)).status).toBe(403);
   });
 
+  test("applies a roll-out again, and cannot relabel it that way", async () => {
+    const at = await team("rolls", { paused: true });
+    const operator = await issue(rig.service, { role: "operator" }, { prefix: at });
+    const spec = { clusterSelector: "*", operation: { actionType: "playbook", action: "ping.yml" } };
+    const apply = async (labels: object) =>
+      (await operator("POST", `${at}/apply`, { body: { kind: "Rollout", metadata: { name: "a", labels }, spec } }))
+        .status;
+    expect([await apply({ a: "1" }), await apply({ a: "1" }), await apply({ a: "2" })]).toEqual([200, 200, 403]);
+  });
+
   test("cannot try guesses at a password by applying a cluster as it is", async () => {
     const at = await team("guesses");
     const operator = await issue(rig.service, { role: "operator" }, { prefix: at });
@@ -252,6 +262,30 @@ describe.concurrent("a namespace", () => {
     const edited = await lead("PATCH", `${at}/clusters/edge`, { body: { spec: { paused: true } }, headers: MERGE });
     const lent = await lead("POST", `${at}/operations`, named("lent", shell("true")));
     expect([edited.status, lent.status]).toEqual([200, 202]);
+  });
+
+  test("is out of reach of another's notifiers, automations and roll-outs too", async () => {
+    const at = await team("indirect");
+    const lead = await issue(rig.service, { role: "admin" }, { prefix: at });
+    const theirs = { namespace: "reached", name: "key" };
+    const operation = shell("true", { sshAuthRef: theirs });
+    const specs = {
+      Notifier: { type: "slack", events: ["*"], secretRef: theirs },
+      Rollout: { clusterSelector: "*", operation },
+      Automation: {
+        eventSources: [{ name: "push", webhook: { secretRef: theirs } }],
+        templates: [{ name: "job", operation: { ...operation, cluster: "edge" } }],
+        triggers: [{ eventSource: "push", template: "job" }],
+      },
+    };
+    const body = Object.entries(specs).map(([kind, spec]) => ({ kind, metadata: { name: "a" }, spec }));
+    expect(pathsOf(await lead("POST", `${at}/apply`, { body }))).toEqual([
+      403,
+      "spec.secretRef",
+      "spec.operation.sshAuthRef",
+      "spec.eventSources[0].webhook.secretRef",
+      "spec.templates[0].operation.sshAuthRef",
+    ]);
   });
 
   test("shows in no list, count or watch of those who may not read it", async () => {

@@ -43,6 +43,7 @@ describe("each grant opens its own fields, and no other's", () => {
     ["script", { ...script, extraArgs: "--any thing" }, "action"],
     ["script", fromMap("plays"), "action"],
     ["script", fromGit(), "action"],
+    ["script", { actionType: "ssh", action: "id", ssh: { hosts: "all" } }, "action"],
     ["script", { preHook: [script] }, "preHook[0].action"],
     ["script", { postHook: [script] }, "postHook[0].action"],
     ["script", { failureHook: [script] }, "failureHook[0].action"],
@@ -77,6 +78,8 @@ test("a viewer submits nothing, and an operator what is harmless", () => {
   expect(refused({})).toEqual(["all"]);
   const harmless = { vars: {}, after: ["a"], uniqueKey: "a", activeDeadlineSeconds: 1, retry: { limit: 1 } };
   expect(refused({ ...harmless, preHook: [{ actionType: "playbook", action: "ping.yml" }] }, operator())).toEqual([]);
+  const check = { actionType: "hostCheck", action: undefined, postHook: [{ actionType: "nodeCheck" }] };
+  expect(refused(check, operator())).toEqual([]);
 });
 
 describe("arguments and variables", () => {
