@@ -115,7 +115,7 @@ describe.each(ROUTES)("$method $path", (route) => {
 });
 
 describe("a route that narrows by itself keeps to the caller's namespaces", () => {
-  const narrowing = ROUTES.filter(({ rule }) => rule.narrows);
+  const narrowing = ROUTES.filter(({ rule }) => rule?.narrows);
   const metadata = { name: "theirs-only", namespace: "theirs" };
   const operation = { cluster: "theirs-only", actionType: "shell", action: "true" };
   /** Valid, and aimed at the other team's namespace. */
