@@ -3,7 +3,7 @@ import { fetchAllowed } from "../addresses/fetch.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { ResourceEvent } from "../resources/events.ts";
 import { Problem } from "../resources/problem.ts";
-import { SourceReader } from "../sources/source-reader.ts";
+import { SourceReader, trimmedValue } from "../sources/source-reader.ts";
 import type { NotifierRecord } from "./kind.ts";
 import { slackMessage, webhookMessage } from "./messages.ts";
 
@@ -47,7 +47,7 @@ async function targetOf(
 ): Promise<{ url: string; token: string; ca: string } | Failure> {
   const secret = await new SourceReader(store, store.view(), outside).open("Secret", state.secretRef, metadata);
   if ("unresolved" in secret) return { error: secret.unresolved };
-  const read = async (key: string): Promise<string> => (await secret.get(key)?.load())?.trim() ?? "";
+  const read = (key: string): Promise<string> => trimmedValue(secret, key);
   const [url, token, ca] = [state.url ?? (await read("url")), await read("token"), await read("ca.crt")];
   if (!url) return { error: `${secret.label} has no key "url".` };
   if (!token && state.type === "webhook") return { error: `${secret.label} has no key "token" to sign with.` };

@@ -20,6 +20,11 @@ export interface Opened {
   get(key: string): Source | undefined;
 }
 
+/** Without the white space that an editor leaves around it. Empty if the key is absent. */
+export async function trimmedValue(source: Opened, key: string): Promise<string> {
+  return (await source.get(key)?.load())?.trim() ?? "";
+}
+
 function opened(
   label: string,
   entries: Record<string, string>,

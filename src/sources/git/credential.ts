@@ -2,7 +2,7 @@ import { placeOf } from "../../addresses/place.ts";
 import { readRule } from "../../addresses/rules.ts";
 import type { Unresolved } from "../reference.ts";
 import { inForm } from "../source.ts";
-import type { Opened } from "../source-reader.ts";
+import { type Opened, trimmedValue } from "../source-reader.ts";
 import { type Remote, readRemote } from "./remote.ts";
 
 export interface Credential {
@@ -18,7 +18,7 @@ const SSH_KEYS = 'the keys "ssh-privatekey" and "known_hosts". Get the second wi
 export async function credentialFor(remote: Remote, secret: Opened | undefined): Promise<Credential | Unresolved> {
   const isSsh = remote.place.scheme === "ssh";
   if (!secret) return isSsh ? { unresolved: `is required for SSH: a Secret with ${SSH_KEYS}.` } : {};
-  const read = async (key: string): Promise<string> => (await secret.get(key)?.load())?.trim() ?? "";
+  const read = (key: string): Promise<string> => trimmedValue(secret, key);
 
   const bound = await read("url");
   if (bound && !isUnder(remote, bound)) {
