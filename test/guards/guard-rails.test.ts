@@ -89,9 +89,12 @@ describe("a playbook's arguments", () => {
   });
 
   test("the plan shows the hosts that each step reaches", async () => {
-    const hooks = { preHook: [playbook("ping.yml", "-l 'kube_node:!node1'"), shell(":")] };
+    const hooks = {
+      preHook: [playbook("ping.yml", "-l 'kube_node:!node1'"), shell(":")],
+      postHook: [{ actionType: "hostCheck", hostCheck: { hosts: "node2" } }],
+    };
     const planned = await plan({ cluster: "args", ...remove("-e node=node1", hooks) });
-    expect(planned.steps.map(({ hosts }) => hosts)).toEqual([["node2"], undefined, ["node1"]]);
+    expect(planned.steps.map(({ hosts }) => hosts)).toEqual([["node2"], undefined, ["node1"], ["node2"]]);
     expect(planned).toMatchObject({ outcome: "created", hosts: ["node1", "node2"] });
   });
 });
@@ -186,6 +189,13 @@ describe("an inventory", () => {
     [`a kube_version='"1.30"'\n[all:vars]\netcd_version="3.10"`],
   ])("%j", async (inventory, ...expected) => {
     expect(await findingsOf({ inventory })).toEqual(matching(...expected));
+  });
+
+  test("two hosts on one address block an ssh action, and not the check that would show why", async () => {
+    const spec = { inventory: "node[1:2] ansible_host=127.1.0.1 ansible_user=ops ansible_password=unused" };
+    const ssh = { actionType: "ssh", action: "true", ssh: { hosts: "all" } };
+    expect(await findingsOf(spec, ssh)).toEqual(matching(/^danger DuplicateAddress/));
+    expect(await findingsOf(spec, { actionType: "hostCheck" })).toEqual(matching(/^warning DuplicateAddress/));
   });
 
   test("its files of variables are read too, and a script is only warned", async () => {

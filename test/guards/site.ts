@@ -26,7 +26,10 @@ export function inventoryOf({ planes = "cp1 cp2 cp3", etcd = planes, subnet = ++
   const hosts = ["cp1", "cp2", "cp3", "cp4", "node1", "node2"];
   const group = (name: string, members: string) => `[${name}]\n${members.replaceAll(" ", "\n")}\n`;
   return [
-    ...hosts.map((host, index) => `${host} ansible_host=127.0.${subnet}.${index + 1} ansible_port=1\n`),
+    ...hosts.map(
+      (host, index) =>
+        `${host} ansible_host=127.0.${subnet}.${index + 1} ansible_port=1 ansible_user=ops ansible_password=unused\n`,
+    ),
     group("kube_control_plane", planes),
     group("etcd", etcd),
     group("kube_node", "node1 node2"),
