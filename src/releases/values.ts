@@ -3,7 +3,7 @@ import { checkSize, isObject, type JsonObject, mapValues, own } from "../resourc
 import { describeFault, Problem } from "../resources/problem.ts";
 import { withUnixLines } from "../resources/text.ts";
 import { parseYaml } from "../resources/yaml.ts";
-import { KUBERNETES_YAML } from "./live/manifest.ts";
+import { KUBERNETES_YAML } from "./live/go-yaml.ts";
 
 /** One entry of valuesFrom, with its text. */
 export interface ValuesLayer {
