@@ -30,7 +30,7 @@ jobs:
 
 # The flags of `clusterops serve`, for the API and the workers alike: logLevel, maxRunning, retention, maxLogBytes,
 # stopGraceSeconds, startTimeoutSeconds, imagePullGraceSeconds, jobTtlSeconds, defaultImageTag, extraPlaybooks,
-# failuresPerMinute, trustedProxies, auditEntries, probeSeconds.
+# failuresPerMinute, trustedProxies, auditEntries, probeSeconds, allowedAddresses, trustKubeconfigs.
 settings: {}
 extraEnv: []
 

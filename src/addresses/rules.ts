@@ -54,3 +54,8 @@ function isUnder(path: string, prefix: string): boolean {
     path === folder || path === `${folder}.git` || [`${folder}/`, `${folder}.git/`].some((s) => path.startsWith(s))
   );
 }
+
+/** Whether a place is at or under a URL, as a Secret may ask of where it is sent. */
+export function isAtOrUnder(place: Place, url: string): boolean {
+  return placeOf(url)?.host === place.host && readRule(url)?.covers(place) === true;
+}

@@ -22,3 +22,7 @@ export function readReference(text: string): Reference {
   const slash = text.indexOf("/");
   return slash === -1 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
 }
+
+export function readSecretReference(text: string): Reference {
+  return text.startsWith("vault:") ? { source: "vault", name: text.slice("vault:".length) } : readReference(text);
+}

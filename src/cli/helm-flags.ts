@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
 import type { Hook, Reference } from "../client/index.ts";
-import { addPair, readReference, readValue } from "./flag-values.ts";
+import { addPair, readReference, readSecretReference, readValue } from "./flag-values.ts";
 import { collect, parseSeconds, wholeNumberFrom } from "./flags.ts";
 import { readTextFile } from "./manifests.ts";
 
@@ -35,15 +35,18 @@ export function helmOptions(): Option[] {
     new Option("--release <[namespace/]name>", "the release, in the managed cluster").argParser(readReference),
     new Option("--chart <name>", "a chart in --repo, a key of --chart-configmap, or an address"),
     new Option("--repo <url>", "an https:// repository or an oci:// registry"),
-    new Option("--repo-secret <[namespace/]name>", "a Secret with its login").argParser(readReference),
+    new Option("--repo-secret <[namespace/]name>", "a Secret with its login; vault:PATH for one in Vault").argParser(
+      readSecretReference,
+    ),
     new Option("--plain-http", "the registry has no TLS"),
     new Option("--chart-configmap <[namespace/]name>", "a ConfigMap with the chart's archive").argParser(readReference),
     new Option("--chart-version <range>", "a version or a range (default: the newest)"),
     new Option("--values <file>", "values in YAML or JSON; repeatable").argParser(collect),
     new Option("--set <path=value>", "one value, as JSON or else text; repeatable").argParser(addPair),
-    new Option("--values-from <source>", "secret/NAME or configmap/NAME, then [:KEY[=PATH]]; repeatable").argParser(
-      addSource,
-    ),
+    new Option(
+      "--values-from <source>",
+      "configmap/NAME, secret/NAME or vault/PATH, then [:KEY[=PATH]]; repeatable",
+    ).argParser(addSource),
     new Option("--drop-empty-values", "remove empty strings from the values"),
     new Option("--to-revision <number>", "for rollback (default: the last good one)").argParser(wholeNumberFrom(1)),
     new Option("--helm-timeout <duration>", "how long workloads may take (default: 5m)").argParser(parseSeconds),
@@ -102,8 +105,12 @@ async function valuesOf({ values: paths = [], set = {} }: HelmFlags): Promise<Re
 }
 
 function addSource(text: string, earlier: ValuesSource[] = []): ValuesSource[] {
-  const [, kind, name = "", key, targetPath] = /^(secret|configmap)\/([^:]+)(?::([^=]+)(?:=(.+))?)?$/i.exec(text) ?? [];
+  const [, kind, name = "", key, targetPath] =
+    /^(secret|configmap|vault)\/([^:]+)(?::([^=]+)(?:=(.+))?)?$/i.exec(text) ?? [];
   if (!kind) throw new InvalidArgumentError("It must be like configmap/web or secret/db:password=auth.password.");
-  const field = kind.toLowerCase() === "secret" ? "secretRef" : "configMapRef";
-  return [...earlier, { [field]: readReference(name), key, targetPath }];
+  if (/configmap/i.test(kind)) return [...earlier, { configMapRef: readReference(name), key, targetPath }];
+  return [
+    ...earlier,
+    { secretRef: readSecretReference(/vault/i.test(kind) ? `vault:${name}` : name), key, targetPath },
+  ];
 }

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Kubeconfig, type KubeconfigSettings, readKubeconfig } from "../clusters/kubeconfig/read.ts";
 import { ReleaseFailure } from "../releases/failure.ts";
+import { KUBECONFIG_FILE } from "../releases/job.ts";
 import { messageOf } from "../resources/problem.ts";
 
 export interface ClusterLogin {
@@ -12,7 +14,11 @@ export interface ClusterLogin {
 
 /** It is checked here too: it may have come from an earlier operation or step, after this one was submitted. */
 export async function kubeconfigOf({ settings, kubeconfigFile }: ClusterLogin): Promise<Kubeconfig> {
-  const text = await readFile(join(process.env.AUTH_DIR ?? "", kubeconfigFile), "utf8").catch(() => {
+  const { AUTH_DIR = "", CONF_DIR = "" } = process.env;
+  // kubeconfig.yml leaves a fresh one for the later steps of its own attempt.
+  const fresh = join(CONF_DIR, ".kube", "config");
+  const path = kubeconfigFile === KUBECONFIG_FILE && existsSync(fresh) ? fresh : join(AUTH_DIR, kubeconfigFile);
+  const text = await readFile(path, "utf8").catch(() => {
     throw new ReleaseFailure(
       "NoKubeconfig",
       "The cluster has no kubeconfig. Set its kubeconfRef, or run kubeconfig.yml.",

@@ -2,7 +2,7 @@ import type { JsonObject } from "../resources/json.ts";
 import type { ReleaseOptions } from "./request.ts";
 import type { ValuesLayer } from "./values.ts";
 
-/** The kept one, in the auth folder. An earlier step may write it. */
+/** The one that was kept when the attempt started, in the auth folder. */
 export const KUBECONFIG_FILE = "kubeconfig";
 
 /** In the conf folder. An operation has no uid yet when it is planned. */

@@ -47,13 +47,16 @@ export const helmSpecSchema = z
     chart: z
       .string()
       .max(2048)
-      .refine((text) => isAddress(text) || /^\w[\w./-]*$/.test(text), `must be a chart's name, or ${ADDRESS}`)
+      .refine(
+        (text) => isAddress(text) || /^\w[\w.-]*(?:\/\w[\w.-]*)*$/.test(text),
+        `must be a chart's name, or ${ADDRESS}`,
+      )
       .optional()
       .meta({ description: "A name in the repository, a key of chartRef, or the chart's own address." }),
     repository: z.string().max(2048).refine(isAddress, `must be ${ADDRESS}`).optional(),
     secretRef: referenceSchema
       .optional()
-      .meta({ description: "A Secret with any of the keys username, password and ca.crt." }),
+      .meta({ description: "A Secret with any of the keys username, password, ca.crt and url." }),
     plainHttp: z.boolean().optional().meta({ description: "The OCI registry has no TLS." }),
     chartRef: referenceSchema.optional().meta({ description: "A ConfigMap with the archive in its binaryData." }),
     version: z

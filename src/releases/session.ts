@@ -54,7 +54,7 @@ export async function patiently<Result>(session: Session, work: () => Promise<Re
       return result;
     } catch (error) {
       if (!mayPass(error)) throw error;
-      if (!since) session.say(`${messageOf(error)} Trying again.`);
+      if (!since) session.say(`Trying again, as the cluster gave no answer. ${messageOf(error)}`);
       since ??= Date.now();
       if (Date.now() >= Math.min(since + LONGEST_OUTAGE_MS, session.deadline) || session.abort.aborted) throw error;
       await pause(POLL_MS, session.abort);

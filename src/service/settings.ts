@@ -56,7 +56,7 @@ export const SETTINGS = {
   sourceNamespaces: { value: "names", help: "where references may point in Kubernetes (default: the Job namespace)" },
   allowedAddresses: {
     value: "entries",
-    help: "where users' Git, chart and notifier URLs may lead (default: public,private; loopback if --host is)",
+    help: "where users' Git, chart, notifier and cluster URLs may lead (default: public,private; loopback if --host is)",
   },
   trustKubeconfigs: { help: "let a cluster's kubeconfig run programs and read files, wherever it is used" },
   vaultAddress: { value: "url", help: "a Vault that secret references may point to" },

@@ -39,6 +39,7 @@ describe("doctor", () => {
         /^warning: ansible-playbook is not/,
         /^warning: ssh is not/,
         /^warning: sshpass is not/,
+        /^warning: helm is not/,
         /^warning: There is no installer folder/,
       ),
     );

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { helm } from "../deploy/helm.ts";
 import { kubeconfigWith } from "../runners/service-account.ts";
 import { eventually } from "../support/beacon.ts";
+import { shell } from "../support/rig.ts";
 import { hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
 import { processesOf, type Site, startCable, startSite } from "./site.ts";
 
@@ -152,6 +153,31 @@ describe.skipIf(!hasTestbed).concurrent("Helm's actions", { timeout: 300_000 }, 
     await expect(site.history("held")).rejects.toThrow("not found");
   });
 
+  test("releases run side by side, each in order, and none overtakes an operation on the whole cluster", async () => {
+    await site.addCluster("lanes", site.admin);
+    const submit = (name: string, action: string, release: string, values: object) =>
+      site.submit(name, site.spec(action, release, { ...site.chart, values }, "lanes"));
+    const phases = (...names: string[]) => Promise.all(names.map(async (name) => (await site.status(name)).phase));
+    await submit("left", "install", "left", { gate: site.gate("lanes") });
+    await submit("left-next", "configure", "left", NO_PODS);
+    await submit("right", "install", "right", { gate: site.gate("lanes") });
+    await site.submit("whole", { cluster: "lanes", ...shell(site.beacon.step("whole")) });
+    await submit("late", "purge", "late", {});
+    await Promise.all([site.waiting("left"), site.waiting("right")]);
+    expect(await phases("left-next", "whole", "late")).toEqual(["Queued", "Queued", "Queued"]);
+
+    site.open("lanes");
+    await site.beacon.arrival("whole");
+    expect(await phases("left", "left-next", "right", "late")).toEqual([
+      "Succeeded",
+      "Succeeded",
+      "Succeeded",
+      "Queued",
+    ]);
+    site.beacon.answer("whole", 0);
+    await expectSuccess("late");
+  });
+
   test("the wait rides out a loss of connection", async ({ onTestFinished }) => {
     const cable = await startCable(site.admin);
     onTestFinished(cable.close);
@@ -172,7 +198,7 @@ describe.skipIf(!hasTestbed).concurrent("Helm's actions", { timeout: 300_000 }, 
     // A script takes its whole cluster.
     await site.addCluster("alone", site.admin);
     const spec = site.spec("install", "stopped", { ...site.chart, values: { gate: site.gate("stopped") } }, "alone");
-    await site.submit("stopped", { ...spec, postHook: [{ actionType: "shell", action: site.beacon.step("after") }] });
+    await site.submit("stopped", { ...spec, postHook: [shell(site.beacon.step("after"))] });
     await site.waiting("stopped");
     await site.cancel("stopped");
     expect(await site.ended("stopped")).toMatchObject({ phase: "Cancelled" });

@@ -8,13 +8,13 @@ import { serveHttp } from "../support/http.ts";
 
 export const WEB = fileURLToPath(new URL("charts/web", import.meta.url));
 export const LOGIN = { username: "reader", password: "repository-pass-phrase" };
+export const BASIC_LOGIN = `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`;
 
 /** A chart repository that Helm has made, with the chart `web`. Under /private it wants `LOGIN`. */
 export async function startRepository(versions: string[], tls?: { key: string; cert: string }) {
   const folder = mkdtempSync(join(tmpdir(), "clusterops-charts-"));
-  const basic = `Basic ${Buffer.from(`${LOGIN.username}:${LOGIN.password}`).toString("base64")}`;
   const server = await serveHttp(({ url = "", headers }, response) => {
-    if (url.startsWith("/private/") && headers.authorization !== basic) return void response.writeHead(401).end();
+    if (url.startsWith("/private/") && headers.authorization !== BASIC_LOGIN) return void response.writeHead(401).end();
     readFile(join(folder, basename(url))).then(
       (bytes) => response.end(bytes),
       () => response.writeHead(404).end(),

@@ -1,3 +1,5 @@
+import { placeOf } from "../../addresses/place.ts";
+import { isAtOrUnder } from "../../addresses/rules.ts";
 import { type Chart, readChart } from "../../releases/charts/archive.ts";
 import type { RepositoryAccess } from "../../releases/charts/download.ts";
 import { ChartFault } from "../../releases/charts/fault.ts";
@@ -32,18 +34,22 @@ export async function chartOf(
 }
 
 async function accessOf(
-  { secretRef }: HelmSpec,
+  { secretRef, repository, chart = "" }: HelmSpec,
   { reader, cluster, settings }: ActionContext,
 ): Promise<RepositoryAccess> {
   if (!secretRef) return { settings };
   const secret = await reader.open("Secret", secretRef, cluster);
   if ("unresolved" in secret) throw new ChartFault("secretRef", secret.unresolved);
-  const [username, password, ca] = await Promise.all(
-    ["username", "password", "ca.crt"].map(async (key) => {
+  const [username, password, ca, bound] = await Promise.all(
+    ["username", "password", "ca.crt", "url"].map(async (key) => {
       const text = await secret.get(key)?.load();
       return text && withUnixLines(text).replace(/\n+$/, "");
     }),
   );
+  const place = placeOf(repository ?? chart);
+  if (bound && !(place && isAtOrUnder(place, bound))) {
+    throw new ChartFault("secretRef", `${secret.label} is only for addresses at or under its key "url".`);
+  }
   if (username ?? password ?? ca) return { settings, username, password, ca };
   throw new ChartFault("secretRef", `${secret.label} has none of the keys username, password and ca.crt.`);
 }

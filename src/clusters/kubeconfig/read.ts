@@ -1,4 +1,5 @@
-import { z } from "zod";
+// In this form, a program's bundle leaves out most of the library.
+import * as z from "zod";
 import { type AddressSettings, addressFault } from "../../addresses/allow-list.ts";
 import { childPath } from "../../resources/json.ts";
 import { Problem } from "../../resources/problem.ts";

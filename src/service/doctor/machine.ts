@@ -13,6 +13,7 @@ const TOOLS = [
   { name: "ansible-playbook", from: "ansible-core", without: "no playbook can run", level: "warning" },
   { name: "ssh", from: "openssh-client", without: "no host can be reached", level: "warning" },
   { name: "sshpass", from: "sshpass", without: "SSH passwords cannot be used", level: "warning" },
+  { name: "helm", from: "", without: "no release can be changed", level: "warning" },
 ] as const;
 
 export async function checkLocalRunner({ installerDir }: Config): Promise<Finding[]> {
@@ -21,7 +22,7 @@ export async function checkLocalRunner({ installerDir }: Config): Promise<Findin
     return expecting(path !== undefined, `${name} is ${path}.`, {
       ...severity,
       finding: `${name} is not on PATH, so ${without}.`,
-      remedy: `Install it (on Debian: apt-get install ${from}), or add its folder to the service's PATH.`,
+      remedy: `Install it${from && ` (on Debian: apt-get install ${from})`}, or add its folder to the service's PATH.`,
     });
   });
   return [...tools, ...(await attempting("Let this user read --installer-dir.", () => [checkInstaller(installerDir)]))];

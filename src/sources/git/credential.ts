@@ -1,5 +1,4 @@
-import { placeOf } from "../../addresses/place.ts";
-import { readRule } from "../../addresses/rules.ts";
+import { isAtOrUnder } from "../../addresses/rules.ts";
 import type { Unresolved } from "../reference.ts";
 import { inForm } from "../source.ts";
 import { type Opened, trimmedValue } from "../source-reader.ts";
@@ -39,5 +38,5 @@ export async function credentialFor(remote: Remote, secret: Opened | undefined):
 function isUnder({ place }: Remote, prefix: string): boolean {
   const spelt = readRemote(prefix);
   const entry = ("url" in spelt ? spelt.url : prefix).replace(/\/\/[^/]*@/, "//");
-  return placeOf(entry)?.host === place.host && readRule(entry)?.covers(place) === true;
+  return isAtOrUnder(place, entry);
 }
