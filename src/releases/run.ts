@@ -158,7 +158,7 @@ export class Run {
     const reason = this.#lostCluster(error) ? "ClusterUnreachable" : "HelmFailed";
     return new ReleaseFailure(
       / is forbidden: User /.test(error) ? "ClusterForbidden" : reason,
-      `Helm failed: ${words}`,
+      `Helm failed: ${words.replace(/\.?$/, ".")}`,
     );
   }
 }

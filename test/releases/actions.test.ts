@@ -5,7 +5,7 @@ import { kubeconfigWith } from "../runners/service-account.ts";
 import { eventually } from "../support/beacon.ts";
 import { shell } from "../support/rig.ts";
 import { hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
-import { processesOf, type Site, startCable, startSite } from "./site.ts";
+import { helmUnderTest, processesOf, type Site, startCable, startSite } from "./site.ts";
 
 const ADDRESS = "db-address-from-a-secret";
 const NO_PODS = { replicas: 0 };
@@ -83,6 +83,7 @@ describe.skipIf(!hasTestbed).concurrent("Helm's actions", { timeout: 300_000 }, 
       site.dump(),
     ]);
     const everything = [shown[0].text, shown[1], shown[2], ...shown[3].values(), site.service.output()].join();
+    expect(everything).toContain(helmUnderTest());
     expect(everything).not.toContain(ADDRESS);
   });
 
@@ -118,7 +119,7 @@ describe.skipIf(!hasTestbed).concurrent("Helm's actions", { timeout: 300_000 }, 
     await expectSuccess("theirs-install", site.spec("install", "theirs", { ...site.chart, values: NO_PODS }));
     const words = ["upgrade", "theirs", site.repository.pathOf("1.1.0"), "-n", site.target, "--wait"];
     const gate = ["--set-json", `gate=${JSON.stringify(site.gate("theirs"))}`];
-    const theirs = spawn("helm", [...words, ...gate], { env: testbedEnv, stdio: "ignore" });
+    const theirs = spawn("helm", [...words, ...gate], { env: { ...process.env, ...testbedEnv }, stdio: "ignore" });
     await eventually(async () => expect(await site.live("deployment", "theirs")).toBeDefined()).finally(() =>
       theirs.kill("SIGKILL"),
     );
@@ -178,18 +179,23 @@ describe.skipIf(!hasTestbed).concurrent("Helm's actions", { timeout: 300_000 }, 
     await expectSuccess("late");
   });
 
-  test("the wait rides out a loss of connection", async ({ onTestFinished }) => {
+  test("a loss of connection is ridden out, both as Helm starts and in its wait", async ({ onTestFinished }) => {
     const cable = await startCable(site.admin);
     onTestFinished(cable.close);
     await site.addCluster("flaky", cable.kubeconfig);
     const fields = { ...site.chart, values: { gate: site.gate("flaky") } };
+    // The step's own connection is the first, and Helm's the second.
+    cable.admits = 1;
     await site.submit("flaky", site.spec("install", "flaky", fields, "flaky"));
+    await eventually(async () => expect(await site.log("flaky")).toContain("Helm lost its connection"));
+    cable.admits = Infinity;
     await site.waiting("flaky");
     await site.reaches("flaky", { progress: { task: expect.stringContaining("0 of 1 workloads are ready") } });
     cable.cut();
+    const { refused } = cable;
     site.open("flaky");
-    await eventually(() => expect(cable.refused).toBeGreaterThan(5));
-    cable.isCut = false;
+    await eventually(() => expect(cable.refused).toBeGreaterThan(refused + 5));
+    cable.admits = Infinity;
     await expectSuccess("flaky");
     expect((await site.statuses("flaky")).at(-1)).toBe("deployed");
   });

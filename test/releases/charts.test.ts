@@ -181,8 +181,9 @@ describe.skipIf(!hasHelm || !hasOpenssl)("submitting a release", () => {
   });
 
   test.skipIf(!hasRegistry)("a chart comes from a registry, by password or by token", async ({ onTestFinished }) => {
-    const { secure, plain, close } = await startRegistries(["1.0.0", "1.2.0+build.7"].map(repository.pathOf), tls);
-    onTestFinished(close);
+    const registries = await startRegistries(["1.0.0", "1.2.0+build.7"].map(repository.pathOf), tls);
+    onTestFinished(() => registries.close());
+    const { secure, plain } = registries;
     const [old, newest] = [await digestOf({ ...web, version: "1.0.0" }), await digestOf(web)];
     expect(await digestOf({ ...web, repository: secure })).toBe(newest);
     expect(await digestOf({ ...web, repository: secure, version: "1.2.0+build.7" })).toBe(newest);

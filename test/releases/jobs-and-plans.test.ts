@@ -4,7 +4,7 @@ import { folderOf } from "../support/folder.ts";
 import { BASE_IMAGE, shell } from "../support/rig.ts";
 import { hasTestbed, kubectl } from "../support/testbed.ts";
 import { loadToolsImage } from "../support/tools-image.ts";
-import { type Site, startCable, startSite } from "./site.ts";
+import { helmUnderTest, type Site, startCable, startSite } from "./site.ts";
 
 const [OLD, NEW] = ["db-first-hidden-host", "db-second-hidden-host"];
 
@@ -32,6 +32,7 @@ describe.skipIf(!hasTestbed).concurrent("releases on the Kubernetes runner", { t
     const install = site.spec("install", "shop", { ...site.chart, version: "1.0.0", valuesFrom: from("old") });
     const status = await site.run("shop", install);
     expect(status, await site.log("shop")).toMatchObject({ phase: "Succeeded", image: await loadToolsImage() });
+    expect(await site.log("shop")).toContain(helmUnderTest());
     expect((await site.live("deployment", "shop")).status.readyReplicas).toBe(1);
     expect(await kubectl(["-n", site.namespace, "get", "jobs,pods", "-o", "json"])).not.toContain(OLD);
 

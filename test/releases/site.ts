@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
@@ -10,6 +11,15 @@ import { eventually } from "../support/beacon.ts";
 import { startRig } from "../support/rig.ts";
 import { createNamespace, deleteNamespace, kubectl, testbedEnv } from "../support/testbed.ts";
 import { startRepository } from "./repository.ts";
+
+/** How a step's log names the Helm that the tests mean it to run. */
+export function helmUnderTest(): string {
+  const words = ["version", "--template", "Helm {{.Version}}"];
+  return execFileSync(process.env.TEST_HELM ?? "helm", words, {
+    env: { ...process.env, ...testbedEnv },
+    encoding: "utf8",
+  });
+}
 
 /** A service that has Helm, a chart repository, and the testbed as the cluster `edge`. TEST_HELM names another Helm. */
 export async function startSite(runner: "local" | "kubernetes", args: string[] = []) {
@@ -96,9 +106,9 @@ export async function startCable(admin: string) {
   const config = parse(admin);
   const { hostname, port } = new URL(config.clusters[0].cluster.server);
   const sockets = new Set<Socket>();
-  const cable = { isCut: false, refused: 0 };
+  const cable = { admits: Infinity, refused: 0 };
   const server = createServer((near) => {
-    if (cable.isCut) {
+    if (cable.admits-- <= 0) {
       cable.refused++;
       return void near.destroy();
     }
@@ -120,7 +130,7 @@ export async function startCable(admin: string) {
     "tls-server-name": "kubernetes.default.svc",
   });
   const cut = () => {
-    cable.isCut = true;
+    cable.admits = 0;
     for (const socket of sockets) socket.destroy();
   };
   const close = () => {
