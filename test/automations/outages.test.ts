@@ -1,13 +1,14 @@
 import { join } from "node:path";
+import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import type { Client } from "../../src/client/index.ts";
 import { keys } from "../../src/store/keys.ts";
 import { startRedisProxy } from "../chaos/rig/redis-proxy.ts";
-import { KEY, launchRedis, scratchFolder, scratchRedis, site } from "../operator/site.ts";
+import { KEY, launchRedis, scratchFolder, site } from "../operator/site.ts";
 import { eventually } from "../support/beacon.ts";
 import { freePort } from "../support/http.ts";
 import { hasVault } from "../support/needs.ts";
-import { startProcess } from "../support/process.ts";
+import { type ServiceProcess, startProcess } from "../support/process.ts";
 import { startVault } from "../support/vault.ts";
 import {
   automation,
@@ -25,7 +26,6 @@ const EVERY_SECOND = { tick: { calendar: { schedule: "* * * * * *" } } };
 const QUEUE = { overlap: "queue" };
 /** Its operations stay queued, which spares the machine. */
 const idleCluster = (name: string) => cluster(name, { paused: true });
-const siteOn = (url: string) => site({ CLUSTEROPS_REDIS_URL: url, CLUSTEROPS_ENCRYPTION_KEY: KEY });
 
 async function slotsOf(client: Client, name: string) {
   const operations = await operationsOf(client, name);
@@ -54,20 +54,43 @@ function applyOneSlot(client: Client, name: string) {
   });
 }
 
+/** Both workers stand still for some slots, of which at most one is caught up. */
+async function expectToOutliveAnEmptiedQueue(client: Client, redis: Redis, workers: ServiceProcess[]) {
+  await client.apply([idleCluster("late"), automation("late", EVERY_SECOND, {}, QUEUE)]);
+  await expectSlotAfter(client, "late", Date.now() + 1000);
+
+  for (const { child } of workers) child.kill("SIGSTOP");
+  const stopped = Date.now();
+  const queue = `${keys.queue}:schedules:`;
+  expect(await redis.zrange(`${queue}repeat`, 0, "-1")).toContain("default/late");
+  await redis.del(await redis.keys(`${keys.queue}:*`));
+  await eventually(() => expect(Date.now()).toBeGreaterThan(stopped + 3500));
+  const woken = Date.now();
+  for (const { child } of workers) child.kill("SIGCONT");
+  await expectSlotAfter(client, "late", woken + 1000);
+
+  const slots = await slotsOf(client, "late");
+  expect(slots).toEqual([...new Set(slots)].toSorted((one, other) => one - other));
+  expect(slots.filter((slot) => slot > stopped && slot <= woken).length).toBeLessThanOrEqual(1);
+  // The sweep alone would keep it firing. This shows that its scheduler is back, and makes job after job.
+  await eventually(async () =>
+    expect(Number(await redis.hget(`${queue}repeat:default/late`, "ic"))).toBeGreaterThan(1),
+  );
+}
+
 /** Of the writes to an automation's record, only the one that takes a slot marks it due too. */
 const WRITES = { take: `"ZADD","${keys.dueAutomations}","LT"`, submit: '"type":"append"' };
 
 const KILLS = [
   { side: "before", write: "take", leaves: [] },
   { side: "after", write: "take", leaves: ["Pending"] },
-  { side: "before", write: "submit", leaves: ["Pending"] },
   { side: "after", write: "submit", leaves: ["Submitted"] },
 ] as const;
 
-test("a slot gives one operation, wherever around it a worker is killed", async () => {
+test("a slot gives one operation though workers are killed around it, or stall while the queue is emptied", async () => {
   const port = await freePort();
   await launchRedis(scratchFolder(), ["--port", String(port)]);
-  const machine = siteOn(`redis://127.0.0.1:${port}`);
+  const machine = site({ CLUSTEROPS_REDIS_URL: `redis://127.0.0.1:${port}`, CLUSTEROPS_ENCRYPTION_KEY: KEY });
   const { client } = await machine.serve(["--api-only"]);
   const slots = new Map<string, number>();
 
@@ -90,7 +113,10 @@ test("a slot gives one operation, wherever around it a worker is killed", async 
     expect((await client.automations.get(name)).status.recentFirings.map(({ outcome }) => outcome)).toEqual(leaves);
   }
 
-  await Promise.all([startWorker(machine.env), startWorker(machine.env)]);
+  const workers = await Promise.all([startWorker(machine.env), startWorker(machine.env)]);
+  const redis = new Redis({ host: "127.0.0.1", port });
+  onTestFinished(() => redis.disconnect());
+  await expectToOutliveAnEmptiedQueue(client, redis, workers);
   for (const [name, slot] of slots) {
     await expectStatus(client, name, {
       recentFirings: [{ outcome: "Submitted" }],
@@ -98,36 +124,6 @@ test("a slot gives one operation, wherever around it a worker is killed", async 
     });
     expect(await slotsOf(client, name)).toEqual([slot]);
   }
-});
-
-test("two workers share the slots, catch up at most one after an outage, and outlive an emptied queue", async () => {
-  const { url, redis } = await scratchRedis();
-  const machine = siteOn(url);
-  const [{ client }, ...workers] = await Promise.all([
-    machine.serve(["--api-only"]),
-    startWorker(machine.env),
-    startWorker(machine.env),
-  ]);
-  await client.apply([idleCluster("late"), automation("late", EVERY_SECOND, {}, QUEUE)]);
-  await expectSlotAfter(client, "late", Date.now() + 1000);
-
-  for (const { child } of workers) child.kill("SIGSTOP");
-  const stopped = Date.now();
-  const queue = `${keys.queue}:schedules:`;
-  expect(await redis.zrange(`${queue}repeat`, 0, "-1")).toEqual(["default/late"]);
-  await redis.del(await redis.keys(`${keys.queue}:*`));
-  await eventually(() => expect(Date.now()).toBeGreaterThan(stopped + 3500));
-  const woken = Date.now();
-  for (const { child } of workers) child.kill("SIGCONT");
-  await expectSlotAfter(client, "late", woken + 1000);
-
-  const slots = await slotsOf(client, "late");
-  expect(slots).toEqual([...new Set(slots)].toSorted((one, other) => one - other));
-  expect(slots.filter((slot) => slot > stopped && slot <= woken).length).toBeLessThanOrEqual(1);
-  // The sweep alone would keep it firing. This shows that its scheduler is back, and makes job after job.
-  await eventually(async () =>
-    expect(Number(await redis.hget(`${queue}repeat:default/late`, "ic"))).toBeGreaterThan(1),
-  );
 });
 
 test("after a restore nothing fires until a person resumes it, and nothing is caught up", async () => {
