@@ -6,6 +6,7 @@ const LAYERS = [
   ["api", "client"],
   ["workers"],
   ["service"],
+  ["transfer"],
   ["automations", "notifiers"],
   ["rollouts"],
   ["operations"],

@@ -6,6 +6,7 @@ import { parse } from "../resources/validation.ts";
 import type { Service } from "../service/service.ts";
 import { forStatus } from "../sources/for-status.ts";
 import type { Signals } from "../store/signals.ts";
+import { IDENTITY_TOPIC } from "../store/store.ts";
 import { Changes } from "../store/watch.ts";
 import { authenticate, callerIn } from "./authenticate.ts";
 import { receiveBody } from "./body.ts";
@@ -31,6 +32,8 @@ export function createApp(service: Service, signals: Signals, adminToken: string
     changes: new Changes(engine.store, signals),
     view: (freshness) => ({ engine, tx: engine.store.view(), outside: outside[freshness] }),
   };
+  // A write finds a new digest key by itself. This is for reads.
+  signals.on(IDENTITY_TOPIC, () => void engine.store.rereadIdentity().catch(() => undefined));
   let openApi: object | undefined;
 
   const app = bareApp().set("trust proxy", service.config.trustedProxies).use(logRequests(service), probes(service));
@@ -43,7 +46,11 @@ export function createApp(service: Service, signals: Signals, adminToken: string
   for (const [path, routes] of byPath()) {
     const entry = app.route(PREFIXES.map((prefix) => (prefix + path).replace(/\{(\w+)\}/g, ":$1")));
     for (const route of routes)
-      entry[route.method](guard(api, route), ...(route.body ? [receiveBody] : []), handlerOf(api, route));
+      entry[route.method](
+        guard(api, route),
+        ...(route.body ? [receiveBody(route.body.mostBytes)] : []),
+        handlerOf(api, route),
+      );
     entry.all(refuseMethod(routes));
   }
   return app.use(refusePath, auditErrors(api), answerErrors(engine.logger));

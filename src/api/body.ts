@@ -7,17 +7,18 @@ import { Problem, refusal, tooLarge, unparsable } from "../resources/problem.ts"
 import { decodeText } from "../resources/text.ts";
 import { parse } from "../resources/validation.ts";
 
-export function bodyTooLarge(): Problem {
-  return tooLarge(`The body is larger than the limit of ${formatBytes(LIMITS.bodyBytes)}.`);
+export function bodyTooLarge(limit: number = LIMITS.bodyBytes): Problem {
+  return tooLarge(`The body is larger than the limit of ${formatBytes(limit)}.`);
 }
 
-const readRaw = express.raw({ type: () => true, limit: LIMITS.bodyBytes });
-
 /** The library would read a body to its end before refusing it. */
-export const receiveBody: RequestHandler = (request, response, next) => {
-  if (Number(request.get("content-length")) > LIMITS.bodyBytes) throw bodyTooLarge();
-  readRaw(request, response, next);
-};
+export function receiveBody(limit: number = LIMITS.bodyBytes): RequestHandler {
+  const readRaw = express.raw({ type: () => true, limit });
+  return (request, response, next) => {
+    if (Number(request.get("content-length")) > limit) throw bodyTooLarge(limit);
+    readRaw(request, response, next);
+  };
+}
 
 function mediaTypeOf(request: Request): string {
   return (request.get("content-type") ?? "").split(";")[0]?.trim().toLowerCase() ?? "";

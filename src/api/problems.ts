@@ -34,7 +34,7 @@ export function knownProblem(error: unknown): Problem | undefined {
   if (error instanceof Problem) return error;
   // Express and its body reader mark a client's mistake with a status.
   const status = error instanceof Error && "status" in error ? Number(error.status) : 0;
-  if (status === 413) return bodyTooLarge();
+  if (status === 413) return bodyTooLarge((error as { limit?: number }).limit);
   if (status === 415) return new Problem(415, "UnsupportedMediaType", "That Content-Encoding is not supported.");
   if (status === 400) return new Problem(400, "Unparsable", "The path or the body's encoding cannot be read.");
   return outageOf(error);

@@ -51,7 +51,7 @@ export interface Route<Query = unknown> {
   rule: Rule;
   query: z.ZodObject & z.ZodType<Query>;
   headers?: z.ZodObject;
-  body?: { content: Record<string, z.ZodType>; isOptional?: boolean };
+  body?: { content: Record<string, z.ZodType>; isOptional?: boolean; mostBytes?: number };
   replies: Record<number, Reply>;
   handle(call: Call<Query>): Promise<void>;
 }

@@ -13,6 +13,7 @@ import { rolloutRoutes } from "./rollout-routes.ts";
 import type { Route } from "./route.ts";
 import { servedDefinitions } from "./served-kinds.ts";
 import { submitRoutes } from "./submit-routes.ts";
+import { transferRoutes } from "./transfer-routes.ts";
 
 export const ROUTES: Route[] = [
   ...submitRoutes,
@@ -27,6 +28,7 @@ export const ROUTES: Route[] = [
   ...accessRoutes,
   ...notifierRoutes,
   ...automationRoutes,
+  ...transferRoutes,
   ...servedDefinitions.flatMap(definitionRoutes),
 ];
 

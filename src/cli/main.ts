@@ -10,6 +10,7 @@ import { addCheck } from "./commands/check.ts";
 import { addCreateToken } from "./commands/create-token.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
+import { addExport } from "./commands/export.ts";
 import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
 import { addPatch } from "./commands/inventory.ts";
@@ -52,6 +53,7 @@ addServiceCommands(program);
 const clientCommands = [
   addApply,
   addImport,
+  addExport,
   addPatch,
   addRun,
   addPlan,

@@ -12,6 +12,7 @@ import { Notifiers } from "./notifiers.ts";
 import { Operations, type PlanOptions } from "./operations.ts";
 import { Rollouts } from "./rollouts.ts";
 import { type CallOptions, type ConnectionOptions, Transport } from "./transport.ts";
+import { Transfer } from "./transfer.ts";
 
 export interface ClientOptions extends ConnectionOptions {
   /** Without one, a list spans all namespaces and a name means the namespace "default". */
@@ -31,6 +32,7 @@ export class Client {
   readonly secrets: Collection<Secret, SecretRequest>;
   readonly tokens: Collection<Token, TokenRequest>;
   readonly notifiers: Notifiers;
+  readonly transfer: Transfer;
   readonly #options: ClientOptions;
   readonly #transport: Transport;
   readonly #prefix: string;
@@ -47,6 +49,7 @@ export class Client {
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
     this.tokens = new Collection(transport, `${this.#prefix}/tokens`);
     this.notifiers = new Notifiers(transport, `${this.#prefix}/notifiers`);
+    this.transfer = new Transfer(transport);
   }
 
   /** A client of the same service for another namespace, or with `undefined` for all of them. */

@@ -5,7 +5,7 @@ import { type ResolvedInventory, resolveInventory } from "../clusters/inventory/
 import { readVariables } from "../clusters/variables.ts";
 import { mayHoldEncrypted } from "../clusters/vault/find.ts";
 import { readKubeanKey } from "../clusters/vault/kubean-vault.ts";
-import { type OpenedText, openText, type VaultKeys } from "../clusters/vault/open.ts";
+import { type OpenedText, openText, type Role, type VaultKeys } from "../clusters/vault/open.ts";
 import { withRealValues } from "../clusters/vault/opened-inventory.ts";
 import type { Fault } from "../resources/problem.ts";
 import { Recent } from "../resources/recent.ts";
@@ -53,7 +53,7 @@ export async function withVaultsOpened(store: Store, given: InputFiles, inputs: 
   if (faults.length > 0) return { ...base, faults };
   const opened: Opened[] = [];
   for (const file of texts) {
-    const role = file.name === given.inventoryFile ? "inventory" : "variables";
+    const role = roleOf(file.name, given);
     const open = (): Promise<OpenedText> => openText(file.text, role, keys);
     const version = [role, store.hash(file.text), inputs.ansibleVault?.version, inputs.kubeanVault?.version].join();
     const text = await (mayHoldEncrypted(file.text) ? openedTexts.get(version, open) : open());
@@ -75,8 +75,13 @@ async function keysOf({ ansibleVault, kubeanVault }: Inputs): Promise<{ keys: Va
   return { keys: { password, kubeanKey }, faults };
 }
 
+function roleOf(name: string, { inventoryFile, variableFiles }: InputFiles): Role {
+  if (name === inventoryFile) return "inventory";
+  return variableFiles.indexOf(name) > 0 ? "operation" : "variables";
+}
+
 function blameFor(name: string, given: InputFiles, inputs: Inputs): { path: string; label: string } {
-  if (name === "vars.json") return { path: "spec.vars", label: "the variables" };
+  if (roleOf(name, given) === "operation") return { path: "spec.vars", label: "the variables" };
   const input = name === given.inventoryFile ? inputs.inventory : name === given.variableFiles[0] && inputs.variables;
   return input ? { path: input.path, label: input.label } : { path: "spec.cluster", label: name };
 }

@@ -3,6 +3,8 @@ const MEBIBYTE = 1024 * 1024;
 /** Every limit on input. docs/api.md states them. */
 export const LIMITS = {
   bodyBytes: 8 * MEBIBYTE,
+  /** An exported object holds its body three times: readable, and sealed with and without its masks. */
+  importBytes: 64 * MEBIBYTE,
   /** All that one attempt is given: inventory, variables, hooks and keys. */
   inputBytes: 8 * MEBIBYTE,
   chartBytes: 4 * MEBIBYTE,

@@ -10,6 +10,8 @@ import { Overtaken, Transaction } from "./transaction.ts";
 
 export const FORMAT_VERSION = 1;
 
+export const IDENTITY_TOPIC = "identity";
+
 const MOST_TRIES = 40;
 const REPLICA_WAIT_MS = 2000;
 
@@ -38,14 +40,17 @@ export class Store {
   readonly replicas: number;
   /** Tells this installation's Jobs from another's in the same namespace. */
   readonly installation: string;
-  readonly #digestKey: string;
+  #digestKey: string;
+  /** As it was last read. Each write checks that it still stands. */
+  #sealedIdentity: string;
 
-  private constructor(options: StoreOptions, identity: Identity) {
+  private constructor(options: StoreOptions, identity: Identity, sealedIdentity: string) {
     this.redis = options.redis;
     this.cipher = options.cipher;
     this.replicas = options.replicas;
     this.installation = identity.id;
     this.#digestKey = identity.digestKey;
+    this.#sealedIdentity = sealedIdentity;
   }
 
   static async open(options: StoreOptions): Promise<Store> {
@@ -66,12 +71,33 @@ export class Store {
     if (!format) return undefined;
     if (format === RESTORING) throw new UnfinishedRestore();
     requireKnownFormat(Number(format));
-    return new Store(options, JSON.parse(options.cipher.open(sealed ?? "", keys.identity)) as Identity);
+    return new Store(options, JSON.parse(options.cipher.open(sealed ?? "", keys.identity)) as Identity, sealed ?? "");
   }
 
   /** Keyed, so that a hash gives no password away. */
   hash(text: string): string {
     return createHmac("sha256", this.#digestKey).update(text).digest("hex");
+  }
+
+  /** For an export, whose hashes mean nothing without it. */
+  get digestKey(): string {
+    return this.#digestKey;
+  }
+
+  /** Makes an export's hashes hold here. Those that were made here before then hold no more. */
+  adoptDigestKey(tx: Transaction, digestKey: string): void {
+    const identity: Identity = { id: this.installation, digestKey };
+    tx.command("SET", keys.identity, this.cipher.seal(JSON.stringify(identity), keys.identity));
+    tx.command("PUBLISH", keys.signals, IDENTITY_TOPIC);
+  }
+
+  /** Takes up a digest key that another process has adopted. */
+  async rereadIdentity(): Promise<void> {
+    const sealed = (await this.redis.get(keys.identity)) ?? "";
+    if (sealed === this.#sealedIdentity) return;
+    const identity = sealed ? (JSON.parse(this.cipher.open(sealed, keys.identity)) as Identity) : undefined;
+    if (identity?.id === this.installation) this.#digestKey = identity.digestKey;
+    this.#sealedIdentity = sealed;
   }
 
   /** A transaction to read through, which is never committed. */
@@ -83,6 +109,7 @@ export class Store {
   async transact<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const tx = this.view();
+      tx.requireEqual(["GET", keys.identity], this.#sealedIdentity);
       try {
         const result = await work(tx).catch(async (error: unknown) => {
           // A refusal may rest on reads from either side of another's write, and then it is no answer.
@@ -93,7 +120,7 @@ export class Store {
         return result;
       } catch (error) {
         if (!(error instanceof Overtaken)) throw error;
-        await pause(backOff(tries, 2, 200));
+        await Promise.all([this.rereadIdentity(), pause(backOff(tries, 2, 200))]);
       }
     }
     throw unavailable("Contended", "Too many writes are racing for the same resources. Nothing was stored.");

@@ -96,7 +96,11 @@ describe.skipIf(!hasAnsible).concurrent("encrypted values", () => {
     await rig.cluster("mixed", { inventory, inventoryFiles, vars: { ofCluster: vault.passed }, ...refs });
     const own = { motto: PLAIN.value, login: "file.Qz7", ofCluster: PLAIN.passed, ofOperation: PLAIN.value };
     const passwords = { ansible_password: AWKWARD, ansible_become_password: "012345.Qz7" };
-    await expectSeen("mixed", { ...own, ...passwords }, { ofOperation: vault.value });
+    await expectSeen(
+      "mixed",
+      { ...own, ...passwords },
+      { ofOperation: { __ansible_vault: vault.value }, fromWebhook: "$ANSIBLE_VAULT;1.1;AES256\n00" },
+    );
     expect(await rig.log("mixed")).toContain("ok: [node1]");
   });
 
@@ -128,7 +132,7 @@ ansible_become_password = "${kubean("'.Qz7'")}"
     expect((await rig.call("GET", "/clusters/whole/hosts")).body.detail).toContain("Name its password's Secret");
   });
 
-  const withValue = (value: string) => `all:\n  vars:\n    word: ${value}\n  hosts: {node1: }\n`;
+  const withValue = (value: string) => `all:\n  vars:\n    password: ${value}\n  hosts: {node1: }\n`;
   const wrong = { name: "wrong" };
   it.for([
     ["a wrong password", () => block(vault.value, 6), { ansibleVaultRef: wrong }, /line 3 .* does not open with/],
@@ -153,10 +157,16 @@ ansible_become_password = "${kubean("'.Qz7'")}"
   });
 
   it("give a login its real password, through a reference too", async () => {
-    const text = `all:\n  hosts:\n    a: {p: "{{ word }}", q: ${kubean("rsa")}, r: "{{ r }}"}\n  vars:\n    word: ${block(vault.value, 6)}`;
+    const text = `all:\n  hosts:\n    a: {p: "{{ word }}", token: ${kubean("rsa")}, note: VAULT;text, r: "{{ r }}"}\n  vars:\n    word: ${block(vault.value, 6)}`;
     const { values } = await openText(text, "inventory", { password: PASSWORD, kubeanKey: privateKey });
     const opened = withRealValues(resolveInventory(readInventory(text)), values);
-    expect(opened.variablesOf("a")).toEqual({ word: PLAIN.value, p: PLAIN.value, q: "rsa", r: "{{ r }}" });
+    expect(opened.variablesOf("a")).toEqual({
+      word: PLAIN.value,
+      p: PLAIN.value,
+      token: "rsa",
+      note: "VAULT;text",
+      r: "{{ r }}",
+    });
   });
 
   it.sequential("are imported with their keys", async () => {

@@ -1,6 +1,7 @@
 import { isPair, isScalar, type Scalar, visit } from "yaml";
 import { Problem } from "../../resources/problem.ts";
 import { parseYaml } from "../../resources/yaml.ts";
+import { namesSecret } from "../../secrets/secret-names.ts";
 import { isVaultFile } from "../ansible-yaml.ts";
 import { SECTION } from "../inventory/ini.ts";
 import { toIniValue } from "../inventory/ini-value.ts";
@@ -13,17 +14,20 @@ export interface Encrypted {
   start: number;
   end: number;
   value: string;
+  /** It has a tag or a wrapper, and is not mere text to Ansible. */
+  isMarked?: boolean;
   /** What must stand there for Ansible to get the real value. Nothing, if Ansible opens it as it is. */
   rewrite(plain: string): string | undefined;
 }
 
+const INI_PASSWORD = /(?=["']?VAULT;)(?<=([\w.-]{1,256})[ \t]{0,64}=[ \t]{0,64})(["']?)(VAULT;[\w+/=]*)\2(?=\s|$)/g;
 const TEMPLATE = /\{[{%#]/;
 
 export function mayHoldEncrypted(text: string): boolean {
   return text.includes(KUBEAN_PREFIX);
 }
 
-/** Finds Ansible Vault's values and kubean's, outside comments. A text that cannot be parsed has none. */
+/** Finds Ansible Vault's values, and kubean's in password fields, outside comments. A text that cannot be parsed has none. */
 export function findEncrypted(text: string, syntax: Syntax): Encrypted[] {
   if (!mayHoldEncrypted(text)) return [];
   try {
@@ -40,15 +44,16 @@ function findInYaml(text: string, syntax: Syntax): Encrypted[] {
     visit(document, {
       Scalar(role, scalar, ancestors) {
         const value = scalar.source ?? "";
-        if (role === "key" || !(isVaultFile(value) || value.startsWith(KUBEAN_PREFIX))) return;
         const parent = ancestors.at(-1);
         const key = isPair(parent) && isScalar(parent.key) ? parent.key.source : undefined;
+        const isKubean = value.startsWith(KUBEAN_PREFIX) && namesSecret(key ?? "");
+        if (role === "key" || key === "__ansible_unsafe" || !(isVaultFile(value) || isKubean)) return;
         const isMarked = scalar.tag !== undefined || key === "__ansible_vault";
         const rewrite = (plain: string): string | undefined => {
           if (isVaultFile(value)) return isMarked ? undefined : marked("vault", value, syntax);
           return TEMPLATE.test(plain) ? marked("unsafe", plain, syntax) : JSON.stringify(plain);
         };
-        found.push({ ...placeOf(scalar, text), value, rewrite });
+        found.push({ ...placeOf(scalar, text), value, isMarked, rewrite });
       },
     });
   }
@@ -79,9 +84,10 @@ function findInIni(text: string): Encrypted[] {
     const rewrite = (plain: string): string =>
       toIniValue(TEMPLATE.test(plain) ? `{% raw %}${plain}{% endraw %}` : plain, place);
     const content = /^\s*[#;]/.test(line) ? "" : line.replace(/\s#.*/, "");
-    for (const match of content.matchAll(/(?<==[ \t]{0,64})(["']?)(VAULT;[\w+/=]*)\1(?=\s|$)/g)) {
+    for (const match of content.matchAll(INI_PASSWORD)) {
+      if (!namesSecret(match[1] ?? "")) continue;
       const start = lineStart + match.index;
-      found.push({ start, end: start + match[0].length, value: match[2] ?? "", rewrite });
+      found.push({ start, end: start + match[0].length, value: match[3] ?? "", rewrite });
     }
     lineStart += line.length + 1;
   }

@@ -27,20 +27,29 @@ export interface OpenedText {
   faults: TextFault[];
 }
 
+/** An operation's variables may come from a webhook, so there a text is only ever text. */
+export type Role = "inventory" | "variables" | "operation";
+
 const NO_KUBEAN_KEY = { fault: "A VAULT; password needs kubean's private key. Name its Secret in kubeanVaultRef." };
 
-export async function openText(text: string, role: "inventory" | "variables", keys: VaultKeys): Promise<OpenedText> {
+export async function openText(text: string, role: Role, keys: VaultKeys): Promise<OpenedText> {
   const unopened = { given: text, plain: text, values: new Map<string, string>(), isLocked: false, faults: [] };
   if (!isVaultFile(text)) return openValues(text, role, keys);
   if (keys.password === undefined) return { ...unopened, isLocked: true };
   const whole = await decryptAnsibleVault(text, keys.password);
   if ("fault" in whole) return { ...unopened, faults: [{ message: whole.fault }] };
   const opened = await openValues(withUnixLines(whole.plain), role, keys);
-  return opened.given === opened.plain ? { ...opened, given: text } : opened;
+  // Replacing one would mean handing the file on unencrypted.
+  if (![...opened.values.keys()].every(isVaultFile)) {
+    opened.faults.push({
+      message: "A file of Ansible Vault's cannot hold a VAULT; password. Write the password itself.",
+    });
+  }
+  return { ...opened, given: text };
 }
 
-async function openValues(text: string, role: "inventory" | "variables", keys: VaultKeys): Promise<OpenedText> {
-  const found = findEncrypted(text, syntaxOf(text, role));
+async function openValues(text: string, role: Role, keys: VaultKeys): Promise<OpenedText> {
+  const found = findEncrypted(text, syntaxOf(text, role)).filter(({ isMarked }) => isMarked || role !== "operation");
   const opened: OpenedText = { given: text, plain: text, values: new Map(), isLocked: false, faults: [] };
   const distinct = new Map(found.toReversed().map(({ value, start }) => [value, start]));
   if (distinct.size > LIMITS.encryptedValues) {
@@ -66,7 +75,7 @@ async function decrypt(value: string, { password, kubeanKey }: VaultKeys): Promi
   return kubeanKey ? decryptKubeanPassword(value, kubeanKey) : NO_KUBEAN_KEY;
 }
 
-function syntaxOf(text: string, role: "inventory" | "variables"): Syntax {
+function syntaxOf(text: string, role: Role): Syntax {
   if (role === "inventory" && formatOf(text) === "ini") return "ini";
   return isJson(text) ? "json" : "yaml";
 }

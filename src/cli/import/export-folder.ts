@@ -1,0 +1,112 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, sep } from "node:path";
+import { ApiError, type ImportResult } from "../../client/index.ts";
+import { isObject } from "../../resources/json.ts";
+import { INPUTS_FOLDER, MANIFEST, OBJECTS_FOLDER, type Place, placeOf } from "../../transfer/layout.ts";
+import type { Piece } from "../../transfer/schema.ts";
+import type { Context } from "../context.ts";
+import { documentsIn, isFolder, readTextFile } from "../manifests.ts";
+import { describeFaults } from "../output/errors.ts";
+import { warn } from "../output/terminal.ts";
+
+const BATCH = { files: 200, characters: 2 * 1024 * 1024 };
+const LOG_PIECE_BYTES = 1024 * 1024;
+
+export function isExport(path: string): boolean {
+  return existsSync(join(path, MANIFEST));
+}
+
+/** Every object is checked before any is stored. */
+export async function importExport(
+  { client }: Context,
+  folder: string,
+  { keyFile, dryRun }: { keyFile?: string; dryRun?: boolean },
+): Promise<ImportResult["items"]> {
+  const manifest = await readTextFile(join(folder, MANIFEST));
+  const [described] = await documentsIn(manifest);
+  const counts = isObject(described) && isObject(described.objects) ? described.objects : {};
+  const files = filesIn(folder, Object.keys(counts));
+  const keys =
+    keyFile === undefined
+      ? undefined
+      : (await readTextFile(keyFile)).text
+          .split("\n")
+          .map((line) => line.trim())
+          .filter(Boolean);
+  const send = async (chosen: typeof files, isDryRun: boolean): Promise<ImportResult["items"]> => {
+    const items: ImportResult["items"] = [];
+    for await (const batch of batchesOf(folder, chosen)) {
+      const request = { manifest: manifest.text, keys, files: batch };
+      const result = await client.transfer.import(request, { dryRun: isDryRun }).catch((error: unknown) => {
+        throw located(error, folder);
+      });
+      items.push(...result.items);
+    }
+    return items;
+  };
+  const checked = await send(
+    files.filter(({ place }) => place.type !== "log"),
+    true,
+  );
+  for (const [plural, count] of Object.entries(counts)) {
+    const found = files.filter(({ place }) => place.type === "object" && place.plural === plural).length;
+    if (found < Number(count)) warn(`The export had ${String(count)} ${plural}, and the folder has ${found}.`);
+  }
+  return dryRun ? checked : send(files, false);
+}
+
+/** Objects kind by kind, then what belongs to them. */
+function filesIn(folder: string, plurals: string[]): { path: string; place: Place }[] {
+  const paths = [OBJECTS_FOLDER, INPUTS_FOLDER]
+    .filter((name) => isFolder(join(folder, name)))
+    .flatMap((name) => readdirSync(join(folder, name), { recursive: true }).map((path) => join(name, String(path))))
+    .map((path) => path.replaceAll(sep, "/"))
+    .filter((path) => !path.includes("/.") && !isFolder(join(folder, path)));
+  const files = paths.toSorted().flatMap((path) => {
+    const place = placeOf(path);
+    if (!place) warn(`${join(folder, path)} is no part of an export, and is left out.`);
+    return place ? [{ path, place }] : [];
+  });
+  const rankOf = ({ place }: { place: Place }): number =>
+    place.type === "object" ? plurals.indexOf(place.plural) : plurals.length;
+  return files.toSorted((a, b) => rankOf(a) - rankOf(b));
+}
+
+/** There is always one, since the manifest must be checked even if nothing came with it. */
+async function* batchesOf(folder: string, files: { path: string; place: Place }[]): AsyncGenerator<Piece[]> {
+  let [batch, characters]: [Piece[], number] = [[], 0];
+  for (const { path, place } of files) {
+    const file = join(folder, path);
+    const pieces =
+      place.type === "log"
+        ? piecesOf(path, readFileSync(file, "utf8"))
+        : [{ path, text: (await readTextFile(file)).text }];
+    for (const piece of pieces) {
+      characters += piece.text.length;
+      if (batch.push(piece) < BATCH.files && characters < BATCH.characters) continue;
+      yield batch;
+      [batch, characters] = [[], 0];
+    }
+  }
+  yield batch;
+}
+
+function piecesOf(path: string, text: string): Piece[] {
+  const [bytes, pieces]: [Buffer, Piece[]] = [Buffer.from(text), []];
+  for (let offset = 0; offset < bytes.length; ) {
+    const end = bytes.indexOf("\n", offset + LOG_PIECE_BYTES) + 1 || bytes.length;
+    pieces.push({ path, text: bytes.toString("utf8", offset, end), offset, hasMore: end < bytes.length });
+    offset = end;
+  }
+  return pieces;
+}
+
+function located(error: unknown, folder: string): unknown {
+  if (!(error instanceof ApiError) || error.errors.length === 0) return error;
+  const errors = error.errors.map(({ document = "", ...fault }) => ({ ...fault, file: join(folder, document) }));
+  const placeOfFault = (fault: object): string => {
+    const { file, line } = fault as (typeof errors)[number];
+    return line ? `${file}:${line}` : file;
+  };
+  return new Error(describeFaults({ message: error.message, errors }, placeOfFault), { cause: error });
+}

@@ -1,0 +1,28 @@
+import type { ExportLine, ImportRequest, ImportResult } from "../transfer/schema.ts";
+import type { CallOptions, Transport } from "./transport.ts";
+
+/** Moves a whole service's objects. Both calls need an admin of every namespace. */
+export class Transfer {
+  readonly #transport: Transport;
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  /** Yields the files' texts, a long one in several parts. The last is export.yaml. */
+  async *export({ signal }: CallOptions = {}): AsyncGenerator<ExportLine> {
+    const response = await this.#transport.open({ path: "/export", signal });
+    for await (const lines of this.#transport.linesOf(response, signal)) {
+      for (const line of lines.toString().split("\n")) if (line) yield JSON.parse(line) as ExportLine;
+    }
+  }
+
+  /** Stores some of those files. It never replaces an object, so it may be repeated. */
+  async import(
+    body: ImportRequest,
+    { signal, ...query }: CallOptions & { dryRun?: boolean } = {},
+  ): Promise<ImportResult> {
+    const call = { path: "/import", query, body, signal, isRepeatable: true };
+    return (await this.#transport.call<ImportResult>({ method: "POST", ...call })).body;
+  }
+}

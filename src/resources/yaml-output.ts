@@ -1,0 +1,37 @@
+import type { ScalarTag } from "yaml";
+
+/** YAML 1.1 reads 1e-7 as text: a number needs its point. */
+const exponentTag: ScalarTag = {
+  tag: "tag:yaml.org,2002:float",
+  default: true,
+  test: /^-?\d\.0e[-+]\d+$/,
+  identify: (value) => typeof value === "number" && /^-?\de/.test(String(value)),
+  resolve: Number,
+  stringify: ({ value }) => String(value).replace("e", ".0e"),
+};
+
+/** Text that the library would leave bare or in a block, where it does not read back the same everywhere. */
+const AWKWARD_TEXT = /^(?:<<|=|\s+|[^\n\t]*\t[^\n]*)$/;
+/** YAML 1.1 refuses these, or reads them as line breaks. */
+const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+const awkwardTextTag: ScalarTag = {
+  tag: "tag:yaml.org,2002:str",
+  default: true,
+  test: /(?!)/,
+  identify: (value) => typeof value === "string" && (AWKWARD_TEXT.test(value) || value.search(NEEDS_ESCAPE) !== -1),
+  resolve: String,
+  stringify: ({ value }) =>
+    JSON.stringify(value).replace(NEEDS_ESCAPE, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+};
+
+/** Reads back the same under YAML 1.1, which Ansible and the service use, and under 1.2. */
+export async function toYaml(value: unknown): Promise<string> {
+  const { stringify } = await import("yaml");
+  return stringify(value, {
+    compat: "yaml-1.1",
+    aliasDuplicateObjects: false,
+    lineWidth: 0,
+    customTags: (tags) => [exponentTag, awkwardTextTag, ...tags],
+  });
+}

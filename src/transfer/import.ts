@@ -1,0 +1,154 @@
+import type { Caller } from "../access/rights.ts";
+import { appendImported, awaitImport } from "../logs/import-log.ts";
+import { rehearse } from "../operations/dry-run.ts";
+import type { Engine } from "../operations/engine.ts";
+import { withLines } from "../resources/documents.ts";
+import type { JsonObject } from "../resources/json.ts";
+import { conflict, invalid, Problem, refusal } from "../resources/problem.ts";
+import { lineAt } from "../resources/text.ts";
+import { parse } from "../resources/validation.ts";
+import { offsetOfPath, parseYaml } from "../resources/yaml.ts";
+import { Cipher } from "../secrets/cipher.ts";
+import { keys } from "../store/keys.ts";
+import { terms } from "../store/kind.ts";
+import { FORMAT_VERSION } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Origin } from "./export.ts";
+import { MANIFEST, type Place, placeOf } from "./layout.ts";
+import type { Cargo, Portable } from "./portable.ts";
+import { type ImportRequest, type ImportResult, manifestSchema, type Piece } from "./schema.ts";
+import { ExportSeal, fingerprintOf, readExported } from "./seal.ts";
+
+type Item = ImportResult["items"][number];
+
+export interface Importing {
+  engine: Engine;
+  kinds: Portable[];
+  caller: Caller;
+  dryRun?: boolean;
+}
+
+/** Stores some files of an export. It adds and never replaces, so a request may be repeated. It queues nothing. */
+export async function importFiles(importing: Importing, request: ImportRequest): Promise<ImportResult> {
+  const { engine, dryRun } = importing;
+  const { store } = engine;
+  const write = <Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> =>
+    dryRun ? rehearse(engine, work) : store.transact(work);
+  const [given, ...others] = request.keys ?? [];
+  const cipher = given === undefined ? store.cipher : new Cipher(given, others);
+  const origin = await inFile({ path: MANIFEST, text: request.manifest }, async () =>
+    originOf(request.manifest, cipher),
+  );
+  await store.rereadIdentity();
+  await write((tx) => takeOver(importing, tx, origin));
+  await store.rereadIdentity();
+
+  const seal = new ExportSeal(cipher, origin.digestKey);
+  const items: Item[] = [];
+  for (const piece of request.files) {
+    const item = await inFile(piece, () => write((tx) => importPiece(importing, tx, seal, piece)));
+    if (item) items.push(item);
+  }
+  return { items };
+}
+
+function originOf(text: string, cipher: Cipher): Origin {
+  const { format, sealed } = parse(manifestSchema, readExported(text));
+  if (format > FORMAT_VERSION)
+    throw invalid([{ path: "format", message: "is a later release's. Upgrade clusterops." }]);
+  return new ExportSeal(cipher).open<Origin>(sealed, MANIFEST);
+}
+
+/** Digests and the order of creation carry over, so that an old manifest is known here, and does not run again. */
+async function takeOver({ engine: { store }, kinds }: Importing, tx: Transaction, origin: Origin): Promise<void> {
+  if (store.digestKey !== origin.digestKey) {
+    for (const { kind } of kinds) {
+      if ((await store.count(kind, terms.all)) > 0) {
+        throw conflict("NotEmpty", `This service has ${kind.plural} of its own. An export goes into an empty one.`);
+      }
+      tx.requireEqual(["ZCARD", keys.index(kind.plural, terms.all)], 0);
+    }
+    store.adoptDigestKey(tx, origin.digestKey);
+  }
+  const behind = origin.version - (await store.version());
+  if (behind > 0) tx.command("INCRBY", keys.version, behind);
+}
+
+async function importPiece(
+  importing: Importing,
+  tx: Transaction,
+  seal: ExportSeal,
+  piece: Piece,
+): Promise<Item | undefined> {
+  const { store } = importing.engine;
+  const place = placeOf(piece.path);
+  if (place?.type === "input") {
+    const [key, text] = [keys.text(place.hash), seal.open<string>(piece.text, piece.path)];
+    // What refers to it came first. If nothing did, nothing would ever drop it.
+    if (await store.redis.exists(key)) {
+      tx.requireEqual(["EXISTS", key], 1);
+      tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
+    }
+    return undefined;
+  }
+  const portable = importing.kinds.find(({ kind }) => kind.plural === place?.plural);
+  if (!place || !portable) throw invalid([{ path: "", message: "No export has a file at this path." }]);
+  if (place.type === "object") {
+    const { sealed, ...readable } = readExported(piece.text);
+    return importObject(importing, tx, portable, { place, readable, cargo: seal.open<Cargo>(sealed, piece.path) });
+  }
+  const head = await tx.read(portable.kind, place.id);
+  const log =
+    head && portable.logs?.(head).find(({ attempt, ending }) => attempt === place.attempt && ending === place.ending);
+  if (log) await appendImported(store.redis, tx, log.id, piece);
+  return undefined;
+}
+
+async function importObject(
+  { engine, caller, dryRun }: Importing,
+  tx: Transaction,
+  portable: Portable,
+  { place, readable, cargo }: { place: Place & { type: "object" }; readable: JsonObject; cargo: Cargo },
+): Promise<Item> {
+  const { kind } = portable;
+  const { head } = cargo;
+  const named = { kind: kind.kind, ...place.id };
+  const isEdited = fingerprintOf(readable) !== cargo.fingerprint;
+  if (isEdited && !portable.define) {
+    throw invalid([
+      { path: "", message: `This ${kind.kind} was edited, and history cannot be. Put the file back as it was.` },
+    ]);
+  }
+  if (await tx.read(kind, place.id)) return { ...named, outcome: "kept" };
+  const owner = portable.owner?.(head);
+  // A dry run has not stored the owner.
+  if (owner && !dryRun && !(await tx.read(owner.kind, owner.id))) {
+    return {
+      ...named,
+      outcome: "skipped",
+      warning: `${kind.kind} "${named.name}" is left out, as its ${owner.kind.kind} is.`,
+    };
+  }
+
+  tx.command("HSET", keys.record(kind.plural, place.id), "sequence", head.sequence);
+  tx.put(kind, head, cargo);
+  for (const [name, companion] of Object.entries(portable.companions ?? {})) {
+    await companion.unpack(engine, tx, head, cargo.companions[name]);
+  }
+  for (const { id } of portable.logs?.(head) ?? []) awaitImport(tx, id);
+  if (isEdited) await portable.define?.(engine, tx, { value: readable, target: place.id, mode: "apply", caller });
+  return { ...named, outcome: "created", warning: cargo.warning };
+}
+
+/** Gives each fault its file and its line. */
+async function inFile<Result>({ path, text }: Piece, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Problem) || error.errors.length === 0) throw error;
+    const lineOf = (field: string): number | undefined =>
+      field === "" ? undefined : lineAt(text, offsetOfPath(parseYaml(text)[0]?.contents, field));
+    const faults = withLines(error.errors, { value: undefined, lineOf }).map((fault) => ({ ...fault, document: path }));
+    throw refusal(error.status, error.code, faults);
+  }
+}
