@@ -5,11 +5,12 @@ import { portableOperations } from "../transfer/operations.ts";
 import type { Portable } from "../transfer/portable.ts";
 import { servedDefinitions } from "./served-kinds.ts";
 
-const definitions = servedDefinitions.map((served): Portable => ({ ...served, ...plainlyDefined(served.kind) }));
-
-/** What an export holds, in the order of an import. A cluster comes after the ConfigMap that holds its hosts. */
+/** What an export holds, in the order of an import. Tokens are left out: each service gives its own. */
 export const PORTABLE_KINDS: Portable[] = [
-  ...definitions.filter(({ kind }) => kind !== clusters),
-  ...definitions.filter(({ kind }) => kind === clusters).map((each) => ({ ...each, companions: CLUSTER_COMPANIONS })),
+  ...servedDefinitions.map((served) => ({
+    ...served,
+    ...plainlyDefined(served.kind),
+    companions: served.kind === clusters ? CLUSTER_COMPANIONS : undefined,
+  })),
   portableOperations,
 ];

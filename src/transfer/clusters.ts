@@ -4,7 +4,7 @@ import { indexHosts } from "../operations/guard-rails.ts";
 import type { LaneState } from "../operations/lane.ts";
 import { keys } from "../store/keys.ts";
 import { shareText } from "../store/texts.ts";
-import { type Companion, cell, namesake } from "./portable.ts";
+import { type Companion, cell, hash, namesake } from "./portable.ts";
 
 const lastInputs: Companion<unknown, Record<string, string>> = {
   pack: (_engine, tx, { metadata }) => tx.readCell(keys.lastInputs(metadata)),
@@ -26,6 +26,8 @@ export const CLUSTER_COMPANIONS: Record<string, Companion> = {
   latest: cell(keys.latest),
   installation: cell<Installation>(keys.installation, (installation) => ({ ...installation, pending: [] })),
   kubeconfig: namesake(keptKubeconfigs),
+  hostKeys: hash(keys.hostKeys),
+  hostChecks: hash(keys.hostChecks),
   lastInputs,
   hostIndex,
 };

@@ -74,6 +74,15 @@ export function cell<Value>(
   };
 }
 
+export function hash(keyOf: (id: ResourceId) => string): Companion<unknown, Record<string, string>> {
+  return {
+    pack: ({ store }, _tx, { metadata }) => store.redis.hgetall(keyOf(metadata)),
+    unpack(_engine, tx, { metadata }, fields = {}) {
+      for (const [field, value] of Object.entries(fields)) tx.command("HSET", keyOf(metadata), field, value);
+    },
+  };
+}
+
 /** A record of another kind under the same name. */
 export function namesake(kind: Kind): Companion<unknown, Whole> {
   return {

@@ -170,11 +170,11 @@ ansible_become_password = "${kubean("'.Qz7'")}"
   });
 
   it.sequential("are imported with their keys", async () => {
-    const inventory = `node1 ansible_password=${kubean("x")}`;
+    const inventory = `own ansible_password=${kubean("x")}`;
     const folder = folderOf({ "hosts.ini": inventory, "group_vars/all.yml": vault.variables, pass: PASSWORD, PEM });
     const keys = ["--vault-password-file", join(folder, "pass"), "--kubean-key-file", join(folder, "PEM")];
     const { stdout, stderr } = await rig.service.cli(["import", folder, "--name", "imported", ...keys]);
     expect([stdout.match(/created/g)?.length, stderr]).toEqual([3, ""]);
-    expect((await plan(show("imported"))).body).toMatchObject({ warnings: [], hosts: ["node1"] });
+    expect((await plan(show("imported"))).body).toMatchObject({ warnings: [], hosts: ["own"] });
   });
 });

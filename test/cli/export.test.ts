@@ -11,6 +11,7 @@ import { type Rig, shell, startRig } from "../support/rig.ts";
 
 const LONG_NAME = `${"long.".repeat(50)}end`;
 const INVENTORY = "# Mine\r\n[etcd]\r\nnode1 ansible_host=192.0.2.1 ansible_password=hunter2.inventory\r\n";
+const HOST_KEY = `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${"A".repeat(43)}`;
 const EDGE = {
   inventory: INVENTORY,
   inventoryFiles: { "group_vars/all.yml": "tier: edge\n" },
@@ -64,7 +65,13 @@ beforeAll(async () => {
     { kind: "ConfigMap", metadata: { name: LONG_NAME, namespace: "team" }, data: { "hosts.yml": "a: {hosts: {b: }}" } },
     { kind: "Cluster", metadata: { name: "edge", labels: { tier: "edge" } }, spec: EDGE },
     { kind: "Cluster", metadata: { name: "waiting" }, spec: { paused: true } },
+    {
+      kind: "Notifier",
+      metadata: { name: "pager" },
+      spec: { type: "slack", secretRef: { name: "key" }, events: ["operation.lost"] },
+    },
   );
+  await source.service.client.clusters.pinHostKey("edge", "node1", { key: HOST_KEY });
   for (const [name, spec] of Object.entries(SPECS)) await source.run(name, spec);
   await source.submit("waiting", { ...noting("waiting"), cluster: "waiting" });
   await Promise.all([source.log("failed"), source.log("passed")]);
@@ -167,6 +174,7 @@ describe("importing it", () => {
     for (const query of ["", "?tail=3"]) {
       expect((await target.log("failed", query)) === (await source.log("failed", query))).toBe(true);
     }
+    expect(await target.service.client.clusters.hostKeys("edge")).toMatchObject([{ keys: [{ key: HOST_KEY }] }]);
     expect(await target.output("passed", "?follow=true")).toBe("é\n");
     expect(await target.status("waiting")).toMatchObject({ phase: "Cancelled", reason: "Exported" });
 
