@@ -82,6 +82,10 @@ describe("import", () => {
     expect((await service.client.operations.list()).totalItems).toBe(0);
     const broken = folderOf({ ...KUBEAN, "Cluster.yml": `${KUBEAN["Cluster.yml"]}  pased: true\n` });
     expect((await importAs("renamed", broken)).stderr).toContain("Cluster.yml:6: spec.pased: is not a field");
+
+    const scaled = await importAs("renamed", folderOf({ "hosts.yml": KUBEAN["hosts.yml"].replace("n1:", "n2:") }));
+    expect(scaled.stderr).toContain("hold no Cluster");
+    expect(await service.client.clusters.allHosts("renamed")).toMatchObject([{ name: "n2" }]);
   });
 
   it("takes KubeKey's Inventory, with its key as a Secret", async () => {
@@ -132,7 +136,9 @@ describe("reading what is imported", () => {
   it.each([
     [{ "hosts.yml": "", "inventory.ini": "" }, "several inventories"],
     [{ "notes.yml": "a: 1" }, "no manifests, and no inventory"],
-    [{ "hosts.yml": KUBEAN["hosts.yml"] }, "hold 0 Clusters"],
+    [{ "Reset.yml": KUBEAN["Reset.yml"] }, "hold only operations"],
+    [{ "a.yml": KUBEAN["Cluster.yml"], "b.yml": KUBEAN["Cluster.yml"] }, "hold 2 Clusters"],
+    [{ "hosts.yml": KUBEAN["hosts.yml"].replace("n1: ", "n1: {ip: <IP1>}") }, "hosts.yml:5: <IP1> is a placeholder"],
   ])("refuses the folder %j", async (files, message) => {
     await expect(readPath(folderOf(files), "c")).rejects.toThrow(message);
   });

@@ -8,7 +8,8 @@ import type { Imported } from "../import/imported.ts";
 import { type VaultFlags, withVaultKeys } from "../import/vault-keys.ts";
 import { qualifiedName } from "../kinds.ts";
 import { printData } from "../output/data.ts";
-import { indent, warn } from "../output/terminal.ts";
+import { listFaults } from "../output/errors.ts";
+import { warn } from "../output/terminal.ts";
 import { announce } from "./apply.ts";
 
 interface ImportFlags extends CommonFlags, VaultFlags {
@@ -86,6 +87,5 @@ function located(error: unknown, imported: Imported): unknown {
   if (!(error instanceof ApiError) || error.errors.length === 0) return error;
   // The service's own lines are those of the request, which no one has seen.
   const lines = error.errors.map((fault) => imported.locate(fault) ?? describeFault({ ...fault, line: undefined }));
-  const message = lines.length === 1 ? lines.join("") : `${lines.length} faults:\n${indent(lines.join("\n"))}`;
-  return new Error(message, { cause: error });
+  return new Error(listFaults(lines), { cause: error });
 }

@@ -33,6 +33,10 @@ function inFlags(advice: string): string {
   return FLAG_WORDING.reduce((text, [api, flag]) => text.replace(api, flag), advice);
 }
 
+export function listFaults(lines: string[], count = lines.length): string {
+  return count === 1 ? lines.join("") : `${count} faults:\n${indent(lines.join("\n"))}`; 
+}
+
 export function describeFaults(
   { message, errors }: { message: string; errors: Fault[] },
   placeOf: (fault: Fault) => string | undefined,
@@ -53,5 +57,5 @@ export function describeFaults(
   if (!message.includes(first.message)) return `${message}\n${indent(lines.join("\n"))}`;
   const count = Number(/\(and (\d+) more\)$/.exec(message)?.[1] ?? lines.length - 1) + 1;
   if (count > lines.length) lines.push(`and ${count - lines.length} more`);
-  return count === 1 ? lines.join("") : `${count} faults:\n${indent(lines.join("\n"))}`;
+  return listFaults(lines, count);
 }
