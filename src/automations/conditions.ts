@@ -12,7 +12,7 @@ function readiness({ metadata, state }: Head<AutomationState>): Finding {
     return finding(
       "False",
       "Restored",
-      "It was restored from a backup, and may have fired since. Check, then resume it.",
+      "It was restored from a backup or an export, and may have fired since. Check, then resume it.",
     );
   }
   if (state.isPaused) return finding("False", "Paused", "spec.paused is set.");

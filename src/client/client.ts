@@ -11,8 +11,8 @@ import { Collection, pathSegment } from "./collection.ts";
 import { Notifiers } from "./notifiers.ts";
 import { Operations, type PlanOptions } from "./operations.ts";
 import { Rollouts } from "./rollouts.ts";
-import { type CallOptions, type ConnectionOptions, Transport } from "./transport.ts";
 import { Transfer } from "./transfer.ts";
+import { type CallOptions, type ConnectionOptions, Transport } from "./transport.ts";
 
 export interface ClientOptions extends ConnectionOptions {
   /** Without one, a list spans all namespaces and a name means the namespace "default". */

@@ -31,9 +31,9 @@ export type {
 export type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../rollouts/status.ts";
 export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+export type { ExportLine, ImportRequest, ImportResult } from "../transfer/schema.ts";
 export type { AuditOptions } from "./access.ts";
 export type { Automations } from "./automations.ts";
-export type { ExportLine, ImportRequest, ImportResult } from "../transfer/schema.ts";
 export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
 export type { Clusters, HostListOptions } from "./clusters.ts";
 export type {

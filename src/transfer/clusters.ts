@@ -1,10 +1,12 @@
+import { keptCredentials } from "../clusters/kept/credentials.ts";
+import { keptPrechecks } from "../clusters/kept/precheck.ts";
 import { keptKubeconfigs } from "../clusters/kubeconfig/kept.ts";
 import type { Installation } from "../guards/installed.ts";
-import { indexHosts } from "../operations/guard-rails.ts";
 import type { LaneState } from "../operations/lane.ts";
+import { trackCluster } from "../operations/write.ts";
 import { keys } from "../store/keys.ts";
 import { shareText } from "../store/texts.ts";
-import { type Companion, cell, hash, namesake } from "./portable.ts";
+import { type Companion, cell, hash, namesake, type Portable } from "./portable.ts";
 
 const lastInputs: Companion<unknown, Record<string, string>> = {
   pack: (_engine, tx, { metadata }) => tx.readCell(keys.lastInputs(metadata)),
@@ -15,19 +17,23 @@ const lastInputs: Companion<unknown, Record<string, string>> = {
   texts: (hashes) => Object.values(hashes),
 };
 
-const hostIndex: Companion = {
-  pack: () => Promise.resolve(undefined),
-  unpack: (engine, tx, { metadata }) => indexHosts(engine, tx, metadata),
-};
-
 /** What the service has learnt of a cluster, without what its unfinished operations hold. */
-export const CLUSTER_COMPANIONS: Record<string, Companion> = {
+const companions: Record<string, Companion> = {
   lane: cell<LaneState>(keys.laneState, (lane) => ({ ...lane, holders: [] })),
   latest: cell(keys.latest),
   installation: cell<Installation>(keys.installation, (installation) => ({ ...installation, pending: [] })),
   kubeconfig: namesake(keptKubeconfigs),
+  credentials: namesake(keptCredentials),
+  precheck: namesake(keptPrechecks),
   hostKeys: hash(keys.hostKeys),
   hostChecks: hash(keys.hostChecks),
   lastInputs,
-  hostIndex,
+};
+
+export const WITH_A_CLUSTER: Pick<Portable, "companions" | "arrive"> = {
+  companions,
+  async arrive(engine, tx, { metadata }) {
+    await trackCluster(engine, tx, metadata);
+    return undefined;
+  },
 };

@@ -115,9 +115,7 @@ async function importObject(
   const named = { kind: kind.kind, ...place.id };
   const isEdited = fingerprintOf(readable) !== cargo.fingerprint;
   if (isEdited && !portable.define) {
-    throw invalid([
-      { path: "", message: `This ${kind.kind} was edited, and history cannot be. Put the file back as it was.` },
-    ]);
+    throw invalid([{ path: "", message: `This ${kind.kind} was edited. One of its kind is imported only as it was.` }]);
   }
   if (await tx.read(kind, place.id)) return { ...named, outcome: "kept" };
   const owner = portable.owner?.(head);
@@ -136,8 +134,9 @@ async function importObject(
     await companion.unpack(engine, tx, head, cargo.companions[name]);
   }
   for (const { id } of portable.logs?.(head) ?? []) awaitImport(tx, id);
+  const warning = (await portable.arrive?.(engine, tx, head)) ?? cargo.warning;
   if (isEdited) await portable.define?.(engine, tx, { value: readable, target: place.id, mode: "apply", caller });
-  return { ...named, outcome: "created", warning: cargo.warning };
+  return { ...named, outcome: "created", warning };
 }
 
 /** Gives each fault its file and its line. */

@@ -14,7 +14,6 @@ export interface Whole<State = unknown, Body = unknown> extends Content<Body> {
 /** Something that is stored beside a record, and travels with it. */
 export interface Companion<State = unknown, Packed = unknown> {
   pack(engine: Engine, tx: Transaction, head: Head<State>): Promise<Packed | undefined>;
-  /** It is called even if nothing was packed. */
   unpack(engine: Engine, tx: Transaction, head: Head<State>, packed: Packed | undefined): Promise<void> | void;
   /** The hashes of the frozen inputs that it holds. */
   texts?(packed: Packed): string[];
@@ -39,6 +38,8 @@ export interface Portable<State = unknown, Body = unknown> {
   /** What it cannot be imported without. */
   owner?(head: Head<State>): { kind: Kind; id: ResourceId };
   companions?: Record<string, Companion<State>>;
+  /** Runs once it is stored with its companions, in the same transaction. It returns what to warn of. */
+  arrive?(engine: Engine, tx: Transaction, head: Head<State>): Promise<string | undefined>;
   logs?(head: Head<State>): LogFile[];
 }
 

@@ -1,17 +1,30 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { PORTABLE_KINDS } from "../../src/api/portable-kinds.ts";
+import { ROUTES } from "../../src/api/routes.ts";
+import { keepCredentials } from "../../src/clusters/kept/credentials.ts";
+import { keepPrecheck } from "../../src/clusters/kept/precheck.ts";
+import { keepKubeconfig } from "../../src/clusters/kubeconfig/kept.ts";
+import { Cipher } from "../../src/secrets/cipher.ts";
+import { Store } from "../../src/store/store.ts";
 import { pathOf, placeOf } from "../../src/transfer/layout.ts";
 import { eventually } from "../support/beacon.ts";
 import { folderOf } from "../support/folder.ts";
-import { type Rig, shell, startRig } from "../support/rig.ts";
+import { type Rig, shell, socketIn, startRig } from "../support/rig.ts";
 
 const LONG_NAME = `${"long.".repeat(50)}end`;
 const INVENTORY = "# Mine\r\n[etcd]\r\nnode1 ansible_host=192.0.2.1 ansible_password=hunter2.inventory\r\n";
 const HOST_KEY = `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${"A".repeat(43)}`;
+const KUBECONFIG = JSON.stringify({
+  "current-context": "it",
+  contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+  clusters: [{ name: "it", cluster: { server: "https://127.0.0.1:1" } }],
+  users: [{ name: "it", user: { token: "hunter2.token" } }],
+});
 const EDGE = {
   inventory: INVENTORY,
   inventoryFiles: { "group_vars/all.yml": "tier: edge\n" },
@@ -58,13 +71,26 @@ async function everything(rig: Rig) {
   );
 }
 
+/** What playbooks would leave, stored as their reports store it. */
+async function keepForEdge() {
+  const redis = new Redis({ path: socketIn(source.service.dataDir) });
+  const store = await Store.open({ redis, cipher: new Cipher(readFileSync(keyFile(), "utf8").trim()), replicas: 0 });
+  const [edge, operation] = [{ namespace: "default", name: "edge" }, "passed"];
+  await store.transact(async (tx) => {
+    await keepKubeconfig({ store, tx }, edge, { text: KUBECONFIG, operation });
+    await keepCredentials(tx, edge, { files: { "join.creds": "hunter2.join" }, operation, onlyAdds: false });
+    await keepPrecheck(tx, edge, { hosts: [{ name: "node1", problems: [] }], operation });
+  });
+  redis.disconnect();
+}
+
 beforeAll(async () => {
   [source, target] = await Promise.all([startRig("local", ["--retention", "2"]), startRig("local")]);
   await source.apply(
     { kind: "Secret", metadata: { name: "key" }, stringData: { "ssh-privatekey": "hunter2.key" } },
     { kind: "ConfigMap", metadata: { name: LONG_NAME, namespace: "team" }, data: { "hosts.yml": "a: {hosts: {b: }}" } },
     { kind: "Cluster", metadata: { name: "edge", labels: { tier: "edge" } }, spec: EDGE },
-    { kind: "Cluster", metadata: { name: "waiting" }, spec: { paused: true } },
+    { kind: "Cluster", metadata: { name: "waiting", labels: { tier: "late" } }, spec: { paused: true } },
     {
       kind: "Notifier",
       metadata: { name: "pager" },
@@ -74,6 +100,24 @@ beforeAll(async () => {
   await source.service.client.clusters.pinHostKey("edge", "node1", { key: HOST_KEY });
   for (const [name, spec] of Object.entries(SPECS)) await source.run(name, spec);
   await source.submit("waiting", { ...noting("waiting"), cluster: "waiting" });
+  const work = noting("unasked");
+  await source.apply(
+    {
+      kind: "Automation",
+      metadata: { name: "waiting-daily" },
+      spec: {
+        eventSources: [{ name: "daily", calendar: { interval: "24h" } }],
+        templates: [{ name: "note", operation: work }],
+        triggers: [{ eventSource: "daily", template: "note" }],
+      },
+    },
+    {
+      kind: "Rollout",
+      metadata: { name: "waiting-fleet" },
+      spec: { clusterSelector: "tier=late", operation: { ...work, cluster: undefined } },
+    },
+  );
+  await keepForEdge();
   await Promise.all([source.log("failed"), source.log("passed")]);
   await eventually(async () => expect((await source.call("GET", "/operations/pruned")).body.code).toBe("Pruned"));
   exported = await source.service.cli(["export", folder]);
@@ -109,6 +153,13 @@ describe("an export", () => {
       secrets.some((secret) => readFileSync(join(folder, name), "utf8").includes(secret)),
     );
     expect(leaking).toEqual([]);
+  });
+
+  it("holds every kind that the API serves, but tokens", () => {
+    const served = ROUTES.flatMap(
+      ({ method, path }) => (method === "get" && /^\/(\w+)\/\{name\}$/.exec(path)?.[1]) || [],
+    );
+    expect([...PORTABLE_KINDS.map(({ kind }) => kind.plural), "tokens"].toSorted()).toEqual(served.toSorted());
   });
 
   it("has a path for any name", () => {
@@ -177,6 +228,17 @@ describe("importing it", () => {
     expect(await target.service.client.clusters.hostKeys("edge")).toMatchObject([{ keys: [{ key: HOST_KEY }] }]);
     expect(await target.output("passed", "?follow=true")).toBe("é\n");
     expect(await target.status("waiting")).toMatchObject({ phase: "Cancelled", reason: "Exported" });
+
+    expect((await target.call("GET", "/clusters/edge/kubeconfig")).text).toBe(KUBECONFIG);
+    const [automation, rollout] = await Promise.all(
+      ["/automations/waiting-daily", "/rollouts/waiting-fleet"].map(async (path) => {
+        const [there, here] = await Promise.all([source.call("GET", path), target.call("GET", path)]);
+        expect(here.body.spec).toEqual(there.body.spec);
+        return here.body.status;
+      }),
+    );
+    expect([automation.conditions[0].reason, automation.nextFiring]).toEqual(["Restored", undefined]);
+    expect(rollout).toMatchObject({ phase: "Paused", clusters: [{ name: "waiting" }] });
 
     // Old manifests are known here: by name, pruned or not, and by digest.
     await target.patch("/clusters/waiting", { spec: { paused: false } });

@@ -1,10 +1,10 @@
 import { readInventory } from "../../clusters/inventory/read.ts";
 import { findPlaceholders } from "../../clusters/placeholders.ts";
 import { readVariables } from "../../clusters/variables.ts";
-import { listFaults } from "../output/errors.ts";
 import { flattenLists, type SourceDocument } from "../../resources/documents.ts";
 import { childPath, isObject, type JsonObject } from "../../resources/json.ts";
 import { sourceDocumentsIn, type TextFile } from "../manifests.ts";
+import { listFaults } from "../output/errors.ts";
 import type { Imported } from "./imported.ts";
 
 interface Manifest {
@@ -24,7 +24,12 @@ export async function importKubean(files: TextFile[], cluster: string): Promise<
         throw new Error(`${file.name}:${source.lineOf("") ?? 1}: This is no manifest: it has no kind.`);
       }
       const renamed = { ...value, metadata: { ...metadataOf(value), name: cluster } };
-      manifests.push({ file: file.name, fileText: file.text, source, value: value.kind === "Cluster" ? renamed : value });
+      manifests.push({
+        file: file.name,
+        fileText: file.text,
+        source,
+        value: value.kind === "Cluster" ? renamed : value,
+      });
     }
   }
   const count = manifests.filter(({ value }) => value.kind === "Cluster").length;

@@ -1,10 +1,9 @@
 import type { AttemptStatus, Automation, Cluster, Operation, StepStatus } from "../../client/index.ts";
+import { toYaml } from "../../resources/yaml-output.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutFields } from "../rollouts/display.ts";
 import { conditionRows, firingRow, sourceRows } from "./automation.ts";
 import { type Fields, formatFields, moment, table, wordOf } from "./fields.ts";
-import { toYaml } from "../../resources/yaml-output.ts";
-import { type Fields, formatFields, moment, table } from "./fields.ts";
 import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
 import { notifierFields } from "./notifier.ts";
 import { describeActor, tokenFields } from "./rights.ts";

@@ -34,7 +34,7 @@ function inFlags(advice: string): string {
 }
 
 export function listFaults(lines: string[], count = lines.length): string {
-  return count === 1 ? lines.join("") : `${count} faults:\n${indent(lines.join("\n"))}`; 
+  return count === 1 ? lines.join("") : `${count} faults:\n${indent(lines.join("\n"))}`;
 }
 
 export function describeFaults(
