@@ -30,7 +30,7 @@ export function hooks({ engine, config }: Service): Router {
   const router = Router();
   router
     .route(PATH.replace(/\{(\w+)\}/g, ":$1"))
-    .post(receiveBody, async (request, response) => {
+    .post(receiveBody(), async (request, response) => {
       response.locals.route = PATH;
       const hook = hookAddressOf(request);
       const address = addressOf(request);
