@@ -128,15 +128,21 @@ async function importObject(
     };
   }
 
-  tx.command("HSET", keys.record(kind.plural, place.id), "sequence", head.sequence);
-  tx.put(kind, head, cargo);
+  const warning = await unpack(engine, tx, portable, cargo);
+  if (isEdited) await portable.define?.(engine, tx, { value: readable, target: place.id, mode: "apply", caller });
+  return { ...named, outcome: "created", warning };
+}
+
+/** Returns what to warn of. */
+async function unpack(engine: Engine, tx: Transaction, portable: Portable, cargo: Cargo): Promise<string | undefined> {
+  const { head } = cargo;
+  tx.command("HSET", keys.record(portable.kind.plural, head.metadata), "sequence", head.sequence);
+  tx.put(portable.kind, head, cargo);
   for (const [name, companion] of Object.entries(portable.companions ?? {})) {
     await companion.unpack(engine, tx, head, cargo.companions[name]);
   }
   for (const { id } of portable.logs?.(head) ?? []) awaitImport(tx, id);
-  const warning = (await portable.arrive?.(engine, tx, head)) ?? cargo.warning;
-  if (isEdited) await portable.define?.(engine, tx, { value: readable, target: place.id, mode: "apply", caller });
-  return { ...named, outcome: "created", warning };
+  return (await portable.arrive?.(engine, tx, head)) ?? cargo.warning;
 }
 
 /** Gives each fault its file and its line. */

@@ -1,6 +1,6 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
@@ -134,7 +134,7 @@ describe("an export", () => {
     expect(
       names
         .filter((name) => name.includes("/operations/"))
-        .map((name) => name.split("/").at(-1))
+        .map((name) => basename(name))
         .toSorted(),
     ).toEqual([
       "failed.attempt-1.log",

@@ -137,9 +137,21 @@ describe("reading what is imported", () => {
     [{ "hosts.yml": "", "inventory.ini": "" }, "several inventories"],
     [{ "notes.yml": "a: 1" }, "no manifests, and no inventory"],
     [{ "Reset.yml": KUBEAN["Reset.yml"] }, "hold only operations"],
+    [{ "hosts.ini": "\r\n" }, "hosts.ini is empty"],
+    [{ "inventory.yaml": KUBEKEY.replace("Inventory", "INVENTORY") }, 'one document with "kind: Inventory"'],
     [{ "a.yml": KUBEAN["Cluster.yml"], "b.yml": KUBEAN["Cluster.yml"] }, "hold 2 Clusters"],
     [{ "hosts.yml": KUBEAN["hosts.yml"].replace("n1: ", "n1: {ip: <IP1>}") }, "hosts.yml:5: <IP1> is a placeholder"],
   ])("refuses the folder %j", async (files, message) => {
     await expect(readPath(folderOf(files), "c")).rejects.toThrow(message);
+  });
+
+  it("warns of a comment that Ansible takes as part of a value, and names a Markdown fence", async () => {
+    const vars = "[all:vars]\n# a=b # c\ncount=5 # fine\nword='a # b'\nuser=ops # not root\n";
+    const { warnings } = await readPath(folderOf({ "hosts.ini": `node1 a=b # fine\n${vars}` }), "c");
+    expect(warnings).toEqual([expect.stringContaining("hosts.ini:6: Ansible takes this comment")]);
+    for (const text of [INI, "all:\n  hosts:\n"]) {
+      const { faults } = readInventory(`\`\`\`\n${text}\`\`\`\n`);
+      expect(faults).toEqual([{ line: 1, message: expect.stringContaining("Markdown fence") }]);
+    }
   });
 });

@@ -1,7 +1,8 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { isVaultFile } from "../../clusters/ansible-yaml.ts";
-import { readInventory } from "../../clusters/inventory/read.ts";
+import { linesWithFalseComments } from "../../clusters/inventory/ini.ts";
+import { formatOf, readInventory } from "../../clusters/inventory/read.ts";
 import { isReadByAnsible, VARIABLE_FOLDERS } from "../../clusters/inventory/variable-files.ts";
 import { childPath } from "../../resources/json.ts";
 import { isFolder, readTextFile, type TextFile } from "../manifests.ts";
@@ -9,6 +10,7 @@ import type { Imported } from "./imported.ts";
 
 /** An inventory of Ansible's, with the variable files that Ansible would find in its folder. */
 export async function importAnsible(inventory: TextFile, folder: string | undefined): Promise<Imported> {
+  if (inventory.text.trim() === "") throw new Error(`${inventory.name} is empty.`);
   const sources = new Map([["spec.inventory", inventory.name]]);
   const files: Record<string, string> = {};
   for (const path of folder === undefined ? [] : VARIABLE_FOLDERS.flatMap((name) => pathsIn(folder, name, []))) {
@@ -44,6 +46,9 @@ function pathsIn(root: string, path: string, ancestors: string[]): string[] {
 function warningsOf({ name, text }: TextFile, folder: string | undefined): string[] {
   const warnings: string[] = [];
   if (!isVaultFile(text) && readInventory(text).hosts.length === 0) warnings.push(`${name} names no host.`);
+  for (const line of formatOf(text) === "ini" ? linesWithFalseComments(text) : []) {
+    warnings.push(`${name}:${line}: Ansible takes this comment as part of the value. Put it on a line of its own.`);
+  }
   if (folder !== undefined && isFolder(join(folder, "credentials"))) {
     warnings.push(
       `${join(folder, "credentials")} is not imported. Kubespray will make new keys unless variables give them.`,

@@ -13,6 +13,8 @@ const INVENTORY_NAME = /^(?:hosts|inventory)(?:\.(?:ya?ml|ini|json))?$|\.ini$/i;
 const KIND_LINE =
   /(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?(?:Inventory|Cluster|ClusterOperation|ConfigMap|Secret|List)\b/m;
 
+const KUBEKEY_LINE = /^apiVersion:[ \t]*["']?kubekey\./m;
+
 /** Tells by their contents what a file or a folder holds. */
 export async function readPath(path: string, cluster: string): Promise<Imported> {
   if (!isFolder(path)) return readFile(await readTextFile(path), path === "-" ? undefined : dirname(path), cluster);
@@ -32,6 +34,7 @@ export async function readPath(path: string, cluster: string): Promise<Imported>
 }
 
 async function readFile(file: TextFile, folder: string | undefined, cluster: string): Promise<Imported> {
+  if (KUBEKEY_LINE.test(file.text)) return importKubeKey(file, cluster);
   if (!(await holdsManifests(file))) return importAnsible(file, folder);
   return (await isKubeKey(file)) ? importKubeKey(file, cluster) : importKubean([file], cluster);
 }

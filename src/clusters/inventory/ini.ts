@@ -61,6 +61,17 @@ export function readIniInventory(text: string, membership: Membership, report: (
   }
 }
 
+/** The lines under `:vars` where Ansible takes what looks like a comment as part of the value. */
+export function linesWithFalseComments(text: string): number[] {
+  let isUnderVars = false;
+  return text.split("\n").flatMap((raw, index) => {
+    const header = SECTION.exec(raw.trim());
+    if (header) isUnderVars = header[2] === "vars";
+    const written = /^\s*[^#;[\s][^=]*=(.*\s[#;].*)$/.exec(raw)?.[1]?.trim();
+    return isUnderVars && written && readPythonLiteral(written) === written ? [index + 1] : [];
+  });
+}
+
 function readHostLine(content: string, group: string, line: number, membership: Membership): string | undefined {
   const words = splitHostLine(content);
   if (!Array.isArray(words)) return words.fault;

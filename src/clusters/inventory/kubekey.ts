@@ -46,7 +46,7 @@ export function convertKubeKey(given: string): ConvertedInventory {
   const faults = collectFaults((report) => {
     const inventories = parseYaml(text).filter((candidate) => candidate.get("kind") === "Inventory");
     const [document, second] = inventories;
-    if (!document || second) return report({ message: "It must hold exactly one Inventory." });
+    if (!document || second) return report({ message: `It must hold exactly one document with "kind: Inventory".` });
     const root = new YamlValues(text).read(document.contents) as YamlMapping;
     const at = (path: Path): number =>
       lineAt(text, offsetOfPath(document.contents, path.reduce<string>(childPath, "")));

@@ -33,8 +33,8 @@ export function readInventory(given: string): Inventory {
   };
 }
 
-/** A document marker or directive, JSON, a list, or `key:`, where `host:22` and `host a="b: c"` are no keys. */
-const YAML_START = /^(?:---|%|\{|\[\s*(?:["{]|$)|-(?:\s|$)|["'][^"']*["']\s*:|[^\s=[]+\s*:(?:\s|$))/;
+/** A document marker or directive, a Markdown fence, JSON, a list, or `key:`, where `host:22` and `host a="b: c"` are no keys. */
+const YAML_START = /^(?:---|%|```|\{|\[\s*(?:["{]|$)|-(?:\s|$)|["'][^"']*["']\s*:|[^\s=[]+\s*:(?:\s|$))/;
 
 /** Ansible goes by a file's extension. We have only the text, so its first line of substance decides. */
 export function formatOf(text: string): Inventory["format"] {
