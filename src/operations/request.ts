@@ -32,7 +32,7 @@ const RETIRED_FIELDS = {
 export function readRequest(given: unknown, target: Target): ReadRequest {
   const faults: Fault[] = [];
   const warnings: string[] = [];
-  const value = atTarget(withoutNulls(given, ["vars"]), target, faults);
+  const value = atTarget(withoutNulls(given, ["vars", "values"]), target, faults);
   const document = isObject(value) ? value : {};
   if (isObject(document.status) && Object.keys(document.status).length > 0) {
     warnings.push("status is ignored. An exported operation runs again unless this service knows its name.");
