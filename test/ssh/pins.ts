@@ -35,7 +35,7 @@ export function pins(current: () => Site): void {
     it("is pinned by a playbook too, which holds to it whatever its own settings say", async ({ expect }) => {
       const { rig, at, machine, ...site } = current();
       const { clusters } = rig.service.client;
-      const login = `ansible_user=free ansible_password=${JSON.stringify(PASSWORD)}`;
+      const login = `ansible_user=ops ansible_become=false ansible_password=${JSON.stringify(PASSWORD)}`;
       await site.cluster("held", [at("one", PORTS.rebuiltUnderPlaybook, login)], { sshAuthRef: undefined });
       const spec = { ...touch("held"), cluster: "held" };
       expect((await rig.run("held-1", spec)).phase, await rig.log("held-1")).toBe("Succeeded");

@@ -100,8 +100,12 @@ export const CARELESS_PLAYBOOK = {
     ansible_host_key_checking: false
     ansible_ssh_args: -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no
     ansible_ssh_timeout: 60
+    ansible_ssh_transfer_method: sftp
+    ansible_python_interpreter: /usr/bin/python3
   tasks:
     - raw: echo {{ inventory_hostname }} >>/tmp/{{ mark }}
+    - ping:
+      when: mark == "held"
 `,
 };
 
