@@ -36,6 +36,7 @@ const LEAST_RANK: Record<string, Rank> = {
   replaceConfigMap: "editor",
   patchConfigMap: "editor",
   downloadKubeconfig: "admin",
+  exportAll: "admin",
   listTokens: "admin",
   getToken: "admin",
   listAuditEntries: "admin",
