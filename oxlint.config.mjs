@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 
 /** Imports run only down this list, and never between folders that share a line. `workers` is beside `src`. */
 const LAYERS = [
-  ["cli"],
+  ["cli", "console"],
   ["api", "client"],
   ["workers"],
   ["service"],
@@ -32,9 +32,9 @@ for (const folder of readdirSync(new URL("src", import.meta.url))) {
 
 function importRuleOf(folder) {
   const below = LAYERS.slice(LAYERS.findIndex((layer) => layer.includes(folder)) + 1).flat();
-  // The client is loaded by users' programs: it takes types from anywhere, but code only from resources.
-  const isClient = folder === "client";
-  const allowed = [folder, ...(isClient ? ["resources"] : below)];
+  // These are loaded by users' programs and browsers: they take types from anywhere, but no code of the service.
+  const isClient = folder === "client" || folder === "console";
+  const allowed = [folder, ...(isClient ? ["client", "resources"] : below)];
   const barred = FOLDERS.filter((other) => !allowed.includes(other));
   // A program's reports are typed by the schemas that the service checks them against.
   const allowTypeImports = isClient || folder === "programs";
@@ -62,6 +62,11 @@ export default {
     {
       files: ["src/**", "workers/**"],
       rules: { "typescript/explicit-function-return-type": ["error", { allowExpressions: true }] },
+    },
+    {
+      files: ["src/console/**"],
+      plugins: [...plugins, "react", "jsx-a11y"],
+      rules: { "react/no-danger": "error", "react/rules-of-hooks": "error" },
     },
     {
       files: ["test/**"],

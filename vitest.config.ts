@@ -15,7 +15,8 @@ export default defineConfig({
     ],
     globalSetup: "test/support/global-setup.ts",
     reporters: ["default", new SkippedSuites()],
-    maxWorkers: 2,
+    // More than the cores of a small machine: most tests spend their time waiting for pods and processes.
+    maxWorkers: 3,
     // Generous on purpose: tests wait on conditions, and a busy machine must not fail them.
     testTimeout: 120_000,
     hookTimeout: 180_000,

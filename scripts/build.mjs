@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, statSync } from "node:fs";
 import { buildSync } from "esbuild";
+import { build } from "vite";
 
 /** Entries of src/programs. Each travels with its attempt, so it is bundled into one file. */
 const PROGRAMS = ["helm", "host-check", "node-check", "ssh"];
@@ -10,7 +11,8 @@ const compiler = spawnSync("node_modules/.bin/tsc", ["--noCheck"], { stdio: "inh
 if (compiler.status !== 0) process.exit(compiler.status ?? 1);
 cpSync("src", "dist/src", {
   recursive: true,
-  filter: (path) => statSync(path).isDirectory() || /\.(sh|lua|py|yml)$/.test(path),
+  filter: (path) =>
+    !path.startsWith("src/console") && (statSync(path).isDirectory() || /\.(sh|lua|py|yml)$/.test(path)),
 });
 chmodSync("dist/src/cli/main.js", 0o755);
 buildSync({
@@ -24,3 +26,4 @@ buildSync({
   // ssh2 does without its native parts, and only the service loads the Kubernetes library.
   external: ["*.node", "cpu-features", "@kubernetes/client-node"],
 });
+await build({ configFile: "src/console/vite.config.mjs" });

@@ -10,6 +10,7 @@ import { IDENTITY_TOPIC } from "../store/store.ts";
 import { Changes } from "../store/watch.ts";
 import { authenticate, callerIn } from "./authenticate.ts";
 import { receiveBody } from "./body.ts";
+import { consoleFiles } from "./console.ts";
 import { auditCall, guard, pathOf } from "./guard.ts";
 import { hooks } from "./hooks.ts";
 import { metricsPage, probes } from "./probes.ts";
@@ -18,11 +19,12 @@ import { logRequests, REQUEST_ID } from "./request-log.ts";
 import type { Api, Route } from "./route.ts";
 import { PREFIXES, ROUTES } from "./routes.ts";
 import { type Guarded, VIEWER } from "./rule.ts";
+import { type SignInCode, signIn } from "./sign-in.ts";
 
 /** It counts across the fleet. */
 const METRICS: Guarded = { method: "get", path: "/metrics", operationId: "readMetrics", rule: VIEWER };
 
-export function createApp(service: Service, signals: Signals, adminToken: string): Express {
+export function createApp(service: Service, signals: Signals, adminToken: string, code?: SignInCode): Express {
   const { engine } = service;
   const outside = { fresh: forStatus(engine.outside, 0), shared: forStatus(engine.outside, 1000) };
   const api: Api = {
@@ -41,7 +43,7 @@ export function createApp(service: Service, signals: Signals, adminToken: string
     openApi ??= (await import("./openapi.ts")).openApiDocument();
     response.json(openApi);
   });
-  app.use(hooks(service));
+  app.use(consoleFiles(), hooks(service)).post("/api/v1/sign-in", signIn(engine, code));
   app.use(authenticate(service, adminToken)).get("/metrics", guard(api, METRICS)).use(metricsPage(service));
   for (const [path, routes] of byPath()) {
     const entry = app.route(PREFIXES.map((prefix) => (prefix + path).replace(/\{(\w+)\}/g, ":$1")));

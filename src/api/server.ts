@@ -9,16 +9,17 @@ import { errorCode, messageOf } from "../resources/problem.ts";
 import type { Service } from "../service/service.ts";
 import { Signals } from "../store/signals.ts";
 import { createApp, createMetricsApp } from "./app.ts";
+import type { SignInCode } from "./sign-in.ts";
 
 /** How long a request that has begun may take to end, at shutdown. */
 const DRAIN_MS = 10_000;
 
 /** Returns the URL at which this machine reaches it. */
-export function startApi(service: Service, adminToken: string): Promise<string> {
+export function startApi(service: Service, adminToken: string, code?: SignInCode): Promise<string> {
   const signals = new Signals(service.connection);
   service.shutdown.add(() => signals.close());
   service.metrics.countListeners(() => signals.listenerCount);
-  const app = createApp(service, signals, adminToken);
+  const app = createApp(service, signals, adminToken, code);
   const { tlsCert, tlsKey, port } = service.config;
   const server = tlsCert && tlsKey ? secureServer(service, app, tlsCert, tlsKey) : http.createServer(app);
   return listen(service, server, port, "--port");

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { AuditEntry } from "../access/audit-entry.ts";
 import type { WhoAmI } from "../access/schema.ts";
 import type { Token, TokenRequest } from "../access/token-kind.ts";
@@ -6,6 +5,7 @@ import type { ApplyResult } from "../operations/status.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 import { type AuditOptions, readAudit } from "./access.ts";
 import { Automations } from "./automations.ts";
+import { randomKey } from "./bytes.ts";
 import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
 import { Notifiers } from "./notifiers.ts";
@@ -61,6 +61,15 @@ export class Client {
     return (await this.#transport.call<WhoAmI>({ path: "/whoami", signal })).body;
   }
 
+  /** For a client whose token is the code from a local start's link. It works once, and gives a real token. */
+  async signIn({ signal }: CallOptions = {}): Promise<Token> {
+    return (await this.#transport.call<Token>({ method: "POST", path: "/sign-in", signal })).body;
+  }
+
+  async openApi({ signal }: CallOptions = {}): Promise<unknown> {
+    return (await this.#transport.call({ path: "/openapi.json", signal })).body;
+  }
+
   /** Newest first. */
   audit(options: AuditOptions = {}): Promise<AuditEntry[]> {
     return readAudit(this.#transport, `${this.#prefix}/audit`, options);
@@ -69,7 +78,7 @@ export class Client {
   /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */
   async apply(body: string | readonly object[], { signal, ...options }: ApplyOptions = {}): Promise<ApplyResult> {
     // The key keeps a repeat after a 503 or a cut connection from running a nameless operation twice.
-    const headers = { "idempotency-key": randomUUID() };
+    const headers = { "idempotency-key": randomKey() };
     const query = { ...options, acknowledge: options.acknowledge?.join() };
     const call = { path: `${this.#prefix}/apply`, query, headers, body, signal, isRepeatable: true };
     return (await this.#transport.call<ApplyResult>({ method: "POST", ...call })).body;

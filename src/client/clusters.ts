@@ -1,4 +1,3 @@
-import { text } from "node:stream/consumers";
 import type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 import type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 import type { Precheck } from "../clusters/kept/precheck.ts";
@@ -59,7 +58,7 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
   /** With its credentials, so only an admin may ask. */
   async kubeconfig(name: string, { signal }: CallOptions = {}): Promise<string> {
     const response = await this.transport.open({ path: `${this.pathOf(name)}/kubeconfig`, signal });
-    return text(this.transport.chunksOf(response, signal));
+    return this.transport.textOf(response, signal);
   }
 
   /** What the last precheck.yml found. */

@@ -1,4 +1,5 @@
 import { offsetAfter } from "../resources/log-notices.ts";
+import { NEWLINE, textOf } from "./bytes.ts";
 import type { CallOptions, Transport } from "./transport.ts";
 
 export interface LogOptions extends CallOptions {
@@ -10,6 +11,8 @@ export interface LogOptions extends CallOptions {
   offset?: number;
   /** Start this many lines before the end. */
   tail?: number;
+  /** Told where to go on from, before each run of lines is yielded. */
+  onOffset?: (offset: number) => void;
 }
 
 /** Yields whole lines, each once, however often the connection is cut. */
@@ -28,7 +31,8 @@ export async function* readLog(transport: Transport, path: string, options: LogO
       tail = undefined;
       for await (const lines of transport.linesOf(response, signal)) {
         offset = offsetAfterLines(lines, offset);
-        yield lines.toString();
+        options.onOffset?.(offset);
+        yield textOf(lines);
       }
       return;
     } catch (error) {
@@ -37,10 +41,10 @@ export async function* readLog(transport: Transport, path: string, options: LogO
   }
 }
 
-function offsetAfterLines(lines: Buffer, from: number): number {
+function offsetAfterLines(lines: Uint8Array, from: number): number {
   let offset = from;
   for (let start = 0; start < lines.length; ) {
-    const end = lines.indexOf("\n", start) + 1 || lines.length;
+    const end = lines.indexOf(NEWLINE, start) + 1 || lines.length;
     offset = offsetAfter(lines.subarray(start, end), offset);
     start = end;
   }

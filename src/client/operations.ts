@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { HostResult } from "../actions/reports/hosts.ts";
 import type { TaskResult } from "../actions/reports/results.ts";
 import type { FindingCode } from "../guards/finding.ts";
@@ -7,6 +6,7 @@ import type { OperationRequest, ResolveRequest, RetryRequest } from "../operatio
 import type { DryRun, Operation } from "../operations/status.ts";
 import type { OverrideRequest, VerdictRequest } from "../operations/words.ts";
 import { isFinal } from "../resources/phases.ts";
+import { randomKey } from "./bytes.ts";
 import { Collection, type ListOptions } from "./collection.ts";
 import { type LogOptions, readLog } from "./log.ts";
 import type { CallOptions } from "./transport.ts";
@@ -45,7 +45,7 @@ export interface ResultList<Item> extends Found<Item> {
 export class Operations extends Collection<Operation, OperationRequest> {
   /** Repeats the request after a 503 or a cut connection. Its key keeps that from starting a second run. */
   async submit(body: OperationRequest | string, options: SubmitOptions = {}): Promise<Submission> {
-    const { force, acknowledge, signal, idempotencyKey = randomUUID() } = options;
+    const { force, acknowledge, signal, idempotencyKey = randomKey() } = options;
     const answer = await this.transport.call<Operation>({
       method: "POST",
       path: this.path,

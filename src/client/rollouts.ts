@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { OverrideRequest, VerdictRequest } from "../operations/words.ts";
 import type {
   CancelRolloutRequest,
@@ -7,6 +6,7 @@ import type {
   RolloutRequest,
 } from "../rollouts/spec.ts";
 import type { Rollout, RolloutPlan } from "../rollouts/status.ts";
+import { randomKey } from "./bytes.ts";
 import { Collection } from "./collection.ts";
 import type { CallOptions } from "./transport.ts";
 import { deleted } from "./watch.ts";
@@ -20,7 +20,7 @@ export class Rollouts extends Collection<Rollout, RolloutRequest> {
   /** Repeats the request after a 503 or a cut connection. Its key keeps that from making a second roll-out. */
   override async create(
     body: RolloutRequest | string,
-    { signal, idempotencyKey = randomUUID() }: CallOptions & { idempotencyKey?: string } = {},
+    { signal, idempotencyKey = randomKey() }: CallOptions & { idempotencyKey?: string } = {},
   ): Promise<Rollout> {
     const call = { path: this.path, headers: { "idempotency-key": idempotencyKey }, body, signal, isRepeatable: true };
     return (await this.transport.call<Rollout>({ method: "POST", ...call })).body;

@@ -1,8 +1,8 @@
-import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
-import { buffer } from "node:stream/consumers";
 import { errorCode, messageOf } from "../resources/problem.ts";
+import { joined, NEWLINE, textOf } from "./bytes.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import { Outage } from "./outage.ts";
+import { type Incoming, send } from "./wire.ts";
 
 export interface ConnectionOptions {
   /** Where the service listens, without /api/v1. */
@@ -35,7 +35,7 @@ export interface Call extends CallOptions {
 
 export interface Answer<Body> {
   status: number;
-  headers: IncomingHttpHeaders;
+  headers: Incoming["headers"];
   body: Body;
   warnings: string[];
 }
@@ -43,9 +43,7 @@ export interface Answer<Body> {
 const SILENCE_MS = 120_000;
 const REPEAT_MS = 20_000;
 const RECONNECT_MS = 300_000;
-const KEEP_ALIVE_MS = 30_000;
 
-/** Uses node:http, since fetch is slow to load and cuts a log that is silent for five minutes. */
 export class Transport {
   readonly #options: ConnectionOptions;
   readonly #url: string;
@@ -74,37 +72,42 @@ export class Transport {
   }
 
   /** Resolves once the headers of a successful answer are in. */
-  async open(call: Call): Promise<IncomingMessage> {
+  async open(call: Call): Promise<Incoming> {
     const response = await this.#send(call).catch((error: unknown) => {
       throw this.#failure(error, call.signal);
     });
     this.#hasAnswered = true;
-    const status = response.statusCode ?? 0;
-    if (status < 300) return response;
-    const problem = parseJson(await buffer(this.chunksOf(response, call.signal)));
-    throw new ApiError(status, problem, Number(response.headers["retry-after"]) || undefined);
+    if (response.status < 300) return response;
+    const problem = parseJson(await this.textOf(response, call.signal));
+    throw new ApiError(response.status, problem, Number(response.headers["retry-after"]) || undefined);
   }
 
-  async *chunksOf(response: IncomingMessage, signal: AbortSignal | undefined): AsyncGenerator<Buffer> {
-    try {
-      yield* response as AsyncIterable<Buffer>;
-    } catch (error) {
-      throw this.#failure(error, signal);
-    }
+  async textOf(response: Incoming, signal: AbortSignal | undefined): Promise<string> {
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of this.#chunksOf(response, signal)) chunks.push(chunk);
+    return textOf(joined(chunks));
   }
 
   /** Yields runs of whole lines. A last line with no newline comes only if the stream ended cleanly. */
-  async *linesOf(response: IncomingMessage, signal: AbortSignal | undefined): AsyncGenerator<Buffer> {
-    let unfinished: Buffer[] = [];
-    for await (const chunk of this.chunksOf(response, signal)) {
-      const end = chunk.lastIndexOf("\n") + 1;
+  async *linesOf(response: Incoming, signal: AbortSignal | undefined): AsyncGenerator<Uint8Array> {
+    let unfinished: Uint8Array[] = [];
+    for await (const chunk of this.#chunksOf(response, signal)) {
+      const end = chunk.lastIndexOf(NEWLINE) + 1;
       if (end > 0) {
-        yield Buffer.concat([...unfinished, chunk.subarray(0, end)]);
+        yield joined([...unfinished, chunk.subarray(0, end)]);
         unfinished = [];
       }
       if (end < chunk.length) unfinished.push(chunk.subarray(end));
     }
-    if (unfinished.length > 0) yield Buffer.concat(unfinished);
+    if (unfinished.length > 0) yield joined(unfinished);
+  }
+
+  async *#chunksOf(response: Incoming, signal: AbortSignal | undefined): AsyncGenerator<Uint8Array> {
+    try {
+      yield* response.chunks;
+    } catch (error) {
+      throw this.#failure(error, signal);
+    }
   }
 
   outage(signal: AbortSignal | undefined, patienceMs = Number.POSITIVE_INFINITY): Outage {
@@ -123,34 +126,30 @@ export class Transport {
 
   async #callOnce<Body>(call: Call): Promise<Answer<Body>> {
     const response = await this.open(call);
-    const status = response.statusCode ?? 0;
-    const body = parseJson(await buffer(this.chunksOf(response, call.signal)));
+    const { status } = response;
+    const body = parseJson(await this.textOf(response, call.signal));
     if (body === undefined) {
       throw new ApiError(status, { detail: `${this.#url} did not answer in JSON. Is it a clusterops service?` });
     }
-    const warnings = readWarnings(response.headers.warning);
+    const warnings = readWarnings(String(response.headers.warning ?? ""));
     for (const warning of warnings) this.#options.onWarning?.(warning);
     return { status, headers: response.headers, body: body as Body, warnings };
   }
 
-  async #send({ method, path, query = {}, body, headers, signal, silenceMs }: Call): Promise<IncomingMessage> {
+  async #send({ method, path, query = {}, body, headers, signal, silenceMs = SILENCE_MS }: Call): Promise<Incoming> {
     const url = new URL(`${this.#url}/api/v1${path}`);
     for (const [name, value] of Object.entries(query)) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
-    const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
     const { token } = this.#options;
     const allHeaders = {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(body !== undefined && { "content-type": typeof body === "string" ? "application/yaml" : "application/json" }),
       ...headers,
     };
-    return new Promise((resolve, reject) => {
-      const sent = request(url, { method, headers: allHeaders, signal }, resolve).on("error", reject);
-      sent.setSocketKeepAlive(true, KEEP_ALIVE_MS);
-      sent.setTimeout(silenceMs ?? SILENCE_MS, () => sent.destroy(new ConnectionError(this.#url, "ETIMEDOUT")));
-      sent.end(typeof body === "string" ? body : JSON.stringify(body));
-    });
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    const timeOut = (): Error => new ConnectionError(this.#url, "ETIMEDOUT");
+    return send(url, { method, headers: allHeaders, body: text, signal, silenceMs, timeOut });
   }
 
   #failure(error: unknown, signal: AbortSignal | undefined): unknown {
@@ -161,15 +160,15 @@ export class Transport {
   }
 }
 
-export function parseJson(text: Buffer | string): unknown {
+export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text.toString());
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
 }
 
-function readWarnings(header = ""): string[] {
+function readWarnings(header: string): string[] {
   const texts = [...header.matchAll(/299 - ("(?:[^"\\]|\\.)*")/g)].map(([, quoted = ""]) => parseJson(quoted));
   return texts.filter((text) => typeof text === "string");
 }

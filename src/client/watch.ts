@@ -1,5 +1,6 @@
 import type { Metadata } from "../resources/envelope.ts";
 import { isObject } from "../resources/json.ts";
+import { textOf } from "./bytes.ts";
 import { ApiError } from "./errors.ts";
 import { type Call, parseJson, type Transport } from "./transport.ts";
 
@@ -86,7 +87,7 @@ function* unlessSeen<Item extends Resource>(
 async function* readEvents<Item>(transport: Transport, call: Call): AsyncGenerator<WatchEvent<Item> | Bookmark> {
   const response = await transport.open({ ...call, query: { ...call.query, watch: true }, silenceMs: SILENCE_MS });
   for await (const lines of transport.linesOf(response, call.signal)) {
-    for (const line of lines.toString().split("\n").filter(Boolean)) {
+    for (const line of textOf(lines).split("\n").filter(Boolean)) {
       const event = parseJson(line);
       if (!isObject(event) || !isObject(event.object)) {
         throw new ApiError(200, { detail: "The answer is not a watch. Is the URL that of a clusterops service?" });

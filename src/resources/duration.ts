@@ -7,3 +7,20 @@ export function secondsIn(text: string): number | undefined {
   const parts = [...text.matchAll(PART)];
   return parts.reduce((total, [, amount, unit = ""]) => total + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
 }
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+] as const;
+
+/** Such as 45s, 3m20s or 12d. */
+export function lengthOf(seconds: number): string {
+  for (const [index, [unit, size]] of UNITS.entries()) {
+    if (seconds < size) continue;
+    const [smallUnit, smallSize] = UNITS[index + 1] ?? ["s", 1];
+    const [large, small] = [Math.floor(seconds / size), Math.floor((seconds % size) / smallSize)];
+    return large < 10 && small > 0 ? `${large}${unit}${small}${smallUnit}` : `${large}${unit}`;
+  }
+  return `${seconds}s`;
+}

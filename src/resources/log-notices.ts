@@ -9,8 +9,9 @@ export function omissionNotice(from: number, to: number): string {
 }
 
 /** The offset that follows a whole line which was read at `offset`. */
-export function offsetAfter(line: Buffer, offset: number): number {
+export function offsetAfter(line: Uint8Array, offset: number): number {
   const pattern = /^\[clusterops\] (\d+) bytes are not kept; the log goes on at offset (\d+)\n$/;
-  const [, dropped, to] = (line.length < 100 && pattern.exec(line.toString())) || [];
+  const mayBeNotice = line.length < 100 && line[0] === "[".charCodeAt(0);
+  const [, dropped, to] = (mayBeNotice && pattern.exec(String.fromCharCode(...line))) || [];
   return to && Number(to) === offset + Number(dropped) ? Number(to) : offset + line.length;
 }

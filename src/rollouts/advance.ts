@@ -92,7 +92,7 @@ function follow(draft: Draft, step: Exclude<Step, { action: "start" }>): number 
       draft.set({
         phase: "Halted",
         reason: TOO_MANY_FAILURES,
-        message: `${plural(step.failed)} failed, and ${step.allowed} may.`,
+        message: `${plural(step.failed)} failed, which is more than the ${step.allowed} allowed.`,
       });
       return Infinity;
     case "succeed": {

@@ -49,6 +49,7 @@ const OUTSIDE_THE_TABLE = [
   "/openapi.json",
   "/api/v1/openapi.json",
   "/metrics",
+  "/api/v1/sign-in",
   "/hooks/:namespace/:automation/:source",
 ];
 

@@ -10,3 +10,4 @@ export const hasPython = findOnPath("python3").length > 0;
 export const hasGit = ["git", "ssh", "ssh-keygen"].every((name) => findOnPath(name).length > 0);
 export const hasRegistry = findOnPath("docker-registry").length > 0;
 export const hasSshKeygen = findOnPath("ssh-keygen").length > 0;
+export const [chromiumPath] = findOnPath("chromium");

@@ -10,7 +10,8 @@ export function describePlan(plan: DryRun): string {
     `Cluster: ${plan.cluster}`,
     plan.image && `Image: ${plan.image}`,
     plan.steps.some(({ actionType }) => actionType !== "helm") && describeHosts(hosts),
-    lastSuccess && `Changed since ${lastSuccess} succeeded: ${changes.join(", ") || "nothing"}`,
+    lastSuccess &&
+      `Changed since ${lastSuccess} succeeded: ${changes.join(", ") || (plan.diff.length > 0 ? "the operation's own variables" : "nothing")}`,
     ...plan.diff.map(({ file, patch, note }) => indent(`${file}:\n${indent(note ?? patch.trimEnd())}`)),
     "Steps:",
     ...plan.steps.map(({ stage, actionType, command, hosts: reached, release }, index) => {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { startWorkers } from "../../../workers/start.ts";
 import { startApi, startMetrics } from "../../api/server.ts";
+import { SignInCode } from "../../api/sign-in.ts";
 import { quoteWord } from "../../resources/shell-words.ts";
 import { type Flags, readConfig } from "../../service/config.ts";
 import {
@@ -42,11 +43,13 @@ export async function serve(flags: Flags, parts: { api: boolean; workers: boolea
 }
 
 async function serveApi(service: Service): Promise<string> {
-  const { dataDir, adminToken, redisUrl, runner } = service.config;
+  const { dataDir, adminToken, redisUrl, runner, host } = service.config;
   // A deployed API is given all that it needs, and may have nowhere to write.
   const usesDataDir = !adminToken || !redisUrl;
   if (usesDataDir) prepareDataDir(dataDir);
-  const url = await startApi(service, adminToken ?? readOrCreateSecret(dataDir, "admin-token"));
+  // Only for a person at this machine: a deployed service's output goes to a log.
+  const code = !adminToken && /^(localhost|127\.[\d.]+|::1)$/.test(host) ? new SignInCode() : undefined;
+  const url = await startApi(service, adminToken ?? readOrCreateSecret(dataDir, "admin-token"), code);
   if (usesDataDir) {
     writeLocalUrl(dataDir, url);
     service.shutdown.add(() => {
@@ -58,7 +61,8 @@ async function serveApi(service: Service): Promise<string> {
     : `$(cat ${quoteWord(join(dataDir, "admin-token"))})`;
   process.stdout.write(
     `clusterops is serving at ${url} with the ${runner} runner.\nTo authenticate:\n\n` +
-      `  export TOKEN=${token}\n  curl -H "Authorization: Bearer $TOKEN" ${url}/api/v1/operations\n\n`,
+      `  export TOKEN=${token}\n  curl -H "Authorization: Bearer $TOKEN" ${url}/api/v1/operations\n\n` +
+      (code ? `This link signs in to the console, once:\n\n  ${url}/#code=${code.text}\n\n` : ""),
   );
   return url;
 }

@@ -1,0 +1,46 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import type { RequestHandler } from "express";
+import { audit } from "../access/audit.ts";
+import { Unauthorized } from "../access/caller.ts";
+import { ADMIN } from "../access/rights.ts";
+import { hashToken } from "../access/token-kind.ts";
+import { createToken, presentToken } from "../access/tokens.ts";
+import type { Engine } from "../operations/engine.ts";
+import { addressOf } from "./authenticate.ts";
+
+const LINK_MS = 15 * 60_000;
+const TOKEN_MS = 7 * 86_400_000;
+
+/** What a local start prints in the place of the admin token, which would stay in a terminal and a browser's history. */
+export class SignInCode {
+  readonly text = randomBytes(24).toString("base64url");
+  #expiry = Date.now() + LINK_MS;
+
+  spend(given: string): boolean {
+    const isRight = timingSafeEqual(Buffer.from(hashToken(given)), Buffer.from(hashToken(this.text)));
+    if (!isRight || Date.now() > this.#expiry) return false;
+    this.#expiry = 0;
+    return true;
+  }
+}
+
+/** Takes the code as a bearer token, once, and answers with a new admin's token. */
+export function signIn(engine: Engine, code: SignInCode | undefined): RequestHandler {
+  return async (request, response) => {
+    if (!code?.spend(request.get("authorization")?.replace(/^Bearer /, "") ?? "")) {
+      throw new Unauthorized("This link has been used, or is more than 15 minutes old. Sign in with a token.");
+    }
+    const metadata = { name: `console-${randomBytes(4).toString("hex")}` };
+    const spec = { role: "admin", expiresAt: new Date(Date.now() + TOKEN_MS).toISOString() };
+    const token = await engine.store.transact((tx) => createToken(tx, ADMIN, { metadata, spec }, {}));
+    const subject = { namespace: token.head.metadata.namespace, resource: `tokens/${metadata.name}` };
+    await audit(engine, {
+      identity: ADMIN.identity,
+      address: addressOf(request),
+      action: "signIn",
+      outcome: "done",
+      ...subject,
+    });
+    response.status(201).json(presentToken(token, token.secret));
+  };
+}

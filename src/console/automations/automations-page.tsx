@@ -1,0 +1,130 @@
+import type { ReactNode } from "react";
+import type { Automation, AutomationSpec } from "../../client/index.ts";
+import { useRoute } from "../data/route.ts";
+import { useLive } from "../data/use-live.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Link } from "../parts/link.tsx";
+import { Empty, Notice } from "../parts/notice.tsx";
+import { Loaded, PAGE_SIZE, Page, Pager, pageIn, Section } from "../parts/page.tsx";
+import { Table } from "../parts/table.tsx";
+import { Time } from "../parts/time.tsx";
+import { useSession } from "../session/session.ts";
+
+const MOST_FIRINGS = 5;
+
+function describeSource({ calendar, github, gitlab }: AutomationSpec["eventSources"][number]): string {
+  if (calendar)
+    return calendar.schedule ? `${calendar.schedule} (${calendar.timezone ?? "UTC"})` : `every ${calendar.interval}`;
+  return github ? "GitHub" : gitlab ? "GitLab" : "a webhook";
+}
+
+function stateOf({ spec, status: { conditions } }: Automation): string {
+  const holds = (type: string): boolean =>
+    conditions.some((condition) => condition.type === type && condition.status === "True");
+  if (spec.paused) return "Paused";
+  return holds("Degraded") ? "Degraded" : holds("Ready") ? "Ready" : (conditions[0]?.reason ?? "New");
+}
+
+function AutomationCard({ automation }: { automation: Automation }): ReactNode {
+  const {
+    metadata: { namespace, name },
+    spec,
+    status,
+  } = automation;
+  const sourceNamed = (source: string): Automation["status"]["eventSources"][number] | undefined =>
+    status.eventSources.find((each) => each.name === source);
+  return (
+    <Section
+      title={namespace === "default" ? name : `${namespace}/${name}`}
+      aside={<Badge word={stateOf(automation)} />}
+      actions={<span className="muted">Runs as {status.owner.user}</span>}
+    >
+      {status.illegalEventSources.map((source) => (
+        <Notice key={source.name} tone="bad">
+          <p>
+            <strong>{source.name} is stopped:</strong> {source.message}
+          </p>
+        </Notice>
+      ))}
+      <Table
+        label={`Sources of ${name}`}
+        rows={spec.eventSources}
+        columns={[
+          { title: "Source", cell: (source) => source.name },
+          {
+            title: "Fires on",
+            cell: (source) => (
+              <>
+                {describeSource(source)} {!source.calendar && <code>{sourceNamed(source.name)?.path}</code>}
+              </>
+            ),
+          },
+          {
+            title: "Starts",
+            isMinor: true,
+            cell: (source) =>
+              spec.triggers
+                .flatMap(({ eventSource, template }) => (eventSource === source.name ? template : []))
+                .join(", "),
+          },
+          { title: "Next firing", cell: (source) => <Time at={sourceNamed(source.name)?.nextFiring} /> },
+        ]}
+      />
+      {status.recentFirings.length === 0 ? (
+        <Empty>It has not fired yet.</Empty>
+      ) : (
+        <Table
+          label={`Firings of ${name}`}
+          rows={status.recentFirings.slice(0, MOST_FIRINGS)}
+          columns={[
+            { title: "Fired", cell: ({ time }) => <Time at={time} /> },
+            { title: "Template", isMinor: true, cell: ({ template }) => template },
+            { title: "Outcome", cell: ({ outcome }) => <Badge word={outcome} /> },
+            {
+              title: "Result",
+              cell: (firing) => (
+                <>
+                  <Link to="operations" namespace={namespace} name={firing.operation} />
+                  <Link to="rollouts" namespace={namespace} name={firing.rollout} />{" "}
+                  <span className="muted">{firing.message}</span>
+                </>
+              ),
+            },
+          ]}
+        />
+      )}
+    </Section>
+  );
+}
+
+export function AutomationsPage(): ReactNode {
+  const { automations } = useSession().client;
+  const page = pageIn(useRoute().query);
+  const live = useLive(`${page}`, {
+    load: (signal) => automations.list({ page, limit: PAGE_SIZE, sortBy: "metadata.name", ascending: true, signal }),
+    watch: (signal, { resourceVersion }) => automations.watch({ resourceVersion, signal }),
+    everyMs: 30_000,
+  });
+  return (
+    <Page title="Automations">
+      <Loaded live={live}>
+        {({ items, totalItems }) => (
+          <>
+            {items.length === 0 && (
+              <div className="card">
+                <Empty>
+                  An automation submits operations on a schedule or a webhook. Write one, and add it with{" "}
+                  <code>clusterops apply -f automation.yml</code>.
+                </Empty>
+              </div>
+            )}
+            {items.map((automation) => (
+              <AutomationCard key={automation.metadata.uid} automation={automation} />
+            ))}
+            <Pager page={page} total={totalItems} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,91 @@
+import type { ReactNode } from "react";
+import type { Cluster } from "../../client/index.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+import { hrefTo, useRoute } from "../data/route.ts";
+import { useOne } from "../data/use-one.ts";
+import { labelsOf } from "../fleet/cluster-table.tsx";
+import { NewOperationLink, OperationList } from "../operations/operations-page.tsx";
+import { Badge } from "../parts/badge.tsx";
+import { Link } from "../parts/link.tsx";
+import { Facts, Loaded, Page, Section } from "../parts/page.tsx";
+import { Time } from "../parts/time.tsx";
+import { useSession } from "../session/session.ts";
+import { Hosts } from "./hosts.tsx";
+import { InventoryEditor } from "./inventory-editor.tsx";
+import { Releases } from "./releases.tsx";
+
+function History({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
+  return (
+    <Section title="History">
+      <OperationList
+        fields={{ "metadata.namespace": metadata.namespace, "spec.cluster": metadata.name }}
+        empty="Nothing has run on it yet. A host check is a safe start."
+      />
+    </Section>
+  );
+}
+
+const TABS = new Map([
+  ["Hosts", Hosts],
+  ["Inventory", InventoryEditor],
+  ["Releases", Releases],
+  ["History", History],
+]);
+
+function Details({ cluster }: { cluster: Cluster }): ReactNode {
+  const { metadata, spec, status } = cluster;
+  const current =
+    useRoute().query.get("tab") ?? (spec.inventory || spec.hostsConfRef || !spec.kubeconfRef ? "Hosts" : "Releases");
+  const Tab = TABS.get(current) ?? Hosts;
+  const { latestOperation: latest } = status;
+  return (
+    <>
+      <Facts
+        facts={{
+          Namespace: metadata.namespace,
+          Kubernetes: status.version,
+          API:
+            status.reachable !== undefined &&
+            (status.reachable ? (
+              "Reachable"
+            ) : (
+              <>
+                <Badge word="Unreachable" /> {status.probe?.message}
+              </>
+            )),
+          "Certificates expire": status.certificateExpiry && <Time at={status.certificateExpiry} />,
+          Latest: latest && (
+            <>
+              <Link to="operations" namespace={metadata.namespace} name={latest.name} /> <Badge word={latest.phase} />
+            </>
+          ),
+          Queued: status.queued,
+          "Window opens": status.windowOpensAt && <Time at={status.windowOpensAt} />,
+          "Needs approval": spec.protection?.actions.join(", "),
+          Labels: labelsOf(cluster),
+        }}
+      />
+      <nav className="tabs" aria-label="Parts of the cluster">
+        {[...TABS.keys()].map((tab) => (
+          <a key={tab} href={hrefTo("clusters", metadata, { tab })} aria-current={tab === current ? "page" : undefined}>
+            {tab}
+          </a>
+        ))}
+      </nav>
+      <Tab cluster={cluster} />
+    </>
+  );
+}
+
+export function ClusterPage({ id }: { id: ResourceId }): ReactNode {
+  const live = useOne(useSession().client.inNamespace(id.namespace).clusters, id);
+  return (
+    <Page
+      title={id.name}
+      aside={live.value && <Badge word={live.value.status.phase} />}
+      actions={<NewOperationLink namespace={id.namespace} cluster={id.name} />}
+    >
+      <Loaded live={live}>{(cluster) => <Details cluster={cluster} />}</Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,128 @@
+import { type ReactNode, useState } from "react";
+import type { Cluster, Host, Operation } from "../../client/index.ts";
+import { formatBytes } from "../../resources/limits.ts";
+import { hrefTo, useRoute } from "../data/route.ts";
+import { useAction } from "../data/use-action.ts";
+import { useLive } from "../data/use-live.ts";
+import { Badge, toneOf } from "../parts/badge.tsx";
+import { Filter } from "../parts/filter.tsx";
+import { Link } from "../parts/link.tsx";
+import { Empty, Notice, Problem } from "../parts/notice.tsx";
+import { Loaded, PAGE_SIZE, Pager, pageIn, Section } from "../parts/page.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { Time } from "../parts/time.tsx";
+import { hasRole } from "../session/rights.ts";
+import { useSession } from "../session/session.ts";
+
+function sizeOf({ check }: Host): string {
+  const { cpus, memoryBytes, diskFreeBytes } = check?.facts ?? {};
+  const parts = [
+    cpus && `${cpus} CPUs`,
+    memoryBytes && formatBytes(memoryBytes),
+    diskFreeBytes && `${formatBytes(diskFreeBytes)} free`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+const COLUMNS: Column<Host>[] = [
+  { title: "Host", cell: ({ name }) => <strong>{name}</strong> },
+  {
+    title: "Status",
+    cell: ({ status, check }) => (
+      <>
+        <Badge word={status} />
+        <p className="muted message">{[check?.message ?? [], check?.warnings ?? []].flat().join(" ")}</p>
+      </>
+    ),
+  },
+  {
+    title: "Login",
+    isMinor: true,
+    cell: ({ user, address, port }) => (
+      <code>
+        {user && `${user}@`}
+        {address}
+        {port && port !== 22 && `:${port}`}
+      </code>
+    ),
+  },
+  { title: "Groups", isMinor: true, cell: ({ groups }) => groups.map(({ name }) => name).join(", ") },
+  {
+    title: "System",
+    isMinor: true,
+    cell: (host) => (
+      <>
+        {[host.os, host.arch].filter(Boolean).join(", ")}
+        <p className="muted">{sizeOf(host)}</p>
+      </>
+    ),
+  },
+  { title: "Checked", isMinor: true, cell: ({ checkTime }) => <Time at={checkTime} /> },
+];
+
+export function Hosts({ cluster: { metadata, status } }: { cluster: Cluster }): ReactNode {
+  const { client, me } = useSession();
+  const { clusters, operations } = client.inNamespace(metadata.namespace);
+  const { query } = useRoute();
+  const selection = { page: pageIn(query), limit: PAGE_SIZE, name: query.get("host") ?? undefined };
+  const live = useLive(JSON.stringify(selection), {
+    load: (signal) => clusters.hosts(metadata.name, { ...selection, signal }),
+    everyMs: status.running.length > 0 ? 2000 : 15_000,
+  });
+  const [checked, setChecked] = useState<Operation>();
+  const { run, isBusy, error } = useAction();
+  const check = async (): Promise<void> => {
+    setChecked(undefined);
+    const started = await operations.create({ spec: { cluster: metadata.name, actionType: "hostCheck" } });
+    setChecked(await operations.wait(started.metadata.name));
+    live.reload();
+  };
+  const mayCheck = hasRole(me, "operator", metadata.namespace) && (live.value?.totalItems ?? 0) > 0;
+  const none = selection.name ? (
+    "No host has that in its name."
+  ) : (
+    <>
+      It has no hosts. Add them in <a href={hrefTo("clusters", metadata, { tab: "Inventory" })}>its inventory</a>.
+    </>
+  );
+  return (
+    <Section
+      title="Hosts"
+      aside={<span className="muted">{live.value?.totalItems}</span>}
+      actions={
+        mayCheck && (
+          <button type="button" disabled={isBusy} onClick={() => void run(check)}>
+            {isBusy ? "Checking…" : "Check now"}
+          </button>
+        )
+      }
+    >
+      <Problem error={error} />
+      <output>
+        {checked && (
+          <Notice tone={toneOf(checked.status.phase)}>
+            <p>
+              {checked.status.message ?? "Every host passed."} See{" "}
+              <Link to="operations" namespace={metadata.namespace} name={checked.metadata.name} />.
+            </p>
+          </Notice>
+        )}
+      </output>
+      <search className="filters">
+        <Filter name="host" label="Find a host" />
+      </search>
+      <Loaded live={live}>
+        {({ items, totalItems }) => (
+          <>
+            {items.length > 0 ? (
+              <Table label="Hosts" rows={items} columns={COLUMNS} keyOf={({ name }) => name} />
+            ) : (
+              <Empty>{none}</Empty>
+            )}
+            <Pager page={selection.page} total={totalItems} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,79 @@
+import { useEffect, useRef, useState } from "react";
+import { ApiError } from "../../client/index.ts";
+import { pause } from "../../resources/pause.ts";
+import { useSession } from "../session/session.ts";
+import { useIsVisible } from "./visibility.ts";
+
+export interface Source<Value> {
+  load(signal: AbortSignal): Promise<Value>;
+  /** Whatever it yields is a reason to load again. */
+  watch?(signal: AbortSignal, loaded: Value): AsyncIterable<unknown>;
+  /** For what no watch tells of. */
+  everyMs?: number;
+}
+
+export interface Live<Value> {
+  /** The last that was loaded, which stays through an error. */
+  value?: Value;
+  error?: unknown;
+  reload: () => void;
+}
+
+const SHORTEST_REST_MS = 200;
+const AFTER_ERROR_MS = 3000;
+
+/** Loads, and loads again on news. The slower a load is, the longer it rests, so a busy fleet cannot swamp the service. */
+async function keepFresh<Value>(
+  source: Source<Value>,
+  signal: AbortSignal,
+  show: (result: { value: Value } | { error: unknown }) => void,
+): Promise<void> {
+  let [news, isWatching] = [new AbortController(), false];
+  const watch = async (loaded: Value): Promise<void> => {
+    isWatching = true;
+    try {
+      for await (const _ of source.watch?.(signal, loaded) ?? []) news.abort();
+    } catch {
+      await pause(AFTER_ERROR_MS, signal);
+      isWatching = false;
+      news.abort();
+    }
+  };
+  while (!signal.aborted) {
+    news = new AbortController();
+    const began = performance.now();
+    const result = await source.load(signal).then(
+      (value) => ({ value }),
+      (error: unknown) => ({ error }),
+    );
+    if (signal.aborted) return;
+    show(result);
+    if ("value" in result && !isWatching) void watch(result.value);
+    const isRefusal = "error" in result && result.error instanceof ApiError && result.error.status < 500;
+    await pause(Math.max(SHORTEST_REST_MS, 3 * (performance.now() - began)), signal);
+    const waitMs = "error" in result && !isRefusal ? AFTER_ERROR_MS : (source.everyMs ?? 2 ** 31 - 1);
+    await pause(waitMs, AbortSignal.any([signal, news.signal]));
+  }
+}
+
+/** `key` names what the source loads. With another key, it starts over. */
+export function useLive<Value>(key: string, source: Source<Value>): Live<Value> {
+  const { onError } = useSession();
+  const [state, setState] = useState<{ key: string; value?: Value; error?: unknown }>({ key });
+  const [round, setRound] = useState(0);
+  const isVisible = useIsVisible();
+  const latest = useRef(source);
+  useEffect(() => {
+    latest.current = source;
+  });
+  useEffect(() => {
+    if (!isVisible) return undefined;
+    const stop = new AbortController();
+    void keepFresh(latest.current, stop.signal, (result) => {
+      if ("error" in result) onError(result.error);
+      setState((old) => ({ key, value: old.key === key ? old.value : undefined, ...result }));
+    });
+    return () => stop.abort();
+  }, [key, round, isVisible, onError]);
+  return { ...(state.key === key && state), reload: () => setRound((count) => count + 1) };
+}

@@ -1,0 +1,94 @@
+import type { ReactNode } from "react";
+import type { Cluster } from "../../client/index.ts";
+import { useRoute } from "../data/route.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Filter } from "../parts/filter.tsx";
+import { FullLink, Link } from "../parts/link.tsx";
+import { Empty } from "../parts/notice.tsx";
+import { PAGE_SIZE, Pager, pageIn, Section } from "../parts/page.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { Time } from "../parts/time.tsx";
+
+export function NoClusters(): ReactNode {
+  return (
+    <Empty>
+      There is no cluster here yet. An admin adds one with <code>clusterops import inventory/ --name edge-1</code>, or
+      tries <code>clusterops apply -f examples/demo</code>.
+    </Empty>
+  );
+}
+
+export function labelsOf({ metadata: { labels = {} } }: Cluster): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(" ");
+}
+
+const COLUMNS: Column<Cluster>[] = [
+  {
+    title: "Cluster",
+    cell: ({ metadata }) => <FullLink to="clusters" namespace={metadata.namespace} name={metadata.name} />,
+  },
+  {
+    title: "State",
+    cell: ({ status }) => (
+      <>
+        <Badge word={status.phase} /> {status.reachable === false && <Badge word="Unreachable" />}{" "}
+        {status.queued > 0 && <Badge word={`${status.queued} queued`} />}
+      </>
+    ),
+  },
+  {
+    title: "Latest outcome",
+    cell: ({ status: { latestOperation } }) => latestOperation && <Badge word={latestOperation.phase} />,
+  },
+  {
+    title: "Latest operation",
+    isMinor: true,
+    cell: ({ metadata, status }) => (
+      <Link to="operations" namespace={metadata.namespace} name={status.latestOperation?.name} />
+    ),
+  },
+  { title: "Version", isMinor: true, cell: ({ status }) => status.version },
+  { title: "Certificates expire", isMinor: true, cell: ({ status }) => <Time at={status.certificateExpiry} /> },
+  { title: "Labels", isMinor: true, cell: (cluster) => <span className="muted">{labelsOf(cluster)}</span> },
+];
+
+const { compare } = new Intl.Collator("en", { numeric: true });
+
+export function ClusterTable({ clusters }: { clusters: Cluster[] }): ReactNode {
+  const { query } = useRoute();
+  const [page, words] = [pageIn(query), (query.get("find") ?? "").toLowerCase().split(/\s+/)];
+  const found = clusters
+    .filter((cluster) => {
+      const { metadata, status } = cluster;
+      const text = [
+        metadata.namespace,
+        metadata.name,
+        labelsOf(cluster),
+        status.phase,
+        status.version,
+        status.latestOperation?.phase,
+      ].join(" ");
+      return words.every((word) => text.toLowerCase().includes(word));
+    })
+    .sort((a, b) => compare(a.metadata.name, b.metadata.name));
+  return (
+    <Section title="Clusters" aside={<span className="muted">{found.length}</span>}>
+      <search className="filters">
+        <Filter name="find" label="Find a cluster" placeholder="Name or label" />
+      </search>
+      {found.length === 0 ? (
+        <Empty>No cluster matches. Try fewer words.</Empty>
+      ) : (
+        <Table
+          label="Clusters"
+          rows={found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)}
+          columns={COLUMNS}
+          keyOf={({ metadata }) => metadata.uid}
+        />
+      )}
+      <Pager page={page} total={found.length} />
+    </Section>
+  );
+}

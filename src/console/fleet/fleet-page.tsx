@@ -1,0 +1,96 @@
+import { type ReactNode, useState } from "react";
+import { useLive } from "../data/use-live.ts";
+import { OperationTable } from "../operations/operation-table.tsx";
+import { NewOperationLink } from "../operations/operations-page.tsx";
+import { Badge } from "../parts/badge.tsx";
+import { FullLink, Link } from "../parts/link.tsx";
+import { Empty } from "../parts/notice.tsx";
+import { Loaded, Page, Section } from "../parts/page.tsx";
+import { Time } from "../parts/time.tsx";
+import { RolloutTable } from "../rollouts/rollouts-page.tsx";
+import { useSession } from "../session/session.ts";
+import { ClusterTable, NoClusters } from "./cluster-table.tsx";
+import { OutcomeChart } from "./outcome-chart.tsx";
+import { type Fleet, loadFleet, type Need, whatNeedsAPerson } from "./survey.ts";
+
+const FIRST_NEEDS = 8;
+
+function Needs({ needs }: { needs: Need[] }): ReactNode {
+  const [showsAll, setShowsAll] = useState(false);
+  return (
+    <Section title="Needs a person" aside={<span className="muted">{needs.length}</span>}>
+      {needs.length === 0 && <Empty>Nothing has failed, and nothing waits for anyone.</Empty>}
+      <ul className="needs">
+        {needs
+          .slice(0, showsAll ? undefined : FIRST_NEEDS)
+          .map(({ word, tone, plural, id, cluster, message, time }) => (
+            <li key={`${word} ${id.namespace}/${id.name}`}>
+              <div>
+                <Badge word={word} tone={tone} />
+              </div>
+              <div>
+                <FullLink to={plural} namespace={id.namespace} name={id.name} />
+                {cluster && (
+                  <>
+                    {" "}
+                    on <Link to="clusters" namespace={id.namespace} name={cluster} />
+                  </>
+                )}
+                <p className="muted message">{message}</p>
+              </div>
+              <span className="muted">
+                <Time at={time} />
+              </span>
+            </li>
+          ))}
+      </ul>
+      {!showsAll && needs.length > FIRST_NEEDS && (
+        <div>
+          <button type="button" onClick={() => setShowsAll(true)}>
+            Show all {needs.length}
+          </button>
+        </div>
+      )}
+    </Section>
+  );
+}
+
+function Overview({ fleet }: { fleet: Fleet }): ReactNode {
+  const { clusters, running, recent } = fleet;
+  const rollouts = fleet.rollouts.filter(({ status }) => status.phase !== "Halted");
+  if (clusters.length === 0)
+    return (
+      <div className="card">
+        <NoClusters />
+      </div>
+    );
+  return (
+    <>
+      <Needs needs={whatNeedsAPerson(fleet)} />
+      <Section title="Running" aside={<span className="muted">{running.length}</span>}>
+        {rollouts.length > 0 && <RolloutTable rows={rollouts} />}
+        {running.length > 0 ? (
+          <OperationTable label="Running operations" rows={running} />
+        ) : (
+          <Empty>No operation runs right now.</Empty>
+        )}
+      </Section>
+      <OutcomeChart operations={recent} />
+      <ClusterTable clusters={clusters} />
+    </>
+  );
+}
+
+export function FleetPage(): ReactNode {
+  const { client } = useSession();
+  const live = useLive("fleet", {
+    load: (signal) => loadFleet(client, signal),
+    watch: (signal, { resourceVersion }) => client.operations.watch({ resourceVersion, signal }),
+    everyMs: 10_000,
+  });
+  return (
+    <Page title="Fleet" actions={<NewOperationLink />}>
+      <Loaded live={live}>{(fleet) => <Overview fleet={fleet} />}</Loaded>
+    </Page>
+  );
+}

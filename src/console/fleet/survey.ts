@@ -1,0 +1,100 @@
+import type { Client, Cluster, Operation, Rollout } from "../../client/index.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+
+export interface Fleet {
+  clusters: Cluster[];
+  running: Operation[];
+  /** Lost, or waiting for someone's word. */
+  stalled: Operation[];
+  recent: Operation[];
+  rollouts: Rollout[];
+  resourceVersion: string;
+  time: number;
+}
+
+export async function loadFleet({ clusters, operations, rollouts }: Client, signal: AbortSignal): Promise<Fleet> {
+  const each = async <Item>(
+    collection: { list: (options: object) => Promise<{ items: Item[] }> },
+    ...selectors: string[]
+  ): Promise<Item[]> =>
+    (await Promise.all(selectors.map((fieldSelector) => collection.list({ fieldSelector, signal })))).flatMap(
+      ({ items }) => items,
+    );
+  const { items: recent, resourceVersion } = await operations.list({ signal });
+  const [all, running, stalled, waves] = await Promise.all([
+    clusters.listAll({ signal }),
+    each(operations, "phase=Running", "phase=Starting", "phase=Stopping"),
+    each(operations, "phase=Lost", "phase=Queued,reason in (AwaitingApproval,Restored)"),
+    each(rollouts, "phase=Halted", "phase=Running", "phase=Paused"),
+  ]);
+  // One that moves on between two of the lists is in both.
+  const distinct = [...new Map(running.map((operation) => [operation.metadata.uid, operation])).values()];
+  return { clusters: all, running: distinct, stalled, recent, rollouts: waves, resourceVersion, time: Date.now() };
+}
+
+export interface Need {
+  word: string;
+  tone: "bad" | "warn";
+  plural: "operations" | "clusters" | "rollouts";
+  id: ResourceId;
+  cluster?: string;
+  message: string;
+  time?: string;
+}
+
+const EXPIRY_NOTICE_MS = 30 * 86_400_000;
+
+function expiresSoon({ status: { certificateExpiry } }: Cluster, now: number): boolean {
+  return certificateExpiry !== undefined && Date.parse(certificateExpiry) - now < EXPIRY_NOTICE_MS;
+}
+
+function needsOf(cluster: Cluster, recent: Operation[], now: number): Need[] {
+  const { metadata, status } = cluster;
+  const { latestOperation: latest, certificateExpiry = "" } = status;
+  const own = { plural: "clusters", id: metadata } as const;
+  const needs: Need[] = [];
+  if (latest?.phase === "Failed") {
+    const id = { namespace: metadata.namespace, name: latest.name };
+    const known = recent.find(({ metadata: { namespace, name } }) => namespace === id.namespace && name === id.name);
+    needs.push({
+      word: "Failed",
+      tone: "bad",
+      plural: "operations",
+      id,
+      cluster: metadata.name,
+      message: known?.status.message ?? latest.reason ?? "",
+      time: latest.endTime,
+    });
+  }
+  if (status.reachable === false)
+    needs.push({ ...own, word: "Unreachable", tone: "bad", message: status.probe?.message ?? "" });
+  if (expiresSoon(cluster, now)) {
+    const hasExpired = Date.parse(certificateExpiry) < now;
+    const message = `A certificate ${hasExpired ? "expired" : "expires"} on ${certificateExpiry.slice(0, 10)}. Run renew-certs.yml.`;
+    needs.push({ ...own, word: "Certificate", tone: hasExpired ? "bad" : "warn", message, time: certificateExpiry });
+  }
+  return needs;
+}
+
+/** The worst first. A failure counts until something later has been submitted to its cluster. */
+export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, time: now }: Fleet): Need[] {
+  const needs: Need[] = [
+    ...stalled.map(({ metadata: id, spec, status: { phase, reason, message = "", queueTime } }): Need => {
+      const word = phase === "Lost" ? phase : reason === "Restored" ? reason : "Awaits approval";
+      return {
+        word,
+        tone: phase === "Lost" ? "bad" : "warn",
+        plural: "operations",
+        id,
+        cluster: spec.cluster,
+        message,
+        time: queueTime,
+      };
+    }),
+    ...rollouts.flatMap(({ metadata: id, status: { phase, message = "" } }): Need[] =>
+      phase === "Halted" ? [{ word: phase, tone: "bad", plural: "rollouts", id, message }] : [],
+    ),
+    ...clusters.flatMap((cluster) => needsOf(cluster, recent, now)),
+  ];
+  return needs.sort((a, b) => a.tone.localeCompare(b.tone));
+}

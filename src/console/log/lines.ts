@@ -1,0 +1,98 @@
+// A log as the viewer needs it: its lines, where each step begins, and the first sign of failure.
+
+export interface StepSpan {
+  /** The line that announces it. */
+  first: number;
+  /** Its last line, once it has ended. */
+  last?: number;
+  exitCode?: number;
+}
+
+// oxlint-disable-next-line no-control-regex -- a terminal's codes start with ESC
+const TERMINAL_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g;
+const STEP = /^\[clusterops\] (?:main step|preHook|postHook|failureHook) .* (?:started|exited with code (\d+))$/;
+const FAILURE = /^(?:fatal:|failed:|ERROR!|\[ERROR\]|[Ee]rror:)/;
+const LONGEST_COUNTED = 2000;
+
+export function plainText(line: string): string {
+  return line.includes("\x1b") ? line.replace(TERMINAL_CODES, "") : line;
+}
+
+export function isFailure(plain: string): boolean {
+  return FAILURE.test(plain);
+}
+
+export class LogLines {
+  readonly lines: string[] = [];
+  readonly steps: StepSpan[] = [];
+  /** In characters, to keep the sideways scroll bar still. */
+  width = 0;
+  #failures: number[] = [];
+  #firstFailure: number | undefined;
+
+  /** Takes whole lines. */
+  append(text: string): void {
+    for (const raw of text.replace(/\n$/, "").split("\n")) {
+      // A progress bar redraws its line, and only its last state is worth a row.
+      const line = raw.includes("\r") ? (raw.replace(/\r+$/, "").split("\r").at(-1) ?? "") : raw;
+      const index = this.lines.push(line) - 1;
+      const plain = plainText(line);
+      this.width = Math.max(this.width, Math.min(plain.length, LONGEST_COUNTED));
+      if (isFailure(plain)) this.#failures.push(index);
+      else if (plain === "...ignoring") this.#failures.pop();
+      else if (line.startsWith("[clusterops] ")) this.#readNotice(line, index);
+    }
+  }
+
+  /** An error in a step that went on to pass is none. A step that failed without a word has its last line. */
+  get firstFailure(): number | undefined {
+    return this.#firstFailure ?? this.#failures[0];
+  }
+
+  #readNotice(line: string, index: number): void {
+    const [isStep, code] = STEP.exec(line) ?? [];
+    if (!isStep) return;
+    if (code === undefined) return void this.steps.push({ first: index });
+    const step = this.steps.at(-1);
+    if (step) Object.assign(step, { last: index, exitCode: Number(code) });
+    if (code !== "0") this.#firstFailure ??= this.#failures[0] ?? index;
+    this.#failures = [];
+  }
+
+  /** The lines from `from` on that hold the text, whatever its case. */
+  find(text: string, from = 0): number[] {
+    const wanted = text.toLowerCase();
+    const found: number[] = [];
+    for (let index = from; index < this.lines.length; index++) {
+      if (
+        plainText(this.lines[index] ?? "")
+          .toLowerCase()
+          .includes(wanted)
+      )
+        found.push(index);
+    }
+    return found;
+  }
+}
+
+/** Maps between the rows on screen and the lines, when some steps are folded to their first line. */
+export class Folding {
+  readonly #hidden: [from: number, count: number][];
+  readonly rowCount: number;
+
+  constructor({ lines, steps }: LogLines, folded: ReadonlySet<number>) {
+    this.#hidden = steps.flatMap(({ first, last }, index): [number, number][] => {
+      const end = last ?? (steps[index + 1]?.first ?? lines.length) - 1;
+      return folded.has(first) ? [[first + 1, end - first]] : [];
+    });
+    this.rowCount = this.#hidden.reduce((rows, [, count]) => rows - count, lines.length);
+  }
+
+  lineAt(row: number): number {
+    return this.#hidden.reduce((line, [from, count]) => (line >= from ? line + count : line), row);
+  }
+
+  rowOf(line: number): number {
+    return this.#hidden.reduce((row, [from, count]) => row - Math.max(0, Math.min(count, line - from + 1)), line);
+  }
+}

@@ -1,0 +1,138 @@
+import { type ReactNode, useState } from "react";
+import { type Client, isFinal, type Operation, type RetryRequest } from "../../client/index.ts";
+import { changeQuery } from "../data/route.ts";
+import { Ask } from "../parts/ask.tsx";
+import { Check, Field } from "../parts/field.tsx";
+import { faultsIn } from "../parts/notice.tsx";
+import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
+import { useSession } from "../session/session.ts";
+import { isDestructive } from "./destructive.ts";
+import { OverrideButton, VerdictButtons } from "./verdicts.tsx";
+
+interface ControlProps {
+  operation: Operation;
+  operations: Client["operations"];
+  nameToType?: string;
+}
+
+const INPUTS = { "As they are now": "current", "As they were": "frozen" } as const;
+
+function Retry({ operation: { metadata, status }, operations, nameToType }: ControlProps): ReactNode {
+  const [request, setRequest] = useState<RetryRequest>({});
+  const [inputs, setInputs] = useState<keyof typeof INPUTS>("As they are now");
+  const [isSuperseded, setIsSuperseded] = useState(false);
+  const set = (change: RetryRequest): void => setRequest({ ...request, ...change });
+  const hasPassedSteps = status.steps.some(({ phase, stage }) => phase === "Succeeded" && stage !== "failureHook");
+  const hasDoneHosts = (status.hostCounts?.Succeeded ?? 0) > 0;
+  const retry = async (): Promise<void> => {
+    await operations
+      .retry(metadata.name, { ...request, inputs: status.hasModified ? INPUTS[inputs] : undefined })
+      .catch((error: unknown) => {
+        if (faultsIn(error).some(({ path }) => path === "allowSuperseded")) setIsSuperseded(true);
+        throw error;
+      });
+    changeQuery({ attempt: undefined });
+  };
+  return (
+    <Ask verb="Retry" look="primary" question={`Retry ${metadata.name}?`} nameToType={nameToType} onConfirm={retry}>
+      <p>It runs again as attempt {status.attempt + 1}.</p>
+      {status.hasModified && (
+        <Field
+          label={`Its ${status.changes.join(" and ")} changed. Take them`}
+          choices={Object.keys(INPUTS)}
+          value={inputs}
+          onChange={(value) => setInputs(value as typeof inputs)}
+        />
+      )}
+      {hasPassedSteps && (
+        <Check
+          label="Skip the steps that passed"
+          checked={request.from === "failedStep"}
+          onChange={(isOn) => set({ from: isOn ? "failedStep" : undefined })}
+        />
+      )}
+      {hasDoneHosts && (
+        <Check
+          label="Only on the hosts that did not finish"
+          checked={request.hosts === "unfinished"}
+          onChange={(isOn) => set({ hosts: isOn ? "unfinished" : undefined })}
+        />
+      )}
+      {isSuperseded && (
+        <Check
+          label="Even though a later operation has changed the cluster"
+          checked={request.allowSuperseded === true}
+          onChange={(allowSuperseded) => set({ allowSuperseded })}
+        />
+      )}
+    </Ask>
+  );
+}
+
+function Resolve({ operation: { metadata, spec }, operations }: ControlProps): ReactNode {
+  const [outcome, setOutcome] = useState<"Failed" | "Succeeded">("Failed");
+  const [comment, setComment] = useState("");
+  return (
+    <Ask
+      verb="Resolve"
+      look="primary"
+      question={`Has ${metadata.name} really stopped?`}
+      nameToType={spec.cluster}
+      onConfirm={() => operations.resolve(metadata.name, { outcome, comment: comment || undefined })}
+    >
+      <p>This frees the cluster. If the attempt still runs, the next operation overlaps it.</p>
+      <Field
+        label="How it ended"
+        choices={["Failed", "Succeeded"]}
+        value={outcome}
+        onChange={(value) => setOutcome(value as typeof outcome)}
+      />
+      <Field label="Comment" value={comment} onChange={setComment} />
+    </Ask>
+  );
+}
+
+export function Controls({ operation }: { operation: Operation }): ReactNode {
+  const { client, me } = useSession();
+  const {
+    metadata: { namespace, name },
+    spec,
+    status,
+  } = operation;
+  const { phase, reason } = status;
+  const { operations } = client.inNamespace(namespace);
+  if (!mayRun(me, spec, namespace)) return null;
+  const isAdmin = hasRole(me, "admin", namespace);
+  const props = { operation, operations, nameToType: isDestructive(spec) ? spec.cluster : undefined };
+  if (isFinal(phase)) return phase !== "Succeeded" && <Retry {...props} />;
+  return (
+    <>
+      {reason === "AwaitingApproval" && (
+        <VerdictButtons
+          collection={operations}
+          name={name}
+          digest={status.digest}
+          mayApprove={isSomeoneElse(me, status.submittedBy)}
+          nameToType={props.nameToType}
+        />
+      )}
+      {isAdmin && reason === "OutsideMaintenanceWindow" && <OverrideButton collection={operations} name={name} />}
+      {isAdmin && reason === "Restored" && (
+        <Ask
+          verb="Resume"
+          question={`Let ${name} run?`}
+          nameToType={props.nameToType}
+          onConfirm={() => operations.resume(name)}
+        >
+          <p>It may have run since the backup was made.</p>
+        </Ask>
+      )}
+      {isAdmin && phase === "Lost" && <Resolve {...props} />}
+      {phase !== "Stopping" && (
+        <Ask verb="Cancel" look="danger" question={`Cancel ${name}?`} onConfirm={() => operations.cancel(name)}>
+          <p>{phase === "Queued" ? "It has not started." : "It stops where it is, and nothing is undone."}</p>
+        </Ask>
+      )}
+    </>
+  );
+}

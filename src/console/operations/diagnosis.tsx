@@ -1,0 +1,100 @@
+import type { ReactNode } from "react";
+import type { AttemptStatus, Operation } from "../../client/index.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+import { useLive } from "../data/use-live.ts";
+import { plainText } from "../log/lines.ts";
+import { toneOf } from "../parts/badge.tsx";
+import { Notice } from "../parts/notice.tsx";
+import { Time } from "../parts/time.tsx";
+import { useSession } from "../session/session.ts";
+
+const LAST_WORDS = 6;
+
+const ADVICE: Record<string, string> = {
+  AwaitingApproval: "Review its spec below. Other operations may pass it meanwhile.",
+  PostHookFailed: "The main action succeeded. A retry from the failed step runs only the hook.",
+  OutOfMemory: "Submit it again with more memory in spec.resources.",
+  HostUnreachable: "Check the cluster's hosts, then retry on those that did not finish.",
+  ImagePullFailed: "Check the image's name, and that the nodes may pull it.",
+};
+
+/** What the failed step said last, for a step that reports no cause of its own. */
+function LastWords({ id, attempt }: { id: ResourceId; attempt: number }): ReactNode {
+  const { operations } = useSession().client.inNamespace(id.namespace);
+  const { value = "" } = useLive(`${attempt}`, {
+    load: (signal) => operations.log(id.name, { attempt, tail: 200, follow: true, signal }),
+  });
+  const lines = value.split("\n").map(plainText);
+  const end = lines.findIndex((line) => /^\[clusterops\] .* exited with code [1-9]/.test(line));
+  const start = lines.findLastIndex((line, index) => index < end && line.startsWith("[clusterops] "));
+  const words = lines
+    .slice(start + 1, Math.max(0, end))
+    .filter((line) => line.trim())
+    .slice(-LAST_WORDS);
+  return words.length > 0 && <pre className="wrapped">{words.join("\n")}</pre>;
+}
+
+function Progress({ progress }: AttemptStatus): ReactNode {
+  if (!progress) return null;
+  const counts = Object.entries(progress.counts ?? {}).flatMap(([name, count]) =>
+    count > 0 ? `${count} ${name}` : [],
+  );
+  return (
+    <>
+      {progress.task && (
+        <p>
+          {progress.play && `${progress.play}: `}
+          <strong>{progress.task}</strong>
+        </p>
+      )}
+      <p>
+        {[progress.tasks && `Task ${progress.tasks}`, ...counts].filter(Boolean).map((part) => `${part} · `)}Last output{" "}
+        <Time at={progress.lastOutputTime} />
+      </p>
+    </>
+  );
+}
+
+/** What only the latest attempt can say. */
+function Outlook({ status: { phase, reason = "", queuePosition, changes } }: Operation): ReactNode {
+  const advice =
+    phase === "Lost" ? "It holds its cluster. Make sure that its work has stopped, then resolve it." : ADVICE[reason];
+  return (
+    <>
+      {reason === "WaitingForLane" && queuePosition && <p>It is number {queuePosition} in its cluster's lane.</p>}
+      {advice && <p>{advice}</p>}
+      {changes.length > 0 && (
+        <p>
+          Changed since it was submitted: <strong>{changes.join(", ")}</strong>.
+        </p>
+      )}
+    </>
+  );
+}
+
+export function Diagnosis({ operation, shown }: { operation: Operation; shown: AttemptStatus }): ReactNode {
+  const { phase, reason, message, attempt, steps } = shown;
+  const failed = steps.find((step) => step.phase === "Failed");
+  const isLatest = attempt === operation.status.attempt;
+  return (
+    <section aria-label="Diagnosis" aria-live="polite">
+      <Notice tone={reason === "AwaitingApproval" ? "warn" : toneOf(phase)}>
+        <h2>
+          {phase}
+          {reason && reason !== phase && `: ${reason}`}
+          {!isLatest && ` (attempt ${attempt} of ${operation.status.attempt})`}
+        </h2>
+        <p className="message">{message ?? (phase === "Succeeded" && "Every step passed.")}</p>
+        {phase === "Running" && (
+          <div aria-live="off">
+            <Progress {...shown} />
+          </div>
+        )}
+        {phase === "Failed" && failed?.actionType === "shell" && (
+          <LastWords id={operation.metadata} attempt={attempt} />
+        )}
+        {isLatest && <Outlook {...operation} />}
+      </Notice>
+    </section>
+  );
+}

@@ -1,0 +1,92 @@
+import type { ReactNode } from "react";
+import { PHASES } from "../../resources/phases.ts";
+import { hrefOf, useRoute } from "../data/route.ts";
+import { useLive } from "../data/use-live.ts";
+import { Filter } from "../parts/filter.tsx";
+import { Empty } from "../parts/notice.tsx";
+import { Loaded, PAGE_SIZE, Page, Pager, pageIn } from "../parts/page.tsx";
+import { hasRole } from "../session/rights.ts";
+import { useSession } from "../session/session.ts";
+import { OperationTable } from "./operation-table.tsx";
+
+const PHASE_CHOICES = ["", ...PHASES];
+
+export function NewOperationLink({ namespace, cluster }: { namespace?: string; cluster?: string }): ReactNode {
+  const { me } = useSession();
+  return (
+    hasRole(me, "operator", namespace) && (
+      <a className="button primary" href={hrefOf("new", { cluster: cluster && `${namespace}/${cluster}` })}>
+        New operation
+      </a>
+    )
+  );
+}
+
+interface ListProps {
+  /** Values by field. An empty one is no condition. */
+  fields: Record<string, string | null>;
+  name?: string;
+  labelSelector?: string;
+  empty: ReactNode;
+}
+
+export function OperationList({ fields, empty, ...rest }: ListProps): ReactNode {
+  const { operations } = useSession().client;
+  const page = pageIn(useRoute().query);
+  const fieldSelector = Object.entries(fields)
+    .flatMap(([field, value]) => (value ? `${field}=${value.trim()}` : []))
+    .join(",");
+  const selection = { ...rest, fieldSelector };
+  const live = useLive(JSON.stringify([selection, page]), {
+    load: (signal) => operations.list({ ...selection, page, limit: PAGE_SIZE, signal }),
+    watch: (signal, { resourceVersion }) => operations.watch({ ...selection, resourceVersion, signal }),
+  });
+  return (
+    <Loaded live={live}>
+      {({ items, totalItems }) => (
+        <>
+          {items.length > 0 ? <OperationTable label="Operations" rows={items} /> : <Empty>{empty}</Empty>}
+          <Pager page={page} total={totalItems} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function OperationsPage(): ReactNode {
+  const { query } = useRoute();
+  const fields = {
+    "status.phase": query.get("phase"),
+    "spec.cluster": query.get("cluster"),
+    "metadata.namespace": query.get("namespace"),
+  };
+  const empty =
+    query.size > 0 ? (
+      <>
+        No operation matches. <a href={hrefOf("operations")}>Clear the filters</a>.
+      </>
+    ) : (
+      <>
+        Nothing has run yet. Start with New operation, or with <code>clusterops apply -f examples/demo</code>.
+      </>
+    );
+  return (
+    <Page title="Operations" actions={<NewOperationLink />}>
+      <div className="card stack">
+        <search className="filters">
+          <Filter name="name" label="Name" />
+          <Filter name="phase" label="Phase" choices={PHASE_CHOICES} placeholder="Any" />
+          <Filter name="cluster" label="Cluster" />
+          <Filter name="namespace" label="Namespace" />
+          <Filter name="labels" label="Labels" placeholder="team=edge" />
+        </search>
+        <OperationList
+          fields={fields}
+          name={query.get("name") ?? undefined}
+          labelSelector={query.get("labels") ?? undefined}
+          empty={empty}
+        />
+      </div>
+    </Page>
+  );
+}

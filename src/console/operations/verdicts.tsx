@@ -1,0 +1,74 @@
+// The controls that an operation and a roll-out share.
+import { type ReactNode, useState } from "react";
+import type { Client, Word } from "../../client/index.ts";
+import { Ask } from "../parts/ask.tsx";
+import { Field } from "../parts/field.tsx";
+import { Time } from "../parts/time.tsx";
+
+interface Subject {
+  collection: Client["operations"] | Client["rollouts"];
+  name: string;
+}
+
+interface VerdictProps extends Subject {
+  digest: string;
+  mayApprove: boolean;
+  nameToType?: string;
+}
+
+/** A new digest closes the question, so an approval never holds for more than was shown. */
+export function VerdictButtons({ collection, name, digest, mayApprove, nameToType }: VerdictProps): ReactNode {
+  const [comment, setComment] = useState("");
+  const field = <Field label="Comment" value={comment} onChange={setComment} />;
+  const request = { digest, comment: comment || undefined };
+  return (
+    <>
+      {mayApprove && (
+        <Ask
+          key={digest}
+          verb="Approve"
+          look="primary"
+          question={`Approve ${name}?`}
+          nameToType={nameToType}
+          onConfirm={() => collection.approve(name, request)}
+        >
+          <p>
+            It holds for the digest <code>{digest.slice(0, 12)}</code> alone.
+          </p>
+          {field}
+        </Ask>
+      )}
+      <Ask verb="Reject" question={`Reject ${name}?`} onConfirm={() => collection.reject(name, request)}>
+        {field}
+      </Ask>
+    </>
+  );
+}
+
+export function OverrideButton({ collection, name }: Subject): ReactNode {
+  const [comment, setComment] = useState("");
+  return (
+    <Ask
+      verb="Start now"
+      question="Override the maintenance window?"
+      onConfirm={() => collection.overrideWindow(name, { comment })}
+    >
+      <Field
+        label="Why it cannot wait"
+        hint="This goes on the record."
+        required
+        value={comment}
+        onChange={setComment}
+      />
+    </Ask>
+  );
+}
+
+export function Said({ by, time, comment }: Word): ReactNode {
+  return (
+    <>
+      by {by.user}, <Time at={time} />
+      {comment && `: ${comment}`}
+    </>
+  );
+}

@@ -1,0 +1,77 @@
+import { type ReactNode, useId } from "react";
+
+interface FieldProps {
+  label: string;
+  value: string;
+  onChange: (value: string) => void;
+  hint?: string;
+  errors?: string[];
+  placeholder?: string;
+  required?: boolean;
+  type?: "password" | "search";
+  /** Makes it a box for code. */
+  rows?: number;
+  readOnly?: boolean;
+  /** Makes it a choice. "" is shown as the placeholder. */
+  choices?: readonly string[];
+  suggestions?: readonly string[];
+}
+
+export function Field({
+  label,
+  onChange,
+  hint,
+  errors = [],
+  rows,
+  choices,
+  suggestions,
+  ...given
+}: FieldProps): ReactNode {
+  const id = useId();
+  const common = {
+    ...given,
+    id,
+    "aria-invalid": errors.length > 0,
+    "aria-describedby": `${id}-notes`,
+    onChange: ({ target }: { target: { value: string } }) => onChange(target.value),
+  };
+  const exact = { spellCheck: false, autoCapitalize: "none", autoComplete: "off" };
+  const options = (choices ?? suggestions)?.map((choice) => (
+    <option key={choice} value={choice}>
+      {choice || given.placeholder}
+    </option>
+  ));
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {choices && <select {...common}>{options}</select>}
+      {rows && <textarea {...common} {...exact} rows={rows} wrap="off" />}
+      {!choices && !rows && <input {...common} {...exact} list={suggestions && `${id}-list`} />}
+      {suggestions && <datalist id={`${id}-list`}>{options}</datalist>}
+      <div id={`${id}-notes`}>
+        {hint && <p className="muted">{hint}</p>}
+        {errors.map((error) => (
+          <p key={error} className="fault">
+            {error}
+          </p>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+export function Check({
+  label,
+  checked,
+  onChange,
+}: {
+  label: string;
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+}): ReactNode {
+  return (
+    <label className="check">
+      <input type="checkbox" checked={checked} onChange={({ target }) => onChange(target.checked)} /> {label}
+    </label>
+  );
+}

@@ -1,0 +1,100 @@
+import { type ReactNode, useState } from "react";
+import type { Rollout } from "../../client/index.ts";
+import { isDestructive } from "../operations/destructive.ts";
+import { OverrideButton, VerdictButtons } from "../operations/verdicts.tsx";
+import { Ask } from "../parts/ask.tsx";
+import { Check } from "../parts/field.tsx";
+import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
+import { useSession } from "../session/session.ts";
+
+function Retry({ rollout: { metadata, status }, nameToType }: { rollout: Rollout; nameToType?: string }): ReactNode {
+  const { rollouts } = useSession().client.inNamespace(metadata.namespace);
+  const [skipsPassed, setSkipsPassed] = useState(false);
+  const [allowSuperseded, setAllowSuperseded] = useState(false);
+  const request = { from: skipsPassed ? ("failedStep" as const) : undefined, allowSuperseded };
+  const canRetry = status.phase === "Halted" || (status.counts.failed > 0 && status.phase !== "Cancelled");
+  return (
+    canRetry && (
+      <Ask
+        verb="Retry"
+        look="primary"
+        question={`Retry ${metadata.name}?`}
+        nameToType={nameToType}
+        onConfirm={() => rollouts.retry(metadata.name, request)}
+      >
+        <p>The clusters that failed run again, with today's inputs. Then it goes on.</p>
+        <Check label="Skip the steps that passed" checked={skipsPassed} onChange={setSkipsPassed} />
+        <Check
+          label="Even where a later operation has changed a cluster"
+          checked={allowSuperseded}
+          onChange={setAllowSuperseded}
+        />
+      </Ask>
+    )
+  );
+}
+
+function Cancel({ rollout: { metadata } }: { rollout: Rollout }): ReactNode {
+  const { rollouts } = useSession().client.inNamespace(metadata.namespace);
+  const [stopRunning, setStopRunning] = useState(false);
+  return (
+    <Ask
+      verb="Cancel"
+      look="danger"
+      question={`Cancel ${metadata.name}?`}
+      onConfirm={() => rollouts.cancel(metadata.name, { stopRunning })}
+    >
+      <p>It starts nothing more, and cannot be resumed.</p>
+      <Check label="Also stop the operations that have begun" checked={stopRunning} onChange={setStopRunning} />
+    </Ask>
+  );
+}
+
+export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
+  const { client, me } = useSession();
+  const {
+    metadata: { namespace, name },
+    spec,
+    status,
+  } = rollout;
+  const { phase, reason } = status;
+  const { rollouts } = client.inNamespace(namespace);
+  if (!mayRun(me, spec.operation, namespace)) return null;
+  const nameToType = isDestructive(spec.operation) ? name : undefined;
+  const retry = <Retry rollout={rollout} nameToType={nameToType} />;
+  if (phase === "Succeeded" || phase === "Cancelled") return retry;
+  const acceptFailures = reason === "TooManyFailures";
+  return (
+    <>
+      {reason === "AwaitingApproval" && status.approval?.digest !== status.digest && (
+        <VerdictButtons
+          collection={rollouts}
+          name={name}
+          digest={status.digest}
+          mayApprove={isSomeoneElse(me, status.submittedBy)}
+          nameToType={nameToType}
+        />
+      )}
+      {reason === "OutsideMaintenanceWindow" && hasRole(me, "admin", namespace) && (
+        <OverrideButton collection={rollouts} name={name} />
+      )}
+      {retry}
+      {phase === "Running" ? (
+        <Ask key="pause" verb="Pause" question={`Pause ${name}?`} onConfirm={() => rollouts.pause(name)}>
+          <p>Operations that have begun go on. No other starts.</p>
+        </Ask>
+      ) : (
+        <Ask
+          key="resume"
+          verb="Resume"
+          question={`Resume ${name}?`}
+          nameToType={nameToType}
+          onConfirm={() => rollouts.resume(name, { acceptFailures })}
+        >
+          {acceptFailures && <p>It goes on past its maxFailures, and leaves the failed clusters as they are.</p>}
+        </Ask>
+      )}
+      <Cancel rollout={rollout} />
+    </>
+  );
+}

@@ -1,0 +1,43 @@
+// Decides only which controls to offer. The service decides what is allowed.
+import type { Grant, Hook, OperationSpec, Role, WhoAmI } from "../../client/index.ts";
+
+const RANKS: Role[] = ["viewer", "operator", "admin"];
+
+export type Work = Pick<OperationSpec, keyof Omit<Hook, "rerunOnRetry"> | "preHook" | "postHook" | "failureHook">;
+
+function rightsIn({ rights }: WhoAmI, namespace: string | undefined): WhoAmI["rights"] {
+  return rights.filter(({ namespaces }) => !namespace || namespaces.includes("*") || namespaces.includes(namespace));
+}
+
+/** Without a namespace: in any. */
+export function hasRole(me: WhoAmI, role: Role, namespace?: string): boolean {
+  return rightsIn(me, namespace).some((right) => RANKS.indexOf(right.role) >= RANKS.indexOf(role));
+}
+
+export function hasGrant(me: WhoAmI, grant: Grant, namespace?: string): boolean {
+  return rightsIn(me, namespace).some(({ role, grants }) => role === "admin" || grants?.includes(grant));
+}
+
+export function actionsOf(work: Work): Hook[] {
+  return [...(work.preHook ?? []), work, ...(work.postHook ?? []), ...(work.failureHook ?? [])];
+}
+
+function grantFor({ actionType, actionSource = "builtin" }: Hook): Grant | undefined {
+  if (actionType === "helm") return "helm";
+  return actionType === "shell" || actionType === "ssh" || actionSource !== "builtin" ? "script" : undefined;
+}
+
+export function mayRun(me: WhoAmI, work: Work, namespace?: string): boolean {
+  const allowed = rightsIn(me, namespace).flatMap(({ allow }) => allow?.actions ?? []);
+  const isOpen = (action: Hook): boolean => {
+    const grant = grantFor(action);
+    return (
+      !grant || hasGrant(me, grant, namespace) || allowed.some(({ actionType }) => actionType === action.actionType)
+    );
+  };
+  return hasRole(me, "operator", namespace) && actionsOf(work).every(isOpen);
+}
+
+export function isSomeoneElse(me: WhoAmI, { user }: { user: string }): boolean {
+  return me.user.toLowerCase() !== user.toLowerCase();
+}

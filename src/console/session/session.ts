@@ -1,0 +1,19 @@
+import { createContext, useContext } from "react";
+import type { Client, WhoAmI } from "../../client/index.ts";
+
+export interface Session {
+  /** Its lists span every namespace that the user may see. */
+  client: Client;
+  me: WhoAmI;
+  /** Signs out if the error says that the token is no longer good. */
+  onError: (error: unknown) => void;
+  signOut: () => void;
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export function useSession(): Session {
+  const session = useContext(SessionContext);
+  if (!session) throw new Error("Nobody is signed in.");
+  return session;
+}

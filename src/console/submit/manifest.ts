@@ -1,0 +1,88 @@
+import { stringify } from "yaml";
+import type { Hook } from "../../client/index.ts";
+
+export const BLANK_FORM = {
+  /** As NAMESPACE/NAME. */
+  cluster: "",
+  actionType: "playbook",
+  action: "",
+  extraArgs: "",
+  hosts: "",
+  release: "",
+  namespace: "",
+  repository: "",
+  chart: "",
+  version: "",
+  revision: "",
+  values: "",
+  vars: "",
+  name: "",
+  image: "",
+};
+
+export type Form = typeof BLANK_FORM;
+export type FormField = keyof Form;
+
+const CHART: FormField[] = ["repository", "chart", "version", "values"];
+const HELM_FIELDS: Record<string, FormField[]> = {
+  install: CHART,
+  upgrade: CHART,
+  configure: ["values"],
+  rollback: ["revision"],
+};
+
+export function fieldsOf({ actionType, action }: Form): FormField[] {
+  const own: Record<Hook["actionType"], FormField[]> = {
+    playbook: ["action", "extraArgs", "vars", "image"],
+    shell: ["action", "vars", "image"],
+    ssh: ["action", "hosts"],
+    hostCheck: ["hosts"],
+    nodeCheck: [],
+    helm: ["action", "release", "namespace", ...(HELM_FIELDS[action] ?? [])],
+  };
+  return ["cluster", "actionType", ...own[actionType as Hook["actionType"]], "name"];
+}
+
+/** Where a field's value goes, which is also where the service's faults about it point. */
+export function pathOf(field: FormField, { actionType }: Form): string {
+  if (field === "name") return "metadata.name";
+  if (field === "hosts") return `spec.${actionType}.hosts`;
+  return ["release", "namespace", "revision", ...CHART].includes(field) ? `spec.helm.${field}` : `spec.${field}`;
+}
+
+/** YAML that a person typed is passed on as it is. Read here and written again, 1.30 would become 1.3 unnoticed. */
+function block(key: string, text: string | undefined, depth: number): string {
+  const indent = "  ".repeat(depth);
+  return text ? `${indent}${key}:\n${text.trimEnd().replace(/^/gm, `${indent}  `)}\n` : "";
+}
+
+export function manifestOf(form: Form): string {
+  const used = fieldsOf(form).filter((field) => form[field].trim() !== "");
+  const given: Partial<Form> = Object.fromEntries(used.map((field) => [field, form[field].replace(/^\n+|\s+$/g, "")]));
+  const [namespace, cluster] = form.cluster.split("/");
+  const { actionType = "", action, extraArgs, image, hosts, release, repository, chart, version, revision } = given;
+  const helm = {
+    release,
+    namespace: given.namespace,
+    repository,
+    chart,
+    version,
+    revision: Number(revision) || revision,
+  };
+  const own =
+    actionType === "helm"
+      ? { helm: { ...helm, release: release ?? "" } }
+      : hosts || actionType === "ssh"
+        ? { [actionType]: { hosts } }
+        : {};
+  const document = {
+    kind: "ClusterOperation",
+    metadata: { namespace: namespace || undefined, name: given.name },
+    spec: { cluster: cluster ?? "", image, actionType, action, extraArgs, ...own },
+  };
+  return (
+    stringify(document, { compat: "yaml-1.1", lineWidth: 0 }) +
+    block("values", given.values, 2) +
+    block("vars", given.vars, 1)
+  );
+}

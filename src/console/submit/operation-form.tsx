@@ -1,0 +1,83 @@
+import type { ComponentProps, ReactNode } from "react";
+import type { Fault, Hook } from "../../client/index.ts";
+import { isWithin } from "../../resources/json.ts";
+import { Field } from "../parts/field.tsx";
+import { mayRun } from "../session/rights.ts";
+import { useSession } from "../session/session.ts";
+import { type Form, type FormField, fieldsOf, pathOf } from "./manifest.ts";
+
+type Look = Omit<ComponentProps<typeof Field>, "value" | "onChange">;
+
+const TYPES: Hook["actionType"][] = ["playbook", "shell", "ssh", "helm", "hostCheck", "nodeCheck"];
+const PLAYBOOKS = "cluster scale upgrade-cluster remove-node reset ping precheck kubeconfig renew-certs"
+  .split(" ")
+  .map((name) => `${name}.yml`);
+
+const ACTIONS: Record<string, Look> = {
+  playbook: { label: "Playbook", suggestions: PLAYBOOKS, placeholder: "scale.yml" },
+  shell: { label: "Script", rows: 5, hint: "Bash. It runs beside the installer, and not on the hosts." },
+  ssh: { label: "Command", rows: 3, hint: "Bash. It runs on each host, through sudo." },
+  helm: { label: "Helm action", choices: ["install", "upgrade", "configure", "rollback", "uninstall", "purge"] },
+};
+
+const LOOKS: Record<FormField, Look> = {
+  cluster: { label: "Cluster", placeholder: "Choose one" },
+  actionType: { label: "Type" },
+  action: { label: "Action" },
+  extraArgs: { label: "Arguments", placeholder: "--limit=node4" },
+  hosts: { label: "Hosts", placeholder: "all", hint: "Hosts, groups or a pattern such as kube_node,!node2." },
+  release: { label: "Release" },
+  namespace: { label: "Its namespace", placeholder: "default" },
+  repository: { label: "Repository", placeholder: "https://… or oci://…" },
+  chart: { label: "Chart" },
+  version: { label: "Version", placeholder: "The newest" },
+  revision: { label: "Revision", placeholder: "The last good one" },
+  values: { label: "Values", rows: 4, hint: "YAML." },
+  vars: { label: "Variables", rows: 3, hint: "YAML. They beat the cluster's." },
+  name: { label: "Name", placeholder: "Optional", hint: "A new name always runs, even if nothing has changed." },
+  image: { label: "Image", placeholder: "The cluster's" },
+};
+
+export function fieldFor(form: Form, { path }: Fault): FormField | undefined {
+  return fieldsOf(form).find((field) => isWithin(path, pathOf(field, form)));
+}
+
+interface FormProps {
+  form: Form;
+  onChange: (form: Form) => void;
+  clusters: string[];
+  faults: Fault[];
+}
+
+export function OperationForm({ form, onChange, clusters, faults }: FormProps): ReactNode {
+  const { me } = useSession();
+  const namespace = form.cluster.split("/")[0];
+  const looks = {
+    ...LOOKS,
+    cluster: { ...LOOKS.cluster, choices: ["", ...clusters] },
+    actionType: { ...LOOKS.actionType, choices: TYPES.filter((actionType) => mayRun(me, { actionType }, namespace)) },
+    action: ACTIONS[form.actionType] ?? LOOKS.action,
+  };
+  const change = (field: FormField, value: string): void =>
+    onChange({ ...form, [field]: value, ...(field === "actionType" && { action: value === "helm" ? "install" : "" }) });
+  const errorsOf = (field: FormField): string[] =>
+    faults
+      .filter((fault) => fieldFor(form, fault) === field)
+      .map(({ path, message }) => {
+        const inner = path.slice(pathOf(field, form).length + 1);
+        return inner || /^[a-z]/.test(message) ? `${inner || looks[field].label} ${message}` : message;
+      });
+  return (
+    <div className="form">
+      {fieldsOf(form).map((field) => (
+        <Field
+          key={field}
+          {...looks[field]}
+          value={form[field]}
+          onChange={(value) => change(field, value)}
+          errors={errorsOf(field)}
+        />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,12 @@
+import { fileURLToPath } from "node:url";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+export default {
+  root: here("."),
+  // Relative, so that it works under any path behind a proxy.
+  base: "./",
+  logLevel: "warn",
+  resolve: { alias: [{ find: /^\.\/wire\.ts$/, replacement: here("data/browser-wire.ts") }] },
+  build: { outDir: here("../../dist/console"), emptyOutDir: true, assetsInlineLimit: 0, chunkSizeWarningLimit: 600 },
+};
