@@ -1,4 +1,5 @@
 import type { ExportLine, ImportRequest, ImportResult } from "../transfer/schema.ts";
+import { textOf } from "./bytes.ts";
 import type { CallOptions, Transport } from "./transport.ts";
 
 /** Moves a whole service's objects. Both calls need an admin of every namespace. */
@@ -13,7 +14,7 @@ export class Transfer {
   async *export({ signal }: CallOptions = {}): AsyncGenerator<ExportLine> {
     const response = await this.#transport.open({ path: "/export", signal });
     for await (const lines of this.#transport.linesOf(response, signal)) {
-      for (const line of lines.toString().split("\n")) if (line) yield JSON.parse(line) as ExportLine;
+      for (const line of textOf(lines).split("\n")) if (line) yield JSON.parse(line) as ExportLine;
     }
   }
 
