@@ -118,6 +118,19 @@ describe("reading what is imported", () => {
     expect(await read(Buffer.from(saved, "utf16le"))).toEqual(await read(text));
   });
 
+  it.each([
+    ["spaces at the ends of YAML's lines", "all:  \n  hosts: \n  \n    n1: {ip: 192.0.2.1}  \n"],
+    ["comments around a document's marks", "# mine\n---\nall:\n  hosts:\n    n1: {ip: 192.0.2.1} # first\n...\n"],
+    ["spaces and tabs around INI's lines", "  [all] \n \n\tn1  ip=192.0.2.1\t\n"],
+  ])("bears with %s", async (_, text) => {
+    const resolved = resolveInventory(readInventory((await read(text))?.inventory ?? ""));
+    expect(resolved.hosts.map((host) => [host, resolved.variableOf(host, "ip")])).toEqual([["n1", "192.0.2.1"]]);
+  });
+
+  it("names the line of an empty document after an inventory, which Ansible refuses", async () => {
+    await expect(read("all:\n  hosts:\n    n1:\n---\n")).rejects.toThrow(/file:4: .*one YAML document/);
+  });
+
   it("does not take a variable called kind for a manifest", async () => {
     const inventory = "all:\n  vars:\n    kind: Cluster\n";
     expect(await read(inventory)).toEqual({ inventory });

@@ -205,6 +205,7 @@ describe.skipIf(!hasHelm)("the chart", () => {
       runner: "kubernetes",
       sourceNamespaces: jobs.sourceNamespaces,
       defaultImage: jobs.defaultImage,
+      toolsImage: worker.image,
       podImagePullSecrets: jobs.imagePullSecrets,
       podServiceAccount: jobs.serviceAccount,
       podNodeSelector: jobs.nodeSelector,

@@ -4,7 +4,7 @@ import { helm } from "../deploy/helm.ts";
 import { kubeconfigWith } from "../runners/service-account.ts";
 import { eventually } from "../support/beacon.ts";
 import { shell } from "../support/rig.ts";
-import { hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
+import { deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
 import { helmUnderTest, processesOf, type Site, startCable, startSite } from "./site.ts";
 
 const ADDRESS = "db-address-from-a-secret";
@@ -85,6 +85,14 @@ describe.skipIf(!hasTestbed).concurrent("Helm's actions", { timeout: 300_000 }, 
     const everything = [shown[0].text, shown[1], shown[2], ...shown[3].values(), site.service.output()].join();
     expect(everything).toContain(helmUnderTest());
     expect(everything).not.toContain(ADDRESS);
+  });
+
+  test("an install makes its namespace on request", async ({ onTestFinished }) => {
+    const namespace = `${site.target}-made`;
+    onTestFinished(() => deleteNamespace(namespace));
+    const fields = { ...site.chart, namespace, values: NO_PODS, createNamespace: true };
+    await expectSuccess("made", site.spec("install", "made", fields));
+    expect(await kubectl(["-n", namespace, "get", "configmap/made", "-o", "name"])).toContain("configmap/made");
   });
 
   test("a killed upgrade is mended by its retry, and a killed rollback's retry lands on the same revision", async () => {
