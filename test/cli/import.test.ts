@@ -127,10 +127,6 @@ describe("reading what is imported", () => {
     expect(resolved.hosts.map((host) => [host, resolved.variableOf(host, "ip")])).toEqual([["n1", "192.0.2.1"]]);
   });
 
-  it("names the line of an empty document after an inventory, which Ansible refuses", async () => {
-    await expect(read("all:\n  hosts:\n    n1:\n---\n")).rejects.toThrow(/file:4: .*one YAML document/);
-  });
-
   it("does not take a variable called kind for a manifest", async () => {
     const inventory = "all:\n  vars:\n    kind: Cluster\n";
     expect(await read(inventory)).toEqual({ inventory });

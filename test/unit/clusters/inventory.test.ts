@@ -82,6 +82,7 @@ const REFUSED: [string, string, number, string][] = [
   ["a variable among hosts", "all:\n  hosts:\n    n1:\n    password: hunter2", 4, "indentation"],
   ["an unknown tag", "all:\n  vars:\n    pw: !hunter2", 3, "Quote a value"],
   ["two documents", "all:\n---\nb:", 2, "one YAML document"],
+  ["an empty second document", "all:\n  hosts:\n    n1:\n---\n", 4, 'Remove the "---"'],
   ["a cycle in YAML", "a:\n  children:\n    b:\n      children:\n        a:", 5, '"a" > "b" > "a"'],
   ["a cycle in INI", "[a:children]\nb\n[b:children]\na", 4, '"a" > "b" > "a"'],
   ["an undeclared child", "[nodes]\n[a:children]\nnode", 3, 'Did you mean "nodes"?'],
