@@ -11,7 +11,8 @@ const timeOfDaySchema = z.string(TIME).regex(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$
 
 const windowSchema = z.strictObject({
   days: z.array(z.enum(DAYS)).min(1).max(7).optional().meta({ description: "When it starts. Every day by default." }),
-  start: timeOfDaySchema,
+  // From 24:00 to 00:00 would never be open, and the search for its opening would not end.
+  start: timeOfDaySchema.refine((time) => time !== "24:00", 'must be before 24:00. Write "00:00", on the next day.'),
   end: timeOfDaySchema.meta({ description: "On the next day, unless it is after start." }),
 });
 

@@ -62,6 +62,7 @@ test.each([
   // As YAML 1.1 reads an unquoted 22:00.
   [{ windows: [{ start: 1320, end: "04:00" }] }, "in quotes"],
   [{ windows: [{ days: ["sat"], start: "1:00", end: "2:00" }] }, 'Did you mean "Sat"?'],
+  [{ windows: [{ start: "24:00", end: "00:00" }] }, "must be before 24:00"],
   [{ blackoutDates: ["2027-02-30"] }, "must be a date"],
   [{ blackoutDates: [{ from: "2027-02-03", to: "2027-02-01" }] }, "must not end before it begins"],
 ])("%j is refused", (given, message) => {
