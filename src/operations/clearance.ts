@@ -1,6 +1,7 @@
 // What an operation needs before it may start, beyond a free lane: an approval, a window, and its roll-out's leave.
 
 import type { Action } from "../actions/action.ts";
+import { READ_ONLY_PLAYBOOKS } from "../actions/builtin-playbooks.ts";
 import { isEmptyScope } from "../actions/scope.ts";
 import type { ClusterState } from "../clusters/kind.ts";
 import { nextOpening } from "../clusters/policy/maintenance.ts";
@@ -11,9 +12,8 @@ import type { Cause } from "../runners/runner.ts";
 import { keys } from "../store/keys.ts";
 import type { Head } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan, PlanStep } from "./plan.ts";
 import type { Attempt, OperationState } from "./record.ts";
-import type { Verdict } from "./words.ts";
 
 export const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
 
@@ -24,6 +24,7 @@ export interface Lack extends Cause {
 }
 
 const MOST_NAMES = 200;
+const PLAYBOOK = /\.ya?ml$/;
 
 /** A failure hook counts too, or a ping could carry a reset through a blackout. */
 export function isChanging({ actionNames }: Nature): boolean {
@@ -34,19 +35,22 @@ export function isChanging({ actionNames }: Nature): boolean {
 export type Nature = Pick<OperationState, "actionNames" | "protectedActions">;
 
 /** What a roll-out, an approver or an admin gives an operation. */
-export interface Leave extends Pick<Attempt, "rollout" | "windowOverride"> {
-  verdict?: Verdict;
+export type Leave = Pick<Attempt, "rollout" | "windowOverride"> & Pick<OperationState, "verdict" | "retriedBy">;
+
+/** Ansible runs every playbook among its arguments, so `ping.yml reset.yml` is no mere ping. */
+function onlyReads({ isReadOnly, names }: PlanStep): boolean {
+  return isReadOnly && names.every((name) => !PLAYBOOK.test(name) || READ_ONLY_PLAYBOOKS.includes(name));
 }
 
 export function natureOf({ steps }: Plan): Nature {
-  const changing = steps.filter((step) => !step.isReadOnly && !isEmptyScope(step.scope));
+  const changing = steps.filter((step) => !onlyReads(step) && !isEmptyScope(step.scope));
   return { actionNames: [...new Set(changing.flatMap(({ names }) => names))] };
 }
 
 /** The names that a cluster's protection knows a step by, with any playbook that its text or arguments mention. */
 export function namesOf({ actionType, action = "", extraArgs }: Action, content = ""): string[] {
   const words = [action, ...splitWords(extraArgs), content].flatMap((text) => text.split(/[^\w.-]+/));
-  const playbooks = new Set(words.filter((word) => word.length < 254 && /\.ya?ml$/.test(word)));
+  const playbooks = new Set(words.filter((word) => word.length < 254 && PLAYBOOK.test(word)));
   const own = /^[\w./-]{1,253}$/.test(action) ? action.split("/").slice(-1) : [];
   return [actionType, ...own, ...[...playbooks].slice(0, MOST_NAMES)];
 }
@@ -94,10 +98,11 @@ export async function lackOf(
 export function withClearance<Record extends Head<OperationState>>(
   record: Record,
   cluster: ClusterState | undefined,
-  { verdict = record.state.verdict, ...given }: Leave = {},
+  { verdict = record.state.verdict, retriedBy = record.state.retriedBy, ...given }: Leave = {},
 ): Record {
   const attempt = { ...record.state.attempt, ...given, reason: undefined, message: undefined };
-  const state = { ...record.state, attempt, verdict, protectedActions: protectedActionsOf(record.state, cluster) };
+  const protectedActions = protectedActionsOf(record.state, cluster);
+  const state = { ...record.state, attempt, verdict, retriedBy, protectedActions };
   const now = Date.now();
   const lack = approvalLack(state, cluster) ?? windowLack(state, cluster, now);
   const why = lack && { reason: lack.reason, message: lack.message, reasonTime: now };

@@ -7,6 +7,7 @@ import { Problem } from "../resources/problem.ts";
 import { abbreviate } from "../resources/text.ts";
 import { DUE_ROLLOUTS, readDueMark, settleIfUnmarked } from "../store/due.ts";
 import { Overtaken } from "../store/transaction.ts";
+import { cancelDraft } from "./control.ts";
 import { pruneRollouts } from "./delete.ts";
 import { Draft, readTargets } from "./draft.ts";
 import { observe } from "./observe.ts";
@@ -49,6 +50,8 @@ async function pass(engine: Engine, id: ResourceId, mark: string): Promise<Next>
   const draft = await open(engine, id);
   if (!draft) return Infinity;
   await observe(engine, draft);
+  // An operation that was left to finish may have failed since, and queued its automatic retry.
+  if (draft.state.phase === "Cancelled") await cancelDraft(engine, draft, {});
   const step = decideStep(draft.state, draft.targets, Date.now());
   let next: number;
   if (step.action === "start") {
@@ -58,7 +61,7 @@ async function pass(engine: Engine, id: ResourceId, mark: string): Promise<Next>
   } else {
     next = follow(draft, step);
   }
-  if (draft.hasChanged) {
+  if (draft.hasChanged || draft.tx.hasWrites) {
     draft.save(engine);
     await engine.store.commit(draft.tx);
     return "now";

@@ -49,7 +49,7 @@ function requireUnfinished({ metadata, state }: Draft): void {
 }
 
 /** The unfinished operations that it submitted, read within the transaction. */
-async function ownOperations(
+export async function ownOperations(
   engine: Engine,
   draft: Draft,
   isWanted: (record: OperationRecord) => boolean,
@@ -62,7 +62,7 @@ async function ownOperations(
   return (await Promise.all(found)).flat();
 }
 
-const isQueued = ({ state }: OperationRecord): boolean => state.attempt.phase === "Queued";
+export const isQueued = ({ state }: OperationRecord): boolean => state.attempt.phase === "Queued";
 
 export function pause(order: Order): Controlled {
   return control(order, (draft) => {

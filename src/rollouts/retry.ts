@@ -1,10 +1,11 @@
 import { clusters } from "../clusters/kind.ts";
 import { listed } from "../guards/finding.ts";
+import { cancelWithin } from "../operations/cancel.ts";
 import type { Engine } from "../operations/engine.ts";
 import { isFinished } from "../operations/record.ts";
 import { supersedingOperation } from "../operations/standing.ts";
 import { conflict, refusal } from "../resources/problem.ts";
-import { type Controlled, control, type Order } from "./control.ts";
+import { type Controlled, control, isQueued, type Order, ownOperations } from "./control.ts";
 import type { Draft } from "./draft.ts";
 import { operationOf } from "./observe.ts";
 import { rollouts, type Target } from "./record.ts";
@@ -32,17 +33,19 @@ export function retryRollout(order: Order, request: RetryRolloutRequest): Contro
     if (!request.allowSuperseded) await requireUnsuperseded(engine, draft, failed);
 
     const spec = await tx.readBody(rollouts, metadata);
-    const left = targets.filter(({ phase }) => phase === "Failed" || phase === "Pending");
     // A busy roll-out overtakes this transaction often, and a survey may take long.
     const key = failed.map(({ index }) => index).join();
-    if (!surveys.has(key)) surveys.set(key, surveyAgain(engine, draft, spec, left));
-    const surveyed = await surveys.get(key);
-    if (surveyed) replan(draft, spec, left, surveyed);
+    const surveying = surveys.get(key) ?? surveyAgain(engine, draft, spec);
+    surveys.set(key, surveying);
+    const surveyed = await surveying;
+    const withdrawn = await withdrawOutdated(engine, draft, surveyed);
+    const left = targets.filter((target) => hasTurnLeft(target) || withdrawn.has(target));
+    replan(draft, spec, left, surveyed);
     draft.set({
       phase: state.phase === "Paused" ? "Paused" : "Running",
       ...(state.phase !== "Paused" && { reason: undefined, message: undefined }),
       digest: digestOf(engine.store, spec, targets),
-      wave: left.reduce((least, { wave = least }) => Math.min(least, wave), Math.max(state.wave, left[0]?.wave ?? 0)),
+      wave: left.reduce((least, { wave = least }) => Math.min(least, wave), state.wave),
       actor: caller.identity,
       acceptedFailures: 0,
       retryFrom: request.from,
@@ -50,15 +53,31 @@ export function retryRollout(order: Order, request: RetryRolloutRequest): Contro
   });
 }
 
-async function surveyAgain(engine: Engine, draft: Draft, spec: RolloutSpec, left: Target[]): Promise<Survey> {
+function hasTurnLeft({ phase }: Target): boolean {
+  return phase === "Failed" || phase === "Pending";
+}
+
+/** A cluster whose operation is queued has passed its checks, so it is planned only to compare the work. */
+async function surveyAgain(engine: Engine, draft: Draft, spec: RolloutSpec): Promise<Survey> {
   const { store } = engine;
+  const queued = new Set(draft.targets.flatMap(({ phase, name }) => (phase === "Queued" ? name : [])));
+  const left = draft.targets.filter((target) => hasTurnLeft(target) || queued.has(target.name));
   const found = await store.heads(
     clusters,
     left.map((target) => draft.clusterOf(target)),
   );
   const surveyed = await survey(engine, (work) => store.transact(work), spec, found);
-  requireUnblocked(surveyed.prospects);
+  requireUnblocked(surveyed.prospects.filter(({ name }) => !queued.has(name)));
   return surveyed;
+}
+
+/** An operation that is still queued holds the work as it was, which may be the very cause of the halt. */
+async function withdrawOutdated(engine: Engine, draft: Draft, { prospects }: Survey): Promise<Set<Target>> {
+  const works = new Map(prospects.map(({ name, work }) => [name, work]));
+  const queued = await ownOperations(engine, draft, isQueued);
+  const outdated = queued.filter(({ target: { name, work } }) => (works.get(name) ?? work) !== work);
+  for (const { record } of outdated) await cancelWithin(engine, draft.tx, record);
+  return new Set(outdated.map(({ target }) => target));
 }
 
 /** What the first waves showed does not hold for other work, so that begins again with the smallest wave. */

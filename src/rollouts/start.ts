@@ -1,5 +1,6 @@
 // One cluster's turn. Its operation and the roll-out's note of it are one write, so it never gets two.
-import { ADMIN } from "../access/rights.ts";
+import type { Identity } from "../access/identity.ts";
+import { ADMIN, type Caller } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import { hasUnfinishedStep, lastThatRan } from "../operations/attempt.ts";
 import type { Leave } from "../operations/clearance.ts";
@@ -26,11 +27,15 @@ export function leaveFor({ metadata, state }: Draft, { digest }: Target): Leave 
   return { rollout: metadata.name, windowOverride, verdict: isApproved ? { ...verdict, digest } : undefined };
 }
 
-/** The next cluster takes its place, so that a wave is never passed without a cluster to show that it is safe. */
+/** Each later wave moves one cluster up, so that a wave is never passed without a cluster to show that it is safe. */
 function skip(draft: Draft, target: Target, change: Partial<Target>): void {
-  const { wave = 0 } = target;
-  const next = draft.targets.find((other) => other.phase === "Pending" && (other.wave ?? 0) > wave);
-  if (next) draft.setTarget(next, { wave });
+  let vacant = target.wave ?? 0;
+  for (const other of draft.targets) {
+    const { phase, wave = 0 } = other;
+    if (phase !== "Pending" || wave <= vacant) continue;
+    draft.setTarget(other, { wave: vacant });
+    vacant = wave;
+  }
   draft.setTarget(target, { ...change, phase: "Skipped", wave: undefined });
 }
 
@@ -74,18 +79,22 @@ async function operate(
   const { tx, metadata, state } = draft;
   const { namespace, name } = metadata;
   // Its rights were checked on the spec as it was written: a pinned commit is not the branch that was allowed.
-  const caller = { ...ADMIN, identity: { ...state.actor, through: `rollouts/${formatId(metadata)}` } };
+  const through = `rollouts/${formatId(metadata)}`;
+  const callerFor = (identity: Identity): Caller => ({ ...ADMIN, identity: { ...identity, through } });
   const leave = leaveFor(draft, target);
   if (earlier?.state.specHash === specHashOf((text) => engine.store.hash(text), operation)) {
     if (!isFinished(earlier) || earlier.state.attempt.phase === "Succeeded")
       return { record: earlier, isAdopted: true };
     const from = hasUnfinishedStep(lastThatRan(earlier.state)) ? state.retryFrom : undefined;
     const request = { from, inputs: "current", allowSuperseded: true } as const;
-    return { record: await retryWithin(engine, tx, earlier, { request, caller, leave }), isAdopted: false };
+    const record = await retryWithin(engine, tx, earlier, { request, caller: callerFor(state.actor), leave });
+    return { record, isAdopted: false };
   }
   const generateName = `${name.slice(0, 100)}-${target.name}-`.replaceAll(".", "-");
   const labels = { "clusterops.io/rollout": name };
   const request = { namespace, metadata: { generateName, labels }, spec: operation, faults: [], warnings: [] };
-  const { head, outcome } = await submitWithin(engine, tx, { request, caller, leave });
+  // It bears both names, since neither of them may approve it.
+  const submission = { request, caller: callerFor(state.submittedBy), leave: { ...leave, retriedBy: state.actor } };
+  const { head, outcome } = await submitWithin(engine, tx, submission);
   return { record: head, isAdopted: outcome === "unchanged" };
 }

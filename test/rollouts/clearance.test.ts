@@ -112,6 +112,7 @@ describe("a maintenance window", () => {
     await own.cluster("shut", { maintenance: SHUT, inventory: "node1\n", protection: { actions: ["*"] } });
     const ping = { cluster: "shut", actionType: "playbook", action: "ping.yml" };
     expect((await own.submit("carrier", { ...ping, failureHook: [shell("true")] })).status).toMatchObject(AWAITING);
+    expect((await own.submit("second", { ...ping, extraArgs: "reset.yml" })).status).toMatchObject(AWAITING);
     expect(await own.run("ping", ping)).toHaveProperty("startTime");
   });
 });

@@ -54,14 +54,14 @@ describe.concurrent("a roll-out", () => {
 
   test("keeps its set of clusters, and a deleted canary is replaced", async () => {
     const fleet = await fleetOf(rig, "frozen", 4, (name) => ({ paused: name === "frozen-1" }));
-    await fleet.start();
+    await fleet.start({ waves: [1, 1, "100%"] });
     await fleet.reaches({ reason: "ClusterPaused" });
     await rig.apply({ kind: "Cluster", metadata: { name: "frozen-late", labels: { fleet: "frozen" } } });
     await rig.patch("/clusters/frozen-3", { metadata: { labels: { fleet: null } } });
     await rig.service.client.clusters.delete("frozen-1");
     await fleet.reaches({ wave: 1, clusters: phases("Skipped", "Running", "Pending", "Pending") });
     fleet.answer(0, 0, 0, 0);
-    await fleet.reaches({ phase: "Succeeded" });
+    await fleet.reaches({ phase: "Succeeded", waves: [{ total: 1 }, { total: 1 }, { total: 1 }] });
     expect(fleet.seen().toSorted()).toEqual(["frozen-2", "frozen-3", "frozen-4"]);
   });
 
@@ -113,6 +113,47 @@ describe.concurrent("a roll-out", () => {
     await fleet.reaches({ clusters: phases("Succeeded", "Cancelled", "Cancelled") });
     await rollouts().delete("cancel");
     expect([...(await rig.dump()).keys()].filter((key) => /rollout.*:default\/cancel$/.test(key))).toEqual([]);
+  });
+
+  test("when cancelled starts no automatic retry", async () => {
+    const fleet = await fleetOf(rig, "final", 1);
+    await fleet.start({ operation: { ...fleet.operation, retry: { limit: 1, backoffSeconds: 0 } } });
+    await rig.beacon.arrival("final-1");
+    await rollouts().cancel("final");
+    rig.beacon.answer("final-1", 1, 0);
+    const { clusters } = await fleet.reaches({ counts: { running: 0 } });
+    expect([clusters, fleet.seen()]).toMatchObject([phases("Cancelled"), ["final-1"]]);
+  });
+
+  test("retried with a mended script runs the old one nowhere, and its canary waits for what still runs", async () => {
+    const fleet = await fleetOf(rig, "mend", 3);
+    const write = (version: string) => rig.configMap("mend", { "run.sh": rig.beacon.step(`$CLUSTER_NAME-${version}`) });
+    await write("old");
+    await rig.submit("before-mend", { cluster: "mend-3", ...shell(rig.beacon.step("before-mend")) });
+    const operation = shell("run.sh", { actionSource: "configmap", actionSourceRef: { name: "mend" } });
+    await fleet.start({ operation, waves: [3] });
+    await fleet.reaches({ clusters: phases("Running", "Running", "Queued") });
+    rig.beacon.answer("mend-1-old", 1);
+    await fleet.reaches({ phase: "Halted" });
+    await write("new");
+    const { status } = await rollouts().retry("mend");
+    expect(status).toMatchObject({ wave: 1, clusters: phases("Pending", "Running", "Pending") });
+    for (const name of ["before-mend", "mend-2-old", "mend-1-new", "mend-3-new"]) rig.beacon.answer(name, 0);
+    await fleet.reaches({ phase: "Succeeded" });
+    expect(fleet.seen().toSorted()).toEqual(["mend-1-new", "mend-1-old", "mend-2-old", "mend-3-new"]);
+  });
+
+  test("retried by another gives its submitter no right to approve its operations", async () => {
+    const fleet = await fleetOf(rig, "own", 2, (name) => ({ protection: { actions: name === "own-2" ? ["*"] : [] } }));
+    const { client: retrier } = await clientFor(rig, "retrier");
+    rig.beacon.answer("own-1", 1, 0);
+    await fleet.start();
+    await fleet.reaches({ phase: "Halted" });
+    await retrier.rollouts.retry("own");
+    const { clusters } = await fleet.reaches({ reason: "AwaitingApproval" });
+    for (const { operations } of [rig.service.client, retrier]) {
+      await expect(operations.approve(clusters[1]?.operation ?? "")).rejects.toMatchObject({ code: "SelfApproval" });
+    }
   });
 
   test("halts when its script changes under it, and takes the change only by a retry, with a new canary", async () => {
