@@ -10,7 +10,6 @@ import { formatBytes, LIMITS } from "../resources/limits.ts";
 import type { Fault } from "../resources/problem.ts";
 import { splitWords } from "../resources/shell-words.ts";
 import { didYouMean } from "../resources/suggest.ts";
-import { abbreviate } from "../resources/text.ts";
 import type { LaunchFile, Stage } from "../runners/runner.ts";
 import { argumentsMasking } from "../secrets/mask-arguments.ts";
 import { dataMasking, scriptMasking } from "../secrets/masks.ts";
@@ -29,6 +28,7 @@ import { literalVarsFaults, writtenVars } from "./literal-vars.ts";
 import { playbooksOf } from "./playbook-catalogue.ts";
 import type { InputVersions, Venue } from "./record.ts";
 import { type OperationSpec, specMasking } from "./spec.ts";
+import { titleOf } from "./step-title.ts";
 
 export interface PlanStep extends PlannedAction {
   stage: Stage;
@@ -91,8 +91,9 @@ export async function plan(
   // A missing cluster is one fault, and not also one for each playbook that then has no inventory.
   if (!cluster) context.inventoryFile = "hosts.yml";
 
+  const secrets = [...given.secrets, ...specMasking.secrets(spec)];
   const steps = await Promise.all(
-    stepsOf(spec).map((step, index) => planStep(step, index, inputs.contents[index], context)),
+    stepsOf(spec).map((step, index) => planStep(step, index, { source: inputs.contents[index], secrets }, context)),
   );
   const { files, clashes } = mergeFiles(given.files, steps);
   const sources = [inputs.inventory, inputs.variables, inputs.credentials, ...inputs.contents];
@@ -107,7 +108,7 @@ export async function plan(
     steps,
     files,
     definition,
-    secrets: [...new Set([...given.secrets, ...specMasking.secrets(spec), ...steps.flatMap((step) => step.secrets)])],
+    secrets: [...new Set([...secrets, ...steps.flatMap((step) => step.secrets)])],
     needs: [
       ...new Set([
         ...sources.flatMap((source) => source?.neededBy ?? []),
@@ -138,7 +139,7 @@ export async function plan(
 async function planStep(
   step: SpecStep,
   index: number,
-  source: Input | undefined,
+  { source, secrets: known }: { source: Input | undefined; secrets: string[] },
   context: ActionContext,
 ): Promise<PlanStep> {
   const { actionType, action = "", actionSource, extraArgs } = step.action;
@@ -147,16 +148,17 @@ async function planStep(
   const type = ACTION_TYPES[actionType];
   const planned = await (actionSource === "git" ? planFromGit(type, input, context) : type.plan(input, context));
   const inContent = (actionType === "playbook" ? dataMasking : scriptMasking).secrets(content ?? "");
-  const title = abbreviate(planned.title ?? (scriptMasking.mask(action) || actionType), 80);
   const isMissing = action === "" && !type.hasNoAction;
   const faults = isMissing ? [{ field: "action", message: "is required." }] : planned.faults;
   const secrets = [...inContent, ...(planned.secrets ?? [])];
+  const { title, warnings } = titleOf(step, planned, [...known, ...secrets]);
   return {
     ...planned,
     stage: step.stage,
     path: step.path,
     actionType,
     title,
+    warnings: [...planned.warnings, ...warnings],
     names: namesOf(step.action, content),
     secrets,
     faults,
