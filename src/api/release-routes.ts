@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { requireRight } from "../access/rights.ts";
 import { releaseSchema, releaseSummarySchema } from "../releases/live/schema.ts";
 import { listReleases } from "../releases/live/stored.ts";
 import { askCluster } from "../releases/reading/ask.ts";
@@ -91,8 +92,9 @@ export const releaseRoutes: Route[] = [
     query: noQuery,
     body: { content: jsonOrYaml(validateRequestSchema), isOptional: true },
     replies: { 200: { description: "What was checked, whether it passed or not.", schema: validationSchema } },
-    async handle({ api, id, request, response }) {
+    async handle({ api, caller, id, request, response }) {
       const asked = await choicesOf(request, validateRequestSchema);
+      if (asked.createNamespace) requireRight(caller, { role: "admin", orGrants: ["helm"] }, id.namespace);
       response.json(await validateCluster(api.engine, id, asked));
     },
   }),
