@@ -1,5 +1,6 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler } from "express";
 import type { Logger } from "pino";
+import { FailureLimit } from "../access/failure-limit.ts";
 import { DEFAULT_NAMESPACE, formatId } from "../resources/envelope.ts";
 import { Problem } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
@@ -43,8 +44,12 @@ export function createApp(service: Service, signals: Signals, adminToken: string
     openApi ??= (await import("./openapi.ts")).openApiDocument();
     response.json(openApi);
   });
-  app.use(consoleFiles(), hooks(service)).post("/api/v1/sign-in", signIn(engine, code));
-  app.use(authenticate(service, adminToken)).get("/metrics", guard(api, METRICS)).use(metricsPage(service));
+  const failedLogins = new FailureLimit("logins", service.config.failuresPerMinute);
+  app.use(consoleFiles(), hooks(service)).post("/api/v1/sign-in", signIn(engine, code, failedLogins));
+  app
+    .use(authenticate(service, adminToken, failedLogins))
+    .get("/metrics", guard(api, METRICS))
+    .use(metricsPage(service));
   for (const [path, routes] of byPath()) {
     const entry = app.route(PREFIXES.map((prefix) => (prefix + path).replace(/\{(\w+)\}/g, ":$1")));
     for (const route of routes)

@@ -3,7 +3,7 @@ import { isIPv6 } from "node:net";
 import type { Request, RequestHandler, Response } from "express";
 import { audit } from "../access/audit.ts";
 import { Unauthorized } from "../access/caller.ts";
-import { FailureLimit } from "../access/failure-limit.ts";
+import type { FailureLimit } from "../access/failure-limit.ts";
 import { OidcIssuer } from "../access/oidc.ts";
 import { ADMIN, type Caller } from "../access/rights.ts";
 import { hashToken, TOKEN_PREFIX, UNGUESSABLE_LENGTH } from "../access/token-kind.ts";
@@ -32,9 +32,23 @@ export function callerIn(response: Response): Caller {
   return response.locals.caller as Caller;
 }
 
-export function authenticate({ engine, config }: Service, adminToken: string): RequestHandler {
+/** Counts and audits a failed login. Past the limit, it throws a 429 instead. */
+export function noteFailedLogin(
+  { engine, failures }: { engine: Service["engine"]; failures: FailureLimit },
+  request: Request,
+  response: Response,
+  { identity, status, message: detail }: Unauthorized,
+): void {
+  const address = addressOf(request);
+  failures.requireBelow(networkOf(address));
+  failures.count(networkOf(address));
+  const requestId = response.get(REQUEST_ID);
+  void audit(engine, { identity, address, action: "login", outcome: "refused", status, detail, requestId });
+  response.set("WWW-Authenticate", "Bearer");
+}
+
+export function authenticate({ engine, config }: Service, adminToken: string, failures: FailureLimit): RequestHandler {
   const adminHash = Buffer.from(hashToken(adminToken));
-  const failures = new FailureLimit("logins", config.failuresPerMinute);
   const issuer = config.oidcIssuer === undefined ? undefined : new OidcIssuer(config, config.oidcIssuer, engine.logger);
   const adminsNetworks = new Recent<void>(1000);
 
@@ -51,21 +65,14 @@ export function authenticate({ engine, config }: Service, adminToken: string): R
   };
 
   return async (request, response, next) => {
-    const address = addressOf(request);
-    const network = networkOf(address);
+    const network = networkOf(addressOf(request));
     try {
       response.locals.caller = await identify(
         /^Bearer +(\S+)$/i.exec(request.get("authorization") ?? "")?.[1],
         network,
       );
     } catch (error) {
-      if (!(error instanceof Unauthorized)) throw error;
-      failures.requireBelow(network);
-      failures.count(network);
-      const { identity, status, message: detail } = error;
-      const requestId = response.get(REQUEST_ID);
-      void audit(engine, { identity, address, action: "login", outcome: "refused", status, detail, requestId });
-      response.set("WWW-Authenticate", "Bearer");
+      if (error instanceof Unauthorized) noteFailedLogin({ engine, failures }, request, response, error);
       throw error;
     }
     next();

@@ -2,11 +2,12 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import type { RequestHandler } from "express";
 import { audit } from "../access/audit.ts";
 import { Unauthorized } from "../access/caller.ts";
+import type { FailureLimit } from "../access/failure-limit.ts";
 import { ADMIN } from "../access/rights.ts";
 import { hashToken } from "../access/token-kind.ts";
 import { createToken, presentToken } from "../access/tokens.ts";
 import type { Engine } from "../operations/engine.ts";
-import { addressOf } from "./authenticate.ts";
+import { addressOf, noteFailedLogin } from "./authenticate.ts";
 
 const LINK_MS = 15 * 60_000;
 const TOKEN_MS = 7 * 86_400_000;
@@ -25,10 +26,12 @@ export class SignInCode {
 }
 
 /** Takes the code as a bearer token, once, and answers with a new admin's token. */
-export function signIn(engine: Engine, code: SignInCode | undefined): RequestHandler {
+export function signIn(engine: Engine, code: SignInCode | undefined, failures: FailureLimit): RequestHandler {
   return async (request, response) => {
     if (!code?.spend(request.get("authorization")?.replace(/^Bearer /, "") ?? "")) {
-      throw new Unauthorized("This link has been used, or is more than 15 minutes old. Sign in with a token.");
+      const error = new Unauthorized("This link has been used, or is more than 15 minutes old. Sign in with a token.");
+      noteFailedLogin({ engine, failures }, request, response, error);
+      throw error;
     }
     const metadata = { name: `console-${randomBytes(4).toString("hex")}` };
     const spec = { role: "admin", expiresAt: new Date(Date.now() + TOKEN_MS).toISOString() };
