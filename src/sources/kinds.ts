@@ -20,9 +20,14 @@ export interface SourceBody {
   immutable?: boolean;
 }
 
+/** Such a key of a ConfigMap holds one secret, and not a file with some in it. */
+export function isSecretKey(key: string): boolean {
+  return namesSecret(key) && !/\.(?:ya?ml|json|ini|py)$/.test(key);
+}
+
 const configMapMasking = entryMasking<Texts>((key, data) => {
   if (/\.(?:ba)?sh$/.test(key) || /^\uFEFF?#!/.test(data[key] ?? "")) return scriptMasking;
-  return namesSecret(key) && !/\.(?:ya?ml|json|ini|py)$/.test(key) ? wholeMasking : dataMasking;
+  return isSecretKey(key) ? wholeMasking : dataMasking;
 });
 
 const secretMasking = entryMasking<Texts>(() => wholeMasking);

@@ -1,6 +1,7 @@
 import { type FoundKubeconfig, findKubeconfig } from "../../clusters/kubeconfig/find.ts";
 import type { HelmSpec, ValuesSource } from "../../releases/schema.ts";
 import { didYouMean } from "../../resources/suggest.ts";
+import { isSecretKey } from "../../sources/kinds.ts";
 import type { Source, Unresolved } from "../../sources/source-reader.ts";
 import type { PlannedAction, SourceContext } from "../action-type.ts";
 
@@ -31,10 +32,10 @@ export async function findSources(helm: HelmSpec, context: SourceContext): Promi
     findArchive(helm, context),
     ...(helm.valuesFrom ?? []).map((entry) => findLayer(entry, context)),
   ]);
-  const layers = (helm.valuesFrom ?? []).flatMap(({ secretRef, targetPath }, index) => {
+  const layers = (helm.valuesFrom ?? []).flatMap(({ secretRef, key = "", targetPath }, index) => {
     const field = `helm.valuesFrom[${index}]`;
     const source = settled<Source>(field, found[index]);
-    return source ? [{ field, source, isSecret: secretRef !== undefined, targetPath }] : [];
+    return source ? [{ field, source, isSecret: secretRef !== undefined || isSecretKey(key), targetPath }] : [];
   });
   return {
     kubeconfig: settled<FoundKubeconfig>("helm", kubeconfig),
