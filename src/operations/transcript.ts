@@ -33,6 +33,7 @@ export interface TranscriptState {
   reports?: OpenReports;
   /** The last that Ansible printed in this step, masked. */
   error?: string;
+  isInStep?: boolean;
 }
 
 /** Turns a runner's output into the stored log: markers become notices, reports are taken out, secrets are masked. */
@@ -41,16 +42,18 @@ export class Transcript {
   readonly #masker: LogMasker;
   readonly #reports: ReportReader | undefined;
   #error: string | undefined;
+  #isInStep: boolean;
 
   constructor(attempt: Attempt, secrets: string[], state: TranscriptState) {
     this.#attempt = attempt;
     this.#masker = new LogMasker(secrets, state.mask);
     this.#reports = attempt.reportKey ? new ReportReader(attempt.reportKey, state.reports) : undefined;
     this.#error = state.error;
+    this.#isInStep = state.isInStep ?? false;
   }
 
   get state(): TranscriptState {
-    return { mask: this.#masker.context, reports: this.#reports?.open, error: this.#error };
+    return { mask: this.#masker.context, reports: this.#reports?.open, error: this.#error, isInStep: this.#isInStep };
   }
 
   readonly mask = (text: string, most: number): string => this.#masker.maskApart(text, most);
@@ -69,6 +72,7 @@ export class Transcript {
       if (!found || own.text !== "") lines.push(this.#readLine(own, news));
       if (found) lines.push(...this.#readFound(found, news));
     }
+    if (output.isPastSteps && this.#isInStep && !output.afterGap) lines.push(GAP_NOTICE);
     // Lines are bytes until here. Whatever is not UTF-8 becomes U+FFFD.
     return { text: lines.length > 0 ? decode(`${lines.join("\n")}\n`) : "", news };
   }
@@ -91,6 +95,7 @@ export class Transcript {
     const { index, time, exitCode } = marker;
     news.results.push(exitCode === undefined ? { index, startTime: time } : { index, endTime: time, exitCode });
     news.task = "";
+    this.#isInStep = exitCode === undefined;
     const step = this.#attempt.steps[index];
     if (exitCode && this.#error && step?.actionType === "playbook") {
       news.reports.push(reportOfError(index, step.action, decode(this.#error)));

@@ -105,6 +105,16 @@ keep_step() {
     ${CLUSTEROPS_ATTEMPT:+"CLUSTEROPS_ATTEMPT=$CLUSTEROPS_ATTEMPT"} \
     "$BASH" -euo pipefail "$memory/step-$1" </dev/null >&3 2>&3 3>&-
   echo "$?"
+  has_written_little || : >"$memory/noisy"
+}
+
+# The kernel counts what this shell's children wrote, to any file.
+has_written_little() {
+  local name bytes
+  while read -r name bytes; do
+    if [[ $name == wchar: ]]; then return $((bytes > 16384)); fi
+  done </proc/self/io
+  return 1
 }
 
 # The time-out lets a trap run that came just too early to interrupt the read. Bash 3 shows it only
@@ -171,4 +181,6 @@ if ((outcome != 0)); then
     run_step "$index"
   done
 fi
+# containerd 1.6 drops the output that it has not yet logged when the container exits.
+if [[ -z ${CLUSTEROPS_ATTEMPT-} && -z $is_stopping && -e $memory/noisy ]]; then sleep 1; fi
 exit "$outcome"

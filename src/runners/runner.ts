@@ -128,6 +128,8 @@ export interface Output {
   afterGap?: boolean;
   /** The attempt has stopped, and nothing more can be read. */
   isLast?: boolean;
+  /** Its last step is known to have ended, so a log that stops inside a step has lost its tail. */
+  isPastSteps?: boolean;
 }
 
 /** Something that a runner still holds. */

@@ -54,18 +54,20 @@ function isLogGone(error: unknown): boolean {
 /** Does whatever the pod's state allows. It throws only for a failure that tells nothing about the log. */
 async function* readRound(objects: Objects, handle: Handle, from: string, abort: AbortSignal): AsyncGenerator<Output> {
   const pod = await objects.findPod(handle);
-  const { kind } = classifyPod(pod, Date.now());
+  const observation = classifyPod(pod, Date.now());
+  const { kind } = observation;
   if (kind === "gated" || kind === "starting") return;
   if (!pod || kind === "neverStarted") {
     yield { lines: [], cursor: from, isLast: true, ...(!pod && { afterGap: true }) };
     return;
   }
   const hasExited = kind === "exited";
+  const isPastSteps = hasExited && observation.steps.at(-1)?.exitCode !== undefined;
   let cursor = from;
   try {
     for await (const output of readOnce({ objects, podName: pod.metadata?.name ?? "", hasExited, abort }, from)) {
       cursor = output.cursor;
-      yield output;
+      yield output.isLast && isPastSteps ? { ...output, isPastSteps } : output;
     }
   } catch (error) {
     if (hasExited && isLogGone(error)) yield { lines: [], cursor, afterGap: true, isLast: true };
