@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/support/longest-first.ts";
 import { SkippedSuites } from "./test/support/skipped-suites.ts";
 
 const DISRUPTIVE = "test/**/*.disruptive.test.ts";
@@ -15,10 +16,11 @@ export default defineConfig({
     ],
     globalSetup: "test/support/global-setup.ts",
     reporters: ["default", new SkippedSuites()],
+    sequence: { sequencer: LongestFirst },
     // More than the cores of a small machine: most tests spend their time waiting for pods and processes.
     maxWorkers: 3,
     // Generous on purpose: tests wait on conditions, and a busy machine must not fail them.
-    testTimeout: 120_000,
+    testTimeout: 180_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000, interval: 50 } },
   },

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { eventually } from "../support/beacon.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
 
@@ -8,11 +8,16 @@ export function restarts(runner: "local" | "kubernetes") {
     rig = await startRig(runner, ["--api-only", "--max-running", "2"]);
   });
   afterAll(() => rig.stop());
+  async function addWorker() {
+    const worker = await rig.service.addWorker();
+    onTestFinished(() => worker.stop());
+    return worker;
+  }
   const passed = (time: number) => eventually(() => expect(Date.now()).toBeGreaterThan(time));
 
   test("after a worker is killed, the next adopts the same attempt, and each line is stored once", async () => {
     const { beacon } = rig;
-    const first = await rig.service.addWorker();
+    const first = await addWorker();
     await rig.cluster("adopt");
     await rig.submit("adopt", {
       cluster: "adopt",
@@ -24,7 +29,7 @@ export function restarts(runner: "local" | "kubernetes") {
     beacon.answer("adopt-1", 0);
     await beacon.arrival("adopt-2");
 
-    const second = await rig.service.addWorker();
+    await addWorker();
     await eventually(async () => expect(await rig.output("adopt")).toMatch(/\n10000\n$/));
     beacon.answer("adopt-2", 0);
     const status = await rig.ended("adopt");
@@ -33,11 +38,10 @@ export function restarts(runner: "local" | "kubernetes") {
       Array.from({ length: 15_000 }, (_, index) => `${index + 1}\n`).join(""),
     );
     expect(beacon.seen("adopt")).toEqual(["adopt-1", "adopt-2"]);
-    await second.stop();
   });
 
   test("an attempt that ends while the service is dead gets its true result, and its own end time", async () => {
-    const worker = await rig.service.addWorker();
+    const worker = await addWorker();
     await rig.cluster("meanwhile");
     await rig.submit("meanwhile", {
       cluster: "meanwhile",
@@ -53,11 +57,10 @@ export function restarts(runner: "local" | "kubernetes") {
 
     await rig.service.resume();
     const returned = Date.now();
-    const next = await rig.service.addWorker();
+    await addWorker();
     const status = await rig.ended("meanwhile");
     expect(status).toMatchObject({ phase: "Failed", reason: "StepFailed", exitCode: 5, attempt: 1 });
     expect(Date.parse(status.endTime ?? "")).toBeLessThan(returned);
-    await next.stop();
   });
 
   test("workers that are down past a night job's startDeadline do not run it in the morning", async () => {
@@ -69,15 +72,14 @@ export function restarts(runner: "local" | "kubernetes") {
       ...shell(rig.beacon.step("night")),
     });
     await passed(deadline);
-    const worker = await rig.service.addWorker();
+    await addWorker();
     expect(await rig.ended("night")).toMatchObject({ phase: "Failed", reason: "Expired" });
     expect(rig.beacon.seen("night")).toEqual([]);
-    await worker.stop();
   });
 
   test("no more attempts run at once than the fleet's limit, and a busy cluster does not starve a waiting one", async () => {
     const { beacon } = rig;
-    const workers = await Promise.all([rig.service.addWorker(), rig.service.addWorker()]);
+    await Promise.all([addWorker(), addWorker()]);
     const submit = (name: string) => rig.submit(name, { cluster: name.slice(0, 7), ...shell(beacon.step(name)) });
     for (const cluster of ["fleet-a", "fleet-b", "fleet-c"]) await rig.cluster(cluster);
     for (const name of ["fleet-a1", "fleet-a2", "fleet-b1"]) await submit(name);
@@ -90,6 +92,5 @@ export function restarts(runner: "local" | "kubernetes") {
     await rig.reaches("fleet-a2", { phase: "Queued", reason: "WaitingForCapacity" });
     for (const name of ["fleet-a2", "fleet-b1", "fleet-c1"]) beacon.answer(name, 0);
     for (const name of ["fleet-a2", "fleet-b1", "fleet-c1"]) expect((await rig.ended(name)).phase).toBe("Succeeded");
-    await Promise.all(workers.map((worker) => worker.stop()));
   });
 }

@@ -1,9 +1,8 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import { Redis } from "ioredis";
 import { pino } from "pino";
 import { startEmbeddedRedis } from "../../src/service/embedded-redis/server.ts";
+import { makeDataFolder } from "./data-folder.ts";
 
 export interface TestRedis {
   socket: string;
@@ -14,7 +13,7 @@ export interface TestRedis {
 
 /** A real, empty Redis of the caller's own. */
 export async function startRedis(): Promise<TestRedis> {
-  const folder = await mkdtemp(join(tmpdir(), "clusterops-test-"));
+  const folder = makeDataFolder();
   const server = await startEmbeddedRedis(folder, pino({ level: "silent" }));
   const redis = new Redis({ path: server.socket });
   await redis.ping();

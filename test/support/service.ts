@@ -1,7 +1,7 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "../../src/client/index.ts";
+import { makeDataFolder } from "./data-folder.ts";
 import { runCli, startProcess } from "./process.ts";
 
 export interface CallOptions {
@@ -30,7 +30,7 @@ export function caller(url: string, token: string) {
 
 /** A real `clusterops serve` in a folder of its own, on its embedded Redis unless `args` name another. */
 export async function startService({ args = [], env = {} }: { args?: string[]; env?: NodeJS.ProcessEnv } = {}) {
-  const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+  const dataDir = makeDataFolder();
   const start = (port: string) => startProcess(["serve", "--data-dir", dataDir, "--port", port, ...args], env);
   let running = await start("0");
   let earlierOutput = "";
