@@ -29,6 +29,7 @@ x-service: &service
       NODE_IMAGE: ${NODE_IMAGE:-node:22-bookworm-slim}
   depends_on:
     redis: { condition: service_healthy }
+  tmpfs: ["/tmp:exec,mode=1777"]
   # A shutdown takes at most 25 s.
   stop_grace_period: 30s
   healthcheck:
@@ -86,7 +87,6 @@ services:
     container_name: ${COMPOSE_PROJECT_NAME:-clusterops}-worker
     command: [worker]
     environment: *settings
-    tmpfs: ["/tmp:exec,mode=1777"]
     volumes:
       - worker:/var/lib/clusterops
       - ${INSTALLER_DIR:-installer}:/kubespray:ro

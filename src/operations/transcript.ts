@@ -72,9 +72,13 @@ export class Transcript {
       if (!found || own.text !== "") lines.push(this.#readLine(own, news));
       if (found) lines.push(...this.#readFound(found, news));
     }
-    if (output.isPastSteps && this.#isInStep && !output.afterGap) lines.push(GAP_NOTICE);
+    if (this.#lacksItsEnd(output)) lines.push(GAP_NOTICE);
     // Lines are bytes until here. Whatever is not UTF-8 becomes U+FFFD.
     return { text: lines.length > 0 ? decode(`${lines.join("\n")}\n`) : "", news };
+  }
+
+  #lacksItsEnd({ isPastSteps, afterGap }: Output): boolean {
+    return isPastSteps === true && this.#isInStep && !afterGap;
   }
 
   #readFound({ marker, report }: Found, news: News): string[] {

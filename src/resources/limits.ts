@@ -51,6 +51,5 @@ export const LIMITS = {
 
 export function formatBytes(bytes: number): string {
   if (bytes >= 1024 * MEBIBYTE) return `${Number((bytes / 1024 / MEBIBYTE).toFixed(1))} GiB`;
-  if (bytes >= 1024 * MEBIBYTE) return `${Number((bytes / 1024 / MEBIBYTE).toFixed(1))} GiB`;
   return bytes >= MEBIBYTE ? `${Number((bytes / MEBIBYTE).toFixed(1))} MiB` : `${Math.ceil(bytes / 1024)} KiB`;
 }

@@ -1,7 +1,7 @@
 import { hasStatus, KubernetesError, Silence } from "../../kubernetes/errors.ts";
 import { LineSplitter } from "../../logs/lines.ts";
 import { backOff, pause } from "../../resources/pause.ts";
-import type { Handle, Output } from "../runner.ts";
+import type { Handle, Observation, Output } from "../runner.ts";
 import { classifyPod } from "./classify.ts";
 import { isStamped, LogReading } from "./log-cursor.ts";
 import { CONTAINER } from "./marks.ts";
@@ -51,23 +51,27 @@ function isLogGone(error: unknown): boolean {
   return hasStatus(error, 400, 404) || (hasStatus(error, 500) && LOG_GONE.test(error.message));
 }
 
+function withEnding(output: Output, pod: Observation): Output {
+  const isPastSteps = output.isLast && pod.kind === "exited" && pod.steps.at(-1)?.exitCode !== undefined;
+  return isPastSteps ? { ...output, isPastSteps } : output;
+}
+
 /** Does whatever the pod's state allows. It throws only for a failure that tells nothing about the log. */
 async function* readRound(objects: Objects, handle: Handle, from: string, abort: AbortSignal): AsyncGenerator<Output> {
   const pod = await objects.findPod(handle);
   const observation = classifyPod(pod, Date.now());
   const { kind } = observation;
-  if (kind === "gated" || kind === "starting") return;
+  if (["gated", "starting"].includes(kind)) return;
   if (!pod || kind === "neverStarted") {
     yield { lines: [], cursor: from, isLast: true, ...(!pod && { afterGap: true }) };
     return;
   }
   const hasExited = kind === "exited";
-  const isPastSteps = hasExited && observation.steps.at(-1)?.exitCode !== undefined;
   let cursor = from;
   try {
     for await (const output of readOnce({ objects, podName: pod.metadata?.name ?? "", hasExited, abort }, from)) {
       cursor = output.cursor;
-      yield output.isLast && isPastSteps ? { ...output, isPastSteps } : output;
+      yield withEnding(output, observation);
     }
   } catch (error) {
     if (hasExited && isLogGone(error)) yield { lines: [], cursor, afterGap: true, isLast: true };
