@@ -63,9 +63,14 @@ export function planPlaybook(input: ActionInput, context: ActionContext): Planne
     faults: faultsOf(input, context, withPodPaths(extra.words)),
     warnings: isBuiltin ? warningsOf(action, context) : [],
     scope: "cluster",
-    isReadOnly: isBuiltin && READ_ONLY_PLAYBOOKS.includes(action),
+    isReadOnly: isBuiltin && READ_ONLY_PLAYBOOKS.includes(action) && !input.words.some(namesPlaybook),
     recurs: isBuiltin && RECURRING_PLAYBOOKS.includes(action),
   };
+}
+
+/** Ansible runs every playbook among its arguments, so `ping.yml reset.yml` is no mere ping. */
+function namesPlaybook(word: string): boolean {
+  return /\.ya?ml\b/.test(word);
 }
 
 export async function playbookFilesAtStart(context: ClusterContext): Promise<StartFiles> {

@@ -1,7 +1,6 @@
 // What an operation needs before it may start, beyond a free lane: an approval, a window, and its roll-out's leave.
 
 import type { Action } from "../actions/action.ts";
-import { READ_ONLY_PLAYBOOKS } from "../actions/builtin-playbooks.ts";
 import { isEmptyScope } from "../actions/scope.ts";
 import type { ClusterState } from "../clusters/kind.ts";
 import { nextOpening } from "../clusters/policy/maintenance.ts";
@@ -12,7 +11,7 @@ import type { Cause } from "../runners/runner.ts";
 import { keys } from "../store/keys.ts";
 import type { Head } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
-import type { Plan, PlanStep } from "./plan.ts";
+import type { Plan } from "./plan.ts";
 import type { Attempt, OperationState } from "./record.ts";
 
 export const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
@@ -37,13 +36,8 @@ export type Nature = Pick<OperationState, "actionNames" | "protectedActions">;
 /** What a roll-out, an approver or an admin gives an operation. */
 export type Leave = Pick<Attempt, "rollout" | "windowOverride"> & Pick<OperationState, "verdict" | "retriedBy">;
 
-/** Ansible runs every playbook among its arguments, so `ping.yml reset.yml` is no mere ping. */
-function onlyReads({ isReadOnly, names }: PlanStep): boolean {
-  return isReadOnly && names.every((name) => !PLAYBOOK.test(name) || READ_ONLY_PLAYBOOKS.includes(name));
-}
-
 export function natureOf({ steps }: Plan): Nature {
-  const changing = steps.filter((step) => !onlyReads(step) && !isEmptyScope(step.scope));
+  const changing = steps.filter((step) => !step.isReadOnly && !isEmptyScope(step.scope));
   return { actionNames: [...new Set(changing.flatMap(({ names }) => names))] };
 }
 

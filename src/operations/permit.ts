@@ -84,7 +84,7 @@ function variableFaults(caller: Caller, namespace: string, { vars = {} }: Operat
   );
 }
 
-/** To retry or cancel an operation takes the right to submit it. */
+/** To cancel or approve an operation takes the right to submit it, or its namespace's admin. */
 export async function requireMayControl(tx: Transaction, caller: Caller, { metadata }: OperationRecord): Promise<void> {
   if (may(caller, { role: "admin" }, metadata.namespace)) return;
   requireMaySubmit(caller, metadata.namespace, await tx.readBody(operations, metadata));

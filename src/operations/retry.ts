@@ -11,7 +11,7 @@ import { freeze } from "./frozen-plan.ts";
 import { requireAcknowledged } from "./guard-rails.ts";
 import { changesBetween, resolveInputs } from "./inputs.ts";
 import { joinLane } from "./lane.ts";
-import { requireMayControl } from "./permit.ts";
+import { requireMaySubmit } from "./permit.ts";
 import { plan } from "./plan.ts";
 import { clusterOf, type Frozen, type OperationRecord, operations, requireKept, save } from "./record.ts";
 import { acknowledging } from "./request.ts";
@@ -34,7 +34,7 @@ export async function retryWithin(
   record: OperationRecord,
   { request, caller, leave }: { request: RetryRequest; caller: Caller; leave?: Leave },
 ): Promise<OperationRecord> {
-  await requireMayControl(tx, caller, record);
+  requireMaySubmit(caller, record.metadata.namespace, await tx.readBody(operations, record.metadata));
   await requireRetryable(tx, record, request);
   await requireChoices(engine, tx, record, request);
   const { frozen, ...inputs } =

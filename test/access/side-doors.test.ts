@@ -75,3 +75,16 @@ test("a wrong sign-in code is a failed login: it is audited, and limited", async
   expect([await signIn(), await signIn(), await signIn()]).toEqual([401, 401, 429]);
   await expect.poll(async () => (await call("GET", "/audit?action=login")).body.items).toHaveLength(2);
 });
+
+test("a namespace's admin cannot retry what uses another namespace's Secret", async () => {
+  const secret = { metadata: { name: "theirs" }, stringData: { "ssh-privatekey": "key" } };
+  expect((await call("POST", "/namespaces/other/secrets", { body: secret })).status).toBe(201);
+  const sshAuthRef = { namespace: "other", name: "theirs" };
+  const spec = { cluster: "edge", actionType: "shell", action: "true", sshAuthRef };
+  const submitted = await call("POST", "/operations", { body: { metadata: { name: "borrows" }, spec } });
+  expect(submitted.status, submitted.text).toBe(202);
+  const { body } = await call("POST", "/tokens", { body: { spec: { role: "admin", namespaces: ["default"] } } });
+  const asAdmin = caller(url, body.status.token);
+  expect((await asAdmin("POST", "/operations/borrows/cancel", { body: {} })).body.status.phase).toBe("Cancelled");
+  expect((await asAdmin("POST", "/operations/borrows/retry", { body: {} })).status).toBe(403);
+});

@@ -14,20 +14,22 @@ function documentOf(link: unknown, base: string): string | undefined {
   return typeof link === "string" ? URL.parse(link, base)?.href.replace(/#.*$/s, "") : undefined;
 }
 
-/** The documents that a schema refers to, and does not hold itself. */
+/** The documents that a schema refers to. An inner `$id` may be mere data to Helm, so it vouches for none. */
 export function linksOf(schema: string): string[] {
-  const [own, linked] = [new Set([BASE]), new Set<string>()];
+  const root = parseJson(schema.replace(/^\uFEFF/, ""));
+  const home = documentOf(isObject(root) ? root.$id : undefined, BASE) ?? BASE;
+  const linked = new Set<string>();
   const visit = (node: unknown, outer: string, depth: number): void => {
     if (typeof node !== "object" || node === null) return;
     if (depth > 4 * LIMITS.nesting) throw new ChartFault("chart", "has a values.schema.json that is nested too deep.");
     const fields = isObject(node) ? node : {};
     const base = documentOf(fields.$id, outer) ?? outer;
-    own.add(base);
-    for (const key of LINKS) linked.add(documentOf(fields[key], base) ?? BASE);
+    const links = LINKS.map((key) => fields[key]).filter((link) => typeof link === "string" && !link.startsWith("#"));
+    for (const link of links) for (const from of [base, home]) linked.add(documentOf(link, from) ?? home);
     for (const child of Object.values(node)) visit(child, base, depth + 1);
   };
-  visit(parseJson(schema.replace(/^\uFEFF/, "")), BASE, 0);
-  return [...linked].filter((link) => !own.has(link) && !BUILT_IN.test(link) && !link.startsWith("urn:"));
+  visit(root, BASE, 0);
+  return [...linked].filter((link) => ![BASE, home].includes(link) && !BUILT_IN.test(link) && !link.startsWith("urn:"));
 }
 
 /** Helm loads whatever a schema links to, on the machine where it runs. */

@@ -112,7 +112,8 @@ test.each([
 
 test.each([
   [{ $schema: "http://json-schema.org/draft-07/schema#", $ref: "#/definitions/a" }, []],
-  [{ $id: "https://a.example/s", $defs: { b: { $id: "b" } }, $ref: "b#/c" }, []],
+  [{ $id: "https://a.example/s", $defs: { b: { $id: "b" } }, $ref: "b#/c" }, ["https://a.example/b"]],
+  [{ examples: [{ $id: "file:///a.json" }], $ref: "file:///a.json" }, ["file:///a.json"]],
   [{ properties: { $ref: { type: "string" }, a: { $ref: "/a.json#/b" } } }, ["file:///a.json"]],
   [{ $id: "https://a.example/s", allOf: [{ $ref: "t" }] }, ["https://a.example/t"]],
 ])("the schema %j links to %j", (schema, links) => {
