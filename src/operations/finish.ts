@@ -98,7 +98,8 @@ async function withAutomaticRetry(
   const { startDeadline, isHeld, rollout, windowOverride } = attempt;
   const from = hasUnfinishedStep(attempt) ? retry?.from : undefined;
   const notBefore = now + (retry?.backoffSeconds ?? DEFAULT_BACKOFF_SECONDS) * 1000;
-  const whole = await withNextAttempt(tx, record, { from, notBefore, startDeadline, isHeld, rollout, windowOverride });
+  const handed = { from, notBefore, startDeadline, isHeld, rollout, windowOverride };
+  const whole = await withNextAttempt(tx, record, handed, now);
   const isLimited = attempt.limits !== undefined || (retry?.hosts === "unfinished" && hasTouchedHosts(record));
   const next = isLimited ? await withLimit(store, tx, whole) : whole;
   if ("refusal" in next) return undefined;
@@ -109,6 +110,7 @@ export async function withNextAttempt(
   tx: Transaction,
   record: OperationRecord,
   given: Handed & Partial<Pick<Attempt, "frozen">>,
+  now: number,
 ): Promise<OperationRecord> {
   const { metadata, state } = record;
   const last = state.attempt;
@@ -117,7 +119,7 @@ export async function withNextAttempt(
   const attempt = newAttempt(
     metadata.name,
     { ...given, frozen: given.frozen ?? last.frozen, number: last.number + 1, steps },
-    Date.now(),
+    now,
   );
   return { ...record, state: { ...state, attempt, earlier: [...state.earlier, last] } };
 }

@@ -40,7 +40,7 @@ export async function retryWithin(
   const { frozen, ...inputs } =
     request.inputs === "current" ? await refreeze(engine, tx, record, request) : { frozen: undefined };
   // A person asks for it now, so the startDeadline has had its say. What it came after has too, once it started.
-  const next = await withNextAttempt(tx, record, { from: request.from, frozen });
+  const next = await withNextAttempt(tx, record, { from: request.from, frozen }, Date.now());
   const dependencies = record.state.attempt.startTime ? [] : record.state.dependencies;
   const isOther = next.state.attempt.frozen.digest !== record.state.attempt.frozen.digest;
   const retriedBy = isOther ? caller.identity : record.state.retriedBy;
