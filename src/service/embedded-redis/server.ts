@@ -27,6 +27,7 @@ interface Site {
  * up unasked, and a lease that closes tells its holder that the server has died.
  */
 const LEASE_NAME = "clusterops-lease";
+const EXIT_MS = 2000;
 
 /** Starts the Redis of a data folder, or joins the one that runs, and keeps it running until `stop`. */
 export async function startEmbeddedRedis(dataDir: string, logger: Logger): Promise<EmbeddedRedis> {
@@ -91,7 +92,10 @@ async function openLease(site: Site): Promise<Redis> {
 }
 
 async function explain({ folder, socket }: Site, error: unknown): Promise<Error> {
-  if (!(await isListening(socket))) return startFailure(folder);
+  // A server that is exiting may close our connection before it closes its socket.
+  for (const deadline = Date.now() + EXIT_MS; Date.now() < deadline; await pause(20)) {
+    if (!(await isListening(socket))) return startFailure(folder);
+  }
   return new Error(`The embedded Redis in ${folder} does not answer: ${messageOf(error)}`);
 }
 
