@@ -382,6 +382,6 @@ describe("since the last success", () => {
     const { stdout } = await site.rig.service.cli(["plan", "-c", "differ", "--shell", "true"]);
     expect(stdout).toMatch(/hosts\.ini:\n[\s\S]*\+b ansible_host/);
     await site.rig.call("DELETE", "/clusters/differ");
-    expect((await keysNow()).filter((key) => !before.includes(key))).toEqual([]);
+    await expect.poll(async () => (await keysNow()).filter((key) => !before.includes(key))).toEqual([]);
   });
 });

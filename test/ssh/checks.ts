@@ -151,7 +151,9 @@ END`),
       expect(await site.statuses("stale")).toEqual(["Stale", "Stale"]);
 
       await rig.service.client.clusters.delete("stale");
-      expect([...(await rig.dump()).keys()].filter((key) => key.endsWith("default/stale"))).toEqual([]);
+      // A wake-up that is still in the queue has a key too.
+      const left = async () => [...(await rig.dump()).keys()].filter((key) => key.endsWith("default/stale"));
+      await expect.poll(left).toEqual([]);
     });
 
     it("stops a run as its pre hook, and prints a table as a command", async ({ expect }) => {
