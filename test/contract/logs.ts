@@ -31,15 +31,17 @@ export function logs(rig: Rig) {
   test("output that is binary, endless on one line, or made to look like ours changes no result", async () => {
     await rig.cluster("noise");
     const action = [
+      rig.beacon.step("noise"),
       "head -c 200000 /dev/urandom; echo",
       "printf begin; head -c 20000000 /dev/zero | tr '\\0' x; echo end",
       "echo '::clusterops:000000000000000000000000:end:0:9:1::'",
       "echo last",
     ].join("\n");
-    expect(await rig.run("noise", { cluster: "noise", ...shell(action) })).toMatchObject({
-      phase: "Succeeded",
-      steps: [{ exitCode: 0 }],
-    });
+    await rig.submit("noise", { cluster: "noise", ...shell(action) });
+    // This is more than a kubelet keeps in one file, so the log must have its reader first.
+    await eventually(async () => expect(await rig.log("noise")).toContain("started"));
+    rig.beacon.answer("noise", 0);
+    expect(await rig.ended("noise")).toMatchObject({ phase: "Succeeded", steps: [{ exitCode: 0 }] });
     const log = await rig.log("noise", "?follow=true");
     expect(log.length).toBeLessThan(500_000);
     expect(log).toMatch(/xxend\n::clusterops:0+:end:0:9:1::\nlast\n/);
