@@ -3,7 +3,7 @@ import { type Request, type Response, Router } from "express";
 import { z } from "zod";
 import { audit } from "../access/audit.ts";
 import { FailureLimit } from "../access/failure-limit.ts";
-import { receiptSchema } from "../automations/status.ts";
+import { type Receipt, receiptSchema } from "../automations/status.ts";
 import { type HookAddress, receive, Unverified } from "../automations/webhooks/receive.ts";
 import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
 import { Problem } from "../resources/problem.ts";
@@ -45,14 +45,19 @@ export function hooks({ engine, config }: Service): Router {
         if (error instanceof Unverified) noteFailure(limit, { hook, address, response }, error);
         throw error;
       });
-      const willRun = receipt.firings.some(({ outcome }) => outcome === "Submitted" || outcome === "Pending");
-      response.status(receipt.outcome === "Accepted" && willRun ? 202 : 200).json(receipt);
+      response.status(mayRun(receipt) ? 202 : 200).json(receipt);
     })
     .all((request, response) => {
       response.set("Allow", "POST");
       throw new Problem(405, "MethodNotAllowed", `This path takes POST, not ${request.method}.`);
     });
   return router;
+}
+
+/** A flood can push a firing out of the record before its sender is answered. The delivery was stored all the same. */
+function mayRun({ outcome, firings }: Receipt): boolean {
+  const runs = (firing: Receipt["firings"][number]): boolean => ["Submitted", "Pending"].includes(firing.outcome);
+  return outcome === "Accepted" && (firings.length === 0 || firings.some(runs));
 }
 
 function noteFailure(

@@ -6,7 +6,9 @@ import { isSameTrigger } from "./spec.ts";
 import type { FiringStatus } from "./status.ts";
 import { forgetDelivery } from "./webhooks/deliveries.ts";
 
-const KEPT_FIRINGS = 20;
+const SHOWN_FIRINGS = 20;
+/** A delivery's sender is answered from the record, so its firing stays past those shown while it may still wait. */
+const AWAITED = { forMs: 15_000, most: 200 };
 const MESSAGE_CHARACTERS = 500;
 
 export type Verdict = Pick<FiringStatus, "outcome" | "reason" | "message" | "operation" | "rollout">;
@@ -28,9 +30,13 @@ export function withVerdict(state: AutomationState, firing: Firing, given: Verdi
   return {
     ...state,
     pending: state.pending.filter((each) => each.id !== id),
-    recent: [judged, ...state.recent].slice(0, KEPT_FIRINGS),
+    recent: [judged, ...state.recent].filter(isKept),
     refused: given.outcome === "Refused" ? [judged, ...others] : others,
   };
+}
+
+function isKept({ time }: Firing, place: number): boolean {
+  return place < SHOWN_FIRINGS || (place < AWAITED.most && Date.now() - Date.parse(time) < AWAITED.forMs);
 }
 
 /** Skips the firings that wait, or those chosen. Their deliveries may be sent again. */
@@ -54,8 +60,8 @@ export function withFiring(state: AutomationState, firing: PendingFiring, keepsE
 }
 
 /** Newest first. */
-export function firingsOf({ pending, recent }: AutomationState): Firing[] {
-  return [...pending.toReversed(), ...recent];
+export function firingsOf({ pending, recent }: AutomationState, mostEnded = SHOWN_FIRINGS): Firing[] {
+  return [...pending.toReversed(), ...recent.slice(0, mostEnded)];
 }
 
 export function presentFiring(firing: Firing): FiringStatus {

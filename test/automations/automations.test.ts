@@ -167,7 +167,7 @@ describe.concurrent("webhooks", () => {
     await rig.apply(cluster("burst", PAUSED), automation("burst", CALL, {}, trigger));
     const rounds = Array.from({ length: 25 }, (_, round) => round);
     const answers = await Promise.all(rounds.map((round) => send("burst/call", { round })));
-    expect(answers.map(({ status }) => status)).toEqual(rounds.map(() => 202));
+    expect(answers.map(({ status, body }) => [status, body.firings.length])).toEqual(rounds.map(() => [202, 1]));
     await eventually(async () => {
       const submitted = (await operationsOf(client, "burst")).map(({ spec }) => Number(spec.vars?.round));
       expect(submitted.toSorted((one, other) => one - other)).toEqual(rounds);

@@ -57,7 +57,7 @@ export async function receive(engine: Engine, address: HookAddress, delivery: Ar
   answered.abort();
 
   const head = await engine.store.head(automations, address.id);
-  const known = head ? firingsOf(head.state) : [];
+  const known = head ? firingsOf(head.state, Infinity) : [];
   const firings = ids.flatMap((id) => known.find((firing) => firing.id === id) ?? []).map(presentFiring);
   const refused = firings.filter(({ outcome }) => outcome === "Refused");
   if (refused.length === 0) return { outcome: isNew ? "Accepted" : "Duplicate", firings };
