@@ -58,6 +58,11 @@ async function textOf(response: IncomingMessage): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
+function verbOf({ method = "GET", path, query }: Call): string {
+  if (query?.watch) return "watch";
+  return path.endsWith("/log") ? "log" : method.toLowerCase();
+}
+
 /** Aborts a call when its caller does, or when it has waited too long. */
 class Patience {
   readonly #controller = new AbortController();
@@ -98,6 +103,8 @@ class Patience {
 /** The library's own calls open a connection each, never time out, and quote whole bodies in their errors. */
 export class KubernetesApi {
   readonly defaultNamespace: string;
+  /** Told of each request that is sent. */
+  onCall: ((verb: string) => void) | undefined;
   readonly #login: Login;
   readonly server: string;
   readonly #transport: typeof http | typeof https;
@@ -193,6 +200,7 @@ export class KubernetesApi {
     };
     const options: https.RequestOptions = { method: call.method, headers, signal };
     await this.#login.applyTo(options);
+    this.onCall?.(verbOf(call));
     if (!this.#login.isProxied) options.agent = this.#agent;
 
     return new Promise((resolve, reject) => {

@@ -25,6 +25,12 @@ export class Metrics {
     labelNames: ["phase", "reason"],
     registers: [this.registry],
   });
+  readonly #kubernetesCalls = new Counter({
+    name: "clusterops_kubernetes_calls_total",
+    help: "Requests to the Kubernetes that runs the Jobs.",
+    labelNames: ["verb"],
+    registers: [this.registry],
+  });
   readonly #duration = this.#histogram("attempt_duration_seconds", "From Starting to the end.", ["phase"]);
   readonly #wait = this.#histogram("attempt_wait_seconds", "From Queued to Starting.", []);
   readonly #requests = this.#histogram(
@@ -60,6 +66,10 @@ export class Metrics {
         },
       }),
     );
+  }
+
+  kubernetesCalled(verb: string): void {
+    this.#kubernetesCalls.inc({ verb });
   }
 
   requestServed(labels: { method: string; route: string; status: number }, seconds: number): void {

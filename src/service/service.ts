@@ -45,6 +45,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
   const schedulers = new Schedulers(connection, logger, nextInPattern);
   shutdown.add(() => schedulers.close());
   const metrics = new Metrics(store);
+  if (kubernetes) kubernetes.onCall = (verb) => metrics.kubernetesCalled(verb);
   const engine: Engine = {
     store,
     outside: { ...(await outsideSourcesOf(config, kubernetes)), vault },

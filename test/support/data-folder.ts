@@ -12,5 +12,6 @@ function hasRoomInMemory() {
 
 /** On a disk that other tests fill, one fsync can take seconds, and the API would report Redis as away. */
 export function makeDataFolder() {
-  return mkdtempSync(join(hasRoomInMemory() ? MEMORY : tmpdir(), "clusterops-test-"));
+  const parent = process.env.TEST_DATA_PARENT ?? (hasRoomInMemory() ? MEMORY : tmpdir());
+  return mkdtempSync(join(parent, "clusterops-test-"));
 }

@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import { expect, onTestFinished, test } from "vitest";
+import { eventually } from "../test/support/beacon.ts";
+import { type Rig } from "../test/support/rig.ts";
+import { milliseconds, percentile, record, upTo } from "./support/figures.ts";
+import { createClusters, NO_OP, rigFor, watchPhases } from "./support/fleet.ts";
+import { atRandomMoment, peakMebibytes, residentMebibytes } from "./support/machine.ts";
+import { playNode } from "./support/played-node.ts";
+
+const [FEW, MANY] = [20, Number(process.env.BENCH_ATTEMPTS ?? 2000)];
+const EXITS = 200;
+const QUIET_MINUTES = 2;
+
+async function addWorker({ service }: Rig) {
+  const worker = await service.addWorker();
+  onTestFinished(() => worker.stop());
+  return worker;
+}
+
+async function kubernetesCalls(metricsUrl: string): Promise<number> {
+  const page = await (await fetch(`${metricsUrl}/metrics`)).text();
+  const counts = [...page.matchAll(/^clusterops_kubernetes_calls_total\{verb="(?!log)\w+"\} (\d+)$/gm)];
+  expect(counts).not.toEqual([]);
+  return counts.reduce((total, [, count]) => total + Number(count), 0);
+}
+
+test(`${MANY} attempts at once`, async () => {
+  const node = await playNode();
+  const flags = ["--api-only", "--metrics-port", "0", "--max-running", String(MANY), ...node.flags];
+  const rig = await rigFor("kubernetes", flags);
+  const clusters = await createClusters(rig, MANY);
+  const worker = await addWorker(rig);
+  const pid = worker.child.pid ?? 0;
+  const reaches = await watchPhases(rig.service.client);
+  await sleep(30_000);
+  record("An idle worker's memory", { ours: residentMebibytes(pid), unit: "MiB", atMost: 200 });
+
+  const running: string[] = [];
+  let started = 0;
+  const inTurn = pLimit(16);
+  const startOn = async (place: number) => {
+    const name = `run-${++started}`;
+    running[place] = name;
+    await Promise.all([
+      reaches(name, "Running"),
+      inTurn(() => rig.submit(name, { cluster: clusters[place], ...NO_OP })),
+    ]);
+  };
+
+  async function measureWith(count: number) {
+    await Promise.all(upTo(count - running.length, running.length).map(startOn));
+    await eventually(() => expect(node.logStreams()).toEqual(upTo(count).map(() => 1)));
+    const callsBefore = await kubernetesCalls(worker.metricsUrl);
+    await sleep(QUIET_MINUTES * 60_000);
+    const calls = ((await kubernetesCalls(worker.metricsUrl)) - callsBefore) / QUIET_MINUTES;
+
+    const delays: number[] = [];
+    for (const round of upTo(EXITS)) {
+      const place = round % count;
+      const name = running[place] ?? "";
+      await atRandomMoment(200, 200);
+      delays.push(await milliseconds(() => Promise.all([reaches(name, "Succeeded"), node.exit(name)])));
+      await startOn(place);
+    }
+    console.log(
+      count,
+      calls,
+      [0.5, 0.9, 0.99, 1].map((share) => percentile(delays, share)),
+      residentMebibytes(pid),
+    );
+    return { calls, p99: percentile(delays, 0.99) };
+  }
+
+  const few = await measureWith(FEW);
+  let many = few;
+  const peak = await peakMebibytes(pid, async () => {
+    many = await measureWith(MANY);
+  });
+  const beside = `${MANY.toLocaleString("en")} attempts beside ${FEW}`;
+  record(`p99 from a pod's exit to our record, ${beside}`, {
+    ours: many.p99,
+    baseline: few.p99,
+    unit: "ms",
+    atMost: 2,
+  });
+  record(`Kubernetes calls while quiet, ${beside}`, { ours: many.calls, baseline: few.calls, unit: "/min", atMost: 2 });
+  record(`A worker's peak memory with ${MANY.toLocaleString("en")} attempts`, { ours: peak, unit: "MiB", atMost: 400 });
+});

@@ -1,0 +1,91 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { ServerResponse } from "node:http";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { dirname, join } from "node:path";
+import pLimit from "p-limit";
+import { onTestFinished } from "vitest";
+import { PATCH_TYPES } from "../../src/kubernetes/api.ts";
+import { ANNOTATIONS, CONTAINER } from "../../src/runners/kubernetes/marks.ts";
+import { testbedEnv } from "../../test/support/testbed.ts";
+import { openTestbed, watchObjects } from "./bare-jobs.ts";
+
+/** This machine, as the API server sees it. */
+const ADDRESS = "10.77.0.1";
+const HEARTBEAT_MS = 10_000;
+
+/**
+ * A node with no containers. The real scheduler binds pods to it. It reports them running, serves each a quiet log
+ * through the real API server, and reports their exit when told to.
+ */
+export async function playNode() {
+  const api = await openTestbed();
+  const name = `played-${randomBytes(4).toString("hex")}`;
+  const pods = new Map<string, { path: string; podName: string; startedAt: string }>();
+  const followers = new Map<string, Set<ServerResponse>>();
+  const firstLines = new Map<string, string>();
+  const port = await serveLogs(followers, firstLines);
+  const patchStatus = (path: string, status: object) =>
+    api.request({ method: "PATCH", path: `${path}/status`, contentType: PATCH_TYPES.merge, body: { status } });
+
+  const room = { pods: "10000", cpu: "1000", memory: "1000Gi" };
+  const nodeStatus = () => ({
+    capacity: room,
+    allocatable: room,
+    addresses: [{ type: "InternalIP", address: ADDRESS }],
+    daemonEndpoints: { kubeletEndpoint: { Port: port } },
+    conditions: [{ type: "Ready", status: "True", lastHeartbeatTime: new Date().toISOString() }],
+  });
+  const spec = { taints: [{ key: name, effect: "NoSchedule" }] };
+  const body = { metadata: { name, labels: { played: name } }, spec, status: nodeStatus() };
+  await api.request({ method: "POST", path: "/api/v1/nodes", body });
+  const heartbeat = setInterval(() => void patchStatus(`/api/v1/nodes/${name}`, nodeStatus()), HEARTBEAT_MS);
+  onTestFinished(async () => {
+    clearInterval(heartbeat);
+    await api.request({ method: "DELETE", path: `/api/v1/nodes/${name}` });
+  });
+
+  const statusOf = (phase: string, state: object) => ({
+    phase,
+    containerStatuses: [{ name: CONTAINER, image: "played", imageID: "played", ready: false, restartCount: 0, state }],
+  });
+  const inTurn = pLimit(8);
+  watchObjects(api, "/api/v1/pods", ({ metadata, spec: { nodeName } }) => {
+    const operation = metadata.annotations?.[ANNOTATIONS.operation];
+    if (nodeName !== name || pods.has(operation)) return;
+    const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
+    const startedAt = new Date().toISOString();
+    pods.set(operation, { path, podName: metadata.name, startedAt });
+    firstLines.set(metadata.name, `${startedAt} ::clusterops:played:begin::\n`);
+    void inTurn(() => patchStatus(path, statusOf("Running", { running: { startedAt } })));
+  });
+
+  return {
+    /** For the service, so that its pods come here. */
+    flags: ["--pod-node-selector", `played=${name}`, "--pod-tolerations", JSON.stringify(spec.taints)],
+    logStreams: () => [...followers.values()].map(({ size }) => size).filter(Boolean),
+    async exit(operation: string) {
+      const { path = "", podName = "", startedAt } = pods.get(operation) ?? {};
+      for (const response of followers.get(podName) ?? []) response.end();
+      const terminated = { exitCode: 0, reason: "Completed", startedAt, finishedAt: new Date().toISOString() };
+      await patchStatus(path, statusOf("Succeeded", { terminated }));
+    },
+  };
+}
+
+async function serveLogs(followers: Map<string, Set<ServerResponse>>, firstLines: Map<string, string>) {
+  const pem = (file: string) => readFileSync(join(dirname(testbedEnv.KUBECONFIG), file));
+  const server = createServer({ cert: pem("tls.crt"), key: pem("tls.key") }, (request, response) => {
+    const { pathname, searchParams } = new URL(request.url ?? "", "https://node");
+    const podName = pathname.split("/")[3] ?? "";
+    response.write(firstLines.get(podName) ?? "");
+    if (searchParams.get("follow") !== "true") return void response.end();
+    followers.set(podName, (followers.get(podName) ?? new Set()).add(response));
+    response.once("close", () => followers.get(podName)?.delete(response));
+  });
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server.listen(0, ADDRESS), "listening");
+  return (server.address() as AddressInfo).port;
+}
