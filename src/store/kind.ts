@@ -50,6 +50,8 @@ export const terms = {
   all: "all",
   field: (field: string, value: string): string => `field:${field}=${value}`,
   label: (key: string, value: string): string => `label:${key}=${value}`,
+  /** The part of a field's or a label's index that is in one namespace, so that a page of it needs no search. */
+  within: (namespace: string, term: string): string => `in:${namespace}:${term}`,
 };
 
 export const NAMESPACE_FIELD = "metadata.namespace";
@@ -80,14 +82,14 @@ export function termsOf<State>(kind: Kind<State>, head: Head<State> | undefined)
   if (!head) return [];
   const own = kind.terms?.(head) ?? [];
   if (kind.isHidden?.(head)) return own;
-  const { labels, fields } = facetsOf(kind, head);
-  const indexed = Object.entries(fields).filter(([field]) => isIndexedField(kind, field));
-  return [
-    terms.all,
-    ...indexed.map(([field, value]) => terms.field(field, value)),
+  const { namespace, labels = {} } = head.metadata;
+  const indexed = Object.entries(kind.fields ?? {}).filter(([, column]) => column.indexed);
+  const facets = [
+    ...indexed.map(([field, column]) => terms.field(field, column.read(head) ?? "")),
     ...Object.entries(labels).map(([key, value]) => terms.label(key, value)),
-    ...own,
   ];
+  const inNamespace = facets.map((term) => terms.within(namespace, term));
+  return [terms.all, terms.field(NAMESPACE_FIELD, namespace), ...facets, ...inNamespace, ...own];
 }
 
 export function openHead<State>(

@@ -1,7 +1,16 @@
 import { parseId, type ResourceId } from "../resources/envelope.ts";
 import { matches, type Selector } from "../resources/selectors.ts";
 import { keys } from "./keys.ts";
-import { AGE_FIELD, type Facets, facetsOf, isIndexedField, type Kind, type Peeked, terms } from "./kind.ts";
+import {
+  AGE_FIELD,
+  type Facets,
+  facetsOf,
+  isIndexedField,
+  type Kind,
+  NAMESPACE_FIELD,
+  type Peeked,
+  terms,
+} from "./kind.ts";
 import type { Store } from "./store.ts";
 
 export interface Filter {
@@ -51,17 +60,26 @@ async function findPage(
   filter: Filter,
   { page, limit, sortBy, ascending }: Page,
 ): Promise<{ ids: ResourceId[]; totalItems: number }> {
-  const { term, size, isExact } = await narrowestIndex(store, kind, filter);
+  const { redis } = store;
+  const { indexes, isExact } = indexesFor(kind, filter);
+  const [first = "", ...further] = indexes;
   const start = (page - 1) * limit;
-  if (isExact && sortBy === AGE_FIELD) {
-    const [key, stop] = [keys.index(kind.plural, term), start + limit - 1];
-    const ids = await (ascending
-      ? store.redis.zrange(key, start, String(stop))
-      : store.redis.zrevrange(key, start, stop));
-    return { ids: ids.map(parseId), totalItems: size };
+  const needsNoRecord = isExact && sortBy === AGE_FIELD;
+  if (needsNoRecord && further.length === 0) {
+    const stop = start + limit - 1;
+    const [ids, totalItems] = await Promise.all([
+      ascending ? redis.zrange(first, start, String(stop)) : redis.zrevrange(first, start, stop),
+      redis.zcard(first),
+    ]);
+    return { ids: ids.map(parseId), totalItems };
   }
 
-  const candidates = await store.indexed(kind, term);
+  const members = await (further.length > 0 ? redis.zinter(indexes.length, indexes) : redis.zrange(first, 0, "-1"));
+  const candidates = members.map(parseId);
+  if (needsNoRecord) {
+    if (!ascending) candidates.reverse();
+    return { ids: candidates.slice(start, start + limit), totalItems: candidates.length };
+  }
   const found: { id: ResourceId; rank: string }[] = [];
   for (let at = 0; at < candidates.length; at += SCAN_BATCH) {
     for (const head of await store.heads(kind, candidates.slice(at, at + SCAN_BATCH))) {
@@ -75,24 +93,23 @@ async function findPage(
   return { ids: found.slice(start, start + limit).map(({ id }) => id), totalItems: found.length };
 }
 
-/** The smallest index that holds every match. It is exact when it holds nothing else. */
-async function narrowestIndex(
-  store: Store,
-  kind: Kind,
-  filter: Filter,
-): Promise<{ term: string; size: number; isExact: boolean }> {
+/** Every match is in all of these indexes. They are exact when nothing else is. */
+function indexesFor(kind: Kind, filter: Filter): { indexes: string[]; isExact: boolean } {
   const equalities = (selector: Selector): [string, string][] =>
     selector.flatMap(({ key, values, negated }) => (!negated && values?.length === 1 ? [[key, values[0] ?? ""]] : []));
-  const usable = [
-    ...equalities(filter.labels).map(([key, value]) => terms.label(key, value)),
-    ...equalities(filter.fields).flatMap(([key, value]) =>
-      isIndexedField(kind, key) ? [terms.field(key, value)] : [],
-    ),
+  const labels = equalities(filter.labels);
+  const fields = equalities(filter.fields).filter(([key]) => isIndexedField(kind, key));
+  const namespaces = [...new Set(fields.flatMap(([key, value]) => (key === NAMESPACE_FIELD ? [value] : [])))];
+  const facets = [
+    ...labels.map(([key, value]) => terms.label(key, value)),
+    ...fields.flatMap(([key, value]) => (key === NAMESPACE_FIELD ? [] : [terms.field(key, value)])),
   ];
-  const conditions = filter.labels.length + filter.fields.length + (filter.name ? 1 : 0);
-  const sized = await Promise.all(
-    (usable.length > 0 ? usable : [terms.all]).map(async (term) => ({ term, size: await store.count(kind, term) })),
+  const narrowed = namespaces.flatMap((namespace) =>
+    facets.length > 0 ? facets.map((term) => terms.within(namespace, term)) : [terms.field(NAMESPACE_FIELD, namespace)],
   );
-  const smallest = sized.reduce((best, next) => (next.size < best.size ? next : best));
-  return { ...smallest, isExact: conditions === usable.length && conditions <= 1 };
+  const found = [narrowed, facets].find(({ length }) => length > 0) ?? [terms.all];
+  return {
+    indexes: found.map((term) => keys.index(kind.plural, term)),
+    isExact: !filter.name && labels.length === filter.labels.length && fields.length === filter.fields.length,
+  };
 }

@@ -21,9 +21,10 @@ describe("lists", () => {
       name: `n${(at * 7) % 24}`,
       phase: ["New", "Done", "Hidden"][at % 3],
       count: at % 4,
+      namespace: at % 5 < 2 ? "east" : "west",
       labels: { tier: at % 2 ? "x" : "y" },
     }));
-    for (const note of all) await saveNote(t.store, note.name, { labels: { tier: "old" } });
+    for (const note of all) await saveNote(t.store, note.name, { namespace: note.namespace, labels: { tier: "old" } });
     for (const note of all.toReversed()) await saveNote(t.store, note.name, note);
 
     type Case = [string, (note: (typeof all)[number]) => boolean];
@@ -38,6 +39,11 @@ describe("lists", () => {
         ["", () => true],
         ["phase=Done", (note) => note.phase === "Done"],
         ["count=1", (note) => note.count === 1],
+        ["metadata.namespace=east", (note) => note.namespace === "east"],
+        ["metadata.namespace=east,phase=Done", (note) => note.namespace === "east" && note.phase === "Done"],
+        ["metadata.namespace=west,count=1", (note) => note.namespace === "west" && note.count === 1],
+        ["metadata.namespace!=west,phase=New", (note) => note.namespace !== "west" && note.phase === "New"],
+        ["metadata.namespace=east,metadata.namespace=west,phase=New", () => false],
       ),
       name: fc.constantFrom(undefined, "1"),
       page: fc.integer({ min: 1, max: 3 }),
@@ -56,7 +62,7 @@ describe("lists", () => {
         names.slice((page.page - 1) * page.limit, page.page * page.limit),
       );
     });
-    await fc.assert(property, SEEDED);
+    await fc.assert(property, { ...SEEDED, numRuns: 500 });
     expect(await findAll(t.store, notes, filterOf())).toHaveLength(16);
   });
 });

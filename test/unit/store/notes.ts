@@ -26,12 +26,13 @@ export function idOf(name: string): ResourceId {
   return { namespace: "default", name };
 }
 
-export type NoteFields = Partial<NoteState> & { labels?: Record<string, string>; shown?: string };
+export type NoteFields = Partial<NoteState> & { labels?: Record<string, string>; shown?: string; namespace?: string };
 
 export function saveNote(store: Store, name: string, fields: NoteFields = {}): Promise<Stored<NoteState>> {
-  const { phase = "New", count = 0, labels, shown = "shown" } = fields;
+  const { phase = "New", count = 0, labels, shown = "shown", namespace = "default" } = fields;
+  const id = { namespace, name };
   return store.transact(async (tx) => {
-    const metadata = { ...((await tx.read(notes, idOf(name)))?.metadata ?? newMetadata(idOf(name), {})), labels };
+    const metadata = { ...((await tx.read(notes, id))?.metadata ?? newMetadata(id, {})), labels };
     return tx.put(notes, { metadata, state: { phase, count } }, { body: { text: "hunter2" }, shown: { text: shown } });
   });
 }
