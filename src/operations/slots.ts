@@ -1,13 +1,16 @@
 import { formatId, parseId, type ResourceId } from "../resources/envelope.ts";
 import { keys } from "../store/keys.ts";
+import { loadScript } from "../store/script.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Engine } from "./engine.ts";
+
+const queueScript = loadScript(new URL("queue-for-slot.lua", import.meta.url));
 
 async function freeSlots({ store, settings }: Engine): Promise<number> {
   return settings.maxRunning - (await store.redis.scard(keys.slots));
 }
 
-/** Clusters get slots in the order in which they began to wait, so a busy one cannot starve the rest. */
+/** Namespaces take turns, and so do the clusters of each, so a busy one cannot starve the rest. */
 export async function hasSlot(engine: Engine, cluster: ResourceId): Promise<boolean> {
   const { redis } = engine.store;
   const [free, rank, waiting] = await Promise.all([
@@ -31,7 +34,7 @@ export function returnSlot(engine: Engine, tx: Transaction, attemptId: string): 
 }
 
 export async function setWaitingForSlot({ store }: Engine, cluster: ResourceId, isWaiting: boolean): Promise<void> {
-  if (isWaiting) await store.redis.zadd(keys.slotQueue, "NX", Date.now(), formatId(cluster));
+  if (isWaiting) await queueScript(store.redis, [keys.slotQueue], [formatId(cluster)]);
   else await store.redis.zrem(keys.slotQueue, formatId(cluster));
 }
 
