@@ -59,6 +59,15 @@ keep_entrypoint() {
   echo "$?"
 }
 
+# A pattern for the numbers that are no smaller than the given one.
+at_least() {
+  local at
+  pattern="$1|[0-9]{$((${#1} + 1)),}"
+  for ((at = 0; at < ${#1}; at++)); do
+    if [[ ${1:at:1} != 9 ]]; then pattern+="|${1:0:at}[$((${1:at:1} + 1))-9][0-9]{$((${#1} - at - 1))}"; fi
+  done
+}
+
 # Finds what lives in our session, what left it with our mark, and Ansible's lingering SSH masters.
 find_leftovers() {
   leftovers=()
@@ -67,15 +76,21 @@ find_leftovers() {
     return
   fi
   # Listed before the search starts, so that it does not find itself.
-  local processes=(/proc/[0-9]*) sockets=("$ANSIBLE_SSH_CONTROL_PATH_DIR"/*) path
+  local processes=(/proc/[0-9]*) sockets=("$ANSIBLE_SSH_CONTROL_PATH_DIR"/*) younger=() path pattern
+  # What was born before us is not ours, and its environment is not ours to read.
+  at_least "$birth"
+  for path in $(LC_ALL=C exec grep -lsE "\) [^ZX]( [^ ]+){18} ($pattern) " "${processes[@]/%//stat}"); do
+    if [[ $path != "/proc/$$/stat" ]]; then younger+=("${path%/*}"); fi
+  done
+  ((${#younger[@]} > 0)) || return 0
   for path in $(
     export LC_ALL=C
-    if [[ -e ${sockets[0]} ]]; then grep -ls "^ssh: $ANSIBLE_SSH_CONTROL_PATH_DIR/" "${processes[@]/%//cmdline}"; fi
+    if [[ -e ${sockets[0]} ]]; then grep -ls "^ssh: $ANSIBLE_SSH_CONTROL_PATH_DIR/" "${younger[@]/%//cmdline}"; fi
     exec grep -lsE -e "^[0-9]+ \(.*\) [^ZX] [0-9]+ [0-9]+ $$ " -e "CLUSTEROPS_ATTEMPT=$CLUSTEROPS_ATTEMPT" \
-      "${processes[@]/%//stat}" "${processes[@]/%//environ}"
+      "${younger[@]/%//stat}" "${younger[@]/%//environ}"
   ); do
     path=${path#/proc/}
-    if [[ ${path%/*} != "$$" ]]; then leftovers+=("${path%/*}"); fi
+    leftovers+=("${path%/*}")
   done
 }
 
