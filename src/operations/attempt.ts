@@ -1,6 +1,6 @@
-import { randomBytes } from "node:crypto";
 import { ACTION_TYPES } from "../actions/registry.ts";
 import { own } from "../resources/json.ts";
+import { pooledRandom } from "../resources/random.ts";
 import { newReportKey } from "../runners/report-lines.ts";
 import type { StepResult } from "../runners/runner.ts";
 import type { Attempt, OperationState } from "./record.ts";
@@ -17,8 +17,8 @@ export function newAttempt(operation: string, given: Given, now: number): Attemp
   const isMute = given.steps.every((step) => own(ACTION_TYPES, step.actionType)?.isMute);
   return {
     ...given,
-    id: `${stem}-${given.number}-${randomBytes(5).toString("hex")}`,
-    nonce: randomBytes(12).toString("hex"),
+    id: `${stem}-${given.number}-${pooledRandom(5).toString("hex")}`,
+    nonce: pooledRandom(12).toString("hex"),
     reportKey: isMute ? undefined : newReportKey(),
     phase: "Queued",
     queueTime: now,

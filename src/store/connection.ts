@@ -115,7 +115,24 @@ export async function connect(options: RedisOptions, timeoutMs: number): Promise
     });
   });
   dropWhenSilent(redis);
+  sendInBatches(redis);
   return redis;
+}
+
+/**
+ * The commands of one turn of the event loop leave together, so Redis syncs its disk once for them all.
+ * The library's own pipelining would hold each batch back until the last is answered.
+ */
+function sendInBatches(redis: Redis): void {
+  const send = redis.sendCommand.bind(redis);
+  redis.sendCommand = (...given) => {
+    const { stream } = redis;
+    if (stream && !stream.writableCorked) {
+      stream.cork();
+      setImmediate(() => stream.uncork());
+    }
+    return send(...given);
+  };
 }
 
 /**

@@ -1,3 +1,4 @@
+import { Recent } from "../resources/recent.ts";
 import { keys } from "./keys.ts";
 import type { Store } from "./store.ts";
 import type { Transaction } from "./transaction.ts";
@@ -8,6 +9,17 @@ const SHORT_TEXT = 16 * 1024;
 /** The operations of one apply share their texts, and Redis cannot show a transaction its own writes. */
 const retained = new WeakMap<Transaction, Set<string>>();
 
+/** Most operations bring the same few short texts again, and those are sealed only once. */
+const sealedLately = new WeakMap<Store, Recent<string>>();
+
+function sealed(store: Store, key: string, text: string): string {
+  const seal = (): string => store.cipher.seal(text, key);
+  if (text.length > SHORT_TEXT) return seal();
+  const recent = sealedLately.get(store) ?? new Recent(64);
+  sealedLately.set(store, recent);
+  return recent.get(key, seal);
+}
+
 /** Stores a text once, sealed, under its hash. Each call needs a `releaseText` of its own. */
 export async function retainText(store: Store, tx: Transaction, hash: string, text: string): Promise<void> {
   const key = keys.text(hash);
@@ -15,7 +27,7 @@ export async function retainText(store: Store, tx: Transaction, hash: string, te
   const isFirst = !hashes.has(hash);
   retained.set(tx, hashes.add(hash));
   if (isFirst && text.length > SHORT_TEXT && (await store.redis.exists(key))) tx.requireEqual(["EXISTS", key], 1);
-  else if (isFirst) tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
+  else if (isFirst) tx.command("HSETNX", key, "text", sealed(store, key, text));
   tx.command("HINCRBY", key, "references", 1);
 }
 

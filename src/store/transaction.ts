@@ -84,10 +84,12 @@ export class Transaction {
     const sealedHead = this.#seal({ metadata: after.metadata, state: after.state }, key);
     const fields = ["head", sealedHead];
     if (content) {
-      seen.shown = this.#seal(content.shown, key);
+      const [shown, body] = [JSON.stringify(content.shown), JSON.stringify(content.body)];
+      seen.shown = this.#cipher.seal(shown, key);
       seen.body = Promise.resolve(content.body);
       const [small, large] = seen.shown.length <= SMALL_BODY_BYTES ? [seen.shown, ""] : ["", seen.shown];
-      fields.push("shown", small, "shownLarge", large, "body", this.#seal(content.body, key));
+      const sealedBody = body === shown ? seen.shown : this.#cipher.seal(body, key);
+      fields.push("shown", small, "shownLarge", large, "body", sealedBody);
     }
     const effects = effectsOf(kind, { before, after, sealedHead, sealedShown: seen.shown });
     this.#writes.push({ type: "put", key, id: formatId(head.metadata), fields, guard: randomUUID(), ...effects });
