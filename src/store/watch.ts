@@ -23,6 +23,14 @@ interface Event {
   head?: string;
   shown?: string;
   before?: string;
+  /** Watchers share an event, so only the first of them pays for opening it. */
+  opened?: Promise<Opened | undefined>;
+}
+
+interface Opened {
+  head: Stored<unknown>;
+  facets: Facets;
+  before: Facets | undefined;
 }
 
 const BATCH = 100;
@@ -93,18 +101,29 @@ export class Changes {
     event: Event,
   ): Promise<Change<State, Body> | undefined> {
     const id = parseId(event.id);
-    const head = await this.#headOf(kind, id, event);
-    if (!head) return undefined;
-    const passesNow = event.type !== "DELETED" && passes(filter, facetsOf(kind, head));
+    event.opened ??= this.#open(kind, id, event);
+    const opened = await event.opened;
+    if (!opened) return undefined;
+    const passesNow = event.type !== "DELETED" && passes(filter, opened.facets);
     const isTouch = event.head === undefined;
-    const passedBefore = isTouch ? passesNow : event.before && passes(filter, JSON.parse(event.before) as Facets);
+    const passedBefore = isTouch ? passesNow : opened.before && passes(filter, opened.before);
     if (!passesNow && !passedBefore) return undefined;
 
     const shown = event.shown
       ? (JSON.parse(this.#store.cipher.open(event.shown, keys.record(kind.plural, id))) as Body)
       : (await this.#store.get(kind, id))?.shown;
     // To a watcher, a record that enters or leaves its selection is added or deleted.
-    return { type: passesNow ? (passedBefore ? "MODIFIED" : "ADDED") : "DELETED", head, shown };
+    return {
+      type: passesNow ? (passedBefore ? "MODIFIED" : "ADDED") : "DELETED",
+      head: opened.head as Stored<State>,
+      shown,
+    };
+  }
+
+  async #open(kind: Kind, id: ResourceId, event: Event): Promise<Opened | undefined> {
+    const head = await this.#headOf(kind, id, event);
+    const before = event.before === undefined ? undefined : (JSON.parse(event.before) as Facets);
+    return head && { head, facets: facetsOf(kind, head), before };
   }
 
   async #headOf<State>(kind: Kind<State>, id: ResourceId, event: Event): Promise<Stored<State> | undefined> {
