@@ -1,4 +1,5 @@
 import { Agent, get } from "node:http";
+import { text as textOf } from "node:stream/consumers";
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { ADMIN } from "../src/access/rights.ts";
@@ -42,9 +43,7 @@ async function serviceWithHistory(clusterCount: number) {
   const options = { agent: new Agent({ keepAlive: true }), headers: { authorization: `Bearer ${service.token}` } };
   const read = (path: string) =>
     new Promise<string>((resolve, reject) => {
-      get(`${service.url}/api/v1/namespaces/${path}`, options, async (response) =>
-        resolve(Buffer.concat(await response.toArray()).toString()),
-      ).on("error", reject);
+      get(`${service.url}/api/v1/namespaces/${path}`, options, (body) => resolve(textOf(body))).on("error", reject);
     });
   return { clusterCount, read };
 }

@@ -18,12 +18,7 @@ async function addWorker({ service }: Rig) {
   return worker;
 }
 
-async function kubernetesCalls(metricsUrl: string): Promise<number> {
-  const page = await (await fetch(`${metricsUrl}/metrics`)).text();
-  const counts = [...page.matchAll(/^clusterops_kubernetes_calls_total\{verb="(?!log)\w+"\} (\d+)$/gm)];
-  expect(counts).not.toEqual([]);
-  return counts.reduce((total, [, count]) => total + Number(count), 0);
-}
+const kubernetesCalls = (url: string) => metricOf(url, "clusterops_kubernetes_calls_total", /verb="(?!log)/);
 
 test(`${MANY} attempts at once`, async () => {
   const node = await playNode();
@@ -86,4 +81,12 @@ test(`${MANY} attempts at once`, async () => {
   });
   record(`Kubernetes calls while quiet, ${beside}`, { ours: many.calls, baseline: few.calls, unit: "/min", atMost: 2 });
   record(`A worker's peak memory with ${MANY.toLocaleString("en")} attempts`, { ours: peak, unit: "MiB", atMost: 400 });
+
+  const second = await addWorker(rig);
+  // It has taken its share once the first has stopped giving logs up.
+  const followed = () => metricOf(second.metricsUrl, "clusterops_attempts_followed");
+  for (let last = -1; last < (await followed()); await sleep(10_000)) last = await followed();
+  await eventually(() => expect(node.logStreams()).toEqual(upTo(MANY).map(() => 1)));
+  const share = { ours: await followed(), baseline: MANY, unit: "", atLeast: 0.4 };
+  record("Logs that a second worker takes over, beside all", share);
 });

@@ -1,36 +1,45 @@
+import { randomUUID } from "node:crypto";
 import { attend } from "../src/operations/attend.ts";
 import type { WorkerEngine } from "../src/operations/engine.ts";
-import { claimAttempts, LEASE_MS, setLeases } from "../src/operations/open-attempts.ts";
+import { claimAttempts, LEASE_MS, setLeases, surplusOf } from "../src/operations/open-attempts.ts";
+import { operations, ownerOf } from "../src/operations/record.ts";
 import type { AttemptRef } from "../src/runners/runner.ts";
 import { repeat, reportFailure } from "./repeat.ts";
 
 const BATCH = 50;
+const CLAIM_MS = 250;
+
+interface Turn {
+  ref: AttemptRef;
+  stop: AbortController;
+}
 
 /** Leases open attempts, stores their logs, and cleans up after them. */
 export class Collector {
   readonly #engine: WorkerEngine;
   readonly #abort: AbortSignal;
-  readonly #attended = new Map<string, { ref: AttemptRef; stop: AbortController }>();
+  readonly #attended = new Map<string, Turn>();
+  readonly #id = randomUUID();
+  /** What it has just given up must go to another worker. */
+  #abstainsUntil = 0;
 
   constructor(engine: WorkerEngine, abort: AbortSignal) {
     this.#engine = engine;
     this.#abort = abort;
   }
 
+  get attendedCount(): number {
+    return this.#attended.size;
+  }
+
   async run(): Promise<void> {
-    const { logger, store } = this.#engine;
+    const { logger } = this.#engine;
     await Promise.all([
-      repeat({ name: "claim attempts", everyMs: 250, runOnce: () => this.#claim() }, logger, this.#abort),
+      repeat({ name: "claim attempts", everyMs: CLAIM_MS, runOnce: () => this.#claim() }, logger, this.#abort),
       repeat({ name: "renew leases", everyMs: LEASE_MS / 6, runOnce: () => this.#renew() }, logger, this.#abort),
+      repeat({ name: "share logs", everyMs: LEASE_MS / 6, runOnce: () => this.#share() }, logger, this.#abort),
     ]);
-    const held = [...this.#attended.values()];
-    for (const { stop } of held) stop.abort();
-    // Ending the leases now lets another worker take the logs over at once.
-    await setLeases(
-      store.redis,
-      held.map(({ ref }) => ref),
-      Date.now(),
-    ).catch(() => undefined);
+    await this.#giveUp([...this.#attended.values()]).catch(() => undefined);
   }
 
   claimNow(): void {
@@ -38,7 +47,7 @@ export class Collector {
   }
 
   async #claim(): Promise<void> {
-    if (this.#abort.aborted) return;
+    if (this.#abort.aborted || Date.now() < this.#abstainsUntil) return;
     for (const ref of await claimAttempts(this.#engine.store.redis, BATCH)) void this.#attend(ref);
   }
 
@@ -57,8 +66,33 @@ export class Collector {
     }
   }
 
+  /** Gives logs up while it has more than its share, as when another worker has just started. */
+  async #share(): Promise<void> {
+    const { store, runner } = this.#engine;
+    if (runner.name !== "kubernetes") return;
+    const surplus = await surplusOf(store.redis, this.#id, this.#attended.size);
+    if (surplus === 0) return;
+    const some = [...this.#attended.values()].slice(-Math.min(surplus, BATCH));
+    const records = await Promise.all(some.map(({ ref }) => store.head(operations, ownerOf(ref))));
+    // Any worker can read a Job's log, but a local attempt's is on one machine.
+    const moved = some.filter(({ ref }, index) => {
+      const attempt = records[index]?.state.attempt;
+      return attempt?.id === ref.id && attempt.phase === "Running" && attempt.frozen.runner === "kubernetes";
+    });
+    if (moved.length === 0) return;
+    this.#abstainsUntil = Date.now() + 2 * CLAIM_MS;
+    await this.#giveUp(moved);
+  }
+
+  /** Ending the leases lets another worker take the logs over at once. */
+  async #giveUp(turns: Turn[]): Promise<void> {
+    for (const { stop } of turns) stop.abort();
+    const refs = turns.map(({ ref }) => ref);
+    await setLeases(this.#engine.store.redis, refs, Date.now());
+  }
+
   async #renew(): Promise<void> {
-    const turns = [...this.#attended.values()];
+    const turns = [...this.#attended.values()].filter(({ stop }) => !stop.signal.aborted);
     if (turns.length === 0) return;
     const held = await setLeases(
       this.#engine.store.redis,

@@ -16,7 +16,8 @@ export async function startWorkers(service: Service): Promise<void> {
   const stop = new AbortController();
   const engine: WorkerEngine = { ...service.engine, ...runners, onAttemptOpened: () => collector.claimNow() };
   const collector: Collector = new Collector(engine, stop.signal);
-  const { wakeUps } = service;
+  const { wakeUps, metrics } = service;
+  metrics.addOwnGauge("attempts_followed", "Attempts whose log this worker reads.", () => collector.attendedCount);
   const reconciler = createReconciler(engine);
   const stopConsuming = wakeUps.consume(reconciler);
   const duties = Promise.all([

@@ -41,7 +41,7 @@ export async function watchPhases(client: Client) {
     }
   };
   follow().catch((error: Error) => {
-    for (const { settle } of awaited.values()) settle(error);
+    for (const waiter of awaited.values()) waiter.settle(error);
   });
   /** Call it before the phase can come. */
   return (name: string, phase: string) =>

@@ -18,7 +18,8 @@ const DRAIN_MS = 10_000;
 export function startApi(service: Service, adminToken: string, code?: SignInCode): Promise<string> {
   const signals = new Signals(service.connection);
   service.shutdown.add(() => signals.close());
-  service.metrics.countListeners(() => signals.listenerCount);
+  const help = "Watches and logs that this process is serving.";
+  service.metrics.addOwnGauge("stream_listeners", help, () => signals.listenerCount);
   const app = createApp(service, signals, adminToken, code);
   const { tlsCert, tlsKey, port } = service.config;
   const server = tlsCert && tlsKey ? secureServer(service, app, tlsCert, tlsKey) : http.createServer(app);

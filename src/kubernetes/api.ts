@@ -1,8 +1,10 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { formatBytes } from "../resources/limits.ts";
 import { backOff, pause } from "../resources/pause.ts";
 import { errorCode, messageOf } from "../resources/problem.ts";
+import { Recent } from "../resources/recent.ts";
 import { errorFrom, KubernetesError, parseJson, Silence } from "./errors.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
 
@@ -29,6 +31,8 @@ export interface Call {
   accept?: string;
   /** For a request, the whole of it. For a stream, the longest silence. */
   timeoutMs?: number;
+  /** Asked each time that such a silence has passed, with how many have in a row. */
+  waitsOn?: (silences: number) => boolean;
   signal?: AbortSignal;
 }
 
@@ -43,6 +47,7 @@ export interface Login {
 }
 
 const TIMEOUT_MS = 15_000;
+const KEEP_ALIVE_MS = 30_000;
 const MOST_RETRIES = 4;
 const PAGE_SIZE = 500;
 const MOST_BYTES = 256 * 1024 * 1024;
@@ -78,8 +83,9 @@ class Patience {
     this.resume();
   }
 
-  resume(): void {
-    this.#timer = setTimeout(this.#giveUp, this.#call.timeoutMs ?? TIMEOUT_MS);
+  resume(silences = 0): void {
+    const { waitsOn, timeoutMs = TIMEOUT_MS } = this.#call;
+    this.#timer = setTimeout(() => (waitsOn?.(silences + 1) ? this.resume(silences + 1) : this.#giveUp()), timeoutMs);
   }
 
   suspend(): void {
@@ -109,6 +115,7 @@ export class KubernetesApi {
   readonly server: string;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
+  readonly #contexts = new Recent<SecureContext>(1);
 
   static async fromEnvironment(env: NodeJS.ProcessEnv = process.env): Promise<KubernetesApi> {
     const config = await loadKubeconfig(env);
@@ -146,7 +153,7 @@ export class KubernetesApi {
     type Page = { items: Item[] | null; metadata: { resourceVersion: string; continue?: string } };
     const items: Item[] = [];
     for (let token: string | undefined; ; ) {
-      const page = await this.request<Page>({ ...call, query: { ...call.query, limit: PAGE_SIZE, continue: token } });
+      const page = await this.request<Page>({ ...call, query: { limit: PAGE_SIZE, ...call.query, continue: token } });
       items.push(...(page.items ?? []));
       token = page.metadata.continue;
       if (!token) return { items, resourceVersion: page.metadata.resourceVersion };
@@ -157,7 +164,9 @@ export class KubernetesApi {
   async *stream(call: Call): AsyncGenerator<Buffer> {
     const patience = new Patience(call);
     try {
-      for await (const chunk of await this.#open(call, patience.signal)) {
+      const response = await this.#open(call, patience.signal);
+      response.socket?.setKeepAlive(true, KEEP_ALIVE_MS);
+      for await (const chunk of response) {
         // A slow reader is not a silent server.
         patience.suspend();
         yield chunk as Buffer;
@@ -172,6 +181,13 @@ export class KubernetesApi {
 
   close(): void {
     this.#agent.destroy();
+  }
+
+  /** Otherwise each connection parses the certificates, and keeps a copy of its own. */
+  #sharedContext({ ca, cert, key, pfx }: https.RequestOptions): { secureContext?: SecureContext } {
+    if (this.#transport === http || pfx) return {};
+    const name = [ca, cert, key].map((part) => [part].flat().map(String).join()).join("\n");
+    return { secureContext: this.#contexts.get(name, () => createSecureContext({ ca, cert, key })) };
   }
 
   async #open(call: Call, signal: AbortSignal): Promise<IncomingMessage> {
@@ -201,7 +217,7 @@ export class KubernetesApi {
     const options: https.RequestOptions = { method: call.method, headers, signal };
     await this.#login.applyTo(options);
     this.onCall?.(verbOf(call));
-    if (!this.#login.isProxied) options.agent = this.#agent;
+    if (!this.#login.isProxied) Object.assign(options, { agent: this.#agent, ...this.#sharedContext(options) });
 
     return new Promise((resolve, reject) => {
       let isAnswered = false;

@@ -18,13 +18,16 @@ export interface MirrorOptions<Item> {
   logger: Logger;
   /** Items are looked up by this. */
   keyOf: (item: Item) => string;
+  /** Takes from an item what need not be kept. */
+  trim?: (item: Item) => void;
   onChange: (item: Item) => void;
   /** The server ends each watch after this long, which is how a dead connection is told from a quiet one. */
   watchSeconds?: number;
 }
 
 const WATCH_SECONDS = 20;
-const RELIST_MS = 120_000;
+/** A watch that resumes from its version misses nothing, so this only guards against a faulty server. */
+const RELIST_MS = 30 * 60_000;
 
 /** A list, kept current by a watch. The library's informer stops for good after one failure. */
 export class Mirror<Item extends Resource> {
@@ -40,9 +43,11 @@ export class Mirror<Item extends Resource> {
     this.#silenceMs = this.#watchSeconds * 1250 + 1000;
   }
 
-  /** Nothing, unless the mirror is known to be current. */
-  get(key: string): Item[] | undefined {
-    return Date.now() < this.#trustedUntil ? [...(this.#byKey.get(key)?.values() ?? [])] : undefined;
+  /** Those under a key, or all. Nothing, unless the mirror is known to be current. */
+  get(key?: string): Item[] | undefined {
+    if (Date.now() >= this.#trustedUntil) return undefined;
+    const groups = key === undefined ? [...this.#byKey.values()] : [this.#byKey.get(key)];
+    return groups.flatMap((group) => [...(group?.values() ?? [])]);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -123,8 +128,7 @@ export class Mirror<Item extends Resource> {
   }
 
   #keep(item: Item): void {
-    // Half of an object's size, and of no use here.
-    delete item.metadata?.managedFields;
+    this.#options.trim?.(item);
     const key = this.#options.keyOf(item);
     this.#byKey.set(key, (this.#byKey.get(key) ?? new Map<string, Item>()).set(item.metadata?.uid ?? "", item));
   }

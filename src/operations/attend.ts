@@ -28,8 +28,9 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
     }
 
     const hasEnded = isFinal(attempt.phase);
-    const patience = LAST_READ_MS[attempt.reason === RESOLVED ? "resolved" : "proven"];
-    if (hasEnded) giveUpTime = Math.min(giveUpTime, Date.now() + patience);
+    // Its log is on another machine, whose worker gets it once this lease has run out.
+    if (!hasEnded && (await isElsewhere(engine, record, attempt))) return false;
+    giveUpTime = Math.min(giveUpTime, Date.now() + patienceWith(attempt));
     const collected = await collectUntil(engine, record, attempt, { giveUpTime, abort });
     if (collected === "overtaken") return false;
     if (collected === "closed" && hasEnded) {
@@ -45,13 +46,20 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
   return false;
 }
 
+function patienceWith({ phase, reason }: Attempt): number {
+  return isFinal(phase) ? LAST_READ_MS[reason === RESOLVED ? "resolved" : "proven"] : Infinity;
+}
+
 async function release(engine: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<void> {
-  const runner = requireRunner(engine, attempt);
-  const handle = handleOf(record, attempt);
   // The machine of one that was restored or resolved may be gone for good. If it is not, its own janitor clears up.
   const mayBeAbandoned = attempt.isHeld || attempt.reason === RESOLVED;
-  if (mayBeAbandoned && (await runner.observe(handle)).kind === "elsewhere") return;
-  await runner.release(handle);
+  if (mayBeAbandoned && (await isElsewhere(engine, record, attempt))) return;
+  await requireRunner(engine, attempt).release(handleOf(record, attempt));
+}
+
+async function isElsewhere(engine: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<boolean> {
+  if (attempt.frozen.runner !== "local") return false;
+  return (await requireRunner(engine, attempt).observe(handleOf(record, attempt))).kind === "elsewhere";
 }
 
 async function collectUntil(

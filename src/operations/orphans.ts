@@ -3,10 +3,11 @@ import type { Holding, Runner } from "../runners/runner.ts";
 import { runnersOf, type WorkerEngine } from "./engine.ts";
 import { isOpen } from "./open-attempts.ts";
 import { attemptsOf, handleOf, operations, ownerOf } from "./record.ts";
-import { trustLanesIfNoStrays } from "./strays.ts";
+import { mayHaveStrays, trustLanesIfNoStrays } from "./strays.ts";
 
 /** A stalled worker can prepare an attempt long after it ended. What it made never starts, and goes here. */
 export async function sweepOrphans(engine: WorkerEngine): Promise<void> {
+  if (!(await mayHaveStrays(engine)) && !(await seemsUntidy(engine))) return;
   const held = await Promise.all(
     runnersOf(engine).map(async (runner) => ({ runner, holdings: await runner.holdings() })),
   );
@@ -14,20 +15,34 @@ export async function sweepOrphans(engine: WorkerEngine): Promise<void> {
     engine,
     held.flatMap(({ holdings }) => holdings),
   );
-  for (const { runner, holdings } of held) for (const holding of holdings) await sweep(engine, runner, holding);
+  for (const { runner, holdings } of held) {
+    for (const holding of holdings) await (await choreFor(engine, runner, holding))?.();
+  }
 }
 
-async function sweep(
+/** A cache can tell that there is nothing to do, as mostly there is not. But nothing is removed on its word. */
+async function seemsUntidy(engine: WorkerEngine): Promise<boolean> {
+  for (const runner of runnersOf(engine)) {
+    for (const holding of await runner.holdings({ mayLag: true })) {
+      if (await choreFor(engine, runner, holding)) return true;
+    }
+  }
+  return false;
+}
+
+async function choreFor(
   { store, logger }: WorkerEngine,
   runner: Runner,
   { ref, isUnreleased, mayBeRunning }: Holding,
-): Promise<void> {
+): Promise<(() => Promise<void> | void) | undefined> {
+  // Asked first, since it spares reading the record of each attempt that runs.
+  if (mayBeRunning && (await isOpen(store.redis, ref))) return undefined;
   const record = await store.head(operations, ownerOf(ref));
   const attempt = record && attemptsOf(record).find(({ id }) => id === ref.id);
-  if (attempt && (!isFinal(attempt.phase) || !isUnreleased)) return;
-  if (await isOpen(store.redis, ref)) return;
-  if (record && attempt) return runner.release(handleOf(record, attempt));
+  if (attempt && (!isFinal(attempt.phase) || !isUnreleased)) return undefined;
+  if (await isOpen(store.redis, ref)) return undefined;
+  if (record && attempt) return () => runner.release(handleOf(record, attempt));
+  if (!mayBeRunning) return () => runner.remove(ref);
   // Redis can lose writes, as in a restore. Killing half an upgrade would be worse than letting it end.
-  if (mayBeRunning) logger.warn({ attempt: ref.id }, "an attempt that has no record is running, and is left alone");
-  else await runner.remove(ref);
+  return () => logger.warn({ attempt: ref.id }, "an attempt that has no record is running, and is left alone");
 }

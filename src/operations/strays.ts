@@ -11,10 +11,14 @@ import { operations, ownerOf } from "./record.ts";
 const SHARED_MS = 2000;
 const lastListed = new WeakMap<Runner, { time: number; holdings: Promise<Holding[]> }>();
 
+export async function mayHaveStrays({ store }: Pick<WorkerEngine, "store">): Promise<boolean> {
+  return (await store.redis.exists(keys.mayHaveStrays)) === 1;
+}
+
 /** The ids of what may be running on a cluster, while its lane cannot be trusted to know. */
 export async function straysOn(engine: WorkerEngine, cluster: ResourceId): Promise<string[]> {
-  const { store, runner } = engine;
-  if ((await store.redis.exists(keys.mayHaveStrays)) === 0) return [];
+  const { runner } = engine;
+  if (!(await mayHaveStrays(engine))) return [];
   let listed = lastListed.get(runner);
   if (!listed || Date.now() - listed.time > SHARED_MS) {
     const holdings = Promise.all(runnersOf(engine).map((each) => each.holdings()));
@@ -27,7 +31,7 @@ export async function straysOn(engine: WorkerEngine, cluster: ResourceId): Promi
 
 /** Once every attempt that runs is committed in its record, lanes can be trusted again. */
 export async function trustLanesIfNoStrays({ store }: WorkerEngine, holdings: Holding[]): Promise<void> {
-  if ((await store.redis.exists(keys.mayHaveStrays)) === 0) return;
+  if (!(await mayHaveStrays({ store }))) return;
   for (const { ref } of holdings.filter(({ mayBeRunning }) => mayBeRunning)) {
     const attempt = (await store.head(operations, ownerOf(ref)))?.state.attempt;
     if (attempt?.id !== ref.id || !attempt.instance || isFinal(attempt.phase)) return;

@@ -55,11 +55,12 @@ export class Metrics {
     this.#wait.observe((startTime - queueTime) / 1000);
   }
 
-  countListeners(count: () => number): void {
+  /** A gauge of this process alone. */
+  addOwnGauge(name: string, help: string, count: () => number): void {
     this.registry.registerMetric(
       new Gauge({
-        name: "clusterops_stream_listeners",
-        help: "Watches and logs that this process is serving.",
+        name: `clusterops_${name}`,
+        help,
         registers: [],
         collect() {
           this.set(count());

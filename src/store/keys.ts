@@ -29,10 +29,12 @@ export const keys = {
   dueRolloutMarks: `${KEY_PREFIX}due-rollout-marks`,
   /** The attempts that count against the fleet's limit. */
   slots: `${KEY_PREFIX}slots`,
-  /** Clusters that wait for a slot, longest first. */
+  /** Clusters that wait for a slot, in the order of their turns. */
   slotQueue: `${KEY_PREFIX}slot-queue`,
   /** Attempts whose log or clean-up needs a worker, by when that worker's lease ends. */
   openAttempts: `${KEY_PREFIX}open-attempts`,
+  /** The workers that share Jobs' logs, by when each stops counting. It expires while there are few logs. */
+  collectors: `${KEY_PREFIX}collectors`,
   /** Automations by when a worker must next look at them. It carries their schedules if the queue loses them. */
   dueAutomations: `${KEY_PREFIX}due-automations`,
   /** While a backup runs, the keys and the index members that have changed since it began. */

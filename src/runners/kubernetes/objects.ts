@@ -8,6 +8,18 @@ import { type Job, LABELS, labelValue, type Pod } from "./marks.ts";
 
 type Plural = "jobs" | "pods" | "secrets" | "events";
 
+const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+/** A watch keeps thousands of pods, so it drops what no observation reads. */
+function trim({ metadata, spec, status }: Pod): void {
+  delete metadata?.managedFields;
+  delete spec?.volumes;
+  delete spec?.tolerations;
+  delete spec?.initContainers;
+  if (spec) spec.containers = spec.containers.map(({ name, resources }) => ({ name, resources }));
+  for (const container of status?.containerStatuses ?? []) delete container.volumeMounts;
+}
+
 /** One installation's Jobs, pods and Secrets in one namespace. To change what is already gone is no error. */
 export class Objects {
   readonly api: KubernetesApi;
@@ -36,8 +48,10 @@ export class Objects {
     return this.api.request<Job>({ path: this.path("jobs", id) }).catch(unlessNotFound);
   }
 
-  async listJobs(): Promise<Job[]> {
-    return (await this.api.list<Job>({ path: this.path("jobs"), query: { labelSelector: this.#selector } })).items;
+  /** Only their metadata, so a page can hold many. */
+  async listJobs(): Promise<Pick<Job, "metadata">[]> {
+    const query = { labelSelector: this.#selector, limit: 2500 };
+    return (await this.api.list<Job>({ path: this.path("jobs"), query, accept: METADATA_ONLY })).items;
   }
 
   /** Of one attempt, or of all. */
@@ -46,9 +60,13 @@ export class Objects {
     return (await this.api.list<Pod>({ path: this.path("pods"), query: { labelSelector } })).items;
   }
 
-  /** Nothing, unless a watch is running and is current. */
-  cachedPods(id: string): Pod[] | undefined {
+  /** Of one attempt, or of all. Nothing, unless a watch is running and is current. */
+  cachedPods(id?: string): Pod[] | undefined {
     return [...this.#mirrors].map((mirror) => mirror.get(id)).find(Boolean);
+  }
+
+  cachedPod({ ref, instance }: Handle): Pod | undefined {
+    return this.cachedPods(ref.id)?.find((pod) => pod.metadata?.uid === instance);
   }
 
   async readPod({ ref, instance }: Handle): Promise<Pod | undefined> {
@@ -57,14 +75,13 @@ export class Objects {
 
   /** The cache may lag, so only Kubernetes itself can say that the pod is missing. */
   async findPod(handle: Handle): Promise<Pod | undefined> {
-    const cached = this.cachedPods(handle.ref.id)?.find((pod) => pod.metadata?.uid === handle.instance);
-    return cached ?? this.readPod(handle);
+    return this.cachedPod(handle) ?? this.readPod(handle);
   }
 
   async watchPods(onChange: (pod: Pod) => void, logger: Logger, signal: AbortSignal): Promise<void> {
     const keyOf = (pod: Pod): string => pod.metadata?.labels?.[LABELS.attempt] ?? "";
     const path = this.path("pods");
-    const mirror = new Mirror({ api: this.api, path, labelSelector: this.#selector, logger, keyOf, onChange });
+    const mirror = new Mirror({ api: this.api, path, labelSelector: this.#selector, logger, keyOf, trim, onChange });
     this.#mirrors.add(mirror);
     await mirror.run(signal).finally(() => this.#mirrors.delete(mirror));
   }

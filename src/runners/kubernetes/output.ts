@@ -9,6 +9,8 @@ import type { Objects } from "./objects.ts";
 
 /** A quiet step and a dead connection look the same, so a quiet connection is replaced. */
 const SILENCE_MS = 30_000;
+/** While the watch shows its pod running, a log is in no hurry, and thousands of new connections are dear. */
+const MOST_SILENCES = 10;
 const MOST_FAILURES = 5;
 
 /** The kubelet says this in the log's place, often under a 200. */
@@ -18,18 +20,23 @@ interface Request {
   objects: Objects;
   podName: string;
   hasExited: boolean;
+  isKnownToRun: () => boolean;
   abort: AbortSignal;
 }
 
 /** Reads until the server ends the response. Only for a container that has exited can that be the log's end. */
-async function* readOnce({ objects, podName, hasExited, abort }: Request, cursor: string): AsyncGenerator<Output> {
+async function* readOnce(request: Request, cursor: string): AsyncGenerator<Output> {
+  const { objects, podName, hasExited, isKnownToRun, abort } = request;
   const reading = new LogReading(cursor);
   const splitter = new LineSplitter();
   const path = `${objects.path("pods", podName)}/log`;
   const query = { container: CONTAINER, timestamps: true, follow: !hasExited, sinceTime: reading.sinceTime };
   let hasNews = false;
   let complaint: string | undefined;
-  for await (const chunk of objects.api.stream({ path, query, signal: abort, timeoutMs: SILENCE_MS })) {
+  let isConnected = false;
+  const waitsOn = (silences: number): boolean => isConnected && silences < MOST_SILENCES && isKnownToRun();
+  for await (const chunk of objects.api.stream({ path, query, signal: abort, timeoutMs: SILENCE_MS, waitsOn })) {
+    isConnected = true;
     const lines = splitter.push(chunk);
     const last = lines.at(-1);
     if (last) complaint = isStamped(last) ? undefined : last.text;
@@ -67,9 +74,11 @@ async function* readRound(objects: Objects, handle: Handle, from: string, abort:
     return;
   }
   const hasExited = kind === "exited";
+  const isKnownToRun = (): boolean => classifyPod(objects.cachedPod(handle), Date.now()).kind === "running";
+  const request = { objects, podName: pod.metadata?.name ?? "", hasExited, isKnownToRun, abort };
   let cursor = from;
   try {
-    for await (const output of readOnce({ objects, podName: pod.metadata?.name ?? "", hasExited, abort }, from)) {
+    for await (const output of readOnce(request, from)) {
       cursor = output.cursor;
       yield withEnding(output, observation);
     }

@@ -57,8 +57,8 @@ export async function removeJob(objects: Objects, id: string): Promise<void> {
   await deleteJob(objects, id, job, KILL_GRACE_SECONDS);
 }
 
-export async function listHoldings(objects: Objects): Promise<Holding[]> {
-  const [jobs, pods] = await Promise.all([objects.listJobs(), objects.listPods()]);
+export async function listHoldings(objects: Objects, mayLag = false): Promise<Holding[]> {
+  const [jobs, pods] = await Promise.all([objects.listJobs(), (mayLag && objects.cachedPods()) || objects.listPods()]);
   const holdings = new Map<string, Holding>();
   const add = (object: Job | Pod, isUnreleased: boolean, mayBeRunning: boolean): void => {
     const ref = refOf(object);

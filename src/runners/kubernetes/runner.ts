@@ -103,7 +103,7 @@ export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner
     output: (handle, cursor, abort) => followLog(objectsOf(handle), handle, cursor, abort),
     release: (handle) => releaseJob(objectsOf(handle), handle, jobTtlSeconds),
     remove: (ref) => removeJob(home, ref.id),
-    holdings: () => listHoldings(home),
+    holdings: ({ mayLag } = {}) => listHoldings(home, mayLag),
 
     watch(onChange, abort): Promise<void> {
       const tell = (pod: Pod): void => {

@@ -141,7 +141,7 @@ export class Snapshot {
 
 /** Events are left out, as no watch outlives a restore. A log's chunks are read along with its state. */
 function isCopied(key: string): boolean {
-  return key !== keys.events && key !== keys.journal && !key.startsWith(keys.log(""));
+  return ![keys.events, keys.journal, keys.collectors].includes(key) && !key.startsWith(keys.log(""));
 }
 
 function isIndex(key: string): boolean {
