@@ -11,7 +11,7 @@ import { offsetOfPath, parseYaml } from "../resources/yaml.ts";
 import { Cipher } from "../secrets/cipher.ts";
 import { keys } from "../store/keys.ts";
 import { terms } from "../store/kind.ts";
-import { FORMAT_VERSION } from "../store/store.ts";
+import { FORMAT_VERSION, type Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Origin } from "./export.ts";
 import { MANIFEST, type Place, placeOf } from "./layout.ts";
@@ -28,6 +28,13 @@ export interface Importing {
   dryRun?: boolean;
 }
 
+/** A file that is known to be sound, but for what was edited in it. */
+interface Opened {
+  piece: Piece;
+  isEdited?: boolean;
+  take: (tx: Transaction) => Promise<Item | undefined>;
+}
+
 /** Stores some files of an export. It adds and never replaces, so a request may be repeated. It queues nothing. */
 export async function importFiles(importing: Importing, request: ImportRequest): Promise<ImportResult> {
   const { engine, dryRun } = importing;
@@ -39,14 +46,23 @@ export async function importFiles(importing: Importing, request: ImportRequest):
   const origin = await inFile({ path: MANIFEST, text: request.manifest }, async () =>
     originOf(request.manifest, cipher),
   );
+  // Each file has a write of its own, so whatever can refuse the request comes before the first.
+  const seal = new ExportSeal(cipher, origin.digestKey);
+  const opened: Opened[] = [];
+  for (const piece of request.files) opened.push(await inFile(piece, async () => openPiece(importing, seal, piece)));
   await store.rereadIdentity();
+  if (!dryRun && opened.some(({ isEdited }) => isEdited)) {
+    await rehearse(engine, async (tx) => {
+      await takeOver(importing, tx, origin);
+      for (const { piece, take } of opened) await inFile(piece, () => take(tx));
+    });
+  }
+
   await write((tx) => takeOver(importing, tx, origin));
   await store.rereadIdentity();
-
-  const seal = new ExportSeal(cipher, origin.digestKey);
   const items: Item[] = [];
-  for (const piece of request.files) {
-    const item = await inFile(piece, () => write((tx) => importPiece(importing, tx, seal, piece)));
+  for (const { piece, take } of opened) {
+    const item = await inFile(piece, () => write(take));
     if (item) items.push(item);
   }
   return { items };
@@ -74,49 +90,56 @@ async function takeOver({ engine: { store }, kinds }: Importing, tx: Transaction
   if (behind > 0) tx.command("INCRBY", keys.version, behind);
 }
 
-async function importPiece(
-  importing: Importing,
-  tx: Transaction,
-  seal: ExportSeal,
-  piece: Piece,
-): Promise<Item | undefined> {
+function openPiece(importing: Importing, seal: ExportSeal, piece: Piece): Opened {
   const { store } = importing.engine;
   const place = placeOf(piece.path);
   if (place?.type === "input") {
-    const [key, text] = [keys.text(place.hash), seal.open<string>(piece.text, piece.path)];
-    // What refers to it came first. If nothing did, nothing would ever drop it.
-    if (await store.redis.exists(key)) {
-      tx.requireEqual(["EXISTS", key], 1);
-      tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
-    }
-    return undefined;
+    const text = seal.open<string>(piece.text, piece.path);
+    return { piece, take: (tx) => importInput(store, tx, keys.text(place.hash), text) };
   }
   const portable = importing.kinds.find(({ kind }) => kind.plural === place?.plural);
   if (!place || !portable) throw invalid([{ path: "", message: "No export has a file at this path." }]);
-  if (place.type === "object") {
-    const { sealed, ...readable } = readExported(piece.text);
-    return importObject(importing, tx, portable, { place, readable, cargo: seal.open<Cargo>(sealed, piece.path) });
+  if (place.type !== "object") return { piece, take: (tx) => importLog(store, tx, portable, { place, piece }) };
+
+  const { sealed, ...readable } = readExported(piece.text);
+  const cargo = seal.open<Cargo>(sealed, piece.path);
+  const isEdited = fingerprintOf(readable) !== cargo.fingerprint;
+  if (isEdited && !portable.define) {
+    const message = `This ${portable.kind.kind} was edited. One of its kind is imported only as it was.`;
+    throw invalid([{ path: "", message }]);
   }
+  const object = { place, cargo, edited: isEdited ? readable : undefined };
+  return { piece, isEdited, take: (tx) => importObject(importing, tx, portable, structuredClone(object)) };
+}
+
+async function importInput(store: Store, tx: Transaction, key: string, text: string): Promise<undefined> {
+  // What refers to it came first. If nothing did, nothing would ever drop it.
+  if (!(await store.redis.exists(key))) return;
+  tx.requireEqual(["EXISTS", key], 1);
+  tx.command("HSETNX", key, "text", store.cipher.seal(text, key));
+}
+
+async function importLog(
+  store: Store,
+  tx: Transaction,
+  portable: Portable,
+  { place, piece }: { place: Place & { type: "log" }; piece: Piece },
+): Promise<undefined> {
   const head = await tx.read(portable.kind, place.id);
   const log =
     head && portable.logs?.(head).find(({ attempt, ending }) => attempt === place.attempt && ending === place.ending);
   if (log) await appendImported(store.redis, tx, log.id, piece);
-  return undefined;
 }
 
 async function importObject(
   { engine, caller, dryRun }: Importing,
   tx: Transaction,
   portable: Portable,
-  { place, readable, cargo }: { place: Place & { type: "object" }; readable: JsonObject; cargo: Cargo },
+  { place, cargo, edited }: { place: Place & { type: "object" }; cargo: Cargo; edited?: JsonObject },
 ): Promise<Item> {
   const { kind } = portable;
   const { head } = cargo;
   const named = { kind: kind.kind, ...place.id };
-  const isEdited = fingerprintOf(readable) !== cargo.fingerprint;
-  if (isEdited && !portable.define) {
-    throw invalid([{ path: "", message: `This ${kind.kind} was edited. One of its kind is imported only as it was.` }]);
-  }
   if (await tx.read(kind, place.id)) return { ...named, outcome: "kept" };
   const owner = portable.owner?.(head);
   // A dry run has not stored the owner.
@@ -129,7 +152,7 @@ async function importObject(
   }
 
   const warning = await unpack(engine, tx, portable, cargo);
-  if (isEdited) await portable.define?.(engine, tx, { value: readable, target: place.id, mode: "apply", caller });
+  if (edited) await portable.define?.(engine, tx, { value: edited, target: place.id, mode: "apply", caller });
   return { ...named, outcome: "created", warning };
 }
 
