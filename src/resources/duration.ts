@@ -1,11 +1,12 @@
 const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600, d: 86_400 };
-const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/gy;
 
 /** The seconds in the likes of 90s or 1h30m, and nothing for any other text. */
 export function secondsIn(text: string): number | undefined {
   if (text === "" || text.replace(PART, "") !== "") return undefined;
   const parts = [...text.matchAll(PART)];
-  return parts.reduce((total, [, amount, unit = ""]) => total + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+  const sum = parts.reduce((total, [, amount, unit = ""]) => total + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+  return Number.isFinite(sum) ? sum : undefined;
 }
 
 const UNITS = [

@@ -12,7 +12,8 @@ export type Marker =
   | { type: "start"; index: number; time: number }
   | { type: "end"; index: number; exitCode: number; time: number };
 
-const MARKER_BODY = /^(?:begin|start:(\d+):(\d+)|end:(\d+):(\d+):(\d+))::$/;
+// A step can write in both places, and a longer number would be no time that a Date holds.
+const MARKER_BODY = /^(?:begin|start:(\d{1,14}):(\d{1,14})|end:(\d{1,14}):(\d{1,14}):(\d{1,14}))::$/;
 
 /** `before` is output that had no final newline. */
 export function parseMarker(line: string, nonce: string): { before: string; marker: Marker } | undefined {
@@ -54,7 +55,7 @@ export function parseSummary(text: string): Summary {
     if (line === "signalled") summary.wasSignalled = true;
     if (line === "restarted") summary.refusal = RESTARTED;
     if (line.startsWith("fault ")) summary.refusal = { reason: "ContainerFailed", message: line.slice(6) };
-    const [, word, first, second] = /^(begin|start|end) (-?\d+)(?: (-?\d+))?$/.exec(line) ?? [];
+    const [, word, first, second] = /^(begin|start|end) (-?\d{1,14})(?: (-?\d{1,14}))?$/.exec(line) ?? [];
     if (word === "begin") summary.startTime = Number(first);
     if (summary.startTime === undefined || second === undefined) continue;
     if (word === "start") summary.steps.push({ index: Number(first), startTime: summary.startTime + Number(second) });

@@ -67,7 +67,7 @@ export function linesWithFalseComments(text: string): number[] {
   return text.split("\n").flatMap((raw, index) => {
     const header = SECTION.exec(raw.trim());
     if (header) isUnderVars = header[2] === "vars";
-    const written = /^\s*[^#;[\s][^=]*=(.*\s[#;].*)$/.exec(raw)?.[1]?.trim();
+    const written = /^\s*[^#;[\s][^=]*=(.*\s[#;].*)$/s.exec(raw)?.[1]?.trim();
     return isUnderVars && written && readPythonLiteral(written) === written ? [index + 1] : [];
   });
 }

@@ -51,7 +51,15 @@ function fromPython(given: string): Expression {
   return [`^(?:${new RegExp(source).source})`, ignoresCase ? "i" : ""];
 }
 
+/** Twice a host's longest name. Each "[" that is not closed costs a pass over the rest. */
+const LONGEST_GLOB = 1024;
+
 function fromGlob(glob: string): Expression {
+  if (glob.length > LONGEST_GLOB) {
+    throw new BadPattern(
+      `"${abbreviate(glob, 80)}" is over ${LONGEST_GLOB} characters long. Put commas between terms.`,
+    );
+  }
   const source = glob.replace(/\*+|\[(!?)(\][^\]]*|[^\]]+)\]|\W/g, (piece, negation?: string, members?: string) => {
     if (members !== undefined) return `[${negation ? "^" : ""}${members.replace(/[\\\]^]/g, "\\$&")}]`;
     if (piece.startsWith("*")) return ".*";

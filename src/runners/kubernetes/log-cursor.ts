@@ -2,7 +2,9 @@ import type { RawLine } from "../../logs/lines.ts";
 import { opensOutput } from "../protocol.ts";
 import type { Output } from "../runner.ts";
 
-const STAMP = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
+const DAY = String.raw`[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])`;
+const MINUTE = String.raw`(?:[01]\d|2[0-3]):[0-5]\d`;
+const STAMP = new RegExp(String.raw`^(${DAY}T${MINUTE}:[0-5]\d)(?:\.(\d{1,9}))?(Z|[+-]${MINUTE}) `);
 
 /** In UTC with nine decimals, so that times compare as text. */
 function unstamp(text: string): { time: string; text: string } | undefined {
