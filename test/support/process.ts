@@ -22,8 +22,12 @@ export function runCli(args: string[], { input, env }: { input?: string; env?: N
 }
 
 /** Starts `serve` or `worker`, and returns once it is ready. */
-export async function startProcess(args: string[], env: NodeJS.ProcessEnv = {}) {
-  const child = spawn(process.execPath, [MAIN, ...args], { env: cleanEnv(env), stdio: ["ignore", "pipe", "pipe"] });
+export async function startProcess(args: string[], env: NodeJS.ProcessEnv = {}, { main = MAIN, ...options } = {}) {
+  const child = spawn(process.execPath, [main, ...args], {
+    ...options,
+    env: cleanEnv(env),
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   const exited = once(child, "exit");
   let output = "";
   child.stdout.on("data", (chunk) => {
