@@ -9,10 +9,11 @@ import { createToken, presentToken, replaceToken, revokeToken } from "../access/
 import { timeSchema } from "../resources/envelope.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { documentOf, locatingFaults } from "./body.ts";
-import { editRoutes, OUTCOME_HEADER, write } from "./edit-routes.ts";
+import { editRoutes, write } from "./edit-routes.ts";
 import { actsOn } from "./guard.ts";
 import { count, dryRunQuery, noQuery, text } from "./queries.ts";
 import { DEFAULT_LIMIT, readRoutes } from "./read-routes.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "./reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
 import { ADMIN_ONLY, VIEWER } from "./rule.ts";
 import { locationOf, type Served } from "./served-kinds.ts";
@@ -66,8 +67,8 @@ export const accessRoutes: Route[] = [
     query: dryRunQuery,
     body: { content: jsonOrYaml(tokenRequestSchema) },
     replies: {
-      200: { description: "A dry run: what would be stored.", schema: tokenSchema },
-      201: { description: "It works. status.token is its secret.", schema: tokenSchema },
+      200: { description: "A dry run: what would be stored.", schema: tokenSchema, headers: outcomeHeaders("created") },
+      201: { description: "It works. status.token is its secret.", schema: tokenSchema, headers: CREATED_HEADERS },
     },
     async handle(call) {
       const { caller, namespace, query, response } = call;

@@ -1,9 +1,10 @@
 import { type DefinedKind, plainlyDefined } from "../operations/write.ts";
 import { documentOf, locatingFaults } from "./body.ts";
-import { editRoutes, OUTCOME_HEADER, write } from "./edit-routes.ts";
+import { editRoutes, write } from "./edit-routes.ts";
 import { actsOn } from "./guard.ts";
 import { dryRunQuery, noQuery } from "./queries.ts";
 import { readRoutes } from "./read-routes.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "./reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
 import { ADMIN_ONLY } from "./rule.ts";
 import { locationOf, type Served, type ServedDefinition } from "./served-kinds.ts";
@@ -24,8 +25,8 @@ export function writeRoutes<State, Body>(served: Served<State, Body>, defined: D
       query: dryRunQuery,
       body: { content: jsonOrYaml(defined.requestSchema) },
       replies: {
-        200: { description: "A dry run: what would be stored.", schema },
-        201: { description: "It is stored.", schema },
+        200: { description: "A dry run: what would be stored.", schema, headers: outcomeHeaders("created") },
+        201: { description: "It is stored.", schema, headers: CREATED_HEADERS },
       },
       async handle(call) {
         const { api, caller, response, namespace } = call;

@@ -12,10 +12,9 @@ import type { Transaction } from "../store/transaction.ts";
 import { documentOf, locatingFaults, patchOf } from "./body.ts";
 import { actsOn } from "./guard.ts";
 import { dryRunQuery } from "./queries.ts";
+import { EDITED_HEADERS, OUTCOME_HEADER } from "./reply-headers.ts";
 import { type Call, jsonOrYaml, type Route, route } from "./route.ts";
 import type { Served } from "./served-kinds.ts";
-
-export const OUTCOME_HEADER = "Clusterops-Outcome";
 
 export const PATCH_BODY = { content: { [PATCH_TYPES.merge]: z.looseObject({}), [PATCH_TYPES.json]: jsonPatchSchema } };
 
@@ -45,7 +44,7 @@ export function editRoutes<State, Body>(
     path: `/${kind.plural}/{name}`,
     rule: editorsOf(kind),
     query: dryRunQuery,
-    replies: { 200: { description: "The resource as it now is.", schema } },
+    replies: { 200: { description: "The resource as it now is.", schema, headers: EDITED_HEADERS } },
   };
   const answer = async ({ api, response }: Call<unknown>, written: Written<State, Body>): Promise<void> => {
     actsOn(response, kind.plural, written.head.metadata, served.gistOf?.(written.shown) ?? written.outcome);

@@ -1,9 +1,8 @@
-import type { RouteConfig } from "@asteasolutions/zod-to-openapi";
 import { type Request, type Response, Router } from "express";
 import { z } from "zod";
 import { audit } from "../access/audit.ts";
 import { FailureLimit } from "../access/failure-limit.ts";
-import { type Receipt, receiptSchema } from "../automations/status.ts";
+import type { Receipt } from "../automations/status.ts";
 import { type HookAddress, receive, Unverified } from "../automations/webhooks/receive.ts";
 import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
 import { Problem } from "../resources/problem.ts";
@@ -11,15 +10,14 @@ import { parse } from "../resources/validation.ts";
 import type { Service } from "../service/service.ts";
 import { addressOf, networkOf } from "./authenticate.ts";
 import { receiveBody } from "./body.ts";
-import { PROBLEM_TYPE, problemSchema } from "./problems.ts";
 import { REQUEST_ID } from "./request-log.ts";
 
-const PATH = "/hooks/{namespace}/{automation}/{source}";
+export const HOOK_PATH = "/hooks/{namespace}/{automation}/{source}";
 
-const params = z.object({ namespace: namespaceSchema, automation: nameSchema, source: nameSchema });
+export const hookParams = z.object({ namespace: namespaceSchema, automation: nameSchema, source: nameSchema });
 
 function hookAddressOf(request: Request): HookAddress {
-  const { namespace, automation, source } = parse(params, { ...request.params });
+  const { namespace, automation, source } = parse(hookParams, { ...request.params });
   return { id: { namespace, name: automation }, source };
 }
 
@@ -29,9 +27,9 @@ export function hooks({ engine, config }: Service): Router {
   const limit = { failures, engine };
   const router = Router();
   router
-    .route(PATH.replace(/\{(\w+)\}/g, ":$1"))
+    .route(HOOK_PATH.replace(/\{(\w+)\}/g, ":$1"))
     .post(receiveBody(), async (request, response) => {
-      response.locals.route = PATH;
+      response.locals.route = HOOK_PATH;
       const hook = hookAddressOf(request);
       const address = addressOf(request);
       const network = networkOf(address);
@@ -71,24 +69,3 @@ function noteFailure(
   const ending = { outcome: "refused", status, detail: `${hook.source}: ${message}` } as const;
   void audit(engine, { action: "receiveWebhook", address, requestId: response.get(REQUEST_ID), ...subject, ...ending });
 }
-
-const reply = (description: string, type: string, schema: z.ZodType): RouteConfig["responses"][string] => ({
-  description,
-  content: { [type]: { schema } },
-});
-
-export const HOOK_IN_OPENAPI: RouteConfig = {
-  method: "post",
-  path: PATH,
-  operationId: "receiveWebhook",
-  summary: "Deliver an event to an automation",
-  description: "It needs the event source's token, in the way of its provider, and no role.",
-  tags: ["automations"],
-  security: [],
-  request: { params, body: { required: false, content: { "application/json": { schema: z.looseObject({}) } } } },
-  responses: {
-    200: reply("Nothing new runs.", "application/json", receiptSchema),
-    202: reply("An operation is submitted, or will be.", "application/json", receiptSchema),
-    default: reply("It was refused.", PROBLEM_TYPE, problemSchema),
-  },
-};

@@ -11,10 +11,11 @@ import { SourceReader } from "../sources/source-reader.ts";
 import type { Stored } from "../store/kind.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { patchOf } from "./body.ts";
-import { OUTCOME_HEADER, PATCH_BODY, write } from "./edit-routes.ts";
+import { PATCH_BODY, write } from "./edit-routes.ts";
 import { setWarnings } from "./problems.ts";
 import { dryRunQuery, flag, listQuery, noQuery, text } from "./queries.ts";
 import { DEFAULT_LIMIT } from "./read-routes.ts";
+import { EDITED_HEADERS, OUTCOME_HEADER, WARNING_HEADER } from "./reply-headers.ts";
 import { type Route, route } from "./route.ts";
 import { VIEWER } from "./rule.ts";
 
@@ -78,7 +79,13 @@ export const inventoryRoutes: Route[] = [
     rule: { role: "admin", orGrants: ["inventory"] },
     query: dryRunQuery,
     body: PATCH_BODY,
-    replies: { 200: { description: "The inventory as it now is.", schema: inventorySchema } },
+    replies: {
+      200: {
+        description: "The inventory as it now is.",
+        schema: inventorySchema,
+        headers: EDITED_HEADERS.extend(WARNING_HEADER),
+      },
+    },
     async handle(call) {
       const { api, id, caller, response } = call;
       const patch = patchOf(call.request);

@@ -1,36 +1,22 @@
-import { OpenApiGeneratorV31, type RouteConfig } from "@asteasolutions/zod-to-openapi";
+import { OpenAPIRegistry, OpenApiGeneratorV31, type RouteConfig } from "@asteasolutions/zod-to-openapi";
 import { z } from "zod";
 import { describeNeed } from "../access/rights.ts";
 import { nameSchema, namespaceSchema } from "../resources/envelope.ts";
 import { mapValues } from "../resources/json.ts";
 import { VERSION } from "../service/version.ts";
-import { HOOK_IN_OPENAPI } from "./hooks.ts";
-import { PROBLEM_TYPE, problemSchema } from "./problems.ts";
+import { OUTER_CALLS } from "./outer-calls.ts";
+import { problemSchema } from "./problems.ts";
+import { refusalComponents, refusals } from "./refusals.ts";
 import type { Reply, Route } from "./route.ts";
 import { PREFIXES, ROUTES } from "./routes.ts";
 
-const REFUSALS = {
-  400: "The request cannot be parsed.",
-  401: "The token is missing or wrong.",
-  403: "The caller lacks a role or a grant.",
-  404: "There is no such resource.",
-  409: "It conflicts with what is stored.",
-  410: "That resourceVersion is no longer kept.",
-  413: "It is past a limit on size, nesting or aliases.",
-  415: "That Content-Type is not taken here.",
-  422: "It is invalid. Every fault is listed.",
-  429: "Too many logins from this address have failed. See Retry-After.",
-  503: "Redis or Kubernetes is away. See Retry-After.",
-};
-
-function refusalsOf({ method, body }: Route): RouteConfig["responses"] {
-  const applies: Record<string, boolean> = { 409: method !== "get", 410: method === "get", 413: !!body, 415: !!body };
-  const content = { [PROBLEM_TYPE]: { schema: problemSchema } };
-  return Object.fromEntries(
-    Object.entries(REFUSALS).flatMap(([status, description]) =>
-      applies[status] === false ? [] : [[status, { description, content }]],
-    ),
-  );
+function refusalsOf({ method, body, query }: Route): RouteConfig["responses"] {
+  return {
+    ...refusals(400, 401, 403, 404, 422, 429, 503),
+    ...(method !== "get" && refusals(409)),
+    ...("watch" in query.shape && refusals(410)),
+    ...(body && refusals(413, 415)),
+  };
 }
 
 function contentOf(schemas: Record<string, z.ZodType>): Record<string, { schema: z.ZodType }> {
@@ -58,23 +44,29 @@ function describe(route: Route, prefix: string): RouteConfig {
     tags: [route.path.split("/")[1] ?? ""],
     security: [{ token: [] }],
     request: { params, query: route.query, headers: route.headers, body },
-    responses: { ...mapValues(route.replies, responseOf), ...refusalsOf(route) },
+    responses: { ...refusalsOf(route), ...mapValues(route.replies, responseOf) },
   };
 }
 
+/** The library leaves a Unicode expression's `/u` in its pattern, which then matches nothing. */
+function withoutFlags(key: string, value: unknown): unknown {
+  return key === "pattern" && typeof value === "string" ? value.replace(/\/u$/, "") : value;
+}
+
 export function openApiDocument(): object {
-  const generator = new OpenApiGeneratorV31([
-    {
-      type: "component",
-      componentType: "securitySchemes",
-      name: "token",
-      component: { type: "http", scheme: "bearer" },
-    },
-    { type: "route", route: HOOK_IN_OPENAPI },
-    ...PREFIXES.flatMap((prefix) =>
-      ROUTES.map((route) => ({ type: "route" as const, route: describe(route, prefix) })),
-    ),
-  ]);
+  const registry = new OpenAPIRegistry();
+  registry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+  for (const prefix of PREFIXES) {
+    const routes = ROUTES.filter((route) => !(route.isOfWholeService && prefix.includes("{namespace}")));
+    for (const route of routes) registry.registerPath(describe(route, prefix));
+  }
+  for (const call of OUTER_CALLS) registry.registerPath(call);
   const license = { name: "Apache-2.0", identifier: "Apache-2.0" };
-  return generator.generateDocument({ openapi: "3.1.0", info: { title: "clusterops", version: VERSION, license } });
+  const generator = new OpenApiGeneratorV31([problemSchema, ...registry.definitions]);
+  const document = generator.generateDocument({
+    openapi: "3.1.0",
+    info: { title: "clusterops", version: VERSION, license },
+  });
+  const components = { ...document.components, responses: refusalComponents() };
+  return JSON.parse(JSON.stringify({ ...document, components }), withoutFlags) as object;
 }

@@ -25,10 +25,11 @@ import {
 import { rolloutPlanSchema, rolloutSchema as schema } from "../rollouts/status.ts";
 import { definedRollouts, describePlan, readRollout, submitRollout, surveyFleet } from "../rollouts/submit.ts";
 import { choicesOf, documentOf, locatingFaults } from "./body.ts";
-import { editRoutes, OUTCOME_HEADER } from "./edit-routes.ts";
+import { editRoutes } from "./edit-routes.ts";
 import { actsOn } from "./guard.ts";
 import { dryRunQuery, noQuery } from "./queries.ts";
 import { readRoutes } from "./read-routes.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, SUBMITTED_HEADERS } from "./reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
 import { ADMIN_ONLY, OPERATOR, type Rule } from "./rule.ts";
 import { locationOf, type Served } from "./served-kinds.ts";
@@ -83,8 +84,9 @@ export const rolloutRoutes: Route[] = [
       200: {
         description: "A dry run's plan, or the roll-out of a known key.",
         schema: z.union([rolloutPlanSchema, schema]),
+        headers: SUBMITTED_HEADERS,
       },
-      201: { description: "It is stored, and will run.", schema },
+      201: { description: "It is stored, and will run.", schema, headers: CREATED_HEADERS },
     },
     handle({ api, caller, request, response, query, namespace }) {
       const { engine } = api;

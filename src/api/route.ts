@@ -44,6 +44,8 @@ export interface Route<Query = unknown> {
   method: "get" | "post" | "put" | "patch" | "delete";
   /** Under /api/v1, and again under /namespaces/{namespace}. */
   path: string;
+  /** It is not served under a namespace. */
+  isOfWholeService?: boolean;
   operationId: string;
   summary: string;
   /** Those of the path, beyond its namespace and name. */

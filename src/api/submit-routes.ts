@@ -16,10 +16,10 @@ import { unparsable } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
 import { definedRollouts } from "../rollouts/submit.ts";
 import { documentOf, documentsOf, locatingFaults } from "./body.ts";
-import { OUTCOME_HEADER } from "./edit-routes.ts";
 import { actsOn } from "./guard.ts";
 import { setWarnings } from "./problems.ts";
 import { submitQuery } from "./queries.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders, SUBMITTED_HEADERS, WARNING_HEADER } from "./reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "./route.ts";
 import { OPERATOR } from "./rule.ts";
 import { locationOf, servedDefinitions } from "./served-kinds.ts";
@@ -33,8 +33,6 @@ export const keySchema = z.object({
 export function idempotencyKeyOf(request: Request): string | undefined {
   return parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
 }
-
-const headers = z.object({ [OUTCOME_HEADER]: z.enum(["created", "unchanged", "blocked"]) });
 
 /** What /apply takes beside operations. */
 const APPLIED_KINDS: DefinedKind[] = [
@@ -67,9 +65,13 @@ export const submitRoutes: Route[] = [
       200: {
         description: "Nothing runs: the known operation, or a dry run's plan.",
         schema: z.union([operationSchema, dryRunSchema]),
-        headers,
+        headers: SUBMITTED_HEADERS.extend(WARNING_HEADER),
       },
-      202: { description: "It is stored, and will run.", schema: operationSchema, headers },
+      202: {
+        description: "It is stored, and will run.",
+        schema: operationSchema,
+        headers: CREATED_HEADERS.extend(WARNING_HEADER),
+      },
     },
     async handle({ api, caller, request, response, query, namespace }) {
       const idempotencyKey = idempotencyKeyOf(request);
@@ -105,7 +107,13 @@ export const submitRoutes: Route[] = [
     query: submitQuery,
     headers: keySchema,
     body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
-    replies: { 200: { description: "What happened to each document, in the order sent.", schema: applyResultSchema } },
+    replies: {
+      200: {
+        description: "What happened to each document, in the order sent.",
+        schema: applyResultSchema,
+        headers: outcomeHeaders("created", "unchanged", "blocked"),
+      },
+    },
     async handle({ api, caller, request, response, query, namespace }) {
       const documents = flattenLists(documentsOf(request));
       if (documents.length === 0) throw unparsable("The body holds no document.");

@@ -21,6 +21,7 @@ export const transferRoutes: Route[] = [
   route({
     method: "get",
     path: "/export",
+    isOfWholeService: true,
     operationId: "exportAll",
     summary: "Export the definitions and the history, with secrets sealed",
     rule: { ...ADMIN_ONLY, isAudited: true },
@@ -44,6 +45,7 @@ export const transferRoutes: Route[] = [
   route({
     method: "post",
     path: "/import",
+    isOfWholeService: true,
     operationId: "importFiles",
     summary: "Store files of an export, and run nothing",
     rule: ADMIN_ONLY,

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { createApp } from "../../src/api/app.ts";
+import type { SignInCode } from "../../src/api/sign-in.ts";
 import { type Flags, readConfig } from "../../src/service/config.ts";
 import { openService, type Service } from "../../src/service/service.ts";
 import { Shutdown } from "../../src/service/shutdown.ts";
@@ -18,9 +19,9 @@ export function openInProcess(flags: Flags = {}): Promise<Service> {
   return openService(readConfig({ dataDir, ...flags }, {}), logger, shutdown);
 }
 
-export async function serveInProcess(service: Service, adminToken: string) {
+export async function serveInProcess(service: Service, adminToken: string, code?: SignInCode) {
   const signals = new Signals(service.connection);
-  const app = createApp(service, signals, adminToken);
+  const app = createApp(service, signals, adminToken, code);
   const server = await serveHttp(app);
   service.shutdown.add(() => signals.close());
   service.shutdown.add(() => server.close());

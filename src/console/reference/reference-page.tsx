@@ -9,20 +9,27 @@ import { Folded, type Schema, type Schemas, SchemaView } from "./schema-view.tsx
 
 type Content = Record<string, { schema: Schema }>;
 
+interface Reply {
+  $ref?: string;
+  description?: string;
+  content?: Content;
+}
+
 interface Call {
   summary: string;
   tags: string[];
   parameters?: { name: string; in: string; required?: boolean; description?: string; schema: Schema }[];
   requestBody?: { content: Content };
-  responses: Record<string, { description: string; content?: Content }>;
+  responses: Record<string, Reply>;
 }
 
 interface OpenApi {
   paths: Record<string, Record<string, Call>>;
-  components: { schemas: Schemas };
+  components: { schemas: Schemas; responses: Record<string, Reply> };
 }
 
-function CallDetails({ call, schemas }: { call: Call; schemas: Schemas }): ReactNode {
+function CallDetails({ call, components }: { call: Call; components: OpenApi["components"] }): ReactNode {
+  const { schemas, responses } = components;
   const bodyOf = (content: Content = {}): Schema => Object.values(content)[0]?.schema ?? {};
   return (
     <>
@@ -36,9 +43,10 @@ function CallDetails({ call, schemas }: { call: Call; schemas: Schemas }): React
         />
       ))}
       {call.requestBody && <SchemaView name="body" schema={bodyOf(call.requestBody.content)} schemas={schemas} />}
-      {Object.entries(call.responses).map(([status, { description, content }]) => (
-        <SchemaView key={status} name={status} schema={{ ...bodyOf(content), description }} schemas={schemas} />
-      ))}
+      {Object.entries(call.responses).map(([status, reply]) => {
+        const { description, content } = responses[reply.$ref?.split("/").at(-1) ?? ""] ?? reply;
+        return <SchemaView key={status} name={status} schema={{ ...bodyOf(content), description }} schemas={schemas} />;
+      })}
     </>
   );
 }
@@ -66,7 +74,7 @@ function Calls({ document: { paths, components } }: { document: OpenApi }): Reac
                 </>
               }
             >
-              {() => <CallDetails call={call} schemas={components.schemas} />}
+              {() => <CallDetails call={call} components={components} />}
             </Folded>
           ))}
       </div>
@@ -87,7 +95,7 @@ export function ReferencePage(): ReactNode {
       }
     >
       <p>
-        Send <code>Authorization: Bearer TOKEN</code>, and a body as JSON or YAML. Every path also exists under{" "}
+        Send <code>Authorization: Bearer TOKEN</code>, and a body as JSON or YAML. A resource's paths also exist under{" "}
         <code>{"/api/v1/namespaces/{namespace}"}</code>.
       </p>
       <search className="filters">

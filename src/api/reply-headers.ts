@@ -1,0 +1,23 @@
+import { z } from "zod";
+
+export const OUTCOME_HEADER = "Clusterops-Outcome";
+
+const locationHeader = z.string().meta({ description: "The resource's path." });
+
+/** What the OpenAPI document says of a write's reply. */
+export function outcomeHeaders(...outcomes: [string, ...string[]]): z.ZodObject {
+  return z.object({ [OUTCOME_HEADER]: z.enum(outcomes) });
+}
+
+export const CREATED_HEADERS = outcomeHeaders("created").extend({ Location: locationHeader });
+
+export const EDITED_HEADERS = outcomeHeaders("configured", "unchanged");
+
+/** A dry run has no place. */
+export const SUBMITTED_HEADERS = outcomeHeaders("created", "unchanged", "blocked").extend({
+  Location: locationHeader.optional(),
+});
+
+export const WARNING_HEADER = {
+  Warning: z.string().optional().meta({ description: "What is accepted, but worth knowing." }),
+};

@@ -1,0 +1,47 @@
+import type { Redis } from "ioredis";
+import { keys } from "../../../src/store/keys.ts";
+
+/** A refusal leaves its audit entry. A queue's job only names what is due, and is sent after the reply. */
+const ASIDE = [keys.audit(""), keys.queue];
+
+/** What only goes forwards, and so is not put back. */
+const COUNTERS = [keys.version, keys.events, keys.tickets];
+
+// DUMP would not do: a hash that Redis is resizing changes its order with each read.
+const FINGERPRINTS = `
+local function sorted(list) table.sort(list) return list end
+local readers = {
+  string = function(key) return { redis.call("GET", key) } end,
+  list = function(key) return redis.call("LRANGE", key, 0, -1) end,
+  set = function(key) return sorted(redis.call("SMEMBERS", key)) end,
+  zset = function(key) return redis.call("ZRANGE", key, 0, -1, "WITHSCORES") end,
+  stream = function(key) return { cjson.encode(redis.call("XREVRANGE", key, "+", "-", "COUNT", 1)) } end,
+  hash = function(key)
+    local fields = sorted(redis.call("HKEYS", key))
+    return { cjson.encode(fields), unpack(redis.call("HMGET", key, unpack(fields))) }
+  end,
+}
+local found = {}
+for _, key in ipairs(redis.call("KEYS", "*")) do
+  if key:find(ARGV[1], 1, true) ~= 1 and key:find(ARGV[2], 1, true) ~= 1 then
+    found[key] = redis.sha1hex(table.concat(readers[redis.call("TYPE", key).ok](key), " "))
+  end
+end
+return cjson.encode(found)`;
+
+/** Notes what Redis holds now. The function names the keys that have changed since its last call, and puts them back. */
+export async function keepContents(redis: Redis) {
+  const read = async () => JSON.parse(await redis.eval(FINGERPRINTS, 0, ...ASIDE));
+  const known = await read();
+  const dumps = new Map(await Promise.all(Object.keys(known).map(async (key) => [key, await redis.dumpBuffer(key)])));
+  return async () => {
+    const now = await read();
+    const changed = Object.keys({ ...known, ...now }).filter((key) => known[key] !== now[key]);
+    const undo = (key: string) => {
+      if (COUNTERS.includes(key)) return Object.assign(known, { [key]: now[key] });
+      return dumps.has(key) ? redis.restore(key, 0, dumps.get(key), "REPLACE") : redis.del(key);
+    };
+    await Promise.all(changed.map(undo));
+    return changed;
+  };
+}
