@@ -25,12 +25,14 @@ RUN apt-get update \
 
 FROM ${NODE_IMAGE}
 # The local runner runs its steps in this container. ssh and Ansible refuse a user with no passwd entry.
+# A new volume takes its owner from the folder that it is mounted on, so Compose's archive of logs needs one.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ansible-core ca-certificates git openssh-client sshpass tini \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 clusterops \
-    && useradd --uid 10001 --gid 10001 --create-home --home-dir /var/lib/clusterops --shell /bin/bash clusterops
+    && useradd --uid 10001 --gid 10001 --create-home --home-dir /var/lib/clusterops --shell /bin/bash clusterops \
+    && install -d -o clusterops -g clusterops -m 700 /var/lib/clusterops-logs
 COPY --from=helm /download/helm /usr/local/bin/helm
 COPY LICENSE package.json /opt/clusterops/
 COPY --from=build /build/node_modules /opt/clusterops/node_modules

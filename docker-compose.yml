@@ -13,6 +13,7 @@ x-settings: &settings
   CLUSTEROPS_OTHER_ENCRYPTION_KEYS: ${CLUSTEROPS_OTHER_ENCRYPTION_KEYS:-}
   CLUSTEROPS_RUNNER: local
   CLUSTEROPS_INSTALLER_DIR: /kubespray
+  CLUSTEROPS_LOG_ARCHIVE: /var/lib/clusterops-logs
   CLUSTEROPS_METRICS_PORT: "9090"
 
 x-confined: &confined
@@ -77,6 +78,7 @@ services:
     ports:
       - ${API_ADDRESS:-127.0.0.1:8080}:8080
     volumes:
+      - logs:/var/lib/clusterops-logs
       # The API checks at submission that a playbook exists. Without INSTALLER_DIR, this is an empty volume.
       - ${INSTALLER_DIR:-installer}:/kubespray:ro
 
@@ -89,9 +91,11 @@ services:
     environment: *settings
     volumes:
       - worker:/var/lib/clusterops
+      - logs:/var/lib/clusterops-logs
       - ${INSTALLER_DIR:-installer}:/kubespray:ro
 
 volumes:
   redis:
   worker:
+  logs:
   installer:

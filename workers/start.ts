@@ -1,6 +1,7 @@
 import { runnersOf, type WorkerEngine } from "../src/operations/engine.ts";
 import { openRunners } from "../src/service/runners.ts";
 import type { Service } from "../src/service/service.ts";
+import { runArchiver } from "./archiver.ts";
 import { runAutomator } from "./automator.ts";
 import { Collector } from "./collector.ts";
 import { runJanitor } from "./janitor.ts";
@@ -25,6 +26,7 @@ export async function startWorkers(service: Service): Promise<void> {
     collector.run(),
     runNotifier(service, stop.signal),
     runJanitor(engine, stop.signal),
+    runArchiver(engine, stop.signal),
     runProber(engine, stop.signal),
     runRollouts(engine, stop.signal),
     runAutomator(service, stop.signal),

@@ -34,6 +34,15 @@ jobs:
 settings: {}
 extraEnv: []
 
+# A bucket for finished logs, in S3 or in a store that speaks its API. Without one, they stay in Redis.
+logArchive:
+  # Objects go right under it: https://s3.example.com/BUCKET/PREFIX, or https://BUCKET.s3.REGION.amazonaws.com/PREFIX.
+  url: ""
+  region: us-east-1
+  accessKeySecret: { name: "", key: access-key }
+  secretKeySecret: { name: "", key: secret-key }
+  caSecret: { name: "", key: ca.crt }
+
 # A Vault that secret references may point to. It needs either role or tokenSecret.
 vault:
   address: ""

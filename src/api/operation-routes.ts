@@ -57,7 +57,7 @@ export const operationRoutes: Route[] = [
     },
     async handle({ api, id, query, response }) {
       const abort = endOf(response);
-      const log = await openLog({ store: api.engine.store, signals: api.signals }, id, query, abort);
+      const log = await openLog({ ...api.engine, signals: api.signals }, id, query, abort);
       response.set({ "Clusterops-Log-Offset": String(log.offset), "Clusterops-Attempt": String(log.attempt) });
       beginStream(response, "text/plain; charset=utf-8");
       for await (const chunk of log.chunks) {

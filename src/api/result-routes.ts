@@ -33,7 +33,7 @@ export const resultRoutes: Route[] = [
     }),
     replies: { 200: { description: "One page.", schema: listOf(taskResultSchema, "TaskResultList") } },
     async handle({ api, id, query, response }) {
-      response.json(pageOf(await listResults(api.engine.store, id, query), query));
+      response.json(pageOf(await listResults(api.engine, id, query), query));
     },
   }),
   route({

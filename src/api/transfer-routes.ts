@@ -1,3 +1,4 @@
+import { openAnyArchivedLog } from "../logs/archive/sample.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { Problem } from "../resources/problem.ts";
 import { parse } from "../resources/validation.ts";
@@ -34,6 +35,8 @@ export const transferRoutes: Route[] = [
     },
     async handle({ api, namespace, response }) {
       requireWholeService(namespace);
+      // Once the stream has begun, an archive that is down could only cut it.
+      await openAnyArchivedLog(api.engine.store.redis, api.engine.archive);
       beginStream(response, "application/x-ndjson");
       for await (const line of exportAll(api.engine, PORTABLE_KINDS, () => api.view("shared"))) {
         if (response.destroyed) return;

@@ -7,12 +7,18 @@ import type { ReleaseFlags } from "./service/release-jobs.ts";
 /** A command that takes the service's settings. Its code loads only when it runs, which keeps the others quick. */
 function serviceCommand(program: Command, name: string, shown: Record<string, string>): Command {
   const command = program.command(name).addHelpText("after", examples(shown));
+  const notes = [
+    `\nEach flag is also a variable, such as ${variableOf("dataDir")}. Give secrets that way, not as flags.`,
+  ];
   for (const [key, setting] of Object.entries<Setting>(SETTINGS)) {
+    if (setting.isVariableOnly) {
+      notes.push(`${variableOf(key)} has no flag. It is ${setting.help}.`);
+      continue;
+    }
     const help = setting.default ? `${setting.help} (default: ${setting.default})` : setting.help;
     command.addOption(new Option(setting.value ? `${flagOf(key)} <${setting.value}>` : flagOf(key), help));
   }
-  const note = `\nEach flag is also a variable, such as ${variableOf("dataDir")}. Give secrets that way, not as flags.`;
-  return command.addHelpText("after", note);
+  return command.addHelpText("after", notes.join("\n"));
 }
 
 export function addServiceCommands(program: Command): void {
@@ -58,6 +64,7 @@ function addMaintenanceCommands(program: Command): void {
   serviceCommand(program, "backup", { "Save everything, while the service runs": "backup clusterops.backup" })
     .description("write all resources and logs to a file, with their secrets sealed")
     .argument("<file>")
+    .option("--without-archived-logs", "leave out the text of the logs that have left Redis")
     .action(async (file: string, flags: Flags) => (await import("./service/backup.ts")).backup(file, flags));
 
   serviceCommand(program, "restore", {

@@ -1,7 +1,7 @@
 -- Stores a chunk together with the collector's cursor, unless another collector got there first.
-local log, state = KEYS[1], KEYS[2]
+local log, state, to_archive = KEYS[1], KEYS[2], KEYS[3]
 local channel, topic, expected_turn, cursor, chunk = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
-local most_bytes, closing = tonumber(ARGV[6]), ARGV[7]
+local most_bytes, closing, log_id = tonumber(ARGV[6]), ARGV[7], ARGV[8]
 
 local turn, closed, size, kept, head_end = unpack(redis.call('HMGET', state, 'turn', 'closed', 'size', 'kept', 'headEnd'))
 if turn ~= expected_turn or closed == '1' then return 0 end
@@ -34,5 +34,6 @@ end
 redis.call('HINCRBY', state, 'turn', 1)
 redis.call('HSET', state, 'cursor', cursor, 'closed', closing,
   'size', string.format('%d', size), 'kept', string.format('%d', kept), 'headEnd', string.format('%d', head_end))
+if closing == '1' then redis.call('ZADD', to_archive, 0, log_id) end
 redis.call('PUBLISH', channel, topic)
 return 1

@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { keys } from "../store/keys.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { queueForArchive } from "./log-store.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 
@@ -27,4 +28,5 @@ export async function appendImported(
   }
   const size = offset + bytes.length;
   tx.command("HSET", state, "size", size, "importedTo", hasMore ? size : "");
+  if (!hasMore) tx.command(...queueForArchive(logId));
 }

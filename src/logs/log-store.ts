@@ -36,6 +36,18 @@ export function createLog(tx: Transaction, attemptId: string): void {
 
 export function deleteLog(tx: Transaction, attemptId: string): void {
   tx.command("UNLINK", keys.log(attemptId), keys.logState(attemptId));
+  tx.command("ZREM", keys.logsToArchive, attemptId);
+  tx.command(...discardObject(attemptId));
+}
+
+/** The command that hands a log's object, if it has one, to the worker that removes them. */
+export function discardObject(attemptId: string): string[] {
+  return ["RPOPLPUSH", keys.logPointer(attemptId), keys.deletedLogPointers];
+}
+
+/** The command for a log that is whole, but was not closed by an append. */
+export function queueForArchive(attemptId: string): string[] {
+  return ["ZADD", keys.logsToArchive, "0", attemptId];
 }
 
 export async function readLogState(redis: Redis, attemptId: string): Promise<LogState | undefined> {
@@ -50,18 +62,19 @@ export async function appendIfTurn(
   append: { turn: number; cursor: string; text: string; closing: boolean; mostBytes: number },
 ): Promise<boolean> {
   const { turn, cursor, text, closing, mostBytes } = append;
-  const values = [keys.signals, logTopic(attemptId), turn, cursor, text, mostBytes, Number(closing)];
-  return (await appendScript(redis, [keys.log(attemptId), keys.logState(attemptId)], values)) === 1;
+  const values = [keys.signals, logTopic(attemptId), turn, cursor, text, mostBytes, Number(closing), attemptId];
+  const names = [keys.log(attemptId), keys.logState(attemptId), keys.logsToArchive];
+  return (await appendScript(redis, names, values)) === 1;
 }
 
 const CHUNKS_AT_ONCE = 8;
 
-/** The next few chunks that end after an offset. */
+/** The next few chunks in Redis that end after an offset. `StoredLog` finds archived ones too. */
 export async function chunksAfter(redis: Redis, attemptId: string, offset: number): Promise<Chunk[]> {
   return (await redis.xrangeBuffer(keys.log(attemptId), `${offset + 1}-0`, "+", "COUNT", CHUNKS_AT_ONCE)).map(toChunk);
 }
 
-/** The last few chunks that end at or before an offset, newest first. */
+/** The last few chunks in Redis that end at or before an offset, newest first. */
 export async function chunksBefore(redis: Redis, attemptId: string, offset: number): Promise<Chunk[]> {
   return (await redis.xrevrangeBuffer(keys.log(attemptId), `${offset}-0`, "-", "COUNT", CHUNKS_AT_ONCE)).map(toChunk);
 }

@@ -1,26 +1,26 @@
-import type { Redis } from "ioredis";
 import { omissionNotice } from "../resources/log-notices.ts";
-import { chunksAfter, chunksBefore } from "./log-store.ts";
+import type { StoredLog } from "./stored-log.ts";
 
 /** Yields what is kept between two offsets, with a notice for each stretch that is not. */
-export async function* readRange(redis: Redis, attemptId: string, from: number, to: number): AsyncGenerator<Buffer> {
+export async function* readRange(log: StoredLog, from: number, to: number): AsyncGenerator<Buffer> {
   let offset = from;
   while (offset < to) {
-    const chunks = (await chunksAfter(redis, attemptId, offset)).filter(({ start }) => start < to);
+    const chunks = (await log.chunksAfter(offset)).filter(({ start }) => start < to);
     if (chunks.length === 0) return yield Buffer.from(omissionNotice(offset, to));
     for (const { start, text } of chunks) {
       if (start > offset) yield Buffer.from(omissionNotice(offset, start));
-      yield text.subarray(Math.max(0, offset - start));
+      // An archived block may go on past the size that the log had when its reader began.
+      yield text.subarray(Math.max(0, offset - start), to - start);
       offset = start + text.length;
     }
   }
 }
 
 /** The offset at which the last lines begin. Every chunk is made of whole lines. */
-export async function offsetOfTail(redis: Redis, attemptId: string, size: number, lines: number): Promise<number> {
+export async function offsetOfTail(log: StoredLog, size: number, lines: number): Promise<number> {
   let [offset, wanted] = [size, lines];
   while (wanted > 0 && offset > 0) {
-    const chunks = await chunksBefore(redis, attemptId, offset);
+    const chunks = await log.chunksBefore(offset);
     if (chunks.length === 0) return 0;
     for (const { start, text } of chunks) {
       let end = text.length;

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { AuditSettings } from "../access/audit.ts";
 import type { AccessSettings } from "../access/caller.ts";
 import type { KubeconfigSettings } from "../clusters/kubeconfig/read.ts";
+import type { Archive } from "../logs/archive/archive.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Runner, RunnerName } from "../runners/runner.ts";
 import type { OutsideSources } from "../sources/reference.ts";
@@ -30,9 +31,10 @@ export interface EngineSettings extends PlanSettings, StartLimits, AccessSetting
   maxLogBytes: number;
 }
 
-/** What both the API and the workers need. It can change nothing but Redis. */
+/** What both the API and the workers need. It can change nothing but Redis and the archive of logs. */
 export interface Engine {
   store: Store;
+  archive: Archive;
   outside: OutsideSources;
   settings: EngineSettings;
   logger: Logger;

@@ -1,5 +1,7 @@
+import type { Archive } from "../logs/archive/archive.ts";
 import { type LogState, logTopic, readLogState } from "../logs/log-store.ts";
 import { offsetOfTail, readRange } from "../logs/read-log.ts";
+import { StoredLog } from "../logs/stored-log.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { isFinal } from "../resources/phases.ts";
 import type { Listener, Signals } from "../store/signals.ts";
@@ -25,7 +27,7 @@ const LAST_LINES_MS = 5000;
 
 /** Everything that the returned log holds is let go when the signal fires. */
 export async function openLog(
-  { store, signals }: { store: Store; signals: Signals },
+  { store, archive, signals }: { store: Store; archive: Archive; signals: Signals },
   id: ResourceId,
   query: LogQuery,
   abort: AbortSignal,
@@ -45,30 +47,30 @@ export async function openLog(
   }
 
   const size = state?.size ?? 0;
-  const tailOffset = query.tail === undefined ? 0 : await offsetOfTail(store.redis, attempt.id, size, query.tail);
+  const log = new StoredLog(store.redis, archive, attempt.id);
+  const tailOffset = query.tail === undefined ? 0 : await offsetOfTail(log, size, query.tail);
   const offset = Math.max(query.offset ?? 0, tailOffset);
-  const chunks = query.follow
-    ? follow({ store, listener, abort }, id, attempt.id, offset)
-    : readRange(store.redis, attempt.id, offset, size);
+  if (state?.closed && offset < size) await log.openIfArchived();
+  const chunks = query.follow ? follow({ store, listener, abort }, id, log, offset) : readRange(log, offset, size);
   return { attempt: attempt.number, offset, chunks };
 }
 
 async function* follow(
   { store, listener, abort }: { store: Store; listener: Listener; abort: AbortSignal },
   id: ResourceId,
-  attemptId: string,
+  log: StoredLog,
   from: number,
 ): AsyncGenerator<Buffer> {
   let offset = from;
   while (!abort.aborted) {
-    const state = await readLogState(store.redis, attemptId);
+    const state = await readLogState(store.redis, log.id);
     if (state && state.size > offset) {
-      yield* readRange(store.redis, attemptId, offset, state.size);
+      yield* readRange(log, offset, state.size);
       offset = state.size;
     }
     if (!state || state.closed) {
       const record = await store.head(operations, id);
-      const attempt = record && attemptsOf(record).find((each) => each.id === attemptId);
+      const attempt = record && attemptsOf(record).find((each) => each.id === log.id);
       // An attempt gets its log when it starts, which may have been between the two reads.
       if (!attempt || (isFinal(attempt.phase) && (state || !attempt.startTime))) return;
     }

@@ -15,11 +15,8 @@ export function linesOf(results: TaskResult[]): string {
 }
 
 /** Nothing, for the notice that stands for dropped lines. */
-export function resultsIn(chunk: string): TaskResult[] | undefined {
-  if (!chunk.startsWith("[{")) return undefined;
-  const lines = chunk.trimEnd().split("\n");
-  return lines.flatMap((line) => {
-    const [task, ...hosts] = JSON.parse(line) as Line;
-    return hosts.map((result) => ({ ...task, ...result }));
-  });
+export function resultsIn(line: string): TaskResult[] | undefined {
+  if (!line.startsWith("[{")) return undefined;
+  const [task, ...hosts] = JSON.parse(line) as Line;
+  return hosts.map((result) => ({ ...task, ...result }));
 }

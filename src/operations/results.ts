@@ -2,9 +2,11 @@ import type { HostResult } from "../actions/reports/hosts.ts";
 import type { TaskResult } from "../actions/reports/results.ts";
 import { readLogState, resultsLogOf } from "../logs/log-store.ts";
 import { readRange } from "../logs/read-log.ts";
+import { StoredLog } from "../logs/stored-log.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { matches, parseFieldSelector, resolveField } from "../resources/selectors.ts";
 import type { Store } from "../store/store.ts";
+import type { Engine } from "./engine.ts";
 import { hostsOf, readFindings } from "./findings.ts";
 import { operations, requireAttempt, requireKept } from "./record.ts";
 import { resultsIn } from "./result-lines.ts";
@@ -34,19 +36,25 @@ function selectorOf<Item>(query: ResultQuery, fields: readonly (keyof Item & str
 }
 
 /** What each task did on each host, in the order in which they ended. */
-export async function listResults(store: Store, id: ResourceId, query: ResultQuery): Promise<Found<TaskResult>> {
+export async function listResults(
+  { store, archive }: Engine,
+  id: ResourceId,
+  query: ResultQuery,
+): Promise<Found<TaskResult>> {
   const attempt = requireAttempt(requireKept(await store.head(operations, id), id), query.attempt);
   const isWanted = selectorOf<TaskResult>(query, RESULT_FIELDS);
+  const isNamed = ({ task }: TaskResult): boolean => task.includes(query.name ?? "");
   if (query.sortBy !== undefined) resolveField(query.sortBy, ["seconds"], "sortBy");
   const logId = resultsLogOf(attempt.id);
   const [log, findings] = await Promise.all([readLogState(store.redis, logId), readFindings(store.view(), attempt.id)]);
   let hasGap = Object.values(findings.steps).some((step) => step.hasGap);
   const items: TaskResult[] = [];
-  for await (const chunk of readRange(store.redis, logId, 0, log?.size ?? 0)) {
-    const results = resultsIn(chunk.toString());
-    hasGap ||= !results;
-    for (const result of results ?? [])
-      if (result.task.includes(query.name ?? "") && isWanted(result)) items.push(result);
+  for await (const chunk of readRange(new StoredLog(store.redis, archive, logId), 0, log?.size ?? 0)) {
+    for (const line of chunk.toString().trimEnd().split("\n")) {
+      const results = resultsIn(line);
+      hasGap ||= !results;
+      for (const result of results ?? []) if (isNamed(result) && isWanted(result)) items.push(result);
+    }
   }
   if (query.sortBy !== undefined) items.sort((a, b) => (a.seconds ?? 0) - (b.seconds ?? 0));
   // As in every list, a sort puts the greatest first unless told otherwise.

@@ -10,6 +10,7 @@ import { annotationsSchema, labelsSchema, nameSchema, namespaceSchema } from "..
 import { check } from "../resources/validation.ts";
 import { RUNNER_NAMES } from "../runners/runner.ts";
 import { defaultDataDir } from "./data-folder.ts";
+import { archiveComplaints, logArchiveSchema } from "./log-archive.ts";
 import { flagOf, SETTINGS, type Setting, type SettingName, variableOf } from "./settings.ts";
 import { vaultAddressSchema, vaultComplaints, vaultFolderSchema, vaultMountSchema } from "./vault-config.ts";
 
@@ -106,6 +107,11 @@ const configSchema = z.object({
   probeSeconds: whole(0),
   resyncSeconds: whole(1, 86_400),
   maxLogBytes: whole(4096),
+  logArchive: logArchiveSchema.optional(),
+  logArchiveRegion: z.string().regex(/^[\w-]+$/, "must be a region's name, such as eu-west-1."),
+  logArchiveCa: path("file").optional(),
+  logArchiveAccessKey: z.string().optional(),
+  logArchiveSecretKey: z.string().optional(),
   stopGraceSeconds: whole(1),
   startTimeoutSeconds: whole(1),
   extraPlaybooks: list(z.string().regex(/^\w[\w./-]*$/, "must be file names.")).default([]),
@@ -154,8 +160,7 @@ export function readConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config
   }
   if (value && Boolean(value.tlsCert) !== Boolean(value.tlsKey))
     complaints.push("--tls-cert and --tls-key go together.");
-  if (value) complaints.push(...vaultComplaints(value));
-  if (value) complaints.push(...oidcComplaints(value));
+  if (value) complaints.push(...vaultComplaints(value), ...oidcComplaints(value), ...archiveComplaints(value));
   if (!value || complaints.length > 0) throw new Error(complaints.join("\n"));
   if (value.allowedAddresses.length === 0) value.allowedAddresses = defaultAllowedAddresses(value.host);
   return value;

@@ -19,6 +19,11 @@ export class Metrics {
   readonly #queueAge = this.#gauge("queue_oldest_age_seconds", "How long the oldest Queued attempt has waited.");
   readonly #overdue = this.#gauge("overdue_seconds", "How late the workers are for the most overdue cluster.");
   readonly #degraded = this.#gauge("automations_degraded", "Automations whose Degraded condition is true.");
+  readonly #unarchived = this.#gauge("logs_unarchived", "Finished logs that are still in Redis.");
+  readonly #loose = this.#gauge(
+    "log_objects_loose",
+    "Objects in the archive that are being written, or await removal.",
+  );
   readonly #ended = new Counter({
     name: "clusterops_attempts_ended_total",
     help: "Attempts that ended, by outcome.",
@@ -84,7 +89,8 @@ export class Metrics {
     } catch {
       // A stale or a zero value would read as good news.
       this.#operations.reset();
-      for (const gauge of [this.#degraded, this.#queueAge, this.#overdue]) gauge.remove();
+      for (const gauge of [this.#degraded, this.#queueAge, this.#overdue, this.#unarchived, this.#loose])
+        gauge.remove();
       this.#redisUp.set(0);
     }
     return this.registry.metrics();
@@ -97,6 +103,10 @@ export class Metrics {
     const queued = await store.heads(operations, await store.indexed(operations, inPhase("Queued"), OLDEST_SAMPLE));
     const [, due] = await store.redis.zrange(keys.due, 0, "0", "WITHSCORES");
     this.#degraded.set(await store.count(automations, terms.field("status.degraded", "True")));
+    this.#unarchived.set(await store.redis.zcard(keys.logsToArchive));
+    this.#loose.set(
+      (await store.redis.llen(keys.deletedLogPointers)) + (await store.redis.zcard(keys.looseLogObjects)),
+    );
     const now = Date.now();
     for (const [index, phase] of PHASES.entries()) this.#operations.set({ phase }, counts[index] ?? 0);
     this.#queueAge.set((now - Math.min(now, ...queued.map(({ state }) => state.attempt.queueTime))) / 1000);

@@ -11,6 +11,7 @@ import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
 import { Vault } from "../sources/vault/vault.ts";
 import { Store, UnfinishedRestore } from "../store/store.ts";
 import type { Config } from "./config.ts";
+import { openArchive } from "./log-archive.ts";
 import { Metrics } from "./metrics.ts";
 import { connectToRedis } from "./redis.ts";
 import { checkRedisSettings } from "./redis-checks.ts";
@@ -48,6 +49,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
   if (kubernetes) kubernetes.onCall = (verb) => metrics.kubernetesCalled(verb);
   const engine: Engine = {
     store,
+    archive: await openArchive(config),
     outside: { ...(await outsideSourcesOf(config, kubernetes)), vault },
     settings: config,
     logger,

@@ -5,6 +5,8 @@ export interface Setting {
   value?: string;
   default?: string;
   help: string;
+  /** It has no flag, since other users can read a process's arguments. */
+  isVariableOnly?: boolean;
 }
 
 /** Each is a flag and a variable: `dataDir` is --data-dir and CLUSTEROPS_DATA_DIR. */
@@ -15,7 +17,10 @@ export const SETTINGS = {
   tlsKey: { value: "file", help: "the certificate's private key" },
   metricsPort: { value: "port", help: "serve /metrics, /healthz and /readyz here too, with no token" },
   logLevel: { value: "level", default: "info", help: "debug, info, warn, error or silent" },
-  dataDir: { value: "folder", help: "for the embedded Redis, the keys and local attempts (default: your data folder)" },
+  dataDir: {
+    value: "folder",
+    help: "for the embedded Redis, keys, logs and local attempts (default: your data folder)",
+  },
   adminToken: { value: "token", help: "guards the API (default: made at first start, kept in the data folder)" },
   oidcIssuer: { value: "url", help: "take this issuer's tokens too" },
   oidcAudience: { value: "names", help: "what its tokens must be meant for, such as your client id" },
@@ -43,6 +48,14 @@ export const SETTINGS = {
   probeSeconds: { value: "seconds", default: "300", help: "between looks at each cluster's API; 0 for none" },
   resyncSeconds: { value: "seconds", default: "30", help: "how often an automation's secrets and rights are checked" },
   maxLogBytes: { value: "bytes", default: "33554432", help: "a longer log keeps its head and its tail" },
+  logArchive: {
+    value: "place",
+    help: "for finished logs: an S3 URL, a shared folder or none (default: the data folder; none with --redis-url)",
+  },
+  logArchiveRegion: { value: "name", default: "us-east-1", help: "the bucket's region" },
+  logArchiveCa: { value: "file", help: "the authority that signed its certificate" },
+  logArchiveAccessKey: { value: "id", isVariableOnly: true, help: "the id of the bucket's access key" },
+  logArchiveSecretKey: { value: "key", isVariableOnly: true, help: "that key's secret" },
   stopGraceSeconds: { value: "seconds", default: "30", help: "from SIGTERM to SIGKILL" },
   startTimeoutSeconds: {
     value: "seconds",

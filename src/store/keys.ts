@@ -95,6 +95,14 @@ export const keys = {
   /** A stream of chunks, each under the offset of its end. */
   log: (attemptId: string): string => `${KEY_PREFIX}log:${attemptId}`,
   logState: (attemptId: string): string => `${KEY_PREFIX}log-state:${attemptId}`,
+  /** Where an archived log is. It is a list of one, so that a deletion can move it without reading it. */
+  logPointer: (attemptId: string): string => `${KEY_PREFIX}log-at:${attemptId}`,
+  /** Closed logs that are still in Redis, by when a worker may next try to archive them. */
+  logsToArchive: `${KEY_PREFIX}logs-to-archive`,
+  /** The pointers of deleted logs, until a worker makes their objects loose. */
+  deletedLogPointers: `${KEY_PREFIX}deleted-log-pointers`,
+  /** Objects that may be in the archive with no log pointing to them, by when they are to be removed. */
+  looseLogObjects: `${KEY_PREFIX}loose-log-objects`,
   /** What an attempt's reports add up to. */
   findings: (attemptId: string): string => `${KEY_PREFIX}findings:${attemptId}`,
 };

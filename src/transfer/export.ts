@@ -1,5 +1,6 @@
 import { readLogState } from "../logs/log-store.ts";
 import { readRange } from "../logs/read-log.ts";
+import { StoredLog } from "../logs/stored-log.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { View } from "../operations/present.ts";
 import { API_VERSION, type ResourceId } from "../resources/envelope.ts";
@@ -84,13 +85,14 @@ async function objectFile(view: View, seal: ExportSeal, portable: Portable, pack
 }
 
 async function* logFiles(
-  { store: { redis } }: Engine,
+  { store: { redis }, archive }: Engine,
   owner: { plural: string; id: ResourceId },
   logs: LogFile[],
 ): AsyncGenerator<ExportLine> {
   for (const { id, attempt, ending } of logs) {
     const path = pathOf({ type: "log", ...owner, attempt, ending });
     const size = (await readLogState(redis, id))?.size ?? 0;
-    for await (const chunk of readRange(redis, id, 0, size)) yield { path, text: chunk.toString() };
+    for await (const chunk of readRange(new StoredLog(redis, archive, id), 0, size))
+      yield { path, text: chunk.toString() };
   }
 }

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { flagOf, SETTINGS } from "../../src/service/settings.ts";
+import { flagOf, SETTINGS, type Setting, variableOf } from "../../src/service/settings.ts";
 import { blocksIn, pageOf } from "../support/manual.ts";
 import { hasCurl } from "../support/needs.ts";
 import { startService, type TestService } from "../support/service.ts";
@@ -34,8 +34,8 @@ test("the manual's manifest is accepted", async () => {
 test("the manual names every setting", () => {
   const manual = pageOf("docs/configuration.md");
   expect(
-    Object.keys(SETTINGS)
-      .map(flagOf)
+    Object.entries<Setting>(SETTINGS)
+      .map(([name, { isVariableOnly }]) => (isVariableOnly ? variableOf(name) : flagOf(name)))
       .filter((flag) => !manual.includes(`\`${flag}\``)),
   ).toEqual([]);
 });

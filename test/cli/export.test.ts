@@ -261,7 +261,8 @@ describe("importing it", () => {
     const left = [...(await target.dump()).keys()];
     expect(
       left.filter(
-        (key) => /:(?:text|log|log-state|findings|host-users):|default\/edge/.test(key) && !key.includes(":queue:"),
+        (key) =>
+          /:(?:text|log|log-state|log-at|findings|host-users):|default\/edge/.test(key) && !key.includes(":queue:"),
       ),
     ).toEqual([]);
 

@@ -64,6 +64,8 @@ describe.skipIf(!hasHelm)("the chart", () => {
     ["a secret among the settings", { settings: { adminToken: "x" } }, /adminToken/],
     ["a Vault with no login", { vault: { address: "https://vault.test" } }, /exactly one of vault.role/],
     ["an issuer with no roles", { oidc: { issuer: "https://id.test", audience: ["ops"] } }, /go together/],
+    ["a bucket with no keys", { logArchive: { url: "https://s3.test/logs" } }, /secretKeySecret.name go together/],
+    ["keys in a bucket's URL", { logArchive: { url: "https://id:secret@s3.test/logs" } }, /logArchive.url/],
     ["a setting out of range", { settings: { maxRunning: 0 } }, /maxRunning/],
     ["root", { podSecurityContext: { runAsUser: 0 } }, /runAsUser/],
     ["a namespace that cannot be", { jobs: { namespace: "Jobs!" } }, /namespace/],
@@ -255,6 +257,30 @@ describe.skipIf(!hasHelm)("the chart", () => {
         { name: "redis-ca", secret: { secretName: "authority", items: [{ key: "root.pem", path: "ca.crt" }] } },
       ]);
       expect(variable(container, "CLUSTEROPS_REDIS_CA")?.value).toBe(
+        `${container.volumeMounts?.[1]?.mountPath}/ca.crt`,
+      );
+    }
+  });
+
+  test("gives the API and the workers one bucket for logs, with its keys from a Secret", async () => {
+    const [url, login] = ["https://s3.test/logs/ops", { name: "bucket" }];
+    const logArchive = {
+      url,
+      region: "eu-1",
+      accessKeySecret: login,
+      secretKeySecret: login,
+      caSecret: { name: "ca" },
+    };
+    const objects = await render({ logArchive });
+    for (const component of ["api", "worker"]) {
+      const container = containerOf(objects, component);
+      expect(configOf(container)).toMatchObject({
+        logArchive: url,
+        logArchiveRegion: "eu-1",
+        logArchiveAccessKey: "secret:bucket/access-key",
+        logArchiveSecretKey: "secret:bucket/secret-key",
+      });
+      expect(variable(container, "CLUSTEROPS_LOG_ARCHIVE_CA")?.value).toBe(
         `${container.volumeMounts?.[1]?.mountPath}/ca.crt`,
       );
     }

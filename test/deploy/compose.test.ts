@@ -44,6 +44,13 @@ describe.skipIf(!hasCompose)("docker-compose.yml", () => {
     expect([worker.ports, redis.ports]).toEqual([undefined, undefined]);
   });
 
+  test("shares the archive of logs between the API and the worker", async () => {
+    const { api, worker } = await readServices(KEYS);
+    for (const { volumes, environment } of [api, worker]) {
+      expect(JSON.stringify(volumes)).toMatch(new RegExp(`"logs\\W[^,]*,?[^,]*${environment.CLUSTEROPS_LOG_ARCHIVE}`));
+    }
+  });
+
   test("mounts the installer where both look for it", async () => {
     const { api, worker } = await readServices({ ...KEYS, INSTALLER_DIR: "/srv/installer" });
     for (const { volumes, environment } of [api, worker]) {

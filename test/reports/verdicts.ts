@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { keys } from "../../src/store/keys.ts";
 import { eventually } from "../support/beacon.ts";
 import { type Rig, shell } from "../support/rig.ts";
 import { DEAD_HOST, failOn, localHosts, play, recapIn, runPlays, say, statesOf } from "./playbooks.ts";
@@ -91,6 +92,9 @@ export function verdicts(rig: Rig) {
 
     const id = stored.find(([key]) => key.includes(":findings:mixed-"))?.[0].split(":")[2];
     expect(id).toBeDefined();
+    const results = await list("");
+    await eventually(async () => expect([...(await rig.dump()).keys()]).toContain(keys.logPointer(`${id}.results`)));
+    expect(await list("")).toEqual(results);
     await rig.call("DELETE", "/operations/mixed");
     await eventually(async () =>
       expect([...(await rig.dump()).keys()].filter((key) => key.includes(`${id}`))).toEqual([]),

@@ -6,6 +6,7 @@ export const hasCompose = findOnPath("docker-compose").length > 0;
 export const hasOpenssl = findOnPath("openssl").length > 0;
 export const hasCurl = findOnPath("curl").length > 0;
 export const hasVault = findOnPath("vault").length > 0;
+export const hasSeaweed = findOnPath("weed").length > 0;
 export const hasPython = findOnPath("python3").length > 0;
 export const hasGit = ["git", "ssh", "ssh-keygen"].every((name) => findOnPath(name).length > 0);
 export const hasRegistry = findOnPath("docker-registry").length > 0;

@@ -4,6 +4,7 @@ import { Redis } from "ioredis";
 import { expect } from "vitest";
 import { Cipher } from "../../src/secrets/cipher.ts";
 import { SOCKET_NAME } from "../../src/service/embedded-redis/socket.ts";
+import { archivedLogsIn } from "./archived-logs.ts";
 import { eventually, startBeacon } from "./beacon.ts";
 import { startService } from "./service.ts";
 import { createNamespace, deleteNamespace, kubectl, testbedEnv } from "./testbed.ts";
@@ -66,12 +67,14 @@ export async function startRig(runner: "local" | "kubernetes", extraArgs: string
         : (existsSync(folder) ? readdirSync(folder) : []).map((name) => `folder/${name}`);
       return names.filter((name) => name.includes(`/${prefix}`));
     },
-    /** Every key in Redis, with all that it holds as one text. */
+    /** Every key in Redis and every archived log, with all that it holds as one text. */
     async dump() {
       const redis = new Redis({ path: socketIn(service.dataDir) });
       try {
         const keys = await redis.keys("*");
-        return new Map(await Promise.all(keys.map(async (key) => [key, await contentsOf(redis, key)] as const)));
+        const inRedis = await Promise.all(keys.map(async (key) => [key, await contentsOf(redis, key)] as const));
+        // The files come second, so that a log which moves meanwhile is seen in one place or the other.
+        return new Map([...inRedis, ...archivedLogsIn(join(service.dataDir, "logs"))]);
       } finally {
         redis.disconnect();
       }

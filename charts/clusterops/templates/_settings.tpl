@@ -34,6 +34,15 @@
   {{- if $redis.passwordSecret.name }}{{ $_ = set $secret "redisPassword" $redis.passwordSecret }}{{ end -}}
 {{- end -}}
 
+{{- if .Values.logArchive.url -}}
+  {{- $archive := .Values.logArchive -}}
+  {{- $_ := set $plain "logArchive" $archive.url -}}
+  {{- $_ = set $plain "logArchiveRegion" $archive.region -}}
+  {{- $_ = set $secret "logArchiveAccessKey" $archive.accessKeySecret -}}
+  {{- $_ = set $secret "logArchiveSecretKey" $archive.secretKeySecret -}}
+  {{- if $archive.caSecret.name }}{{ $_ = set $plain "logArchiveCa" "/etc/clusterops/archive/ca.crt" }}{{ end -}}
+{{- end -}}
+
 {{- if .Values.vault.address -}}
   {{- $vault := .Values.vault -}}
   {{- range $field := list "address" "role" "authMount" "mount" "folder" -}}

@@ -26,6 +26,11 @@
   {{- fail "vault.address goes with exactly one of vault.role and vault.tokenSecret.name." -}}
 {{- end -}}
 
+{{- $archive := .Values.logArchive -}}
+{{- if gt (len (uniq (list (empty $archive.url) (empty $archive.accessKeySecret.name) (empty $archive.secretKeySecret.name)))) 1 -}}
+  {{- fail "logArchive.url, logArchive.accessKeySecret.name and logArchive.secretKeySecret.name go together." -}}
+{{- end -}}
+
 {{- $oidc := list (empty .Values.oidc.issuer) (empty .Values.oidc.audience) (empty .Values.oidc.roles) -}}
 {{- if gt (len (uniq $oidc)) 1 -}}
   {{- fail "oidc.issuer, oidc.audience and oidc.roles go together." -}}

@@ -1,11 +1,13 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { formatBytes } from "../../resources/limits.ts";
+import { Problem } from "../../resources/problem.ts";
 import { verifyBackup, writeBackup } from "../../service/backup/file.ts";
 import { restoreBackup } from "../../service/backup/restore.ts";
 import { Snapshot } from "../../service/backup/snapshot.ts";
 import { type Flags, readConfig } from "../../service/config.ts";
 import { cipherOf } from "../../service/encryption-keys.ts";
+import { openArchive } from "../../service/log-archive.ts";
 import { connectToRedis } from "../../service/redis.ts";
 import { stopRequested } from "../../service/shutdown.ts";
 import { printLine } from "../output/terminal.ts";
@@ -22,7 +24,12 @@ export async function backup(file: string, flags: Flags): Promise<void> {
   void stopRequested().then(() => interrupted.abort());
   await maintain(async ({ logger, shutdown }) => {
     const { redis, cipher } = await requireStore(await connectToRedis(config, logger, shutdown, "backup"));
-    await writeBackup(file, new Snapshot(redis).entries(), cipher, interrupted.signal);
+    const snapshot = new Snapshot(redis, flags.withoutArchivedLogs ? "leftOut" : await openArchive(config));
+    await writeBackup(file, snapshot.entries(), cipher, interrupted.signal).catch((error: unknown) => {
+      // Only the archive raises a Problem here.
+      if (!(error instanceof Problem)) throw error;
+      throw new Error(`${error.message} To back up all else, add --without-archived-logs.`);
+    });
   });
   printLine(
     `Wrote ${file} (${formatBytes(statSync(file).size)}). It is of no use without the encryption key: keep both.`,
@@ -35,7 +42,7 @@ export async function restore(file: string, flags: Flags): Promise<void> {
   if (flags.dryRun)
     return printLine(`${file} is a whole backup of ${time}, and the key opens it. Nothing was written.`);
   const { held, begun, automations } = await maintain(async ({ logger, shutdown }) =>
-    restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore")),
+    restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore"), await openArchive(config)),
   );
   printLine(`Restored the backup of ${time}. You can start the service.`);
   if (begun > 0)

@@ -11,6 +11,10 @@ local readers = {
   zset = function(key) return redis.call('ZRANGE', key, 0, -1, 'WITHSCORES') end,
 }
 
+-- Changes to these are passed over: they may be long, and no backup holds them.
+local is_left_out = {}
+for index = 5, #ARGV do is_left_out[ARGV[index]] = true end
+
 local entries = {}
 
 local function read(key)
@@ -48,7 +52,7 @@ end
 
 for _, change in ipairs(redis.call('SRANDMEMBER', journal, MOST_CHANGES)) do
   if change ~= token then
-    read_change(change)
+    if not is_left_out[change] then read_change(change) end
     redis.call('SREM', journal, change)
     if budget <= 0 then break end
   end

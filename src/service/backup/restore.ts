@@ -1,6 +1,8 @@
 import type { Redis } from "ioredis";
 import { holdAutomation } from "../../automations/hold.ts";
 import { automations } from "../../automations/record.ts";
+import { type Archive, NO_ARCHIVE } from "../../logs/archive/archive.ts";
+import { discardObject } from "../../logs/log-store.ts";
 import { hold } from "../../operations/hold.ts";
 import { operations } from "../../operations/record.ts";
 import { parseId, type ResourceId } from "../../resources/envelope.ts";
@@ -14,6 +16,7 @@ import { describeProcesses, otherProcesses } from "../processes.ts";
 import { RECORDS, scanKeys } from "../stored-keys.ts";
 import { type Entry, pairsOf } from "./entry.ts";
 import { readBackup } from "./file.ts";
+import { RestoredLogs } from "./restore-logs.ts";
 
 const BATCH_BYTES = 1 << 20;
 /** Even, so that no pair is split. */
@@ -32,17 +35,18 @@ export interface Restored {
 }
 
 /** Fills an empty Redis from a file that has been verified. No service opens the data before the last write. */
-export async function restoreBackup(path: string, target: StoreOptions): Promise<Restored> {
+export async function restoreBackup(
+  path: string,
+  target: StoreOptions,
+  archive: Archive = NO_ARCHIVE,
+): Promise<Restored> {
   const { redis, cipher, replicas } = target;
   await requireAlone(redis);
   if ((await redis.get(keys.format)) !== RESTORING) await requireEmpty(redis);
   await redis.set(keys.format, RESTORING);
-  for await (const batch of scanKeys(redis)) {
-    const left = batch.filter((key) => key !== keys.format);
-    if (left.length > 0) await redis.unlink(left);
-  }
+  await clear(redis);
 
-  const writer = new Writer(redis);
+  const writer = new Writer(redis, new RestoredLogs(redis, archive.target));
   const { format } = await readBackup(path, cipher, (entry) =>
     entry.key === keys.format ? undefined : writer.add(entry),
   );
@@ -60,6 +64,21 @@ export async function restoreBackup(path: string, target: StoreOptions): Promise
     throw new Error("The restore is whole, but too few replicas have confirmed it. Let them catch up before serving.");
   }
   return restored;
+}
+
+/** What a restore that was cut short has archived is left for the workers to remove. */
+async function clear(redis: Redis): Promise<void> {
+  const [pointers, kept] = [keys.logPointer(""), [keys.format, keys.deletedLogPointers, keys.looseLogObjects]];
+  for await (const batch of scanKeys(redis)) {
+    const left = batch.filter((key) => !kept.includes(key));
+    const archived = left.filter((key) => key.startsWith(pointers)).map((key) => key.slice(pointers.length));
+    if (left.length > 0) await send(redis, [...archived.map(discardObject), ["unlink", ...left]]);
+  }
+}
+
+async function send(redis: Redis, commands: string[][]): Promise<void> {
+  const named = commands.map(([name = "", ...words]) => [name.toLowerCase(), ...words]);
+  for (const [error] of (await redis.pipeline(named).exec()) ?? []) if (error) throw error;
 }
 
 async function requireAlone(redis: Redis): Promise<void> {
@@ -122,15 +141,21 @@ async function operationsInDoubt(redis: Redis): Promise<ResourceId[]> {
 /** Sends entries in batches, each of which costs Redis one flush of its disk. */
 class Writer {
   readonly #redis: Redis;
+  readonly #logs: RestoredLogs;
   #commands: string[][] = [];
   #bytes = 0;
 
-  constructor(redis: Redis) {
+  constructor(redis: Redis, logs: RestoredLogs) {
+    this.#logs = logs;
     this.#redis = redis;
   }
 
   async add(entry: Entry): Promise<void> {
-    for (const command of commandsOf(entry)) {
+    if (this.#logs.isTimeToMove(entry)) {
+      await this.flush();
+      await this.#logs.move();
+    }
+    for (const command of [...commandsOf(entry), ...this.#logs.commandsFor(entry)]) {
       this.#commands.push(command);
       this.#bytes += command.reduce((sum, word) => sum + word.length, 0);
       if (this.#bytes >= BATCH_BYTES) await this.flush();
@@ -138,9 +163,8 @@ class Writer {
   }
 
   async flush(): Promise<void> {
-    const results = await this.#redis.pipeline(this.#commands).exec();
+    await send(this.#redis, this.#commands);
     [this.#commands, this.#bytes] = [[], 0];
-    for (const [error] of results ?? []) if (error) throw error;
   }
 }
 

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
-import { chunksAfter } from "../../logs/log-store.ts";
+import { type Archive, NO_ARCHIVE } from "../../logs/archive/archive.ts";
+import { type Chunk, chunksAfter } from "../../logs/log-store.ts";
+import { StoredLog } from "../../logs/stored-log.ts";
 import { KEY_PREFIX, keys } from "../../store/keys.ts";
 import { loadScript } from "../../store/script.ts";
 import { scanKeys } from "../stored-keys.ts";
@@ -28,6 +30,15 @@ const UNJOURNALLED = [
   keys.outbox,
   keys.deliveriesDue,
 ];
+/** No watch or worker outlives a restore, and it archives every log anew. */
+const LEFT_OUT = [
+  keys.events,
+  keys.journal,
+  keys.collectors,
+  keys.logsToArchive,
+  keys.deletedLogPointers,
+  keys.looseLogObjects,
+];
 const INDEXES = `${KEY_PREFIX}index:`;
 const LOG_STATE = keys.logState("");
 
@@ -39,12 +50,15 @@ type Reply = ["busy" | "lapsed" | "more" | "done", [key: string, type: string, i
  */
 export class Snapshot {
   readonly #redis: Redis;
+  readonly #archive: Archive | "leftOut";
   readonly #token = randomUUID();
   readonly #connection: unknown;
   /** How far each log that is still growing has been read. */
   readonly #openLogs = new Map<string, number>();
 
-  constructor(redis: Redis) {
+  /** With `leftOut`, an archived log keeps its size and none of its text. */
+  constructor(redis: Redis, archive: Archive | "leftOut" = NO_ARCHIVE) {
+    this.#archive = archive;
     this.#redis = redis;
     this.#connection = redis.stream;
   }
@@ -109,20 +123,29 @@ export class Snapshot {
     const [key, size] = [keys.log(attemptId), Number(state.get("size") ?? 0)];
     let offset = this.#openLogs.get(attemptId) ?? 0;
     if (offset === 0 || state.size === 0) yield { key, type: "none", items: [] };
+    const readAfter = this.#readerOf(attemptId);
     while (offset < size) {
-      const chunks = (await chunksAfter(this.#redis, attemptId, offset)).filter(({ start }) => start < size);
+      const chunks = (await readAfter(offset)).filter(({ start }) => start < size);
       if (chunks.length === 0) break;
       for (const { start, text } of chunks) {
-        offset = start + text.length;
-        yield { key, type: "chunk", items: [String(offset), text.toString()] };
+        // An archived block may hold more than is still wanted, at either end.
+        const wanted = text.subarray(Math.max(0, offset - start), size - start);
+        offset = Math.min(size, start + text.length);
+        yield { key, type: "chunk", items: [String(offset), wanted.toString()] };
       }
     }
     if (state.size === 0 || state.get("closed") === "1") this.#openLogs.delete(attemptId);
     else this.#openLogs.set(attemptId, size);
   }
 
+  #readerOf(attemptId: string): (offset: number) => Promise<Chunk[]> {
+    if (this.#archive === "leftOut") return (offset) => chunksAfter(this.#redis, attemptId, offset);
+    const log = new StoredLog(this.#redis, this.#archive, attemptId);
+    return (offset) => log.chunksAfter(offset);
+  }
+
   async #read(step: "begin" | "scan" | "catchUp", names: string[]): Promise<Reply> {
-    const values = [step, this.#token, LEASE_MS, BYTES_AT_ONCE];
+    const values = [step, this.#token, LEASE_MS, BYTES_AT_ONCE, ...LEFT_OUT];
     const reply = (await readScript(this.#redis, [keys.journal, ...names], values)) as Reply;
     if (reply[0] === "busy") {
       throw new Error(`Another backup is running. If it was killed, this clears within ${LEASE_MS / 1000} s.`);
@@ -139,9 +162,9 @@ export class Snapshot {
   }
 }
 
-/** Events are left out, as no watch outlives a restore. A log's chunks are read along with its state. */
+/** A log's chunks are read along with its state, wherever they are. */
 function isCopied(key: string): boolean {
-  return ![keys.events, keys.journal, keys.collectors].includes(key) && !key.startsWith(keys.log(""));
+  return !LEFT_OUT.includes(key) && !key.startsWith(keys.log("")) && !key.startsWith(keys.logPointer(""));
 }
 
 function isIndex(key: string): boolean {

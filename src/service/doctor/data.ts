@@ -10,8 +10,9 @@ import { describeProcesses, otherProcesses } from "../processes.ts";
 import { CONNECT_MS, connectionOf, replicasOf } from "../redis.ts";
 import { checkRedisSettings } from "../redis-checks.ts";
 import type { Shutdown } from "../shutdown.ts";
+import { checkArchive } from "./archive.ts";
 
-/** Redis' settings, and whether this release and this key can read what it holds. */
+/** Redis' settings, whether this release and this key can read what it holds, and the archive of its logs. */
 export function checkData(config: Config, logger: Logger, shutdown: Shutdown): Promise<Finding[]> {
   const remedy = config.redisUrl
     ? "See that Redis runs, and check --redis-url, --redis-password and --redis-ca."
@@ -24,6 +25,7 @@ export function checkData(config: Config, logger: Logger, shutdown: Shutdown): P
     return [
       ...(await attempting("Let this Redis user run INFO.", () => checkRedisSettings(redis, replicas))),
       ...(await attempting("Let this Redis user read and write {clusterops}:*.", () => checkContent(config, redis))),
+      ...(await checkArchive(config, redis)),
     ];
   });
 }

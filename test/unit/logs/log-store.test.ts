@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { NO_ARCHIVE } from "../../../src/logs/archive/archive.ts";
 import { appendIfTurn, createLog, deleteLog, readLogState } from "../../../src/logs/log-store.ts";
 import { offsetOfTail, readRange } from "../../../src/logs/read-log.ts";
+import { StoredLog } from "../../../src/logs/stored-log.ts";
 import { offsetAfter, omissionNotice } from "../../../src/resources/log-notices.ts";
 import { Cipher } from "../../../src/secrets/cipher.ts";
 import { Store } from "../../../src/store/store.ts";
@@ -25,10 +27,12 @@ function append(turn: number, text: string, { mostBytes = 1 << 20, closing = fal
   return appendIfTurn(server.redis, id, { turn, cursor: `after ${turn}`, text, closing, mostBytes });
 }
 
+const stored = () => new StoredLog(server.redis, NO_ARCHIVE, id);
+
 async function read(from = 0): Promise<string> {
   const chunks: Buffer[] = [];
   const size = (await readLogState(server.redis, id))?.size ?? 0;
-  for await (const chunk of readRange(server.redis, id, from, size)) chunks.push(chunk);
+  for await (const chunk of readRange(stored(), from, size)) chunks.push(chunk);
   return Buffer.concat(chunks).toString();
 }
 
@@ -40,7 +44,7 @@ describe("a stored log", () => {
     for (let offset = 0; offset <= whole.length + 1; offset++) expect(await read(offset)).toBe(whole.slice(offset));
     const lines = whole.split(/(?<=\n)/);
     for (let count = 0; count <= lines.length + 1; count++) {
-      const offset = await offsetOfTail(server.redis, id, whole.length, count);
+      const offset = await offsetOfTail(stored(), whole.length, count);
       expect(whole.slice(offset)).toBe(lines.slice(Math.max(0, lines.length - count)).join(""));
     }
   });

@@ -1,0 +1,134 @@
+import { readFileSync } from "node:fs";
+import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import https from "node:https";
+import { pipeline } from "node:stream/promises";
+import { rootCertificates } from "node:tls";
+import aws4 from "aws4";
+import { errorCode, messageOf } from "../../resources/problem.ts";
+import { archiveUnavailable, type Content, type Shelf } from "./archive.ts";
+
+export interface Bucket {
+  /** Objects go right under it, so it names the bucket in its host or in its path. */
+  url: URL;
+  region: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+  caFile?: string;
+}
+
+interface Call {
+  method: "PUT" | "GET" | "DELETE";
+  name: string;
+  headers?: Record<string, string>;
+  content?: Content;
+  mostBytes?: number;
+  abort?: AbortSignal;
+}
+
+interface Answer {
+  status: number;
+  body: Buffer;
+}
+
+/** A reader waits for a GET. Nobody waits for the others. */
+const SILENCE_MS = { GET: 10_000, PUT: 30_000, DELETE: 30_000 };
+const COMPLAINT_BYTES = 8192;
+
+/** S3, or what speaks its API. It uses the keys that it is given, and looks for no others. */
+export class S3Shelf implements Shelf {
+  readonly place: string;
+  readonly width = 8;
+  readonly #bucket: Bucket;
+  readonly #protocol: typeof http | typeof https;
+  readonly #agent: http.Agent;
+
+  constructor(bucket: Bucket) {
+    const { url, caFile } = bucket;
+    this.place = url.href.replace(/\/+$/, "");
+    this.#bucket = bucket;
+    this.#protocol = url.protocol === "https:" ? https : http;
+    const ca = caFile ? [...rootCertificates, readFileSync(caFile, "utf8")] : undefined;
+    this.#agent = new this.#protocol.Agent({ keepAlive: true, maxFreeSockets: this.width, ca });
+  }
+
+  async put(name: string, content: Content, abort: AbortSignal): Promise<void> {
+    const headers = {
+      "Content-Type": "application/gzip",
+      "Content-Length": String(content.bytes),
+      "X-Amz-Content-Sha256": content.sha256,
+    };
+    const answer = await this.#call({ method: "PUT", name, headers, content, abort });
+    if (answer.status !== 200) throw this.#refusal("a write", answer);
+  }
+
+  async read(name: string, at: number, bytes: number): Promise<Buffer | undefined> {
+    const headers = { Range: `bytes=${at}-${at + bytes - 1}` };
+    const answer = await this.#call({ method: "GET", name, headers, mostBytes: bytes });
+    if (answer.status === 206 || (answer.status === 200 && at === 0)) return answer.body.subarray(0, bytes);
+    if (answer.status === 416) return Buffer.alloc(0);
+    if (codeOf(answer) === "NoSuchKey") return undefined;
+    throw this.#refusal("a read", answer);
+  }
+
+  async remove(name: string, abort: AbortSignal): Promise<void> {
+    const answer = await this.#call({ method: "DELETE", name, abort });
+    if (![200, 204].includes(answer.status) && codeOf(answer) !== "NoSuchKey") throw this.#refusal("a removal", answer);
+  }
+
+  /** S3 answers a write only once it is durable. */
+  flush(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  async #call(call: Call): Promise<Answer> {
+    const request = this.#request(call);
+    try {
+      return await answerTo(request, call);
+    } catch (error) {
+      request.destroy();
+      // The server may close an idle connection just as it is used again.
+      if (request.reusedSocket && errorCode(error) === "ECONNRESET") return this.#call(call);
+      const cause = messageOf(error).trim() || String(errorCode(error));
+      throw archiveUnavailable(`no answer from ${this.#bucket.url.host} (${cause})`);
+    }
+  }
+
+  #request({ method, name, headers, abort }: Call): ClientRequest {
+    const { region, accessKeyId, secretAccessKey } = this.#bucket;
+    const url = new URL(`${this.place}/${encodeURIComponent(name)}`);
+    const unsigned = { service: "s3", region, method, host: url.host, path: url.pathname, headers };
+    const signed = aws4.sign(unsigned, { accessKeyId, secretAccessKey });
+    const options = { method, headers: signed.headers, agent: this.#agent, signal: abort, timeout: SILENCE_MS[method] };
+    const request = this.#protocol.request(url, options);
+    return request.on("timeout", () => request.destroy(new Error("it stayed silent")));
+  }
+
+  #refusal(what: string, answer: Answer): Error {
+    const verdict = `${answer.status} ${codeOf(answer)}`.trim();
+    return archiveUnavailable(`${this.#bucket.url.host} answered ${what} with ${verdict}`);
+  }
+}
+
+async function answerTo(request: ClientRequest, { content, mostBytes = 0 }: Call): Promise<Answer> {
+  const response = await new Promise<IncomingMessage>((answered, failed) => {
+    request.on("response", answered).on("error", failed);
+    if (content) pipeline(content.pieces(), request).catch(failed);
+    else request.end();
+  });
+  const pieces: Buffer[] = [];
+  let bytes = 0;
+  for await (const piece of response as AsyncIterable<Buffer>) {
+    pieces.push(piece);
+    bytes += piece.length;
+    if (bytes > mostBytes + COMPLAINT_BYTES) break;
+  }
+  const status = response.statusCode ?? 0;
+  // A refusal may come before the content is all sent.
+  if (status >= 300 && !request.writableFinished) request.destroy();
+  return { status, body: Buffer.concat(pieces) };
+}
+
+/** Only the code is ever shown: the rest of a complaint may repeat the access key and the signature. */
+function codeOf({ body }: Answer): string {
+  return /<Code>(\w{1,64})<\/Code>/.exec(body.toString("latin1", 0, COMPLAINT_BYTES))?.[1] ?? "";
+}

@@ -1,0 +1,67 @@
+import type { Redis } from "ioredis";
+import { keys } from "../store/keys.ts";
+import type { Archive } from "./archive/archive.ts";
+import { ArchivedLog } from "./archive/archived-log.ts";
+import { parsePointer } from "./archive/format.ts";
+import { type Chunk, chunksAfter, chunksBefore } from "./log-store.ts";
+
+/**
+ * One reader's view of a log's chunks, wherever they are. A log leaves Redis in the same write that points to its
+ * object, so a reader that finds no more chunks there looks for the pointer, and goes on from the same offset.
+ */
+export class StoredLog {
+  readonly id: string;
+  readonly #redis: Redis;
+  readonly #archive: Archive;
+  #archived: ArchivedLog | undefined;
+
+  constructor(redis: Redis, archive: Archive, id: string) {
+    this.id = id;
+    this.#redis = redis;
+    this.#archive = archive;
+  }
+
+  /** Throws a 503 if the log is archived and cannot be read, while an answer can still say so. */
+  async openIfArchived(): Promise<boolean> {
+    const pointer = this.#archived ? null : await this.#pointer();
+    if (pointer) this.#archived = await this.#unlessDeleted(ArchivedLog.open(this.#archive, parsePointer(pointer)));
+    return this.#archived !== undefined;
+  }
+
+  /** The next few chunks that end after an offset. */
+  chunksAfter(offset: number): Promise<Chunk[]> {
+    return this.#read(
+      () => chunksAfter(this.#redis, this.id, offset),
+      (archived) => archived.chunksAfter(offset),
+    );
+  }
+
+  /** The last few chunks that end at or before an offset, newest first. */
+  chunksBefore(offset: number): Promise<Chunk[]> {
+    return this.#read(
+      () => chunksBefore(this.#redis, this.id, offset),
+      (archived) => archived.chunksBefore(offset),
+    );
+  }
+
+  async #read(inRedis: () => Promise<Chunk[]>, inArchive: (log: ArchivedLog) => Promise<Chunk[]>): Promise<Chunk[]> {
+    const chunks = this.#archived ? [] : await inRedis();
+    if (chunks.length > 0) return chunks;
+    await this.openIfArchived();
+    return (this.#archived && (await this.#unlessDeleted(inArchive(this.#archived)))) ?? [];
+  }
+
+  /** A log that is deleted under its reader has no more chunks, as in Redis. That is no fault of the archive's. */
+  async #unlessDeleted<Result>(reading: Promise<Result>): Promise<Result | undefined> {
+    try {
+      return await reading;
+    } catch (error) {
+      if (await this.#pointer()) throw error;
+      return undefined;
+    }
+  }
+
+  #pointer(): Promise<string | null> {
+    return this.#redis.lindex(keys.logPointer(this.id), 0);
+  }
+}

@@ -1,0 +1,56 @@
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import type { Archive, Shelf } from "../logs/archive/archive.ts";
+import { folderShelf } from "../logs/archive/folder.ts";
+import { variableOf } from "./settings.ts";
+
+export interface ArchiveSettings {
+  dataDir: string;
+  redisUrl?: string;
+  logArchive?: string;
+  logArchiveRegion: string;
+  logArchiveCa?: string;
+  logArchiveAccessKey?: string;
+  logArchiveSecretKey?: string;
+}
+
+const KEY_VARIABLES = `${variableOf("logArchiveAccessKey")} and ${variableOf("logArchiveSecretKey")}`;
+
+const isBucket = (place = ""): boolean => /^https?:\/\//.test(place);
+
+/** No complaint repeats the value, which may be a URL with keys in it. */
+export const logArchiveSchema = z
+  .string()
+  .refine(
+    (place) => (isBucket(place) ? URL.canParse(place) && !/[@?#]/.test(place) : /^(none$|\.{0,2}\/)/.test(place)),
+    "must be none, a folder such as /mnt/logs or ./logs, or a URL with no login such as https://s3.example.com/bucket/prefix.",
+  );
+
+export function archiveComplaints({ logArchive, logArchiveAccessKey, logArchiveSecretKey }: ArchiveSettings): string[] {
+  const given = [logArchiveAccessKey, logArchiveSecretKey].filter(Boolean).length;
+  if (isBucket(logArchive)) return given === 2 ? [] : [`--log-archive is a URL, so it needs ${KEY_VARIABLES}.`];
+  return given === 0 || logArchive ? [] : [`${KEY_VARIABLES} need the bucket's URL in --log-archive.`];
+}
+
+/**
+ * Only the embedded Redis shows that every process shares the data folder. That folder is then the default, and is
+ * still read after the setting has changed.
+ */
+export async function openArchive(settings: ArchiveSettings): Promise<Archive> {
+  const own = settings.redisUrl ? undefined : folderShelf(join(settings.dataDir, "logs"), { isOwn: true });
+  const target = settings.logArchive === undefined ? own : await shelfAt(settings.logArchive, settings);
+  return { target, shelves: [...new Set([own, target])].filter((shelf) => shelf !== undefined) };
+}
+
+async function shelfAt(place: string, settings: ArchiveSettings): Promise<Shelf | undefined> {
+  if (place === "none") return undefined;
+  if (!isBucket(place)) return folderShelf(resolve(place), { isOwn: false });
+  const { S3Shelf } = await import("../logs/archive/s3.ts");
+  return new S3Shelf({
+    url: new URL(place),
+    region: settings.logArchiveRegion,
+    accessKeyId: settings.logArchiveAccessKey ?? "",
+    secretAccessKey: settings.logArchiveSecretKey ?? "",
+    caFile: settings.logArchiveCa,
+  });
+}

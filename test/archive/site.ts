@@ -1,0 +1,20 @@
+import { expect } from "vitest";
+import { type site, submit } from "../operator/site.ts";
+
+export type Served = Awaited<ReturnType<ReturnType<typeof site>["serve"]>>;
+
+export async function backlogOf({ metricsUrl }: Served) {
+  const text = await (await fetch(`${metricsUrl}/metrics`)).text();
+  const valueOf = (name: string) => Number(new RegExp(`^clusterops_${name} (\\d+)$`, "m").exec(text)?.[1]);
+  return { unarchived: valueOf("logs_unarchived"), loose: valueOf("log_objects_loose") };
+}
+
+/** Runs a script on the cluster `one`, and returns its whole log. */
+export async function run({ client }: Served, name: string, script: string) {
+  await submit(client, name, "one", script);
+  return client.operations.log(name, { follow: true });
+}
+
+export function expectAllArchived(service: Served) {
+  return expect.poll(() => backlogOf(service)).toMatchObject({ unarchived: 0 });
+}
