@@ -12,7 +12,8 @@ const SHORTEST_PART = 8;
 export class KnownSecrets {
   readonly #forms = new Set<string>();
   readonly #lengthsByStart = new Map<number, Set<number>>();
-  readonly #mayStart = new Uint8Array(1 << 16);
+  /** A bit for each slot, since a worker keeps one of these for each of thousands of logs. */
+  readonly #mayStart = new Int32Array((1 << 16) / 32);
 
   constructor(secrets: Iterable<string>) {
     for (const secret of new Set(secrets)) {
@@ -26,7 +27,7 @@ export class KnownSecrets {
     let [done, start] = [0, 0];
     for (let last = 0; last < line.length; last++) {
       start = (start << 8) | line.charCodeAt(last);
-      if (last < SHORTEST_SECRET - 1 || !this.#mayStart[slotOf(start)]) continue;
+      if (last < SHORTEST_SECRET - 1 || !hasBit(this.#mayStart, slotOf(start))) continue;
       const from = last - SHORTEST_SECRET + 1;
       for (const length of this.#lengthsByStart.get(start) ?? []) {
         const to = from + length;
@@ -47,9 +48,17 @@ export class KnownSecrets {
       const start = piece.readInt32BE(0);
       this.#forms.add(piece.toString("latin1"));
       this.#lengthsByStart.set(start, (this.#lengthsByStart.get(start) ?? new Set<number>()).add(piece.length));
-      this.#mayStart[slotOf(start)] = 1;
+      setBit(this.#mayStart, slotOf(start));
     }
   }
+}
+
+function hasBit(bits: Int32Array, slot: number): boolean {
+  return ((bits[slot >>> 5] ?? 0) & (1 << (slot & 31))) !== 0;
+}
+
+function setBit(bits: Int32Array, slot: number): void {
+  bits[slot >>> 5] = (bits[slot >>> 5] ?? 0) | (1 << (slot & 31));
 }
 
 function slotOf(start: number): number {

@@ -177,8 +177,16 @@ function nextStepOfLaunch(state: OperationState, seen: Live, now: number): Decis
   if (seen.kind === "candidate") return { action: "commit", instance: seen.instance };
   if (seen.kind === "gated") return { action: "start" };
   if (seen.kind === "running" && attempt.phase !== "Running") return { action: "markRunning" };
-  const until = Math.min(deadlineOf(state), now + RECHECK_MS[seen.kind === "running" ? "running" : "changing"]);
+  const until = Math.min(deadlineOf(state), now + recheckOf(attempt, seen, now));
   return { action: "wait", until, why: attempt.phase === "Lost" ? whyOf(attempt) : obstacleOf(attempt, seen, now) };
+}
+
+/** Thousands may be waiting for Kubernetes to get to them, and the longer one has, the less a look is worth. */
+function recheckOf({ startTime = Infinity }: Attempt, seen: Live, now: number): number {
+  if (seen.kind === "running") return RECHECK_MS.running;
+  const isObstructed = "obstacle" in seen && seen.obstacle;
+  const patience = isObstructed ? 0 : Math.round((now - startTime) / 8);
+  return Math.min(Math.max(patience, RECHECK_MS.changing), RECHECK_MS.running);
 }
 
 function deadlineOf({ attempt, activeDeadlineSeconds }: OperationState): number {

@@ -1,4 +1,5 @@
 import type { CoreV1Event } from "@kubernetes/client-node";
+import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { type KubernetesApi, PATCH_TYPES, type Wire } from "../../kubernetes/api.ts";
 import { hasStatus, unlessNotFound } from "../../kubernetes/errors.ts";
@@ -27,6 +28,8 @@ export class Objects {
   readonly #installation: string;
   readonly #selector: string;
   readonly #mirrors = new Set<Mirror<Pod>>();
+  /** With no watch, every attempt asks for its pod at once, and that would keep the watch from coming back. */
+  readonly #inTurn = pLimit(4);
 
   constructor(api: KubernetesApi, namespace: string, installation: string) {
     this.api = api;
@@ -75,7 +78,7 @@ export class Objects {
 
   /** The cache may lag, so only Kubernetes itself can say that the pod is missing. */
   async findPod(handle: Handle): Promise<Pod | undefined> {
-    return this.cachedPod(handle) ?? this.readPod(handle);
+    return this.cachedPod(handle) ?? this.#inTurn(() => this.cachedPod(handle) ?? this.readPod(handle));
   }
 
   async watchPods(onChange: (pod: Pod) => void, logger: Logger, signal: AbortSignal): Promise<void> {

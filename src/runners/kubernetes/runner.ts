@@ -2,7 +2,8 @@ import type { Logger } from "pino";
 import type { KubernetesApi } from "../../kubernetes/api.ts";
 import { hasStatus } from "../../kubernetes/errors.ts";
 import type { Handle, Observation, Runner } from "../runner.ts";
-import { chooseCandidate, classifyPod, isSpent } from "./classify.ts";
+import { AwaitedPods } from "./awaited-pods.ts";
+import { classifyPod } from "./classify.ts";
 import type { JobSettings } from "./manifests.ts";
 import { ANNOTATIONS, GATE, isDeleted, isGated, type Pod, refOf, wasStopped } from "./marks.ts";
 import { Objects } from "./objects.ts";
@@ -16,27 +17,6 @@ export interface KubernetesRunnerOptions extends JobSettings {
   namespace: string;
   jobTtlSeconds: number;
   logger: Logger;
-}
-
-async function observeUncommitted(objects: Objects, { ref, placement }: Handle, logger: Logger): Promise<Observation> {
-  // Without a placement `prepare` has not finished, and a pod might lack its Secrets.
-  const uid = placement?.jobRef?.uid;
-  if (!uid) return { kind: "absent" };
-  const cached = chooseCandidate(objects.cachedPods(ref.id) ?? [], uid);
-  if (cached) return { kind: "candidate", instance: cached };
-
-  const job = await objects.readJob(ref.id);
-  const pods = await objects.listPods(ref.id);
-  const instance = chooseCandidate(pods, uid);
-  const isJobThere = job !== undefined && job.metadata?.uid === uid && !isDeleted(job);
-  const hasPassedGate = pods.some((pod) => pod.metadata?.uid === instance && !isGated(pod));
-  if (instance && (isJobThere || hasPassedGate)) return { kind: "candidate", instance };
-  if (!isJobThere || isSpent(job, pods)) return { kind: "absent" };
-
-  const message = await objects.readRefusal(uid).catch((error: unknown) => {
-    logger.warn({ err: error }, "Cannot read events, which would tell why a Job has no pod");
-  });
-  return message ? { kind: "preparing", obstacle: { reason: "Refused", message } } : { kind: "preparing" };
 }
 
 function canStart(pod: Pod | undefined): pod is Pod {
@@ -75,6 +55,7 @@ export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner
   const { api, namespace, installation, jobTtlSeconds, logger } = options;
   const home = new Objects(api, namespace, installation);
   const closing = new AbortController();
+  const awaited = new AwaitedPods(logger);
 
   /** An attempt stays where it was placed, even if the setting has changed since. */
   function objectsOf({ placement }: Handle): Objects {
@@ -87,8 +68,8 @@ export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner
     prepare: (launch) => prepareJob(home, launch, options),
 
     async observe(handle, { fresh } = {}): Promise<Observation> {
-      if (handle.instance === undefined) return observeUncommitted(objectsOf(handle), handle, logger);
       const objects = objectsOf(handle);
+      if (handle.instance === undefined) return awaited.observe(objects, handle, fresh);
       return classifyPod(await (fresh ? objects.readPod(handle) : objects.findPod(handle)), Date.now());
     },
 

@@ -1,0 +1,63 @@
+import type { Logger } from "pino";
+import { Recent } from "../../resources/recent.ts";
+import type { Handle, Observation } from "../runner.ts";
+import { chooseCandidate, isSpent } from "./classify.ts";
+import { isDeleted, isGated } from "./marks.ts";
+import type { Objects } from "./objects.ts";
+
+/** Between questions about a Job that has no pod. It grows with the wait, or a busy controller would get busier. */
+const PATIENCE_MS = { least: 1500, most: 30_000 };
+const MOST_JOBS = 5000;
+
+interface Wait {
+  since: number;
+  askAfter: number;
+  seen: Observation;
+}
+
+/** Observes attempts that have no committed pod. The watch tells of a pod, so only its absence needs questions. */
+export class AwaitedPods {
+  readonly #logger: Logger;
+  readonly #waits = new Recent<Wait>(MOST_JOBS);
+
+  constructor(logger: Logger) {
+    this.#logger = logger;
+  }
+
+  async observe(objects: Objects, { ref, placement }: Handle, fresh = false): Promise<Observation> {
+    // Without a placement `prepare` has not finished, and a pod might lack its Secrets.
+    const uid = placement?.jobRef?.uid;
+    if (!uid) return { kind: "absent" };
+    const cached = objects.cachedPods(ref.id);
+    const instance = chooseCandidate(cached ?? [], uid);
+    if (instance) {
+      this.#waits.delete(uid);
+      return { kind: "candidate", instance };
+    }
+    const now = Date.now();
+    const wait = this.#waits.get(uid, () => ({
+      since: now,
+      askAfter: now + PATIENCE_MS.least,
+      seen: { kind: "preparing" },
+    }));
+    if (!fresh && cached?.length === 0 && now < wait.askAfter) return wait.seen;
+    wait.seen = await this.#ask(objects, ref.id, uid);
+    wait.askAfter = now + Math.min(Math.max(now - wait.since, PATIENCE_MS.least), PATIENCE_MS.most);
+    return wait.seen;
+  }
+
+  async #ask(objects: Objects, id: string, uid: string): Promise<Observation> {
+    const job = await objects.readJob(id);
+    const pods = await objects.listPods(id);
+    const instance = chooseCandidate(pods, uid);
+    const isJobThere = job !== undefined && job.metadata?.uid === uid && !isDeleted(job);
+    const hasPassedGate = pods.some((pod) => pod.metadata?.uid === instance && !isGated(pod));
+    if (instance && (isJobThere || hasPassedGate)) return { kind: "candidate", instance };
+    if (!isJobThere || isSpent(job, pods)) return { kind: "absent" };
+
+    const message = await objects.readRefusal(uid).catch((error: unknown) => {
+      this.#logger.warn({ err: error }, "Cannot read events, which would tell why a Job has no pod");
+    });
+    return message ? { kind: "preparing", obstacle: { reason: "Refused", message } } : { kind: "preparing" };
+  }
+}
