@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -36,11 +36,11 @@ export async function install(tarball: string, project: string) {
   const home = join(project, "node_modules/clusterops");
   mkdirSync(home, { recursive: true });
   await run(home, "tar", "--extract", "--file", tarball, "--strip-components", "1", "--no-same-owner");
-  const listed = await run(CHECKOUT, "npm", "ls", "--omit=dev", "--all", "--parseable");
-  const outermost = listed
-    .split("\n")
-    .filter((path) => path.slice(CHECKOUT.length).match(/node_modules/g)?.length === 1);
-  const paths = outermost.map((path) => path.slice(CHECKOUT.length));
+  const { packages } = JSON.parse(readFileSync(join(CHECKOUT, "package-lock.json"), "utf8"));
+  const isOutermost = (path: string) => path.lastIndexOf("node_modules/") === 0;
+  const paths = Object.keys(packages).filter(
+    (path) => isOutermost(path) && !packages[path].dev && existsSync(join(CHECKOUT, path)),
+  );
   await run(CHECKOUT, "cp", "--recursive", "--parents", ...paths, project);
   return join(home, JSON.parse(readFileSync(join(home, "package.json"), "utf8")).bin.clusterops);
 }

@@ -8,6 +8,9 @@ import { faultsOf } from "./judge.ts";
 import { encode, requestsFor } from "./requests.ts";
 import { openWorld } from "./world.ts";
 
+/** The one refusal that is documented to leave something: in the automation's status, and as its event. */
+const FIRING_ON_RECORD = /:(version|events|tickets|outbox.*|(record|index):automations:.*)$/;
+
 /** A call with more to vary gets more requests. Under a namespace it has the same handler, and gets fewer. */
 function countFor({ operationId, parameters, requestBody }, examples) {
   const count = 4 + 2 * parameters.length + (requestBody ? 20 + 20 * examples.length : 0);
@@ -49,7 +52,9 @@ describe.skipIf(!hasOpenssl)("the API keeps to its OpenAPI document", () => {
     const mayStore = status < 300 && call.method !== "GET" && !isDryRun;
     if (mayStore) faults.push(...(await readBack(call)));
     const changed = await world.undoChanges();
-    if (!mayStore && changed.length > 0) faults.push(`it stored ${changed.join(", ")}`);
+    const isRefusedFiring = status === 422 && JSON.parse(text).code === "FiringRefused";
+    const strays = changed.filter((key) => !(isRefusedFiring && FIRING_ON_RECORD.test(key)));
+    if (!mayStore && strays.length > 0) faults.push(`it stored ${strays.join(", ")}`);
     return { status, changed, faults, story: `${asked}\n${status} ${text.slice(0, 600)}` };
   }
 
@@ -79,6 +84,16 @@ describe.skipIf(!hasOpenssl)("the API keeps to its OpenAPI document", () => {
     const [first, last] = example.body.files;
     const body = { ...example.body, files: [first, spoil(last)] };
     expect(await attempt(call, { ...example, body })).toMatchObject({ status: 422, changed: [] });
+  });
+
+  test("a webhook whose operation is refused leaves its firing on record, and nothing else", async () => {
+    const call = CALLS.find(({ operationId }) => operationId === "receiveWebhook");
+    const [example] = examplesOf(call, world);
+    expect(await attempt(call, { ...example, body: { a: "********" } })).toMatchObject({
+      status: 422,
+      changed: expect.arrayContaining([expect.stringContaining("record:automations:default/one")]),
+      faults: [],
+    });
   });
 
   test("a write is seen in the store, and is taken back", async () => {

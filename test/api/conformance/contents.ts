@@ -32,6 +32,8 @@ return cjson.encode(found)`;
 /** Notes what Redis holds now. The function names the keys that have changed since its last call, and puts them back. */
 export async function keepContents(redis: Redis) {
   const read = async () => JSON.parse(await redis.eval(FINGERPRINTS, 0, ...ASIDE));
+  // Or a key that expires would be blamed on a request.
+  await Promise.all((await redis.keys("*")).map((key) => redis.persist(key)));
   const known = await read();
   const dumps = new Map(await Promise.all(Object.keys(known).map(async (key) => [key, await redis.dumpBuffer(key)])));
   return async () => {
