@@ -24,6 +24,15 @@ buildSync({
   platform: "node",
   target: "node18",
   // ssh2 does without its native parts, and only the service loads the Kubernetes library.
-  external: ["*.node", "cpu-features", "@kubernetes/client-node"],
+  external: ["*.node", "cpu-features", "#kube-config"],
+});
+// The service needs one class of that library. Loading it all would cost each process 50 MiB and most of a second.
+buildSync({
+  stdin: { contents: 'export { KubeConfig } from "@kubernetes/client-node/dist/config.js";', resolveDir: "." },
+  outfile: "dist/kube-config.cjs",
+  bundle: true,
+  minify: true,
+  platform: "node",
+  target: "node20",
 });
 await build({ configFile: "src/console/vite.config.mjs" });

@@ -8,10 +8,13 @@ import { repeat, reportFailure } from "./repeat.ts";
 
 const BATCH = 50;
 const CLAIM_MS = 250;
+/** Leases are renewed a few at a time, so that no script keeps Redis from other work. */
+const RENEWAL = { afterMs: LEASE_MS / 3, atOnce: 100 };
 
 interface Turn {
   ref: AttemptRef;
   stop: AbortController;
+  leaseTime: number;
 }
 
 /** Leases open attempts, stores their logs, and cleans up after them. */
@@ -36,7 +39,7 @@ export class Collector {
     const { logger } = this.#engine;
     await Promise.all([
       repeat({ name: "claim attempts", everyMs: CLAIM_MS, runOnce: () => this.#claim() }, logger, this.#abort),
-      repeat({ name: "renew leases", everyMs: LEASE_MS / 6, runOnce: () => this.#renew() }, logger, this.#abort),
+      repeat({ name: "renew leases", everyMs: CLAIM_MS, runOnce: () => this.#renew() }, logger, this.#abort),
       repeat({ name: "share logs", everyMs: LEASE_MS / 6, runOnce: () => this.#share() }, logger, this.#abort),
     ]);
     await this.#giveUp([...this.#attended.values()]).catch(() => undefined);
@@ -53,7 +56,7 @@ export class Collector {
 
   async #attend(ref: AttemptRef): Promise<void> {
     this.#attended.get(ref.id)?.stop.abort();
-    const turn = { ref, stop: new AbortController() };
+    const turn = { ref, stop: new AbortController(), leaseTime: Date.now() };
     this.#attended.set(ref.id, turn);
     try {
       const isDone = await attend(this.#engine, ref, turn.stop.signal);
@@ -92,13 +95,15 @@ export class Collector {
   }
 
   async #renew(): Promise<void> {
-    const turns = [...this.#attended.values()].filter(({ stop }) => !stop.signal.aborted);
-    if (turns.length === 0) return;
-    const held = await setLeases(
-      this.#engine.store.redis,
-      turns.map(({ ref }) => ref),
-      Date.now() + LEASE_MS,
-    );
-    for (const [index, { stop }] of turns.entries()) if (!held[index]) stop.abort();
+    const aging = [...this.#attended.values()].filter(({ leaseTime }) => Date.now() - leaseTime > RENEWAL.afterMs);
+    while (aging.length > 0) {
+      const turns = aging.splice(0, RENEWAL.atOnce).filter(({ stop }) => !stop.signal.aborted);
+      const [refs, now] = [turns.map(({ ref }) => ref), Date.now()];
+      const held = await setLeases(this.#engine.store.redis, refs, now + LEASE_MS);
+      for (const [index, turn] of turns.entries()) {
+        if (held[index]) turn.leaseTime = now;
+        else turn.stop.abort();
+      }
+    }
   }
 }

@@ -1,8 +1,10 @@
 import { runnersOf, type WorkerEngine } from "../src/operations/engine.ts";
 import { wakeSlotQueue } from "../src/operations/slots.ts";
 import type { WakeUps } from "../src/queue/wake-ups.ts";
+import type { AttemptRef } from "../src/runners/runner.ts";
 import { claimDueClusters } from "../src/store/due.ts";
 import type { Reconciler } from "./reconciler.ts";
+import { Reminders } from "./reminders.ts";
 import { repeat } from "./repeat.ts";
 
 const SWEEP_MS = 250;
@@ -17,7 +19,13 @@ export async function runPoller(
   { wakeUps, reconciler }: { wakeUps: WakeUps; reconciler: Reconciler },
   abort: AbortSignal,
 ): Promise<void> {
+  const reminders = new Reminders();
+  const onNews = ({ cluster }: AttemptRef): void => {
+    engine.wake(cluster);
+    reminders.add(cluster);
+  };
   const sweep = async (): Promise<void> => {
+    await reminders.deliver(engine.store.redis);
     const isBehind = (await wakeUps.backlog()) >= BATCH;
     const due = await claimDueClusters(engine.store.redis, LEASE_MS, isBehind ? OWN_BATCH : BATCH);
     // A queue that is behind needs no more wake-ups, and a full Redis refuses them. Attempts must still reach their end.
@@ -25,7 +33,7 @@ export async function runPoller(
     if (due.length > 0) await (isBehind ? lookHere() : wakeUps.sendOverdue(due).catch(lookHere));
     await wakeSlotQueue(engine);
   };
-  const watches = runnersOf(engine).map((runner) => () => runner.watch((ref) => engine.wake(ref.cluster), abort));
+  const watches = runnersOf(engine).map((runner) => () => runner.watch(onNews, abort));
   await Promise.all([
     ...watches.map((runOnce) => repeat({ name: "watch", everyMs: 1000, runOnce }, engine.logger, abort)),
     repeat({ name: "sweep", everyMs: SWEEP_MS, runOnce: sweep }, engine.logger, abort),

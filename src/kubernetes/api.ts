@@ -149,11 +149,13 @@ export class KubernetesApi {
     }
   }
 
-  async list<Item>(call: Call): Promise<{ items: Item[]; resourceVersion: string }> {
+  /** `trim` takes from each item what need not be kept, a page at a time. */
+  async list<Item>(call: Call, trim?: (item: Item) => void): Promise<{ items: Item[]; resourceVersion: string }> {
     type Page = { items: Item[] | null; metadata: { resourceVersion: string; continue?: string } };
     const items: Item[] = [];
     for (let token: string | undefined; ; ) {
-      const page = await this.request<Page>({ ...call, query: { limit: PAGE_SIZE, ...call.query, continue: token } });
+      const page = await this.request<Page>({ ...call, query: { ...call.query, limit: PAGE_SIZE, continue: token } });
+      for (const item of page.items ?? []) trim?.(item);
       items.push(...(page.items ?? []));
       token = page.metadata.continue;
       if (!token) return { items, resourceVersion: page.metadata.resourceVersion };

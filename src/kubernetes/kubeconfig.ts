@@ -18,8 +18,8 @@ export async function loadKubeconfig(env: NodeJS.ProcessEnv): Promise<KubeConfig
     );
   }
 
-  // It takes most of a second to import, which a service without Kubernetes need not pay.
-  const { KubeConfig } = await import("@kubernetes/client-node");
+  // The build takes this class out of the library.
+  const { KubeConfig } = await import("#kube-config");
   const config = new KubeConfig();
   if (files.length === 0) config.loadFromCluster();
   const parts = files.map((file) => {

@@ -73,8 +73,8 @@ export class Mirror<Item extends Resource> {
   }
 
   async #relist(signal: AbortSignal): Promise<string> {
-    const { api, path, labelSelector, onChange } = this.#options;
-    const { items, resourceVersion } = await api.list<Item>({ path, query: { labelSelector }, signal });
+    const { api, path, labelSelector, trim, onChange } = this.#options;
+    const { items, resourceVersion } = await api.list<Item>({ path, query: { labelSelector }, signal }, trim);
     const before = new Map([...this.#byKey.values()].flatMap((group) => [...group]));
     this.#byKey = new Map();
     const changed = items.filter((item) => {

@@ -39,7 +39,7 @@ export interface LaneView {
 export type Seen = LaneView | (Observation & { isUnread?: boolean }) | { kind: "unprepared" };
 
 /** Watches and wake-ups do the work. These bound how long a lost one can delay it. */
-const RECHECK_MS = { changing: 2000, running: 10_000, queued: 30_000 };
+const RECHECK_MS = { changing: 2000, running: 10_000, settled: 60_000, queued: 30_000 };
 const USUAL_START_MS = 10_000;
 const ABANDONED_MS = 60_000;
 /** Long enough for another worker to take over a dead one's log. */
@@ -182,11 +182,14 @@ function nextStepOfLaunch(state: OperationState, seen: Live, now: number): Decis
 }
 
 /** Thousands may be waiting for Kubernetes to get to them, and the longer one has, the less a look is worth. */
-function recheckOf({ startTime = Infinity }: Attempt, seen: Live, now: number): number {
-  if (seen.kind === "running") return RECHECK_MS.running;
+function recheckOf({ startTime = Infinity, nonce }: Attempt, seen: Live, now: number): number {
+  const { running, settled } = RECHECK_MS;
+  if (seen.kind === "running" && now - startTime <= settled) return running;
+  // Each has its own moment of the minute, or those that began together would all be looked at together.
+  if (seen.kind === "running") return settled - ((now + Number.parseInt(nonce.slice(0, 8), 16)) % settled);
   const isObstructed = "obstacle" in seen && seen.obstacle;
   const patience = isObstructed ? 0 : Math.round((now - startTime) / 8);
-  return Math.min(Math.max(patience, RECHECK_MS.changing), RECHECK_MS.running);
+  return Math.min(Math.max(patience, RECHECK_MS.changing), running);
 }
 
 function deadlineOf({ attempt, activeDeadlineSeconds }: OperationState): number {

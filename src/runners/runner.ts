@@ -163,6 +163,7 @@ export interface Runner {
   release(handle: Handle): Promise<void>;
   /** Drops everything, killing whatever still runs. */
   remove(ref: AttemptRef): Promise<void>;
+  /** One that `mayLag` is cheap, and may leave some out. */
   holdings(options?: { mayLag?: boolean }): Promise<Holding[]>;
   /** Tells of each attempt whose observation may have changed, until the signal fires. */
   watch(onChange: (ref: AttemptRef) => void, abort: AbortSignal): Promise<void>;

@@ -7,6 +7,7 @@ import type { Transaction } from "./transaction.ts";
 
 const settleScript = loadScript(new URL("settle.lua", import.meta.url));
 const claimScript = loadScript(new URL("claim.lua", import.meta.url));
+const hastenScript = loadScript(new URL("hasten.lua", import.meta.url));
 
 export interface DueSet {
   times: string;
@@ -46,4 +47,9 @@ export async function claimDue(redis: Redis, key: string, leaseMs: number, most:
 
 export async function claimDueClusters(redis: Redis, leaseMs: number, most: number): Promise<ResourceId[]> {
   return (await claimDue(redis, keys.due, leaseMs, most)).map(parseId);
+}
+
+/** Makes clusters due now, if they have any work at all. */
+export async function hastenClusters(redis: Redis, clusters: ResourceId[]): Promise<void> {
+  await hastenScript(redis, [keys.due], [Date.now(), ...clusters.map(formatId)]);
 }

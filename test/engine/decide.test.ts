@@ -142,6 +142,14 @@ const SITUATIONS: Record<string, [string, Partial<Attempt>, Seen, object][]> = {
   ],
   "while running": [
     ["all is well", running, RUNNING, waits()],
+    ["it has just begun", running, RUNNING, { until: NOW + 10_000 }],
+    [
+      "it has run a while",
+      { ...running, startTime: NOW - 61_000, nonce: "00000000" },
+      RUNNING,
+      { until: NOW + 20_000 },
+    ],
+    ["so has another", { ...running, startTime: NOW - 61_000, nonce: "000003e8" }, RUNNING, { until: NOW + 19_000 }],
     ["its startDeadline has passed", { ...running, startDeadline: 1 }, RUNNING, waits()],
     ["its deadline has passed", { ...running, ...overdue }, RUNNING, stops("DeadlineExceeded")],
     ["its pod is being deleted", running, { ...RUNNING, disruption: why("Disrupted") } as Seen, stops("Disrupted")],

@@ -27,7 +27,7 @@ const silence: Reply = () => undefined;
 const reset: Reply = (response) => response.destroy();
 
 /** Gives the replies in order, and then is silent. */
-async function serve(replies: Reply[]): Promise<KubernetesApi> {
+async function serve(replies: Reply[], user = {}): Promise<KubernetesApi> {
   const server = createServer((_, response) => (replies.shift() ?? silence)(response)).listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
@@ -35,7 +35,7 @@ async function serve(replies: Reply[]): Promise<KubernetesApi> {
   const config = {
     "current-context": "fake",
     clusters: [{ name: "fake", cluster }],
-    users: [{ name: "fake", user: {} }],
+    users: [{ name: "fake", user }],
     contexts: [{ name: "fake", context: { cluster: "fake", user: "fake" } }],
   };
   const KUBECONFIG = join(root, String(port));
@@ -60,6 +60,12 @@ describe("KubernetesApi", () => {
   it("does not quote a kubeconfig that it cannot parse", async () => {
     writeFileSync(join(root, "broken"), "token: hunter2\n  : [");
     await expect(KubernetesApi.fromEnvironment({ KUBECONFIG: join(root, "broken") })).rejects.toThrow(/not valid\.$/);
+  });
+
+  it("logs in with the token that a kubeconfig's program prints", async () => {
+    const exec = { command: "echo", args: [JSON.stringify({ status: { token: "printed" } })] };
+    const api = await serve([(response) => json({ sent: response.req.headers.authorization })(response)], { exec });
+    expect(await api.request({ path: "/x" })).toEqual({ sent: "Bearer printed" });
   });
 
   it("tries again after a 429, and after an idle connection is closed", async () => {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { startWorkers } from "../../../workers/start.ts";
 import { startApi, startMetrics } from "../../api/server.ts";
 import { SignInCode } from "../../api/sign-in.ts";
@@ -19,6 +20,8 @@ import { Shutdown, stopRequested } from "../../service/shutdown.ts";
 const SHUTDOWN_MS = 25_000;
 
 export async function serve(flags: Flags, parts: { api: boolean; workers: boolean }): Promise<void> {
+  // On a large machine, V8 would let the heap grow to four times what is live before it collects.
+  setFlagsFromString("--heap-growing-percent=20");
   const config = readConfig(flags, process.env);
   const logger = createLogger(config.logLevel);
   const shutdown = new Shutdown(logger);

@@ -9,6 +9,7 @@ import { type Job, LABELS, labelValue, type Pod } from "./marks.ts";
 
 type Plural = "jobs" | "pods" | "secrets" | "events";
 
+const MS_BETWEEN_LISTS_PER_POD = 100;
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 /** A watch keeps thousands of pods, so it drops what no observation reads. */
@@ -30,6 +31,7 @@ export class Objects {
   readonly #mirrors = new Set<Mirror<Pod>>();
   /** With no watch, every attempt asks for its pod at once, and that would keep the watch from coming back. */
   readonly #inTurn = pLimit(4);
+  #jobsListTime = 0;
 
   constructor(api: KubernetesApi, namespace: string, installation: string) {
     this.api = api;
@@ -51,10 +53,15 @@ export class Objects {
     return this.api.request<Job>({ path: this.path("jobs", id) }).catch(unlessNotFound);
   }
 
-  /** Only their metadata, so a page can hold many. */
   async listJobs(): Promise<Pick<Job, "metadata">[]> {
-    const query = { labelSelector: this.#selector, limit: 2500 };
-    return (await this.api.list<Job>({ path: this.path("jobs"), query, accept: METADATA_ONLY })).items;
+    const call = { path: this.path("jobs"), query: { labelSelector: this.#selector }, accept: METADATA_ONLY };
+    this.#jobsListTime = Date.now();
+    return (await this.api.list<Job>(call, ({ metadata }) => delete metadata?.managedFields)).items;
+  }
+
+  /** Nothing, if they were listed lately. The more pods there are, the longer that is, so the cost stays level. */
+  async listJobsIfDue(podCount: number): Promise<Pick<Job, "metadata">[]> {
+    return Date.now() - this.#jobsListTime < podCount * MS_BETWEEN_LISTS_PER_POD ? [] : this.listJobs();
   }
 
   /** Of one attempt, or of all. */

@@ -58,7 +58,10 @@ export async function removeJob(objects: Objects, id: string): Promise<void> {
 }
 
 export async function listHoldings(objects: Objects, mayLag = false): Promise<Holding[]> {
-  const [jobs, pods] = await Promise.all([objects.listJobs(), (mayLag && objects.cachedPods()) || objects.listPods()]);
+  const cached = mayLag ? objects.cachedPods() : undefined;
+  const [jobs, pods] = cached
+    ? [await objects.listJobsIfDue(cached.length), cached]
+    : await Promise.all([objects.listJobs(), objects.listPods()]);
   const holdings = new Map<string, Holding>();
   const add = (object: Job | Pod, isUnreleased: boolean, mayBeRunning: boolean): void => {
     const ref = refOf(object);

@@ -79,6 +79,7 @@ find_leftovers() {
   local processes=(/proc/[0-9]*) sockets=("$ANSIBLE_SSH_CONTROL_PATH_DIR"/*) younger=() path pattern
   # What was born before us is not ours, and its environment is not ours to read.
   at_least "$birth"
+  # shellcheck disable=SC2013 # These paths hold no spaces.
   for path in $(LC_ALL=C exec grep -lsE "\) [^ZX]( [^ ]+){18} ($pattern) " "${processes[@]/%//stat}"); do
     if [[ $path != "/proc/$$/stat" ]]; then younger+=("${path%/*}"); fi
   done
