@@ -58,12 +58,6 @@ test(`${MANY} attempts at once`, async () => {
       delays.push(await milliseconds(() => Promise.all([reaches(name, "Succeeded"), node.exit(name)])));
       await startOn(place);
     }
-    console.log(
-      count,
-      calls,
-      [0.5, 0.9, 0.99, 1].map((share) => percentile(delays, share)),
-      residentMebibytes(pid),
-    );
     return { calls, p99: percentile(delays, 0.99) };
   }
 

@@ -7,27 +7,18 @@ import { mayHaveStrays, trustLanesIfNoStrays } from "./strays.ts";
 
 /** A stalled worker can prepare an attempt long after it ended. What it made never starts, and goes here. */
 export async function sweepOrphans(engine: WorkerEngine): Promise<void> {
-  if (!(await mayHaveStrays(engine)) && !(await seemsUntidy(engine))) return;
-  const held = await Promise.all(
-    runnersOf(engine).map(async (runner) => ({ runner, holdings: await runner.holdings() })),
-  );
-  await trustLanesIfNoStrays(
-    engine,
-    held.flatMap(({ holdings }) => holdings),
-  );
-  for (const { runner, holdings } of held) {
-    for (const holding of holdings) await (await choreFor(engine, runner, holding))?.();
+  if (await mayHaveStrays(engine)) {
+    const holdings = await Promise.all(runnersOf(engine).map((runner) => runner.holdings()));
+    await trustLanesIfNoStrays(engine, holdings.flat());
   }
-}
-
-/** A cache can tell that there is nothing to do, as mostly there is not. But nothing is removed on its word. */
-async function seemsUntidy(engine: WorkerEngine): Promise<boolean> {
   for (const runner of runnersOf(engine)) {
-    for (const holding of await runner.holdings({ mayLag: true })) {
-      if (await choreFor(engine, runner, holding)) return true;
+    for (const cached of await runner.holdings({ mayLag: true })) {
+      if (!(await choreFor(engine, runner, cached))) continue;
+      // A cache can tell that there is nothing to do, as mostly there is not. But nothing is removed on its word.
+      const holding = await runner.holding(cached.ref);
+      if (holding) await (await choreFor(engine, runner, holding))?.();
     }
   }
-  return false;
 }
 
 async function choreFor(

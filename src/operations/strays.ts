@@ -31,7 +31,6 @@ export async function straysOn(engine: WorkerEngine, cluster: ResourceId): Promi
 
 /** Once every attempt that runs is committed in its record, lanes can be trusted again. */
 export async function trustLanesIfNoStrays({ store }: WorkerEngine, holdings: Holding[]): Promise<void> {
-  if (!(await mayHaveStrays({ store }))) return;
   for (const { ref } of holdings.filter(({ mayBeRunning }) => mayBeRunning)) {
     const attempt = (await store.head(operations, ownerOf(ref)))?.state.attempt;
     if (attempt?.id !== ref.id || !attempt.instance || isFinal(attempt.phase)) return;

@@ -165,6 +165,7 @@ export interface Runner {
   remove(ref: AttemptRef): Promise<void>;
   /** One that `mayLag` is cheap, and may leave some out. */
   holdings(options?: { mayLag?: boolean }): Promise<Holding[]>;
+  holding(ref: AttemptRef): Promise<Holding | undefined>;
   /** Tells of each attempt whose observation may have changed, until the signal fires. */
   watch(onChange: (ref: AttemptRef) => void, abort: AbortSignal): Promise<void>;
   close(): void;

@@ -72,6 +72,7 @@ export function keepsTheContract(runners: () => [Runner, Runner]): void {
     const handle = await beginLingering(first, launchOf([`trap 'echo tidied; exit 5' TERM; ${LINGER}`, "echo no"]));
     await until(second, handle, "running");
     expect(await holding(handle.ref.id)).toEqual({ ref: handle.ref, isUnreleased: true, mayBeRunning: true });
+    expect(await runners()[1].holding(handle.ref)).toMatchObject({ isUnreleased: true, mayBeRunning: true });
     await Promise.all([first.stop(handle), second.stop(handle)]);
     await until(first, handle, "exited", { exitCode: 5, cause: { reason: "Stopped" }, steps: [{ exitCode: 5 }] });
     expect((await readLog(second, handle)).lines.at(-1)).toBe("tidied");
@@ -133,6 +134,7 @@ export function keepsTheContract(runners: () => [Runner, Runner]): void {
     const handle = await begin(first, launchOf(["true"]));
     await until(second, handle, "exited");
     expect(await holding(handle.ref.id)).toEqual({ ref: handle.ref, isUnreleased: true, mayBeRunning: false });
+    expect(await runners()[1].holding(handle.ref)).toMatchObject({ isUnreleased: true, mayBeRunning: false });
     await Promise.all([first.release(handle), second.release(handle)]);
     expect((await holding(handle.ref.id))?.isUnreleased).toBeFalsy();
   });

@@ -59,9 +59,16 @@ export async function removeJob(objects: Objects, id: string): Promise<void> {
 
 export async function listHoldings(objects: Objects, mayLag = false): Promise<Holding[]> {
   const cached = mayLag ? objects.cachedPods() : undefined;
-  const [jobs, pods] = cached
-    ? [await objects.listJobsIfDue(cached.length), cached]
-    : await Promise.all([objects.listJobs(), objects.listPods()]);
+  if (cached) return holdingsAmong(await objects.listJobsIfDue(cached.length), cached);
+  return holdingsAmong(...(await Promise.all([objects.listJobs(), objects.listPods()])));
+}
+
+export async function readHolding(objects: Objects, id: string): Promise<Holding | undefined> {
+  const [job, pods] = await Promise.all([objects.readJob(id), objects.listPods(id)]);
+  return holdingsAmong(job && objects.isOurs(job) ? [job] : [], pods)[0];
+}
+
+function holdingsAmong(jobs: Job[], pods: Pod[]): Holding[] {
   const holdings = new Map<string, Holding>();
   const add = (object: Job | Pod, isUnreleased: boolean, mayBeRunning: boolean): void => {
     const ref = refOf(object);

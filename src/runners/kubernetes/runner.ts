@@ -9,7 +9,7 @@ import { ANNOTATIONS, GATE, isDeleted, isGated, type Pod, refOf, wasStopped } fr
 import { Objects } from "./objects.ts";
 import { followLog } from "./output.ts";
 import { prepareJob } from "./prepare.ts";
-import { listHoldings, releaseJob, removeJob } from "./release.ts";
+import { listHoldings, readHolding, releaseJob, removeJob } from "./release.ts";
 
 export interface KubernetesRunnerOptions extends JobSettings {
   /** Stays the caller's to close. */
@@ -85,6 +85,7 @@ export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner
     release: (handle) => releaseJob(objectsOf(handle), handle, jobTtlSeconds),
     remove: (ref) => removeJob(home, ref.id),
     holdings: ({ mayLag } = {}) => listHoldings(home, mayLag),
+    holding: (ref) => readHolding(home, ref.id),
 
     watch(onChange, abort): Promise<void> {
       const tell = (pod: Pod): void => {

@@ -80,6 +80,13 @@ export async function createLocalRunner(options: LocalRunnerOptions): Promise<Ru
     killTimers.set(instance, setTimeout(again, againInMs).unref());
   }
 
+  async function holdingAt(path: string): Promise<Holding | undefined> {
+    const [manifest, gate] = await Promise.all([readManifest(path), readGate(path)]);
+    if (!manifest || !gate) return undefined;
+    const { kind } = await observeAttempt(path, gate.instance, bootId);
+    return { ref: manifest.ref, isUnreleased: true, mayBeRunning: ["starting", "running", "unknown"].includes(kind) };
+  }
+
   await sweep();
   return {
     name: "local",
@@ -112,15 +119,13 @@ export async function createLocalRunner(options: LocalRunnerOptions): Promise<Ru
       await sweep();
       const holdings: Holding[] = [];
       for (const id of await listAttempts(root)) {
-        const path = join(root, id);
-        const [manifest, gate] = await Promise.all([readManifest(path), readGate(path)]);
-        if (!manifest || !gate) continue;
-        const { kind } = await observeAttempt(path, gate.instance, bootId);
-        const mayBeRunning = kind === "starting" || kind === "running" || kind === "unknown";
-        holdings.push({ ref: manifest.ref, isUnreleased: true, mayBeRunning });
+        const holding = await holdingAt(join(root, id));
+        if (holding) holdings.push(holding);
       }
       return holdings;
     },
+
+    holding: async (ref) => holdingAt(pathOf(ref)),
 
     watch: (onChange, abort) =>
       watchAttempts({ root, bootId, logger }, onChange, AbortSignal.any([abort, closing.signal])),
