@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { inTurns, milliseconds, record, upTo } from "./support/figures.ts";
+import { inTurns, median, milliseconds, record, upTo } from "./support/figures.ts";
 import { createClusters, NO_OP, rigFor, watchPhases } from "./support/fleet.ts";
 import { atRandomMoment, bareNode } from "./support/machine.ts";
 
@@ -18,6 +18,30 @@ test("a no-op on the local runner", async () => {
     baseline: afterAPause(bareNode),
   });
   record("Submit to Succeeded, a no-op on the local runner", { ...times, unit: "ms", atMost: 4 });
+});
+
+test("a no-op beside a cluster with a full lane", async () => {
+  const rig = await rigFor("local");
+  const [quiet, busy] = await createClusters(rig, 2);
+  const reaches = await watchPhases(rig.service.client);
+  const timesOf = async (stem: string) => {
+    const run = (name: string) =>
+      Promise.all([reaches(name, "Succeeded"), rig.submit(name, { cluster: quiet, ...NO_OP })]);
+    const times: number[] = [];
+    for (const round of upTo(20))
+      times.push(await afterAPause(() => milliseconds(() => run(`${stem}-${round}`)))(round));
+    return median(times);
+  };
+  const baseline = await timesOf("alone");
+  const queued = (number: number) => ({
+    kind: "ClusterOperation",
+    metadata: { name: `busy-${number}` },
+    spec: { cluster: busy, ...NO_OP },
+  });
+  await rig.apply(...upTo(1000).map(queued));
+  const ours = await timesOf("beside");
+  expect((await rig.status("busy-999")).phase).toBe("Queued");
+  record("The same while another cluster works through 1,000, beside alone", { ours, baseline, unit: "ms" });
 });
 
 test("the command line", async () => {

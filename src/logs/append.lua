@@ -22,7 +22,8 @@ if #chunk > 0 and not is_memory_short() then
   local id = redis.call('XADD', log, string.format('%d-0', size), 'text', chunk)
   kept = kept + #chunk
   if head_end < most_bytes / 4 then head_end = size end
-  while kept > most_bytes do
+  -- One large chunk can make the head fill a small cap, and the tail must still have room.
+  while kept > math.max(most_bytes, head_end + most_bytes / 4) do
     local oldest = redis.call('XRANGE', log, string.format('%d-0', head_end + 1), '+', 'COUNT', 1)[1]
     -- The newest chunk stays whatever its size: it holds the error that someone will look for.
     if not oldest or oldest[1] == id then break end

@@ -110,10 +110,10 @@ async function openingFor({ tx }: View, record: OperationRecord): Promise<number
 async function queuePositionOf({ engine, tx }: View, record: OperationRecord): Promise<number | undefined> {
   if (record.state.attempt.phase !== "Queued") return undefined;
   const cluster = clusterOf(record);
-  const { holders } = await readLaneState(tx, cluster);
   const rankOf = (name: string): Promise<number | null> => engine.store.redis.zrank(keys.lane(cluster), name);
-  const [own, ...held] = await Promise.all([record.metadata, ...holders].map(({ name }) => rankOf(name)));
-  if (own === null || own === undefined) return undefined;
+  const [own, { holders }] = await Promise.all([rankOf(record.metadata.name), readLaneState(tx, cluster)]);
+  if (own === null) return undefined;
+  const held = await Promise.all(holders.map(({ name }) => rankOf(name)));
   return own + 1 - held.filter((rank) => rank !== null && rank < own).length;
 }
 

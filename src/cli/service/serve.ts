@@ -21,7 +21,7 @@ const SHUTDOWN_MS = 25_000;
 
 export async function serve(flags: Flags, parts: { api: boolean; workers: boolean }): Promise<void> {
   // On a large machine, V8 would let the heap grow to four times what is live before it collects.
-  setFlagsFromString("--heap-growing-percent=20");
+  if (parts.workers) setFlagsFromString("--heap-growing-percent=20");
   const config = readConfig(flags, process.env);
   const logger = createLogger(config.logLevel);
   const shutdown = new Shutdown(logger);
