@@ -8,7 +8,8 @@ import { type Rig, shell, socketIn, startRig } from "../support/rig.ts";
 let rig: Rig;
 let redis: Redis;
 beforeAll(async () => {
-  rig = await startRig("local", ["--max-log-bytes", "20000000"]);
+  // With no archive, all that is read from a log in Redis is read for a client.
+  rig = await startRig("local", ["--max-log-bytes", "20000000", "--log-archive", "none"]);
   redis = new Redis({ path: socketIn(rig.service.dataDir) }).on("error", () => undefined);
 });
 afterAll(async () => {

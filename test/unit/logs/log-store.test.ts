@@ -67,8 +67,14 @@ describe("a stored log", () => {
   it("keeps the latest chunk even when one chunk exceeds the cap", async () => {
     await append(0, `${"x".repeat(300)}\n`, { mostBytes: 200 });
     await append(1, "middle\n", { mostBytes: 200 });
-    await append(2, "the error\n", { mostBytes: 200 });
-    expect(await read(301)).toBe(`${omissionNotice(301, 308)}the error\n`);
+    await append(2, `${"e".repeat(300)}\n`, { mostBytes: 200 });
+    expect(await read(301)).toBe(`${omissionNotice(301, 308)}${"e".repeat(300)}\n`);
+  });
+
+  it("keeps a tail of several chunks though the head alone fills the cap", async () => {
+    const chunks = [`${"x".repeat(300)}\n`, `${"y".repeat(99)}\n`, "the error\n", "exited\n"];
+    for (const [turn, text] of chunks.entries()) await append(turn, text, { mostBytes: 200 });
+    expect(await read(301)).toBe(`${omissionNotice(301, 401)}the error\nexited\n`);
   });
 
   it("takes each turn from one collector only", async () => {
