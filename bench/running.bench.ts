@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { expect, onTestFinished, test } from "vitest";
 import { eventually } from "../test/support/beacon.ts";
+import { metricOf } from "../test/support/metrics.ts";
 import { type Rig } from "../test/support/rig.ts";
 import { milliseconds, percentile, record, upTo } from "./support/figures.ts";
 import { createClusters, NO_OP, rigFor, watchPhases } from "./support/fleet.ts";

@@ -1,7 +1,8 @@
 import { isIPv6, SocketAddress } from "node:net";
 import { connectionOf } from "../clusters/hosts/connection.ts";
 import type { ResolvedInventory } from "../clusters/inventory/resolve.ts";
-import { danger, type Finding, listed } from "./finding.ts";
+import { listed } from "../resources/text.ts";
+import { danger, type Finding } from "./finding.ts";
 
 /** The hosts that SSH reaches, by what tells one machine from another. */
 export type Endpoints = Map<string, { place: string; hosts: string[] }>;

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import type { Fault } from "../resources/problem.ts";
-import { abbreviate } from "../resources/text.ts";
 
 /** docs/guard-rails.md explains each. */
 export const FINDING_CODES = [
@@ -74,11 +73,4 @@ export function warningsAmong(findings: Finding[]): string[] {
   return findings
     .filter(({ severity, acknowledged = false }) => acknowledged === (severity === "danger"))
     .map(({ code, message, acknowledged }) => `${code}${acknowledged ? " (acknowledged)" : ""}: ${message}`);
-}
-
-/** Any number of names, at a length that fits a message. */
-export function listed(names: readonly string[]): string {
-  const shown = names.slice(0, 7).map((name) => abbreviate(name, 64));
-  const rest = names.length - shown.length;
-  return (shown.join(", ") || "none") + (rest > 0 ? ` and ${rest} more` : "");
 }

@@ -1,4 +1,5 @@
-import { danger, type Finding, listed, warning } from "./finding.ts";
+import { listed } from "../resources/text.ts";
+import { danger, type Finding, warning } from "./finding.ts";
 import { type Installed, sourceOf } from "./installed.ts";
 import type { Layout } from "./layout.ts";
 

@@ -1,11 +1,12 @@
 import type { ClusterContext } from "../actions/action-type.ts";
 import { formatId, parseId, type ResourceId } from "../resources/envelope.ts";
+import { listed } from "../resources/text.ts";
 import { keys } from "../store/keys.ts";
 import { loadScript } from "../store/script.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Endpoints } from "./endpoints.ts";
-import { danger, type Finding, listed, warning } from "./finding.ts";
+import { danger, type Finding, warning } from "./finding.ts";
 
 const otherUsersScript = loadScript(new URL("other-users.lua", import.meta.url));
 

@@ -41,3 +41,10 @@ export function abbreviate(text: string, length: number): string {
 export function listSome(names: readonly string[], most = 5): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
+
+/** Any number of names, at a length that fits a message. */
+export function listed(names: readonly string[]): string {
+  const shown = names.slice(0, 7).map((name) => abbreviate(name, 64));
+  const rest = names.length - shown.length;
+  return (shown.join(", ") || "none") + (rest > 0 ? ` and ${rest} more` : "");
+}

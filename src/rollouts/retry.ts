@@ -1,10 +1,10 @@
 import { clusters } from "../clusters/kind.ts";
-import { listed } from "../guards/finding.ts";
 import { cancelWithin } from "../operations/cancel.ts";
 import type { Engine } from "../operations/engine.ts";
 import { isFinished } from "../operations/record.ts";
 import { supersedingOperation } from "../operations/standing.ts";
 import { conflict, refusal } from "../resources/problem.ts";
+import { listed } from "../resources/text.ts";
 import { type Controlled, control, isQueued, type Order, ownOperations } from "./control.ts";
 import type { Draft } from "./draft.ts";
 import { operationOf } from "./observe.ts";

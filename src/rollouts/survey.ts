@@ -1,7 +1,7 @@
 // Plans a roll-out's operation on each of its clusters. Nothing is written.
 import pLimit from "p-limit";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
-import { blockingFaults, type Finding, listed } from "../guards/finding.ts";
+import { blockingFaults, type Finding } from "../guards/finding.ts";
 import { closedWindow, isChanging, natureOf, protectedActionsOf } from "../operations/clearance.ts";
 import type { Engine } from "../operations/engine.ts";
 import { type Plan, plan } from "../operations/plan.ts";
@@ -11,6 +11,7 @@ import { canonicalJson, isObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { type Fault, invalid, Problem, refusal } from "../resources/problem.ts";
 import { matches, parseLabelSelector, type Selector } from "../resources/selectors.ts";
+import { listed } from "../resources/text.ts";
 import { NAMESPACE_FIELD, type Stored, terms } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";

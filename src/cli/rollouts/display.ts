@@ -1,7 +1,6 @@
 import type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../../client/index.ts";
-import { listed } from "../../guards/finding.ts";
 import { lengthOf } from "../../resources/duration.ts";
-import { abbreviate } from "../../resources/text.ts";
+import { abbreviate, listed } from "../../resources/text.ts";
 import { type Fields, moment, table, wordOf } from "../output/fields.ts";
 import { describeFinding } from "../output/plan.ts";
 import { indent } from "../output/terminal.ts";
