@@ -14,6 +14,19 @@ cpSync("src", "dist/src", {
   filter: (path) =>
     !path.startsWith("src/console") && (statSync(path).isDirectory() || /\.(sh|lua|py|yml)$/.test(path)),
 });
+// Node takes longer to find a client command's hundred modules than to run them. The service stays as it is
+// compiled, since it finds its scripts beside its modules.
+buildSync({
+  entryPoints: ["dist/src/cli/main.js"],
+  outdir: "dist/src/cli",
+  allowOverwrite: true,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  packages: "external",
+  external: ["./dist/src/cli/service/*"],
+});
 chmodSync("dist/src/cli/main.js", 0o755);
 buildSync({
   entryPoints: PROGRAMS.map((name) => `src/programs/${name}.ts`),
