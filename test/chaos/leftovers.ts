@@ -38,7 +38,8 @@ async function inKubernetes(namespace: string): Promise<string[]> {
 export async function findLeftovers(rig: Rig): Promise<string[]> {
   let found: string[] = [];
   const isClean = async (): Promise<boolean> => {
-    found = [...(await inRedis(rig)), ...(rig.kubernetes ? await inKubernetes(rig.kubernetes.namespace) : onDisk(rig))];
+    const ofAttempts = rig.kubernetes ? await inKubernetes(rig.kubernetes.namespace) : onDisk(rig);
+    found = [...(await inRedis(rig)), ...ofAttempts, ...readdirSync(rig.logArchive)];
     return found.length === 0;
   };
   await until("the clean-up", isClean, 500).catch((error: unknown) => {

@@ -2,17 +2,16 @@
 import { expect, it } from "vitest";
 import { hasTestbed } from "../support/testbed.ts";
 import { reportOf } from "./report.ts";
-import { allEnded } from "./rig/rig.ts";
 import { NO_FINDINGS, runScenario } from "./run.ts";
 import { LONG_KUBERNETES, LONG_LOCAL } from "./scenarios.ts";
 
 const TAKEOVER_LIMIT_MS = 15_000;
 
-it("keeps the promise through 1,000 operations and 200 faults", { timeout: 3_600_000 }, async () => {
+it("keeps the promise through 1,000 operations and 200 faults", { timeout: 7_200_000 }, async () => {
   expect(hasTestbed, "The long run needs the testbed: npm run testbed").toBe(true);
-  const runs = [runScenario(LONG_LOCAL), runScenario(LONG_KUBERNETES)] as const;
-  await allEnded([...runs]);
-  const [local, kubernetes] = await Promise.all(runs);
+  // One after the other: side by side, each would be timed against the other's load.
+  const kubernetes = await runScenario(LONG_KUBERNETES);
+  const local = await runScenario(LONG_LOCAL);
   console.log(reportOf([local, kubernetes]));
 
   for (const { findings, takeoversMs } of [local, kubernetes]) {

@@ -1,6 +1,7 @@
 // One installation under test: two APIs and three workers, with all that they stand on.
 
 import { randomBytes } from "node:crypto";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { createNamespace, deleteNamespace } from "../../support/testbed.ts";
 import { Ledger } from "../ledger.ts";
@@ -15,6 +16,7 @@ import { Tripwire } from "./tripwire.ts";
 export interface Rig {
   token: string;
   dataDir: string;
+  logArchive: string;
   ledger: Ledger;
   redis: RedisGroup;
   redisProxy: { cutAll(): void };
@@ -39,7 +41,8 @@ async function openKubernetes(kubeconfig: string, tripwire: Tripwire, defer: Def
 }
 
 export async function startRig(runner: RunnerName, folder: string, defer: Defer): Promise<Rig> {
-  const [dataDir, kubeconfig] = [join(folder, "data"), join(folder, "kubeconfig")];
+  const [dataDir, logArchive, kubeconfig] = [join(folder, "data"), join(folder, "logs"), join(folder, "kubeconfig")];
+  mkdirSync(logArchive);
   const [ledger, redis, tripwire] = [new Ledger(runner), new RedisGroup(folder), new Tripwire()];
   defer(() => redis.stop());
   await redis.start();
@@ -55,6 +58,7 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
     CLUSTEROPS_ADMIN_TOKEN: token,
     CLUSTEROPS_ENCRYPTION_KEY: randomBytes(32).toString("hex"),
     CLUSTEROPS_DATA_DIR: dataDir,
+    CLUSTEROPS_LOG_ARCHIVE: logArchive,
     CLUSTEROPS_RUNNER: runner,
     CLUSTEROPS_REDIS_REPLICAS: "1",
     // A pruned operation would look like a lost one.
@@ -79,7 +83,20 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
   const members = [...apis, ...workers];
   defer(() => Promise.all(members.map((each) => each.kill())));
   await allEnded(members.map((each) => each.start()));
-  return { token, dataDir, ledger, redis, redisProxy, tripwire, apis, workers, tapped, kubernetes, releases };
+  return {
+    token,
+    dataDir,
+    logArchive,
+    ledger,
+    redis,
+    redisProxy,
+    tripwire,
+    apis,
+    workers,
+    tapped,
+    kubernetes,
+    releases,
+  };
 }
 
 /** Unlike Promise.all, this leaves nothing running that could start a process after the clean-up. */
