@@ -24,25 +24,53 @@ const LAYERS = [
   ["resources"],
 ];
 
+/** The same holds for the folders of src/operations. */
+const ENGINE_LAYERS = [
+  ["reading"],
+  ["running", "collecting"],
+  ["retention"],
+  ["control"],
+  ["submission"],
+  ["lanes"],
+  ["planning"],
+  ["record"],
+];
+
 const FOLDERS = LAYERS.flat();
 
-for (const folder of readdirSync(new URL("src", import.meta.url))) {
-  if (!FOLDERS.includes(folder)) throw new Error(`Give src/${folder} its place in the LAYERS of oxlint.config.mjs.`);
+function requireListed(parent, layers) {
+  for (const entry of readdirSync(new URL(parent, import.meta.url), { withFileTypes: true })) {
+    if (entry.isDirectory() && !layers.flat().includes(entry.name)) {
+      throw new Error(`Give ${parent}/${entry.name} its place in the layers of oxlint.config.mjs.`);
+    }
+  }
 }
 
-function importRuleOf(folder) {
-  const below = LAYERS.slice(LAYERS.findIndex((layer) => layer.includes(folder)) + 1).flat();
+requireListed("src", LAYERS);
+requireListed("src/operations", ENGINE_LAYERS);
+
+const below = (folder, layers) => layers.slice(layers.findIndex((layer) => layer.includes(folder)) + 1).flat();
+
+const barring = (files, ...patterns) => ({
+  files: [files],
+  rules: { "no-restricted-imports": ["error", { patterns }] },
+});
+
+function barredTo(folder) {
   // These are loaded by users' programs and browsers: they take types from anywhere, but no code of the service.
   const isClient = folder === "client" || folder === "console";
-  const allowed = [folder, ...(isClient ? ["client", "resources"] : below)];
+  const allowed = [folder, ...(isClient ? ["client", "resources"] : below(folder, LAYERS))];
   const barred = FOLDERS.filter((other) => !allowed.includes(other));
   // A program's reports are typed by the schemas that the service checks them against.
   const allowTypeImports = isClient || folder === "programs";
-  const pattern = { regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, allowTypeImports };
-  return {
-    files: [folder === "workers" ? "workers/**" : `src/${folder}/**`],
-    rules: { "no-restricted-imports": ["error", { patterns: [pattern] }] },
-  };
+  return { regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, allowTypeImports };
+}
+
+const importRuleOf = (folder) => barring(folder === "workers" ? "workers/**" : `src/${folder}/**`, barredTo(folder));
+
+function engineImportRuleOf(folder) {
+  const barred = ENGINE_LAYERS.flat().filter((other) => !below(folder, ENGINE_LAYERS).includes(other));
+  return barring(`src/operations/${folder}/**`, barredTo("operations"), { regex: `^\\.\\./(${barred.join("|")})/` });
 }
 
 const plugins = ["eslint", "typescript", "unicorn", "oxc", "import"];
@@ -77,5 +105,6 @@ export default {
       },
     },
     ...LAYERS.slice(1).flat().map(importRuleOf),
+    ...ENGINE_LAYERS.flat().map(engineImportRuleOf),
   ],
 };

@@ -1,5 +1,5 @@
+import { sweepOrphans } from "../src/operations/collecting/orphans.ts";
 import type { WorkerEngine } from "../src/operations/engine.ts";
-import { sweepOrphans } from "../src/operations/orphans.ts";
 import { repeat } from "./repeat.ts";
 
 const SWEEP_MS = 30_000;

@@ -1,5 +1,5 @@
 import { runnersOf, type WorkerEngine } from "../src/operations/engine.ts";
-import { wakeSlotQueue } from "../src/operations/slots.ts";
+import { wakeSlotQueue } from "../src/operations/lanes/slots.ts";
 import type { WakeUps } from "../src/queue/wake-ups.ts";
 import type { AttemptRef } from "../src/runners/runner.ts";
 import { claimDueClusters } from "../src/store/due.ts";

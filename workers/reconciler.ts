@@ -1,5 +1,5 @@
 import type { WorkerEngine } from "../src/operations/engine.ts";
-import { reconcile } from "../src/operations/reconcile.ts";
+import { reconcile } from "../src/operations/running/reconcile.ts";
 import { formatId, type ResourceId } from "../src/resources/envelope.ts";
 import { reportFailure } from "./repeat.ts";
 

@@ -18,7 +18,7 @@ import { metricsPage, probes } from "./probes.ts";
 import { knownProblem, sendProblem } from "./problems.ts";
 import { logRequests, REQUEST_ID } from "./request-log.ts";
 import type { Api, Route } from "./route.ts";
-import { PREFIXES, ROUTES } from "./routes.ts";
+import { PREFIXES, ROUTES } from "./routes/table.ts";
 import { type Guarded, VIEWER } from "./rule.ts";
 import { type SignInCode, signIn } from "./sign-in.ts";
 

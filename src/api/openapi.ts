@@ -8,7 +8,7 @@ import { OUTER_CALLS } from "./outer-calls.ts";
 import { problemSchema } from "./problems.ts";
 import { refusalComponents, refusals } from "./refusals.ts";
 import type { Reply, Route } from "./route.ts";
-import { PREFIXES, ROUTES } from "./routes.ts";
+import { PREFIXES, ROUTES } from "./routes/table.ts";
 
 function refusalsOf({ method, body, query }: Route): RouteConfig["responses"] {
   return {

@@ -1,7 +1,7 @@
 import type { AuditEntry } from "../access/audit-entry.ts";
 import type { WhoAmI } from "../access/schema.ts";
 import type { Token, TokenRequest } from "../access/token-kind.ts";
-import type { ApplyResult } from "../operations/status.ts";
+import type { ApplyResult } from "../operations/record/status.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 import { type AuditOptions, readAudit } from "./access.ts";
 import { Automations } from "./automations.ts";

@@ -1,10 +1,10 @@
 import type { HostResult } from "../actions/reports/hosts.ts";
 import type { TaskResult } from "../actions/reports/results.ts";
 import type { FindingCode } from "../guards/finding.ts";
-import type { Found } from "../operations/results.ts";
-import type { OperationRequest, ResolveRequest, RetryRequest } from "../operations/spec.ts";
-import type { DryRun, Operation } from "../operations/status.ts";
-import type { OverrideRequest, VerdictRequest } from "../operations/words.ts";
+import type { Found } from "../operations/reading/results.ts";
+import type { OperationRequest, ResolveRequest, RetryRequest } from "../operations/record/spec.ts";
+import type { DryRun, Operation } from "../operations/record/status.ts";
+import type { OverrideRequest, VerdictRequest } from "../operations/record/words.ts";
 import { isFinal } from "../resources/phases.ts";
 import { randomKey } from "./bytes.ts";
 import { Collection, type ListOptions } from "./collection.ts";

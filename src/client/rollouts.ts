@@ -1,4 +1,4 @@
-import type { OverrideRequest, VerdictRequest } from "../operations/words.ts";
+import type { OverrideRequest, VerdictRequest } from "../operations/record/words.ts";
 import type {
   CancelRolloutRequest,
   ResumeRolloutRequest,

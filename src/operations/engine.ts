@@ -7,7 +7,7 @@ import type { ResourceId } from "../resources/envelope.ts";
 import type { Runner, RunnerName } from "../runners/runner.ts";
 import type { OutsideSources } from "../sources/reference.ts";
 import type { Store } from "../store/store.ts";
-import type { Attempt, Venue } from "./record.ts";
+import type { Attempt, Venue } from "./record/record.ts";
 
 export interface PlanSettings extends KubeconfigSettings {
   runner: RunnerName;

@@ -1,6 +1,6 @@
 import { clusters } from "../clusters/kind.ts";
-import { closedWindow, type Lack } from "../operations/clearance.ts";
 import type { Engine } from "../operations/engine.ts";
+import { closedWindow, type Lack } from "../operations/planning/clearance.ts";
 import { formatId, type ResourceId } from "../resources/envelope.ts";
 import { AWAITING_APPROVAL } from "../resources/phases.ts";
 import { Problem } from "../resources/problem.ts";

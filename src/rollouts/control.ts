@@ -8,11 +8,11 @@ import {
   requireAnotherPerson,
   requireShownDigest,
   wordOf,
-} from "../operations/approve.ts";
-import { cancelWithin } from "../operations/cancel.ts";
+} from "../operations/control/approve.ts";
+import { cancelWithin } from "../operations/control/cancel.ts";
 import type { Engine } from "../operations/engine.ts";
-import { isFinished, type OperationRecord, operations } from "../operations/record.ts";
-import type { VerdictRequest, Word } from "../operations/words.ts";
+import { isFinished, type OperationRecord, operations } from "../operations/record/record.ts";
+import type { VerdictRequest, Word } from "../operations/record/words.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict } from "../resources/problem.ts";
 import type { Listed } from "../store/kind.ts";

@@ -1,5 +1,5 @@
 import type { Engine } from "../operations/engine.ts";
-import { callWorker } from "../operations/lane.ts";
+import { callWorker } from "../operations/lanes/lane.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { notFound } from "../resources/problem.ts";
 import { DUE_ROLLOUTS, markDue } from "../store/due.ts";

@@ -1,4 +1,4 @@
-import { comesToAwaitApproval } from "../operations/events.ts";
+import { comesToAwaitApproval } from "../operations/record/events.ts";
 import type { Occurrence } from "../resources/events.ts";
 import type { Head } from "../store/kind.ts";
 import type { RolloutState } from "./record.ts";

@@ -1,5 +1,5 @@
 import type { Engine } from "../operations/engine.ts";
-import { type OperationRecord, operations } from "../operations/record.ts";
+import { type OperationRecord, operations } from "../operations/record/record.ts";
 import type { Phase } from "../resources/phases.ts";
 import { abbreviate } from "../resources/text.ts";
 import type { Draft } from "./draft.ts";

@@ -1,5 +1,5 @@
 import { actorOf } from "../access/identity.ts";
-import type { View } from "../operations/present.ts";
+import type { View } from "../operations/reading/present.ts";
 import { API_VERSION } from "../resources/envelope.ts";
 import type { Listed } from "../store/kind.ts";
 import { readTargets } from "./draft.ts";

@@ -1,7 +1,7 @@
 import type { Identity } from "../access/identity.ts";
 import type { Action } from "../actions/action.ts";
-import type { RetryRequest } from "../operations/spec.ts";
-import type { Verdict, Word } from "../operations/words.ts";
+import type { RetryRequest } from "../operations/record/spec.ts";
+import type { Verdict, Word } from "../operations/record/words.ts";
 import { API_VERSION } from "../resources/envelope.ts";
 import type { Kind, Stored } from "../store/kind.ts";
 import { rolloutEventsOf } from "./events.ts";

@@ -1,8 +1,8 @@
 import { clusters } from "../clusters/kind.ts";
-import { cancelWithin } from "../operations/cancel.ts";
+import { cancelWithin } from "../operations/control/cancel.ts";
 import type { Engine } from "../operations/engine.ts";
-import { isFinished } from "../operations/record.ts";
-import { supersedingOperation } from "../operations/standing.ts";
+import { isFinished } from "../operations/record/record.ts";
+import { supersedingOperation } from "../operations/submission/standing.ts";
 import { conflict, refusal } from "../resources/problem.ts";
 import { listed } from "../resources/text.ts";
 import { type Controlled, control, isQueued, type Order, ownOperations } from "./control.ts";

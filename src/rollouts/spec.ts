@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { hookSchema, operationRequestSchema, operationSpecSchema, retryFromSchema } from "../operations/spec.ts";
+import { hookSchema, operationRequestSchema, operationSpecSchema, retryFromSchema } from "../operations/record/spec.ts";
 
 const SHARE = 'must be a count, or a percentage such as "10%".';
 

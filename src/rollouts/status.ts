@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { actorSchema } from "../access/schema.ts";
 import { findingSchema } from "../guards/finding.ts";
-import { verdictSchema, wordSchema } from "../operations/words.ts";
+import { verdictSchema, wordSchema } from "../operations/record/words.ts";
 import { metadataSchema, timeSchema } from "../resources/envelope.ts";
 import { rolloutSpecSchema } from "./spec.ts";
 

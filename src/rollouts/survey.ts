@@ -2,11 +2,11 @@
 import pLimit from "p-limit";
 import { type ClusterState, clusters } from "../clusters/kind.ts";
 import { blockingFaults, type Finding } from "../guards/finding.ts";
-import { closedWindow, isChanging, natureOf, protectedActionsOf } from "../operations/clearance.ts";
 import type { Engine } from "../operations/engine.ts";
-import { type Plan, plan } from "../operations/plan.ts";
-import { isFinished, type OperationRecord } from "../operations/record.ts";
-import { findStanding } from "../operations/standing.ts";
+import { closedWindow, isChanging, natureOf, protectedActionsOf } from "../operations/planning/clearance.ts";
+import { type Plan, plan } from "../operations/planning/plan.ts";
+import { isFinished, type OperationRecord } from "../operations/record/record.ts";
+import { findStanding } from "../operations/submission/standing.ts";
 import { canonicalJson, isObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
 import { type Fault, invalid, Problem, refusal } from "../resources/problem.ts";

@@ -1,6 +1,6 @@
 // From a roll-out's spec to one cluster's operation.
-import type { Plan } from "../operations/plan.ts";
-import { type Hook, hookMasking, type OperationSpec, specMasking } from "../operations/spec.ts";
+import type { Plan } from "../operations/planning/plan.ts";
+import { type Hook, hookMasking, type OperationSpec, specMasking } from "../operations/record/spec.ts";
 import { isWithin } from "../resources/json.ts";
 import type { Fault } from "../resources/problem.ts";
 import { fieldMasking, type Masking } from "../secrets/masks.ts";

@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { automations } from "../automations/record.ts";
-import { type Attempt, operations } from "../operations/record.ts";
+import { type Attempt, operations } from "../operations/record/record.ts";
 import { PHASES } from "../resources/phases.ts";
 import { keys } from "../store/keys.ts";
 import { terms } from "../store/kind.ts";

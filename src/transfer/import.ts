@@ -1,7 +1,7 @@
 import type { Caller } from "../access/rights.ts";
 import { appendImported, awaitImport } from "../logs/import-log.ts";
-import { rehearse } from "../operations/dry-run.ts";
 import type { Engine } from "../operations/engine.ts";
+import { rehearse } from "../operations/submission/dry-run.ts";
 import { withLines } from "../resources/documents.ts";
 import type { JsonObject } from "../resources/json.ts";
 import { conflict, invalid, Problem, refusal } from "../resources/problem.ts";

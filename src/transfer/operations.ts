@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { clusters } from "../clusters/kind.ts";
 import { resultsLogOf } from "../logs/log-store.ts";
-import { type Findings, readFindings } from "../operations/findings.ts";
-import { outcomeWithoutRun } from "../operations/outcome.ts";
-import { presentOperation } from "../operations/present.ts";
+import { presentOperation } from "../operations/reading/present.ts";
+import { type Findings, readFindings } from "../operations/record/findings.ts";
+import { outcomeWithoutRun } from "../operations/record/outcome.ts";
 import {
   type Attempt,
   attemptsOf,
@@ -15,8 +15,8 @@ import {
   operations,
   operationTerms,
   withAttempt,
-} from "../operations/record.ts";
-import type { OperationSpec } from "../operations/spec.ts";
+} from "../operations/record/record.ts";
+import type { OperationSpec } from "../operations/record/spec.ts";
 import { keys } from "../store/keys.ts";
 import { terms } from "../store/kind.ts";
 import { shareText } from "../store/texts.ts";

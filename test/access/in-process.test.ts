@@ -5,7 +5,7 @@ import { ADMIN_IDENTITY, type Identity } from "../../src/access/identity.ts";
 import { ADMIN } from "../../src/access/rights.ts";
 import { callerBySecret, createToken, replaceToken, revokeToken } from "../../src/access/tokens.ts";
 import type { Engine } from "../../src/operations/engine.ts";
-import { denialOf } from "../../src/operations/permit.ts";
+import { denialOf } from "../../src/operations/submission/permit.ts";
 import type { Service } from "../../src/service/service.ts";
 import { openInProcess, serveInProcess } from "../support/in-process.ts";
 import { caller } from "../support/service.ts";

@@ -1,7 +1,7 @@
 import type { Express } from "express";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Route } from "../../src/api/route.ts";
-import { PREFIXES, ROUTES } from "../../src/api/routes.ts";
+import { PREFIXES, ROUTES } from "../../src/api/routes/table.ts";
 import type { TokenRequest } from "../../src/client/index.ts";
 import type { Service } from "../../src/service/service.ts";
 import { openInProcess, serveInProcess } from "../support/in-process.ts";
@@ -171,7 +171,7 @@ test("nothing is served that has no rule", () => {
     layers.flatMap(({ route, handle }) => route?.path ?? pathsOf(handle.stack));
   const ruled = ROUTES.flatMap(({ path }) => PREFIXES.map((prefix) => (prefix + path).replace(/\{(\w+)\}/g, ":$1")));
   const unruled = new Set(pathsOf(app.router.stack as Layer[]).filter((path) => !ruled.includes(path)));
-  const advice = "Put the route in src/api/routes.ts with a rule, or else among this file's OUTSIDE_THE_TABLE.";
+  const advice = "Put the route in src/api/routes/table.ts with a rule, or else among this file's OUTSIDE_THE_TABLE.";
   expect([...unruled].sort(), advice).toEqual(OUTSIDE_THE_TABLE.toSorted());
 });
 

@@ -1,7 +1,7 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { ROUTES } from "../../src/api/routes.ts";
+import { ROUTES } from "../../src/api/routes/table.ts";
 import { type Rig, shell, socketIn, startRig } from "../support/rig.ts";
 
 let rig: Rig;

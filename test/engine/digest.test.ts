@@ -1,9 +1,9 @@
 import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { digestOf, specHashOf } from "../../src/operations/digest.ts";
-import type { InputVersions } from "../../src/operations/record.ts";
-import type { OperationSpec } from "../../src/operations/spec.ts";
+import { digestOf, specHashOf } from "../../src/operations/planning/digest.ts";
+import type { InputVersions } from "../../src/operations/record/record.ts";
+import type { OperationSpec } from "../../src/operations/record/spec.ts";
 import { joinWords } from "../../src/resources/shell-words.ts";
 
 const SEEDED = { seed: 20_261_225, numRuns: 300 };

@@ -3,8 +3,8 @@ import { expect, it } from "vitest";
 import { afterTry } from "../../src/notifiers/deliver.ts";
 import type { DeliveryState } from "../../src/notifiers/delivery.ts";
 import { slackMessage } from "../../src/notifiers/messages.ts";
-import { operationEventsOf } from "../../src/operations/events.ts";
-import type { OperationRecord } from "../../src/operations/record.ts";
+import { operationEventsOf } from "../../src/operations/record/events.ts";
+import type { OperationRecord } from "../../src/operations/record/record.ts";
 import type { ResourceEvent } from "../../src/resources/events.ts";
 import { SEEDED, textFrom } from "../support/properties.ts";
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { newAttempt } from "../../src/operations/attempt.ts";
-import { decide, type Seen } from "../../src/operations/decide.ts";
-import { CANCELLED } from "../../src/operations/outcome.ts";
-import type { Attempt } from "../../src/operations/record.ts";
+import { newAttempt } from "../../src/operations/record/attempt.ts";
+import { CANCELLED } from "../../src/operations/record/outcome.ts";
+import type { Attempt } from "../../src/operations/record/record.ts";
+import { decide, type Seen } from "../../src/operations/running/decide.ts";
 
 const NOW = 1_000_000;
 const LOST = { phase: "Lost", instance: "pod" } as const;

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { hostResultSchema } from "../../src/actions/reports/hosts.ts";
-import { type Findings, shownOf, take } from "../../src/operations/findings.ts";
-import type { Attempt } from "../../src/operations/record.ts";
-import { chooseLimit } from "../../src/operations/retry-limit.ts";
+import { chooseLimit } from "../../src/operations/lanes/retry-limit.ts";
+import { type Findings, shownOf, take } from "../../src/operations/record/findings.ts";
+import type { Attempt } from "../../src/operations/record/record.ts";
 
 const STAGES = ["preHook", "main", "postHook", "failureHook"];
 const stepsOf = (phases: string) =>

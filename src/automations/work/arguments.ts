@@ -1,4 +1,4 @@
-import type { Hook, OperationSpec } from "../../operations/spec.ts";
+import type { Hook, OperationSpec } from "../../operations/record/spec.ts";
 import type { Arguments } from "../parameters.ts";
 
 /** An operation's spec, which in a roll-out names no cluster. */

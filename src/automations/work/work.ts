@@ -2,7 +2,7 @@
 
 import type { Caller } from "../../access/rights.ts";
 import type { Engine } from "../../operations/engine.ts";
-import { operationSpecSchema, specMasking } from "../../operations/spec.ts";
+import { operationSpecSchema, specMasking } from "../../operations/record/spec.ts";
 import type { Metadata } from "../../resources/envelope.ts";
 import type { Fault } from "../../resources/problem.ts";
 import { rolloutSpecSchema } from "../../rollouts/spec.ts";

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { matchesPattern } from "../../../src/access/patterns.ts";
 import type { Binding } from "../../../src/access/schema.ts";
-import { requireMaySubmit } from "../../../src/operations/permit.ts";
-import { operationSpecSchema } from "../../../src/operations/spec.ts";
+import { operationSpecSchema } from "../../../src/operations/record/spec.ts";
+import { requireMaySubmit } from "../../../src/operations/submission/permit.ts";
 import { Problem } from "../../../src/resources/problem.ts";
 import { SEEDED, textFrom } from "../../support/properties.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readRequest } from "../../../src/operations/request.ts";
+import { readRequest } from "../../../src/operations/submission/request.ts";
 
 test("a null among Helm values is kept, since it unsets the chart's default", () => {
   const values = { probe: null, image: { tag: null } };

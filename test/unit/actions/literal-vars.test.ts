@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { digestOf } from "../../../src/operations/digest.ts";
-import { literalVarsFaults, literalVarsFiles } from "../../../src/operations/literal-vars.ts";
+import { digestOf } from "../../../src/operations/planning/digest.ts";
+import { literalVarsFaults, literalVarsFiles } from "../../../src/operations/planning/literal-vars.ts";
 
 const vars = { note: "{{ 6 * 7 }}", items: [{ text: "a", count: 1 }], written: "{{ note }}" };
 

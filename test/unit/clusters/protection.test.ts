@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Action } from "../../../src/actions/action.ts";
 import { protectedAmong, protectionSchema } from "../../../src/clusters/policy/protection.ts";
-import { namesOf } from "../../../src/operations/clearance.ts";
+import { namesOf } from "../../../src/operations/planning/clearance.ts";
 
 test.each<[string, Action, boolean]>([
   ["reset.yml", { actionType: "playbook", action: "reset.yml" }, true],

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { GAP_NOTICE, Transcript } from "../../../src/operations/transcript.ts";
+import { GAP_NOTICE, Transcript } from "../../../src/operations/collecting/transcript.ts";
 
 const START = "::clusterops:n:start:0:1::";
 const END = "::clusterops:n:end:0:0:2::";

@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { searchAudit } from "../../access/audit.ts";
+import { AUDIT_OUTCOMES, type AuditEntry, auditPageSchema } from "../../access/audit-entry.ts";
+import { actorOf, isSamePerson } from "../../access/identity.ts";
+import { may } from "../../access/rights.ts";
+import { EVERY_NAMESPACE, type WhoAmI, whoAmISchema } from "../../access/schema.ts";
+import { type TokenSpec, type TokenState, tokenRequestSchema, tokenSchema, tokens } from "../../access/token-kind.ts";
+import { createToken, presentToken, replaceToken, revokeToken } from "../../access/tokens.ts";
+import { timeSchema } from "../../resources/envelope.ts";
+import { LIMITS } from "../../resources/limits.ts";
+import { documentOf, locatingFaults } from "../body.ts";
+import { actsOn } from "../guard.ts";
+import { count, dryRunQuery, noQuery, text } from "../queries.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "../reply-headers.ts";
+import { jsonOrYaml, type Route, route } from "../route.ts";
+import { ADMIN_ONLY, VIEWER } from "../rule.ts";
+import { locationOf, type Served } from "../served-kinds.ts";
+import { editRoutes, write } from "./edit.ts";
+import { DEFAULT_LIMIT, readRoutes } from "./read.ts";
+
+function gistOf({ user, role, namespaces, grants = [], expiresAt }: TokenSpec): string {
+  const granted = grants.length > 0 ? `, with ${grants.join(", ")}` : "";
+  return `for ${user}${expiresAt ? ` until ${expiresAt}` : ""}, as ${role}${granted}, in ${namespaces.join(", ")}`;
+}
+
+const servedTokens: Served<TokenState, TokenSpec> = {
+  kind: tokens,
+  title: "Token",
+  schema: tokenSchema,
+  readers: ADMIN_ONLY,
+  gistOf,
+  present: (_view, token) => presentToken(token),
+};
+
+const auditQuery = z.strictObject({
+  limit: count("100 by default.", 1, LIMITS.pageSize),
+  before: count("The `next` of the page before.", 0, Number.MAX_SAFE_INTEGER),
+  since: timeSchema.optional(),
+  user: text("Across all of their tokens."),
+  action: text("Such as submitOperation or login."),
+  resource: text("Such as operations, or operations/add-node4."),
+  outcome: z.enum(AUDIT_OUTCOMES).optional(),
+});
+
+type AuditQuery = z.infer<typeof auditQuery>;
+
+function isAskedFor(entry: AuditEntry, { user, action, resource, outcome }: AuditQuery): boolean {
+  return (
+    (!user || (entry.actor !== undefined && isSamePerson(entry.actor, { user }))) &&
+    (!action || entry.action === action) &&
+    (!resource || `${entry.resource}/`.startsWith(`${resource}/`)) &&
+    (!outcome || entry.outcome === outcome)
+  );
+}
+
+export const accessRoutes: Route[] = [
+  ...readRoutes(servedTokens),
+  ...editRoutes(servedTokens, tokenRequestSchema, (_engine, tx, id, value, caller) =>
+    replaceToken(tx, caller, id, value),
+  ),
+  route({
+    method: "post",
+    path: "/tokens",
+    operationId: "createToken",
+    summary: "Create a token, and read its secret this once",
+    rule: { ...ADMIN_ONLY, narrows: true },
+    query: dryRunQuery,
+    body: { content: jsonOrYaml(tokenRequestSchema) },
+    replies: {
+      200: { description: "A dry run: what would be stored.", schema: tokenSchema, headers: outcomeHeaders("created") },
+      201: { description: "It works. status.token is its secret.", schema: tokenSchema, headers: CREATED_HEADERS },
+    },
+    async handle(call) {
+      const { caller, namespace, query, response } = call;
+      const document = documentOf(call.request);
+      const token = await locatingFaults(document, () =>
+        write(call, (tx) => createToken(tx, caller, document.value, { namespace })),
+      );
+      actsOn(response, tokens.plural, token.head.metadata, gistOf(token.shown));
+      if (!query.dryRun) response.status(201).location(locationOf(tokens, token.head.metadata));
+      response.set(OUTCOME_HEADER, "created").json(presentToken(token, query.dryRun ? undefined : token.secret));
+    },
+  }),
+  route({
+    method: "delete",
+    path: "/tokens/{name}",
+    operationId: "deleteToken",
+    summary: "Revoke a token, and cut its watches and logs",
+    rule: ADMIN_ONLY,
+    query: noQuery,
+    replies: { 200: { description: "Its last state.", schema: tokenSchema } },
+    async handle({ api, caller, id, response }) {
+      response.json(presentToken(await api.engine.store.transact((tx) => revokeToken(tx, caller, id))));
+    },
+  }),
+  route({
+    method: "get",
+    path: "/whoami",
+    operationId: "whoAmI",
+    summary: "Tell who the caller is, and what they may do",
+    rule: { ...VIEWER, isForAnyone: true },
+    query: noQuery,
+    replies: { 200: { description: "The caller.", schema: whoAmISchema } },
+    async handle({ caller: { identity, bindings, expiresAt }, response }) {
+      response.json({ ...actorOf(identity), expiresAt, rights: bindings } satisfies WhoAmI);
+    },
+  }),
+  route({
+    method: "get",
+    path: "/audit",
+    operationId: "listAuditEntries",
+    summary: "Read who did what, and who was refused",
+    rule: { ...ADMIN_ONLY, narrows: true },
+    query: auditQuery,
+    replies: { 200: { description: "One page, newest first.", schema: auditPageSchema } },
+    async handle({ api, caller, namespace, query, response }) {
+      const { limit = DEFAULT_LIMIT, before, since } = query;
+      const passes = (entry: AuditEntry): boolean =>
+        (!namespace || entry.namespace === namespace) &&
+        may(caller, ADMIN_ONLY, entry.namespace ?? EVERY_NAMESPACE) &&
+        isAskedFor(entry, query);
+      const search = { limit, before, since: since === undefined ? undefined : Date.parse(since), passes };
+      response.json(await searchAudit(api.engine.store, search));
+    },
+  }),
+];

@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { deleteAutomation } from "../../automations/delete.ts";
+import { resumeAutomation } from "../../automations/hold.ts";
+import { presentAutomation } from "../../automations/present.ts";
+import { type AutomationState, automations } from "../../automations/record.ts";
+import type { AutomationSpec } from "../../automations/spec.ts";
+import { automationSchema as schema } from "../../automations/status.ts";
+import { definedAutomations } from "../../automations/write.ts";
+import { flag, noQuery } from "../queries.ts";
+import { type Route, route } from "../route.ts";
+import { ADMIN_ONLY } from "../rule.ts";
+import type { Served } from "../served-kinds.ts";
+import { writeRoutes } from "./definitions.ts";
+import { readRoutes } from "./read.ts";
+
+const served: Served<AutomationState, AutomationSpec> = {
+  kind: automations,
+  title: "Automation",
+  schema,
+  present: (_view, item) => presentAutomation(item),
+};
+
+export const automationRoutes: Route[] = [
+  ...readRoutes(served),
+  ...writeRoutes(served, definedAutomations),
+  route({
+    method: "post",
+    path: "/automations/{name}/resume",
+    operationId: "resumeAutomation",
+    summary: "Let an automation that a restore held back fire again",
+    rule: ADMIN_ONLY,
+    query: noQuery,
+    replies: { 200: { description: "It fires from now on.", schema } },
+    async handle({ api, id, response }) {
+      response.json(presentAutomation(await resumeAutomation(api.engine, id)));
+    },
+  }),
+  route({
+    method: "delete",
+    path: "/automations/{name}",
+    operationId: "deleteAutomation",
+    summary: "Stop an automation, clean up after it, and remove it. Its operations stay",
+    rule: ADMIN_ONLY,
+    query: z.strictObject({ cancel: flag("Cancel its unfinished operations too.") }),
+    replies: {
+      200: { description: "Its last state.", schema },
+      202: { description: "It fires no more, and goes once the clean-up succeeds.", schema },
+    },
+    async handle({ api, id, query, response }) {
+      const deletion = await deleteAutomation(api, id, query);
+      response.status(deletion.isGone ? 200 : 202).json(presentAutomation(deletion));
+    },
+  }),
+];

@@ -1,0 +1,65 @@
+import { type DefinedKind, plainlyDefined } from "../../operations/submission/write.ts";
+import { documentOf, locatingFaults } from "../body.ts";
+import { actsOn } from "../guard.ts";
+import { dryRunQuery, noQuery } from "../queries.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "../reply-headers.ts";
+import { jsonOrYaml, type Route, route } from "../route.ts";
+import { ADMIN_ONLY } from "../rule.ts";
+import { locationOf, type Served, type ServedDefinition } from "../served-kinds.ts";
+import { editRoutes, write } from "./edit.ts";
+import { readRoutes } from "./read.ts";
+
+/** POST, PUT and PATCH. */
+export function writeRoutes<State, Body>(served: Served<State, Body>, defined: DefinedKind<State, Body>): Route[] {
+  const { kind, title, schema } = served;
+  return [
+    ...editRoutes(served, defined.requestSchema, (engine, tx, target, value, caller) =>
+      defined.define(engine, tx, { value, target, caller, mode: "replace" }),
+    ),
+    route({
+      method: "post",
+      path: `/${kind.plural}`,
+      operationId: `create${title}`,
+      summary: `Create one of the ${kind.plural}`,
+      rule: { ...ADMIN_ONLY, narrows: true },
+      query: dryRunQuery,
+      body: { content: jsonOrYaml(defined.requestSchema) },
+      replies: {
+        200: { description: "A dry run: what would be stored.", schema, headers: outcomeHeaders("created") },
+        201: { description: "It is stored.", schema, headers: CREATED_HEADERS },
+      },
+      async handle(call) {
+        const { api, caller, response, namespace } = call;
+        const document = documentOf(call.request);
+        const given = { value: document.value, target: { namespace }, caller, mode: "create" } as const;
+        const written = await locatingFaults(document, () =>
+          write(call, (tx) => defined.define(api.engine, tx, given)),
+        );
+        actsOn(response, kind.plural, written.head.metadata);
+        if (!call.query.dryRun) response.status(201).location(locationOf(kind, written.head.metadata));
+        response.set(OUTCOME_HEADER, written.outcome).json(await served.present(api.view("shared"), written));
+      },
+    }),
+  ];
+}
+
+export function definitionRoutes(served: ServedDefinition): Route[] {
+  const { kind, title, schema } = served;
+  return [
+    ...readRoutes(served),
+    ...writeRoutes(served, plainlyDefined(kind)),
+    route({
+      method: "delete",
+      path: `/${kind.plural}/{name}`,
+      operationId: `delete${title}`,
+      summary: `Delete a ${title}, and all that it owns`,
+      rule: ADMIN_ONLY,
+      query: noQuery,
+      replies: { 200: { description: "Its last state.", schema } },
+      async handle({ api, id, response }) {
+        const removed = await served.remove(api.engine, id);
+        response.json(await served.present(api.view("shared"), removed));
+      },
+    }),
+  ];
+}

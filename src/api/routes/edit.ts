@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { editorsOf } from "../../access/permit-definition.ts";
+import type { Caller } from "../../access/rights.ts";
+import type { Engine } from "../../operations/engine.ts";
+import { rehearse } from "../../operations/submission/dry-run.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+import { formatBytes, LIMITS } from "../../resources/limits.ts";
+import { applyPatch, jsonPatchSchema, PATCH_TYPES } from "../../resources/patch.ts";
+import { notFound, tooLarge } from "../../resources/problem.ts";
+import type { Written } from "../../sources/definition.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import { documentOf, locatingFaults, patchOf } from "../body.ts";
+import { actsOn } from "../guard.ts";
+import { dryRunQuery } from "../queries.ts";
+import { EDITED_HEADERS, OUTCOME_HEADER } from "../reply-headers.ts";
+import { type Call, jsonOrYaml, type Route, route } from "../route.ts";
+import type { Served } from "../served-kinds.ts";
+
+export const PATCH_BODY = { content: { [PATCH_TYPES.merge]: z.looseObject({}), [PATCH_TYPES.json]: jsonPatchSchema } };
+
+export type Replace<State, Body> = (
+  engine: Engine,
+  tx: Transaction,
+  id: ResourceId,
+  value: unknown,
+  caller: Caller,
+) => Promise<Written<State, Body>>;
+
+export function write<Result>(
+  { api, query }: Call<{ dryRun?: boolean }>,
+  work: (tx: Transaction) => Promise<Result>,
+): Promise<Result> {
+  return query.dryRun ? rehearse(api.engine, work) : api.engine.store.transact(work);
+}
+
+/** PUT and PATCH. A patch applies to the resource as it reads, masks and all, so it can neither test nor move a secret. */
+export function editRoutes<State, Body>(
+  served: Served<State, Body>,
+  requestSchema: z.ZodType,
+  replace: Replace<State, Body>,
+): Route[] {
+  const { kind, title, schema } = served;
+  const common = {
+    path: `/${kind.plural}/{name}`,
+    rule: editorsOf(kind),
+    query: dryRunQuery,
+    replies: { 200: { description: "The resource as it now is.", schema, headers: EDITED_HEADERS } },
+  };
+  const answer = async ({ api, response }: Call<unknown>, written: Written<State, Body>): Promise<void> => {
+    actsOn(response, kind.plural, written.head.metadata, served.gistOf?.(written.shown) ?? written.outcome);
+    response.set(OUTCOME_HEADER, written.outcome).json(await served.present(api.view("shared"), written));
+  };
+  return [
+    route({
+      ...common,
+      method: "put",
+      operationId: `replace${title}`,
+      summary: `Replace one of the ${kind.plural}`,
+      body: { content: jsonOrYaml(requestSchema) },
+      async handle(call) {
+        const document = documentOf(call.request);
+        await answer(
+          call,
+          await locatingFaults(document, () =>
+            write(call, (tx) => replace(call.api.engine, tx, call.id, document.value, call.caller)),
+          ),
+        );
+      },
+    }),
+    route({
+      ...common,
+      method: "patch",
+      operationId: `patch${title}`,
+      summary: `Change part of one of the ${kind.plural}`,
+      body: PATCH_BODY,
+      async handle(call) {
+        const { api, id } = call;
+        const patch = patchOf(call.request);
+        const written = await write(call, async (tx) => {
+          const head = await tx.read(kind, id);
+          if (!head) throw notFound(kind.kind, id);
+          served.requireShown?.(head);
+          const patched = applyPatch(
+            await served.present(api.view("shared"), { head, shown: await tx.readShown(kind, id) }),
+            patch,
+          );
+          if (Buffer.byteLength(JSON.stringify(patched) ?? "") > LIMITS.bodyBytes) {
+            throw tooLarge(`The patch would make it larger than ${formatBytes(LIMITS.bodyBytes)}.`);
+          }
+          return replace(api.engine, tx, id, patched, call.caller);
+        });
+        await answer(call, written);
+      },
+    }),
+  ];
+}

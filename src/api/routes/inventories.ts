@@ -1,0 +1,100 @@
+import { hostListSchema } from "../../clusters/hosts/schema.ts";
+import { HOST_FIELDS, selectHosts } from "../../clusters/hosts/select.ts";
+import { presentHost, readHostTable } from "../../clusters/hosts/table.ts";
+import { inventorySchema } from "../../clusters/inventory/edit/schema.ts";
+import { type ClusterState, clusters } from "../../clusters/kind.ts";
+import { readHostHealth } from "../../operations/reading/host-health.ts";
+import { editInventoryOf, readInventoryOf } from "../../operations/submission/edit-inventory.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+import { notFound } from "../../resources/problem.ts";
+import { SourceReader } from "../../sources/source-reader.ts";
+import type { Stored } from "../../store/kind.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import { patchOf } from "../body.ts";
+import { setWarnings } from "../problems.ts";
+import { dryRunQuery, flag, listQuery, noQuery, text } from "../queries.ts";
+import { EDITED_HEADERS, OUTCOME_HEADER, WARNING_HEADER } from "../reply-headers.ts";
+import { type Route, route } from "../route.ts";
+import { VIEWER } from "../rule.ts";
+import { PATCH_BODY, write } from "./edit.ts";
+import { DEFAULT_LIMIT } from "./read.ts";
+
+const hostsQuery = listQuery.pick({ page: true, limit: true, name: true }).extend({
+  fieldSelector: text(`Such as group=etcd,user!=root. The fields are ${HOST_FIELDS.join(", ")}.`),
+  sortBy: text("A field other than group. By default, hosts come in the inventory's order."),
+  ascending: flag("With sortBy, the greatest comes first by default."),
+});
+
+export async function requireCluster(tx: Transaction, id: ResourceId): Promise<Stored<ClusterState>> {
+  const cluster = await tx.read(clusters, id);
+  if (!cluster) throw notFound(clusters.kind, id);
+  return cluster;
+}
+
+export const inventoryRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/clusters/{name}/hosts",
+    operationId: "listClusterHosts",
+    summary: "List a cluster's hosts",
+    rule: VIEWER,
+    query: hostsQuery,
+    replies: { 200: { description: "One page.", schema: hostListSchema } },
+    async handle({ api, id, query, response }) {
+      const { store, outside } = api.engine;
+      const resourceVersion = String(await store.version());
+      const rows = await store.transact(async (tx) =>
+        readHostTable(tx, new SourceReader(store, tx, outside), await requireCluster(tx, id)),
+      );
+      const healthOf = await readHostHealth(api.view("shared"), id);
+      const found = selectHosts(
+        rows.map((row) => ({ ...row, ...healthOf(row) })),
+        query,
+      );
+      const { page = 1, limit = DEFAULT_LIMIT } = query;
+      const items = found.slice((page - 1) * limit, page * limit).map(presentHost);
+      response.json({ items, totalItems: found.length, resourceVersion });
+    },
+  }),
+  route({
+    method: "get",
+    path: "/clusters/{name}/inventory",
+    operationId: "getClusterInventory",
+    summary: "Read a cluster's inventory in the shape that a patch applies to",
+    rule: VIEWER,
+    query: noQuery,
+    replies: { 200: { description: "Its hosts and groups, with secrets masked.", schema: inventorySchema } },
+    async handle({ api: { engine }, id, response }) {
+      const { inventory, metadata } = await engine.store.transact(async (tx) =>
+        readInventoryOf(engine, tx, await requireCluster(tx, id)),
+      );
+      response.json({ resourceVersion: metadata.resourceVersion, ...inventory });
+    },
+  }),
+  route({
+    method: "patch",
+    path: "/clusters/{name}/inventory",
+    operationId: "patchClusterInventory",
+    summary: "Edit a cluster's hosts and groups, keeping the order and the comments of its text",
+    rule: { role: "admin", orGrants: ["inventory"] },
+    query: dryRunQuery,
+    body: PATCH_BODY,
+    replies: {
+      200: {
+        description: "The inventory as it now is.",
+        schema: inventorySchema,
+        headers: EDITED_HEADERS.extend(WARNING_HEADER),
+      },
+    },
+    async handle(call) {
+      const { api, id, caller, response } = call;
+      const patch = patchOf(call.request);
+      const { inventory, written, warnings } = await write(call, async (tx) =>
+        editInventoryOf(api.engine, tx, { cluster: await requireCluster(tx, id), patch, caller }),
+      );
+      setWarnings(response, warnings);
+      const { resourceVersion } = written.head.metadata;
+      response.set(OUTCOME_HEADER, written.outcome).json({ resourceVersion, ...inventory });
+    },
+  }),
+];

@@ -1,0 +1,135 @@
+import { z } from "zod";
+import { cancel } from "../../operations/control/cancel.ts";
+import { resolve } from "../../operations/control/resolve.ts";
+import { resume } from "../../operations/control/resume.ts";
+import { retry } from "../../operations/control/retry.ts";
+import { openLog } from "../../operations/reading/log.ts";
+import { presentOperation } from "../../operations/reading/present.ts";
+import { type OperationRecord, operations } from "../../operations/record/record.ts";
+import { operationRequestSchema, resolveRequestSchema, retryRequestSchema } from "../../operations/record/spec.ts";
+import { operationSchema } from "../../operations/record/status.ts";
+import { deleteOperation } from "../../operations/retention/delete.ts";
+import { editOperation } from "../../operations/submission/write.ts";
+import { notFound } from "../../resources/problem.ts";
+import { parse } from "../../resources/validation.ts";
+import { choicesOf, documentOf, locatingFaults } from "../body.ts";
+import { count, flag, noQuery } from "../queries.ts";
+import { type Call, jsonOrYaml, type Route, route } from "../route.ts";
+import { ADMIN_ONLY, OPERATOR, VIEWER } from "../rule.ts";
+import { servedOperations } from "../served-kinds.ts";
+import { beginStream, endOf, send } from "../stream.ts";
+import { editRoutes } from "./edit.ts";
+import { readRoutes } from "./read.ts";
+
+const schema = operationSchema;
+
+export async function answer(
+  { api, id, response }: Call<unknown>,
+  status: number,
+  head: OperationRecord,
+): Promise<void> {
+  const item = await api.engine.store.get(operations, id);
+  if (!item) throw notFound("operation", id);
+  response.status(status).json(await presentOperation(api.view("fresh"), { head, shown: item.shown }));
+}
+
+export const operationRoutes: Route[] = [
+  ...readRoutes(servedOperations),
+  ...editRoutes(servedOperations, operationRequestSchema, editOperation),
+  route({
+    method: "get",
+    path: "/operations/{name}/log",
+    operationId: "readOperationLog",
+    summary: "Read or follow an attempt's log",
+    rule: VIEWER,
+    query: z.strictObject({
+      follow: flag("Go on until the attempt ends."),
+      offset: count("Start at this byte.", 0),
+      tail: count("Start this many lines before the end.", 0),
+      attempt: count("By default, the last.", 1),
+    }),
+    replies: {
+      200: {
+        description: "The log, with secrets masked.",
+        content: { "text/plain": z.string() },
+        headers: z.object({ "Clusterops-Log-Offset": z.int(), "Clusterops-Attempt": z.int() }),
+      },
+    },
+    async handle({ api, id, query, response }) {
+      const abort = endOf(response);
+      const log = await openLog({ ...api.engine, signals: api.signals }, id, query, abort);
+      response.set({ "Clusterops-Log-Offset": String(log.offset), "Clusterops-Attempt": String(log.attempt) });
+      beginStream(response, "text/plain; charset=utf-8");
+      for await (const chunk of log.chunks) {
+        if (abort.aborted) break;
+        await send(response, chunk);
+      }
+      response.end();
+    },
+  }),
+  route({
+    method: "post",
+    path: "/operations/{name}/retry",
+    operationId: "retryOperation",
+    summary: "Queue a new attempt of a Failed or Cancelled operation",
+    rule: OPERATOR,
+    query: noQuery,
+    body: { content: jsonOrYaml(retryRequestSchema), isOptional: true },
+    replies: { 202: { description: "The new attempt is at the lane's tail.", schema } },
+    async handle(call) {
+      const choices = await choicesOf(call.request, retryRequestSchema);
+      await answer(call, 202, await retry(call.api.engine, call.id, choices, call.caller));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/operations/{name}/cancel",
+    operationId: "cancelOperation",
+    summary: "Stop an operation",
+    rule: OPERATOR,
+    query: noQuery,
+    replies: { 202: { description: "It is Cancelled, or Stopping until the work has really stopped.", schema } },
+    handle: async (call) => answer(call, 202, await cancel(call.api.engine, call.id, call.caller)),
+  }),
+  route({
+    method: "post",
+    path: "/operations/{name}/resolve",
+    operationId: "resolveOperation",
+    summary: "End a Lost attempt on a person's word",
+    rule: ADMIN_ONLY,
+    query: noQuery,
+    body: { content: jsonOrYaml(resolveRequestSchema) },
+    replies: { 200: { description: "It has ended, and its lane is free.", schema } },
+    async handle(call) {
+      const document = documentOf(call.request);
+      const word = await locatingFaults(document, async () => parse(resolveRequestSchema, document.value));
+      await answer(call, 200, await resolve(call.api.engine, call.id, word));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/operations/{name}/resume",
+    operationId: "resumeOperation",
+    summary: "Let an operation that a restore held back take its turn",
+    rule: ADMIN_ONLY,
+    query: noQuery,
+    replies: { 202: { description: "It will run.", schema } },
+    handle: async (call) => answer(call, 202, await resume(call.api.engine, call.id)),
+  }),
+  route({
+    method: "delete",
+    path: "/operations/{name}",
+    operationId: "deleteOperation",
+    summary: "Remove a finished operation, its logs and its Jobs",
+    rule: ADMIN_ONLY,
+    query: z.strictObject({ cancel: flag("Stop it first, if it is unfinished.") }),
+    replies: {
+      200: { description: "Its last state.", schema },
+      202: { description: "It goes once it has stopped.", schema },
+    },
+    async handle({ api, id, query, response }) {
+      const deletion = await deleteOperation(api.engine, id, query);
+      response.status(deletion.isGone ? 200 : 202).json(await presentOperation(api.view("shared"), deletion));
+    },
+  }),
+];

@@ -1,0 +1,101 @@
+import { z } from "zod";
+import { requireRight } from "../../access/rights.ts";
+import { releaseSchema, releaseSummarySchema } from "../../releases/live/schema.ts";
+import { listReleases } from "../../releases/live/stored.ts";
+import { askCluster } from "../../releases/reading/ask.ts";
+import { clusterNamespaceSchema, listNamespaces } from "../../releases/reading/namespaces.ts";
+import { readRelease, summarize } from "../../releases/reading/releases.ts";
+import { validateCluster, validateRequestSchema, validationSchema } from "../../releases/reading/validate.ts";
+import { nameSchemaOf, namespaceSchema } from "../../resources/envelope.ts";
+import { parse } from "../../resources/validation.ts";
+import { choicesOf } from "../body.ts";
+import { PROBLEM_TYPE, problemSchema } from "../problems.ts";
+import { listQuery, noQuery } from "../queries.ts";
+import { jsonOrYaml, type Reply, type Route, route } from "../route.ts";
+import { OPERATOR, VIEWER } from "../rule.ts";
+import { DEFAULT_LIMIT } from "./read.ts";
+
+const pageQuery = listQuery.pick({ page: true, limit: true, name: true });
+
+const releaseParams = z.object({ releaseNamespace: namespaceSchema, release: nameSchemaOf(53) });
+
+function repliesWith(description: string, schema: z.ZodType): Record<number, Reply> {
+  const content = { [PROBLEM_TYPE]: problemSchema };
+  return {
+    200: { description, schema },
+    409: { description: "The cluster has no kubeconfig.", content },
+    502: { description: "The cluster cannot be reached, or refuses.", content },
+  };
+}
+
+function pageReplies(item: z.ZodType): Record<number, Reply> {
+  return repliesWith("One page, by name.", z.object({ items: z.array(item), totalItems: z.int() }));
+}
+
+function pageOf<Item extends { name: string }>(
+  all: Item[],
+  { name = "", page = 1, limit = DEFAULT_LIMIT }: z.infer<typeof pageQuery>,
+): { items: Item[]; totalItems: number } {
+  const found = all.filter((item) => item.name.includes(name));
+  return { items: found.slice((page - 1) * limit, page * limit), totalItems: found.length };
+}
+
+export const releaseRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/clusters/{name}/namespaces",
+    operationId: "listClusterNamespaces",
+    summary: "List the namespaces in a cluster",
+    rule: VIEWER,
+    query: pageQuery,
+    replies: pageReplies(clusterNamespaceSchema),
+    async handle({ api, id, query, response }) {
+      response.json(pageOf(await askCluster(api.engine, id, listNamespaces), query));
+    },
+  }),
+  route({
+    method: "get",
+    path: "/clusters/{name}/releases",
+    operationId: "listClusterReleases",
+    summary: "List the Helm releases in a cluster, whoever made them",
+    rule: VIEWER,
+    query: pageQuery.extend({ namespace: namespaceSchema.optional().meta({ description: "In the cluster." }) }),
+    replies: pageReplies(releaseSummarySchema),
+    async handle({ api, id, query, response }) {
+      const page = await askCluster(api.engine, id, async (cluster) => {
+        const { items, totalItems } = pageOf(await listReleases(cluster, query.namespace), query);
+        return { items: await summarize(cluster, items), totalItems };
+      });
+      response.json(page);
+    },
+  }),
+  route({
+    method: "get",
+    path: "/clusters/{name}/releases/{releaseNamespace}/{release}",
+    operationId: "getClusterRelease",
+    summary: "Read a release's revisions, workloads and drift",
+    rule: VIEWER,
+    params: releaseParams,
+    query: noQuery,
+    replies: repliesWith("As the cluster has it now.", releaseSchema),
+    async handle({ api, id, request, response }) {
+      const { releaseNamespace: namespace, release: name } = parse(releaseParams, { ...request.params });
+      response.json(await askCluster(api.engine, id, (cluster) => readRelease(cluster, { namespace, name })));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/clusters/{name}/validate",
+    operationId: "validateCluster",
+    summary: "Check a cluster's kubeconfig, its permissions and a namespace",
+    rule: OPERATOR,
+    query: noQuery,
+    body: { content: jsonOrYaml(validateRequestSchema), isOptional: true },
+    replies: { 200: { description: "What was checked, whether it passed or not.", schema: validationSchema } },
+    async handle({ api, caller, id, request, response }) {
+      const asked = await choicesOf(request, validateRequestSchema);
+      if (asked.createNamespace) requireRight(caller, { role: "admin", orGrants: ["helm"] }, id.namespace);
+      response.json(await validateCluster(api.engine, id, asked));
+    },
+  }),
+];

@@ -1,0 +1,140 @@
+import { z } from "zod";
+import { wordOf } from "../../operations/control/approve.ts";
+import { overrideRequestSchema, verdictRequestSchema } from "../../operations/record/words.ts";
+import {
+  approve,
+  type Controlled,
+  cancel,
+  type Order,
+  overrideWindows,
+  pause,
+  reject,
+  resume,
+} from "../../rollouts/control.ts";
+import { deleteRollout } from "../../rollouts/delete.ts";
+import { presentRollout } from "../../rollouts/present.ts";
+import { isOver, type RolloutState, rollouts } from "../../rollouts/record.ts";
+import { retryRollout } from "../../rollouts/retry.ts";
+import {
+  cancelRolloutSchema,
+  type RolloutSpec,
+  resumeRolloutSchema,
+  retryRolloutSchema,
+  rolloutRequestSchema,
+} from "../../rollouts/spec.ts";
+import { rolloutPlanSchema, rolloutSchema as schema } from "../../rollouts/status.ts";
+import { definedRollouts, describePlan, readRollout, submitRollout, surveyFleet } from "../../rollouts/submit.ts";
+import { choicesOf, documentOf, locatingFaults } from "../body.ts";
+import { actsOn } from "../guard.ts";
+import { dryRunQuery, noQuery } from "../queries.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, SUBMITTED_HEADERS } from "../reply-headers.ts";
+import { jsonOrYaml, type Route, route } from "../route.ts";
+import { ADMIN_ONLY, OPERATOR, type Rule } from "../rule.ts";
+import { locationOf, type Served } from "../served-kinds.ts";
+import { editRoutes } from "./edit.ts";
+import { readRoutes } from "./read.ts";
+import { idempotencyKeyOf, keySchema } from "./submit.ts";
+
+const served: Served<RolloutState, RolloutSpec> = {
+  kind: rollouts,
+  title: "Rollout",
+  schema,
+  present: presentRollout,
+  isOver: ({ state }) => isOver(state),
+};
+
+function controlRoute<Choices extends object>(
+  verb: string,
+  { summary, rule = OPERATOR, body }: { summary: string; rule?: Rule; body: z.ZodType<Choices> },
+  act: (order: Order, choices: Choices) => Controlled,
+): Route {
+  return route({
+    method: "post",
+    path: `/rollouts/{name}/${verb}`,
+    operationId: `${verb.replace("-window", "WindowOf")}Rollout`,
+    summary,
+    rule,
+    query: noQuery,
+    body: { content: jsonOrYaml(body), isOptional: body.safeParse({}).success },
+    replies: { 200: { description: "The roll-out as it now is.", schema } },
+    async handle({ api, id, caller, request, response }) {
+      const choices = await choicesOf(request, body);
+      const changed = await act({ engine: api.engine, id, caller }, choices);
+      actsOn(response, rollouts.plural, id, JSON.stringify({ ...choices, digest: changed.head.state.digest }));
+      response.json(await presentRollout(api.view("shared"), changed));
+    },
+  });
+}
+
+export const rolloutRoutes: Route[] = [
+  ...readRoutes(served),
+  ...editRoutes(served, rolloutRequestSchema, (engine, tx, target, value, caller) =>
+    definedRollouts.define(engine, tx, { value, target, caller, mode: "replace" }),
+  ),
+  route({
+    method: "post",
+    path: "/rollouts",
+    operationId: "createRollout",
+    summary: "Run one operation on many clusters, in waves",
+    rule: { ...OPERATOR, narrows: true },
+    query: dryRunQuery,
+    headers: keySchema,
+    body: { content: jsonOrYaml(rolloutRequestSchema) },
+    replies: {
+      200: {
+        description: "A dry run's plan, or the roll-out of a known key.",
+        schema: z.union([rolloutPlanSchema, schema]),
+        headers: SUBMITTED_HEADERS,
+      },
+      201: { description: "It is stored, and will run.", schema, headers: CREATED_HEADERS },
+    },
+    handle({ api, caller, request, response, query, namespace }) {
+      const { engine } = api;
+      const [idempotencyKey, document] = [idempotencyKeyOf(request), documentOf(request)];
+      return locatingFaults(document, async () => {
+        const submission = { ...readRollout(document.value, { namespace }, caller), idempotencyKey };
+        if (query.dryRun) {
+          const plan = describePlan(engine.store, submission.spec, await surveyFleet(engine, submission));
+          return void response.set(OUTCOME_HEADER, plan.outcome).json(plan);
+        }
+        const written = await submitRollout(engine, submission);
+        actsOn(response, rollouts.plural, written.head.metadata, written.outcome);
+        response
+          .status(written.outcome === "created" ? 201 : 200)
+          .location(locationOf(rollouts, written.head.metadata));
+        response.set(OUTCOME_HEADER, written.outcome).json(await presentRollout(api.view("shared"), written));
+      });
+    },
+  }),
+  controlRoute("pause", { summary: "Start nothing more for now", body: z.strictObject({}) }, pause),
+  controlRoute("resume", { summary: "Go on after a pause or a halt", body: resumeRolloutSchema }, resume),
+  controlRoute("cancel", { summary: "Start nothing more, for good", body: cancelRolloutSchema }, cancel),
+  controlRoute(
+    "retry",
+    { summary: "Run the clusters that failed again, and go on", body: retryRolloutSchema },
+    retryRollout,
+  ),
+  controlRoute(
+    "approve",
+    { summary: "Approve every cluster's operation, as planned", body: verdictRequestSchema },
+    approve,
+  ),
+  controlRoute("reject", { summary: "Refuse its plan, which cancels it", body: verdictRequestSchema }, reject),
+  controlRoute(
+    "override-window",
+    { summary: "Let its operations start outside maintenance windows", rule: ADMIN_ONLY, body: overrideRequestSchema },
+    (order, { comment }) => overrideWindows(order, wordOf(order.caller, comment)),
+  ),
+  route({
+    method: "delete",
+    path: "/rollouts/{name}",
+    operationId: "deleteRollout",
+    summary: "Remove a roll-out that has no work under way. Its operations stay",
+    rule: ADMIN_ONLY,
+    query: noQuery,
+    replies: { 200: { description: "Its last state.", schema } },
+    async handle({ api, id, response }) {
+      response.json(await presentRollout(api.view("shared"), await deleteRollout(api.engine, id)));
+    },
+  }),
+];

@@ -1,0 +1,139 @@
+import type { Request } from "express";
+import { z } from "zod";
+import { definedAutomations } from "../../automations/write.ts";
+import { presentOperation } from "../../operations/reading/present.ts";
+import { operations } from "../../operations/record/record.ts";
+import { type OperationSpec, operationRequestSchema } from "../../operations/record/spec.ts";
+import { applyResultSchema, dryRunSchema, operationSchema } from "../../operations/record/status.ts";
+import { apply } from "../../operations/submission/apply.ts";
+import { dryRun } from "../../operations/submission/dry-run.ts";
+import { acknowledging, readRequest } from "../../operations/submission/request.ts";
+import { submit } from "../../operations/submission/submit.ts";
+import { type DefinedKind, plainlyDefined } from "../../operations/submission/write.ts";
+import { flattenLists } from "../../resources/documents.ts";
+import { formatId } from "../../resources/envelope.ts";
+import { unparsable } from "../../resources/problem.ts";
+import { parse } from "../../resources/validation.ts";
+import { definedRollouts } from "../../rollouts/submit.ts";
+import { documentOf, documentsOf, locatingFaults } from "../body.ts";
+import { actsOn } from "../guard.ts";
+import { setWarnings } from "../problems.ts";
+import { submitQuery } from "../queries.ts";
+import {
+  CREATED_HEADERS,
+  OUTCOME_HEADER,
+  outcomeHeaders,
+  SUBMITTED_HEADERS,
+  WARNING_HEADER,
+} from "../reply-headers.ts";
+import { jsonOrYaml, type Route, route } from "../route.ts";
+import { OPERATOR } from "../rule.ts";
+import { locationOf, servedDefinitions } from "../served-kinds.ts";
+
+const KEY_HEADER = "Idempotency-Key";
+
+export const keySchema = z.object({
+  [KEY_HEADER]: z.string().min(1).max(255).optional().meta({ description: "Makes the request safe to repeat." }),
+});
+
+export function idempotencyKeyOf(request: Request): string | undefined {
+  return parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
+}
+
+/** What /apply takes beside operations. */
+const APPLIED_KINDS: DefinedKind[] = [
+  ...servedDefinitions.map(({ kind }) => plainlyDefined(kind)),
+  definedAutomations,
+  definedRollouts,
+];
+
+const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
+
+/** A file's name, but no script's text: the audit trail is not sealed. */
+function gistOf({ actionType, action, actionSource = "builtin", cluster }: OperationSpec): string {
+  const isFile = actionType === "playbook" || actionSource !== "builtin";
+  return `${actionType}${isFile ? ` ${action}` : ""} on ${cluster}`;
+}
+
+const pluralOf = (kind: string): string => (kind === operations.kind ? operations.plural : `${kind.toLowerCase()}s`);
+
+export const submitRoutes: Route[] = [
+  route({
+    method: "post",
+    path: "/operations",
+    operationId: "submitOperation",
+    summary: "Submit an operation, unless nothing has changed",
+    rule: { ...OPERATOR, narrows: true },
+    query: submitQuery,
+    headers: keySchema,
+    body: { content: jsonOrYaml(operationRequestSchema) },
+    replies: {
+      200: {
+        description: "Nothing runs: the known operation, or a dry run's plan.",
+        schema: z.union([operationSchema, dryRunSchema]),
+        headers: SUBMITTED_HEADERS.extend(WARNING_HEADER),
+      },
+      202: {
+        description: "It is stored, and will run.",
+        schema: operationSchema,
+        headers: CREATED_HEADERS.extend(WARNING_HEADER),
+      },
+    },
+    async handle({ api, caller, request, response, query, namespace }) {
+      const idempotencyKey = idempotencyKeyOf(request);
+      const document = documentOf(request);
+      const submission = {
+        request: acknowledging(readRequest(document.value, { namespace }), query.acknowledge),
+        caller,
+        force: query.force,
+        idempotencyKey,
+      };
+      response.locals.namespace = submission.request.namespace;
+      if (query.dryRun) {
+        const plan = await locatingFaults(document, () => dryRun(api.engine, submission));
+        response.set(OUTCOME_HEADER, plan.outcome).json(plan);
+        return;
+      }
+      const submitted = await locatingFaults(document, () => submit(api.engine, submission));
+      const { metadata } = submitted.head;
+      response.locals.operation = formatId(metadata);
+      actsOn(response, operations.plural, metadata, `${submitted.outcome}: ${gistOf(submitted.shown)}`);
+      setWarnings(response, submitted.warnings);
+      response.status(submitted.outcome === "created" ? 202 : 200).location(locationOf(operations, metadata));
+      const isNew = submitted.outcome === "created";
+      response.set(OUTCOME_HEADER, submitted.outcome).json(await presentOperation(api.view("fresh"), submitted, isNew));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/apply",
+    operationId: "apply",
+    summary: "Store many documents and submit their operations: all of them, or none",
+    rule: { ...OPERATOR, narrows: true },
+    query: submitQuery,
+    headers: keySchema,
+    body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
+    replies: {
+      200: {
+        description: "What happened to each document, in the order sent.",
+        schema: applyResultSchema,
+        headers: outcomeHeaders("created", "unchanged", "blocked"),
+      },
+    },
+    async handle({ api, caller, request, response, query, namespace }) {
+      const documents = flattenLists(documentsOf(request));
+      if (documents.length === 0) throw unparsable("The body holds no document.");
+      const result = await apply(api.engine, documents, {
+        ...query,
+        kinds: APPLIED_KINDS,
+        caller,
+        namespace,
+        idempotencyKey: idempotencyKeyOf(request),
+      });
+      const changed = result.items.filter(({ outcome }) => outcome !== "unchanged");
+      for (const item of changed) actsOn(response, pluralOf(item.kind), item, item.outcome);
+      const isBlocked = changed.some(({ outcome }) => outcome === "blocked");
+      response.set(OUTCOME_HEADER, isBlocked ? "blocked" : changed.length > 0 ? "created" : "unchanged").json(result);
+    },
+  }),
+];

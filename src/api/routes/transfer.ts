@@ -1,0 +1,64 @@
+import { openAnyArchivedLog } from "../../logs/archive/sample.ts";
+import { LIMITS } from "../../resources/limits.ts";
+import { Problem } from "../../resources/problem.ts";
+import { parse } from "../../resources/validation.ts";
+import { exportAll } from "../../transfer/export.ts";
+import { importFiles } from "../../transfer/import.ts";
+import { exportLineSchema, importRequestSchema, importResultSchema } from "../../transfer/schema.ts";
+import { documentOf } from "../body.ts";
+import { PORTABLE_KINDS } from "../portable-kinds.ts";
+import { dryRunQuery, noQuery } from "../queries.ts";
+import { type Route, route } from "../route.ts";
+import { ADMIN_ONLY } from "../rule.ts";
+import { beginStream, send } from "../stream.ts";
+
+/** Under a namespace's path, the rule would ask only for that namespace's admin. */
+function requireWholeService(namespace: string | undefined): void {
+  if (namespace === undefined) return;
+  throw new Problem(404, "NotFound", "An export is of the whole service. Leave the namespace out of the path.");
+}
+
+export const transferRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/export",
+    isOfWholeService: true,
+    operationId: "exportAll",
+    summary: "Export the definitions and the history, with secrets sealed",
+    rule: { ...ADMIN_ONLY, isAudited: true },
+    query: noQuery,
+    replies: {
+      200: {
+        description: "The files. The last is export.yaml.",
+        content: { "application/x-ndjson": exportLineSchema },
+      },
+    },
+    async handle({ api, namespace, response }) {
+      requireWholeService(namespace);
+      // Once the stream has begun, an archive that is down could only cut it.
+      await openAnyArchivedLog(api.engine.store.redis, api.engine.archive);
+      beginStream(response, "application/x-ndjson");
+      for await (const line of exportAll(api.engine, PORTABLE_KINDS, () => api.view("shared"))) {
+        if (response.destroyed) return;
+        await send(response, `${JSON.stringify(line)}\n`);
+      }
+      response.end();
+    },
+  }),
+  route({
+    method: "post",
+    path: "/import",
+    isOfWholeService: true,
+    operationId: "importFiles",
+    summary: "Store files of an export, and run nothing",
+    rule: ADMIN_ONLY,
+    query: dryRunQuery,
+    body: { content: { "application/json": importRequestSchema }, mostBytes: LIMITS.importBytes },
+    replies: { 200: { description: "What became of each object.", schema: importResultSchema } },
+    async handle({ api: { engine }, caller, namespace, query: { dryRun }, request, response }) {
+      requireWholeService(namespace);
+      const body = parse(importRequestSchema, documentOf(request).value);
+      response.json(await importFiles({ engine, kinds: PORTABLE_KINDS, caller, dryRun }, body));
+    },
+  }),
+];

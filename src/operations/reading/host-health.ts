@@ -1,0 +1,54 @@
+import { presentCheck, readChecks, stampOf } from "../../clusters/hosts/last-checks.ts";
+import { Logins, orNothing } from "../../clusters/hosts/logins.ts";
+import { presentPin, readPins } from "../../clusters/hosts/pins.ts";
+import type { HostHealth } from "../../clusters/hosts/schema.ts";
+import type { HostRow } from "../../clusters/hosts/table.ts";
+import { clusters } from "../../clusters/kind.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
+import { canonicalJson } from "../../resources/json.ts";
+import { Problem } from "../../resources/problem.ts";
+import { Recent } from "../../resources/recent.ts";
+import { withVaultsOpened } from "../planning/encrypted-inputs.ts";
+import { inputFilesOf } from "../planning/input-files.ts";
+import { resolveInputs } from "../planning/inputs.ts";
+import type { View } from "./present.ts";
+
+type Stamps = Map<string, string>;
+
+/** Each page of a list would otherwise work out every host's login again. */
+const recentStamps = new Recent<Stamps>(8);
+
+/** Gives each host its last check, judged against its inputs as they are now, and its pin. */
+export async function readHostHealth(view: View, id: ResourceId): Promise<(row: HostRow) => HostHealth> {
+  const { store } = view.engine;
+  const [checks, pins] = await Promise.all([readChecks(store, id), readPins(store, store.view(), id)]);
+  const stamps = checks.size > 0 ? await readStamps(view, id) : undefined;
+  return ({ name, endpoint }) => {
+    const pin = pins.get(endpoint ?? "");
+    return {
+      ...presentCheck(checks.get(name), stamps?.get(name), pins),
+      hostKey: pin && presentPin(endpoint ?? "", pin),
+    };
+  };
+}
+
+/** The stamps that a check would give now. While a source cannot be read, no result can be vouched for. */
+async function readStamps({ engine, outside }: View, id: ResourceId): Promise<Stamps | undefined> {
+  const { store } = engine;
+  const spec = { cluster: id.name, actionType: "hostCheck" } as const;
+  const read = store.transact(async (tx) => {
+    const cluster = await tx.read(clusters, id);
+    const inputs = cluster && (await resolveInputs({ engine, tx, outside }, spec, cluster));
+    if (!inputs || inputs.faults.length > 0) return undefined;
+    const given = await withVaultsOpened(store, await inputFilesOf(spec, inputs), inputs);
+    return recentStamps.get(canonicalJson(inputs.versions), () => {
+      const logins = new Logins(given.openedInventory);
+      const known = given.hosts.flatMap((name) => orNothing(() => logins.of(name)) ?? []);
+      return new Map(known.map((login) => [login.name, stampOf(store, login, given.credentialsVersion)]));
+    });
+  });
+  return read.catch((error: unknown) => {
+    if (error instanceof Problem) return undefined;
+    throw error;
+  });
+}

@@ -1,0 +1,28 @@
+import type { Cause } from "../../runners/runner.ts";
+import { markDue } from "../../store/due.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import { type Attempt, clusterOf, isFinished, type OperationRecord, save, withAttempt } from "./record.ts";
+
+export const RESTORED: Cause = {
+  reason: "Restored",
+  message: "It was restored from a backup, and may have run since. Check, then resume or cancel it.",
+};
+
+export const UNSEEN_SINCE_RESTORE: Cause = {
+  reason: "UnseenSinceRestore",
+  message: "It had begun when the backup was made, and no worker has found what became of it.",
+};
+
+/** Marks a record from a backup as behind the times. Each attempt keeps its place, and its hold on the lane. */
+export function hold(tx: Transaction, record: OperationRecord): OperationRecord {
+  markDue(tx, clusterOf(record));
+  const doubt = isFinished(record) ? {} : doubtAbout(record.state.attempt);
+  return save(tx, withAttempt(record, { ...doubt, isHeld: true }));
+}
+
+function doubtAbout({ instance }: Attempt): Partial<Attempt> {
+  // Lost until its evidence is found, which a worker on another machine can never say is gone.
+  if (instance) return { phase: "Lost", ...UNSEEN_SINCE_RESTORE };
+  // Once resumed it is prepared again, which adopts its Job or folder if that is still there.
+  return { placement: undefined, ...RESTORED };
+}

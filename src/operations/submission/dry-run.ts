@@ -1,0 +1,70 @@
+import { blocks } from "../../guards/finding.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import type { Engine } from "../engine.ts";
+import { lastSuccessIn, readLaneState } from "../lanes/lane.ts";
+import { diffSinceSuccess } from "../lanes/last-inputs.ts";
+import { changesBetween } from "../planning/inputs.ts";
+import { plan } from "../planning/plan.ts";
+import { clusterOf, operations } from "../record/record.ts";
+import type { DryRun } from "../record/status.ts";
+import { previewSteps } from "./preview-steps.ts";
+import type { ReadRequest } from "./request.ts";
+import { type Submission, type Submitted, submitWithin } from "./submit.ts";
+
+export function dryRun(engine: Engine, submission: Submission): Promise<DryRun> {
+  return rehearse(engine, async (tx) =>
+    describeSubmission(engine, tx, submission.request, await submitWithin(engine, tx, { ...submission, dryRun: true })),
+  );
+}
+
+/** Does all that a real request does, in a transaction that is thrown away. */
+export function rehearse<Result>({ store }: Engine, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+  return store.transact(() => work(store.view()));
+}
+
+/** Shows what a submission did within a transaction that will not be committed. */
+export async function describeSubmission(
+  engine: Engine,
+  tx: Transaction,
+  request: ReadRequest,
+  { head, outcome, warnings, plan: made }: Submitted,
+): Promise<DryRun> {
+  const planned =
+    made ??
+    (await plan(
+      engine,
+      tx,
+      request.namespace,
+      head.state.pruned ? request.spec : await tx.readBody(operations, head.metadata),
+    ));
+  const lastSuccess = lastSuccessIn(await readLaneState(tx, clusterOf(head)), planned.scope);
+  const { reach } = planned.review;
+  // What would not run can do no harm, and its own effects would be held against it.
+  const findings = outcome === "created" ? planned.review.findings : [];
+  const reached = new Set(reach.flatMap((hosts) => hosts ?? []));
+  const context = { store: engine.store, tx, cluster: clusterOf(head) };
+  const previews = outcome === "created" ? await previewSteps(engine, tx, head, planned) : undefined;
+  return {
+    kind: "Plan",
+    name: outcome === "unchanged" ? head.metadata.name : request.metadata.name,
+    cluster: head.state.cluster,
+    outcome: findings.some(blocks) ? "blocked" : outcome,
+    digest: planned.digest,
+    image: planned.venue.image,
+    commands: planned.steps.map((step) => step.command),
+    steps: planned.steps.map(({ stage, actionType, title, command }, index) => ({
+      stage,
+      actionType,
+      action: title,
+      command,
+      hosts: reach[index],
+      release: previews?.releases[index],
+    })),
+    hosts: reach.some(Boolean) ? planned.hosts.filter((host) => reached.has(host)) : planned.hosts,
+    findings,
+    warnings: [...new Set([...warnings, ...planned.warnings, ...(previews?.warnings ?? [])])],
+    lastSuccess: lastSuccess?.name,
+    changes: lastSuccess ? changesBetween(lastSuccess.inputs, planned.inputs) : [],
+    diff: lastSuccess && planned.scope === "cluster" ? await diffSinceSuccess(context, planned.definition) : [],
+  };
+}
