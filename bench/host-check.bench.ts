@@ -1,8 +1,5 @@
-import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { storeKey } from "../test/ssh/site.ts";
 import { folderOf } from "../test/support/folder.ts";
@@ -10,12 +7,12 @@ import { type Rig, startRig } from "../test/support/rig.ts";
 import { startSshMachine } from "../test/support/ssh-machine.ts";
 import { testbedEnv } from "../test/support/testbed.ts";
 import { loadToolsImage } from "../test/support/tools-image.ts";
-
-const run = promisify(execFile);
+import { median, milliseconds, record } from "./support/figures.ts";
+import { run } from "./support/machine.ts";
 
 const [HOSTS, PORTS_PER_SSHD, FIRST_PORT] = [50, 10, 2200];
 const ROUNDS = 3;
-const TARGET = 1 / 3;
+const TARGET = 0.333;
 
 /** The user is not root, so that the check has sudo to try as well. */
 const SET_UP = `useradd -m -s /bin/bash -G sudo ops
@@ -72,7 +69,7 @@ function ansibleOn(inventory: string, form: "as it comes" | "tuned"): Contender 
     testbedEnv.TESTBED_SSH_KEY,
   ];
   return {
-    name: `ansible all -m setup -f ${HOSTS}, ${form}`,
+    name: `Ansible's setup of ${HOSTS} hosts, ${form}`,
     prepare: form === "tuned" ? undefined : hangUp,
     async work() {
       const { stdout } = await run("ansible", words, { cwd: folder, env, maxBuffer: 1 << 28 });
@@ -101,32 +98,21 @@ test(`a check of ${HOSTS} hosts takes at most a third of the time of Ansible's s
   const inventory = inventoryOf(machine.address);
   const onKubernetes = await startRig("kubernetes", ["--tools-image", await loadToolsImage()]);
   const checks: Contender[] = [
-    { name: "hostCheck, Kubernetes runner", work: await checkOn(onKubernetes, inventory) },
-    { name: "hostCheck, local runner", work: await checkOn(await startRig("local"), inventory) },
+    { name: `A check of ${HOSTS} hosts on Kubernetes`, work: await checkOn(onKubernetes, inventory) },
+    { name: "The same on the local runner", work: await checkOn(await startRig("local"), inventory) },
   ];
-  const baseline = ansibleOn(inventory, "as it comes");
-  const times = new Map([baseline, ansibleOn(inventory, "tuned"), ...checks].map((each) => [each, [] as number[]]));
-  console.log(`${cpus().length} × ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)} at the start`);
+  const [plain, tuned] = [ansibleOn(inventory, "as it comes"), ansibleOn(inventory, "tuned")];
+  const times = new Map([plain, tuned, ...checks].map((each) => [each, [] as number[]]));
 
   // They take turns, so that a change in the machine's load meets them all.
   for (let round = 0; round < ROUNDS; round++) {
     for (const [{ prepare, work }, seconds] of times) {
       await prepare?.();
-      const start = performance.now();
-      await work();
-      seconds.push((performance.now() - start) / 1000);
+      seconds.push((await milliseconds(work)) / 1000);
     }
   }
-  const median = (of: Contender): number =>
-    times.get(of)?.toSorted((a, b) => a - b)[Math.floor(ROUNDS / 2)] ?? Number.NaN;
-  const ratio = (of: Contender): number => median(of) / median(baseline);
-  console.table(
-    [...times].map(([contender, seconds]) => ({
-      name: contender.name,
-      seconds: seconds.map((each) => each.toFixed(1)).join(" "),
-      median: median(contender).toFixed(1),
-      ratio: ratio(contender).toFixed(2),
-    })),
-  );
-  expect(Math.max(...checks.map(ratio))).toBeLessThanOrEqual(TARGET);
+  const secondsOf = (contender: Contender): number => median(times.get(contender) ?? []);
+  const besidePlain = (contender: Contender) => ({ ours: secondsOf(contender), baseline: secondsOf(plain), unit: "s" });
+  for (const check of checks) record(check.name, { ...besidePlain(check), atMost: TARGET });
+  record(tuned.name, besidePlain(tuned));
 });

@@ -1,20 +1,32 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { eventually } from "../test/support/beacon.ts";
-import { metricOf } from "../test/support/metrics.ts";
 import { socketIn } from "../test/support/rig.ts";
 import { milliseconds, record, upTo } from "./support/figures.ts";
 import { clusterName, createClusters, NO_OP, rigFor, watchPhases } from "./support/fleet.ts";
 
 const [OPERATIONS, WARM_UP] = [Number(process.env.BENCH_OPERATIONS ?? 20_000), 3000];
 const [CLUSTERS, AT_ONCE] = [1000, 8];
+/** Long enough for the last logs to be archived, and for the last timers to fire. */
+const REST_MS = 30_000;
+
+/** In MiB, after a full collection. */
+async function liveHeap(pid: number, output: () => string): Promise<number> {
+  const seen = output().length;
+  process.kill(pid, "SIGUSR2");
+  const reading = () => /^live heap (\d+)$/m.exec(output().slice(seen))?.[1];
+  await eventually(() => expect(reading()).toBeDefined());
+  return Number(reading()) / 2 ** 20;
+}
 
 test(`${OPERATIONS} operations in a row`, async () => {
-  const rig = await rigFor("local", ["--api-only", "--metrics-port", "0"]);
+  vi.stubEnv("NODE_OPTIONS", `--expose-gc --import ${new URL("support/heap-on-signal.mjs", import.meta.url)}`);
+  const rig = await rigFor("local", ["--api-only"]);
   const { service } = rig;
   const worker = await service.addWorker();
   onTestFinished(() => worker.stop());
+  const pid = worker.child.pid ?? 0;
   const redis = new Redis({ path: socketIn(service.dataDir) });
   onTestFinished(() => redis.disconnect());
   await createClusters(rig, CLUSTERS);
@@ -31,18 +43,10 @@ test(`${OPERATIONS} operations in a row`, async () => {
         }
       }),
     );
-  /** The least that the heap holds over a minute at rest, which is as near to a full collection as one can see from outside. */
-  const heapAtRest = async (url: string) => {
-    const samples: number[] = [];
-    for (const _ of upTo(30)) {
-      samples.push(await metricOf(url, "nodejs_heap_size_used_bytes", undefined, service.token));
-      await sleep(2000);
-    }
-    return Math.min(...samples) / 2 ** 20;
-  };
   const survey = async () => {
     await eventually(async () => expect(await rig.leftovers("run-")).toEqual([]));
-    const [api, work] = await Promise.all([service.url, worker.metricsUrl].map(heapAtRest));
+    await sleep(REST_MS);
+    const [api, work] = await Promise.all([liveHeap(service.pid(), service.output), liveHeap(pid, worker.output)]);
     return { API: api, worker: work, redis: Number(/used_memory:(\d+)/.exec(await redis.info("memory"))?.[1]) };
   };
 
@@ -52,7 +56,7 @@ test(`${OPERATIONS} operations in a row`, async () => {
   const time = await milliseconds(() => runUntil(WARM_UP + OPERATIONS));
   const after = await survey();
   for (const part of ["worker", "API"] as const) {
-    const measure = `The ${part}'s heap at rest after ${OPERATIONS.toLocaleString("en")} operations, beside before`;
+    const measure = `The ${part}'s live heap after ${OPERATIONS.toLocaleString("en")} operations, beside before`;
     record(measure, { ours: after[part], baseline: before[part], unit: "MiB", atMost: 1.05 });
   }
   const each = (after.redis - before.redis) / OPERATIONS / 1000;

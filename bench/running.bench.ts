@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { eventually } from "../test/support/beacon.ts";
 import { metricOf } from "../test/support/metrics.ts";
 import { type Rig } from "../test/support/rig.ts";
-import { milliseconds, percentile, record, upTo } from "./support/figures.ts";
+import { median, milliseconds, percentile, record, upTo } from "./support/figures.ts";
 import { createClusters, NO_OP, rigFor, watchPhases } from "./support/fleet.ts";
 import { atRandomMoment, peakMebibytes, residentMebibytes } from "./support/machine.ts";
 import { playNode } from "./support/played-node.ts";
@@ -51,15 +51,22 @@ test(`${MANY} attempts at once`, async () => {
     await sleep(QUIET_MINUTES * 60_000);
     const calls = ((await kubernetesCalls(worker.metricsUrl)) - callsBefore) / QUIET_MINUTES;
 
-    const delays: number[] = [];
+    const exits: { recorded: number; watched: number }[] = [];
     for (const round of upTo(EXITS)) {
       const place = round % count;
       const name = running[place] ?? "";
       await atRandomMoment(200, 200);
-      delays.push(await milliseconds(() => Promise.all([reaches(name, "Succeeded"), node.exit(name)])));
+      const [recorded, watched] = await Promise.all([
+        milliseconds(() => reaches(name, "Succeeded")),
+        milliseconds(() => node.exit(name)),
+      ]);
+      exits.push({ recorded, watched });
       await startOn(place);
     }
-    return { calls, p99: percentile(delays, 0.99) };
+    const delays = exits.map(({ recorded }) => recorded);
+    const [theirs, ours] = [exits.map(({ watched }) => watched), exits.map((exit) => exit.recorded - exit.watched)];
+    const p99Of = (times: number[]) => percentile(times, 0.99);
+    return { calls, p99: p99Of(delays), median: median(delays), theirs: p99Of(theirs), ours: p99Of(ours) };
   }
 
   const few = await measureWith(FEW);
@@ -68,12 +75,11 @@ test(`${MANY} attempts at once`, async () => {
     many = await measureWith(MANY);
   });
   const beside = `${MANY.toLocaleString("en")} attempts beside ${FEW}`;
-  record(`p99 from a pod's exit to our record, ${beside}`, {
-    ours: many.p99,
-    baseline: few.p99,
-    unit: "ms",
-    atMost: 2,
-  });
+  const timesOf = (figure: keyof typeof few) => ({ ours: many[figure], baseline: few[figure], unit: "ms" });
+  record(`p99 from a pod's exit to our record, ${beside}`, { ...timesOf("p99"), atMost: 2 });
+  record("The median of the same", timesOf("median"));
+  record("p99 of its first part, until a bare watch sees the exit", timesOf("theirs"));
+  record("p99 of the rest, from there to our record", timesOf("ours"));
   record(`Kubernetes calls while quiet, ${beside}`, { ours: many.calls, baseline: few.calls, unit: "/min", atMost: 2 });
   record(`A worker's peak memory with ${MANY.toLocaleString("en")} attempts`, { ours: peak, unit: "MiB", atMost: 400 });
 

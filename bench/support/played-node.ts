@@ -52,8 +52,10 @@ export async function playNode() {
     containerStatuses: [{ name: CONTAINER, image: "played", imageID: "played", ready: false, restartCount: 0, state }],
   });
   const inTurn = pLimit(8);
-  watchObjects(api, "/api/v1/pods", ({ metadata, spec: { nodeName } }) => {
+  const awaitedExits = new Map<string, () => void>();
+  watchObjects(api, "/api/v1/pods", ({ metadata, spec: { nodeName }, status }) => {
     const operation = metadata.annotations?.[ANNOTATIONS.operation];
+    if (status.phase === "Succeeded") awaitedExits.get(operation)?.();
     if (nodeName !== name || pods.has(operation)) return;
     const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
     const startedAt = new Date().toISOString();
@@ -66,11 +68,15 @@ export async function playNode() {
     /** For the service, so that its pods come here. */
     flags: ["--pod-node-selector", `played=${name}`, "--pod-tolerations", JSON.stringify(spec.taints)],
     logStreams: () => [...followers.values()].map(({ size }) => size).filter(Boolean),
+    /** Returns once a bare watch has seen it, which is the soonest that anyone could. */
     async exit(operation: string) {
       const { path = "", podName = "", startedAt } = pods.get(operation) ?? {};
       for (const response of followers.get(podName) ?? []) response.end();
       const terminated = { exitCode: 0, reason: "Completed", startedAt, finishedAt: new Date().toISOString() };
-      await patchStatus(path, statusOf("Succeeded", { terminated }));
+      await new Promise<void>((resolve, reject) => {
+        awaitedExits.set(operation, resolve);
+        patchStatus(path, statusOf("Succeeded", { terminated })).catch(reject);
+      });
     },
   };
 }
