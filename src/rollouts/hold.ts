@@ -4,16 +4,20 @@ import { terms } from "../store/kind.ts";
 import type { StoreOptions } from "../store/store.ts";
 import { Transaction } from "../store/transaction.ts";
 import { Draft } from "./draft.ts";
-import { rollouts } from "./record.ts";
+import { isOver, rollouts } from "./record.ts";
 
 export const RESTORED = {
   reason: "Restored",
   message: "It was restored from a backup or an export, and may have gone on since. Check, then resume or cancel it.",
 };
 
-/** Pauses those that were running when a backup was made. */
+/** One that stood still in the backup may have been resumed since, so it is as doubtful as one that ran. */
+const UNFINISHED = ["Running", "Paused", "Halted"];
+
+/** Pauses those that were unfinished when a backup was made. */
 export async function holdRollouts({ redis, cipher }: StoreOptions): Promise<void> {
-  for (const id of await redis.zrange(keys.index(rollouts.plural, terms.field("status.phase", "Running")), 0, "-1")) {
+  const indexes = UNFINISHED.map((phase) => keys.index(rollouts.plural, terms.field("status.phase", phase)));
+  for (const id of await redis.zunion(indexes.length, indexes)) {
     const tx = new Transaction(redis, cipher);
     await holdRollout(tx, parseId(id));
     await tx.commit();
@@ -25,6 +29,6 @@ export async function holdRollout(tx: Transaction, id: ResourceId): Promise<void
   const record = await tx.read(rollouts, id);
   if (!record) return;
   const draft = new Draft(tx, record, []);
-  if (record.state.phase === "Running") draft.set({ phase: "Paused", ...RESTORED });
+  if (!isOver(record.state)) draft.set({ phase: "Paused", ...RESTORED });
   draft.save({ wake: () => undefined });
 }

@@ -41,10 +41,13 @@ export function retryRollout(order: Order, request: RetryRolloutRequest): Contro
     const withdrawn = await withdrawOutdated(engine, draft, surveyed);
     const left = targets.filter((target) => hasTurnLeft(target) || withdrawn.has(target));
     replan(draft, spec, left, surveyed);
+    const digest = digestOf(engine.store, spec, targets);
     draft.set({
       phase: state.phase === "Paused" ? "Paused" : "Running",
       ...(state.phase !== "Paused" && { reason: undefined, message: undefined }),
-      digest: digestOf(engine.store, spec, targets),
+      digest,
+      // An admin let that plan through the windows, and no other.
+      windowOverride: digest === state.digest ? state.windowOverride : undefined,
       wave: left.reduce((least, { wave = least }) => Math.min(least, wave), state.wave),
       actor: caller.identity,
       acceptedFailures: 0,

@@ -1,6 +1,6 @@
 import { holdRollout } from "../rollouts/hold.ts";
 import { presentRollout } from "../rollouts/present.ts";
-import { type RolloutState, rollouts } from "../rollouts/record.ts";
+import { isOver, type RolloutState, rollouts } from "../rollouts/record.ts";
 import type { RolloutSpec } from "../rollouts/spec.ts";
 import { keys } from "../store/keys.ts";
 import { cell, hash, type Portable } from "./portable.ts";
@@ -11,6 +11,8 @@ export const portableRollouts: Portable<RolloutState, RolloutSpec> = {
   companions: { targets: hash(keys.rolloutTargets), hold: cell(keys.rolloutHold) },
   async arrive(_engine, tx, { metadata, state }) {
     await holdRollout(tx, metadata);
-    return state.phase === "Running" ? `Roll-out "${metadata.name}" was Running, and is Paused here.` : undefined;
+    return isOver(state)
+      ? undefined
+      : `Roll-out "${metadata.name}" was ${state.phase}, and is Paused here for an admin.`;
   },
 };

@@ -3,27 +3,49 @@ import { expect, test } from "vitest";
 import { Client } from "../../src/client/index.ts";
 import { KEY, ledger, scratchFolder, scratchRedis, site } from "../operator/site.ts";
 
-test("a restored roll-out starts nothing until an admin resumes it", async () => {
-  const newSite = async () =>
-    site({ CLUSTEROPS_ENCRYPTION_KEY: KEY, CLUSTEROPS_REDIS_URL: (await scratchRedis()).url });
+const newSite = async () => site({ CLUSTEROPS_ENCRYPTION_KEY: KEY, CLUSTEROPS_REDIS_URL: (await scratchRedis()).url });
+
+test.each(["Running", "Paused"])(
+  "a roll-out restored as %s starts nothing until an admin resumes it",
+  async (phase) => {
+    const [old, fresh] = await Promise.all([newSite(), newSite()]);
+    const [steps, file] = [ledger(), join(scratchFolder(), "backup")];
+    const first = await old.serve(["--api-only"]);
+    await first.client.clusters.create({ metadata: { name: "edge" }, spec: {} });
+    const operation = { actionType: "shell", action: steps.note("edge") } as const;
+    await first.client.rollouts.create({ metadata: { name: "fleet" }, spec: { clusterSelector: "*", operation } });
+    if (phase === "Paused") await first.client.rollouts.pause("fleet");
+    expect(await old.cli(["backup", file])).toMatchObject({ code: 0 });
+    expect(await fresh.cli(["restore", file])).toMatchObject({ code: 0 });
+
+    const { client, call, url } = await fresh.serve();
+    const spec = { user: "operator", namespaces: ["default"], role: "operator", grants: ["script"] };
+    const operator = new Client({ url, token: (await call("POST", "/tokens", { body: { spec } })).body.status.token });
+    await operator.rollouts.pause("fleet");
+    await expect(operator.rollouts.resume("fleet")).rejects.toMatchObject({ status: 403 });
+    const held = { phase: "Paused", reason: "Restored", counts: { pending: 1 } };
+    expect((await client.rollouts.get("fleet")).status).toMatchObject(held);
+
+    await client.rollouts.resume("fleet");
+    expect((await client.rollouts.wait("fleet")).status.phase).toBe("Succeeded");
+    expect(steps.starts()).toEqual(["edge"]);
+  },
+);
+
+test("a roll-out restored as Halted is paused for an admin too, and still counts its failures", async () => {
   const [old, fresh] = await Promise.all([newSite(), newSite()]);
-  const [steps, file] = [ledger(), join(scratchFolder(), "backup")];
-  const first = await old.serve(["--api-only"]);
-  await first.client.clusters.create({ metadata: { name: "edge" }, spec: {} });
-  const operation = { actionType: "shell", action: steps.note("edge") } as const;
-  await first.client.rollouts.create({ metadata: { name: "fleet" }, spec: { clusterSelector: "*", operation } });
+  const file = join(scratchFolder(), "backup");
+  const first = (await old.serve()).client;
+  for (const name of ["a", "b"]) await first.clusters.create({ metadata: { name }, spec: {} });
+  const operation = { actionType: "shell", action: "false" } as const;
+  await first.rollouts.create({ metadata: { name: "fleet" }, spec: { clusterSelector: "*", operation } });
+  await expect.poll(async () => (await first.rollouts.get("fleet")).status.phase).toBe("Halted");
   expect(await old.cli(["backup", file])).toMatchObject({ code: 0 });
   expect(await fresh.cli(["restore", file])).toMatchObject({ code: 0 });
 
-  const { client, call, url } = await fresh.serve();
-  const spec = { user: "operator", namespaces: ["default"], role: "operator", grants: ["script"] };
-  const operator = new Client({ url, token: (await call("POST", "/tokens", { body: { spec } })).body.status.token });
-  await operator.rollouts.pause("fleet");
-  await expect(operator.rollouts.resume("fleet")).rejects.toMatchObject({ status: 403 });
-  const held = { phase: "Paused", reason: "Restored", counts: { pending: 1 } };
-  expect((await client.rollouts.get("fleet")).status).toMatchObject(held);
-
-  await client.rollouts.resume("fleet");
-  expect((await client.rollouts.wait("fleet")).status.phase).toBe("Succeeded");
-  expect(steps.starts()).toEqual(["edge"]);
+  const { rollouts } = (await fresh.serve()).client;
+  const held = { phase: "Paused", reason: "Restored", counts: { failed: 1, pending: 1 } };
+  expect((await rollouts.get("fleet")).status).toMatchObject(held);
+  await expect(rollouts.resume("fleet")).rejects.toMatchObject({ code: "TooManyFailures" });
+  expect((await rollouts.retry("fleet")).status).toMatchObject({ phase: "Paused", reason: "Restored" });
 });

@@ -184,6 +184,23 @@ describe.concurrent("a roll-out", () => {
     await fleet.reaches({ phase: "Succeeded", windowOverride: { by: { user: "admin" } } });
   });
 
+  test("keeps an override of its windows through a retry of the same plan, and not of another", async () => {
+    const fleet = await fleetOf(rig, "urgent", 1, () => ({ maintenance: SHUT }));
+    await rig.configMap("urgent", { "run.sh": "false" });
+    await fleet.start({
+      operation: shell("run.sh", { actionSource: "configmap", actionSourceRef: { name: "urgent" } }),
+    });
+    await rollouts().overrideWindow("urgent", { comment: "A fix that cannot wait" });
+    await fleet.reaches({ phase: "Halted" });
+    expect((await rollouts().retry("urgent")).status.windowOverride).toMatchObject({ by: { user: "admin" } });
+    await fleet.reaches({ phase: "Halted" });
+
+    await rig.configMap("urgent", { "run.sh": "true" });
+    await rollouts().retry("urgent");
+    const status = await fleet.reaches({ reason: "OutsideMaintenanceWindow", clusters: phases("Pending") });
+    expect(status.windowOverride).toBeUndefined();
+  });
+
   test("needs one approval, which covers each cluster only as it was planned", async () => {
     const fleet = await fleetOf(rig, "signed", 3, () => ({ protection: { actions: ["shell"] } }));
     const { client: second } = await clientFor(rig, "second");
