@@ -6,13 +6,14 @@ import { existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const OPERATION = "hosts-file";
-// The first start may have to fetch or build Redis.
+// The first start may have to fetch Redis.
 const START_MS = 600_000;
 const COMMAND_MS = 120_000;
 const STOP_MS = 30_000;
@@ -60,6 +61,10 @@ function startService() {
   const child = launch(["serve", "--port", "0"], { detached: true });
   const service = { child, output: "", closed: once(child, "exit") };
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (service.output += data));
+  // A first start would otherwise be silent for as long as the download takes.
+  createInterface(child.stderr).on("line", (line) => {
+    if (line.includes('"msg":"Fetching Redis')) console.log(JSON.parse(line).msg);
+  });
   return service;
 }
 
