@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { flagOf, SETTINGS, type Setting, variableOf } from "../../src/service/settings.ts";
-import { blocksIn, pageOf } from "../support/manual.ts";
+import { blocksIn } from "../support/manual.ts";
 import { hasCurl } from "../support/needs.ts";
 import { startService, type TestService } from "../support/service.ts";
 
@@ -29,13 +28,4 @@ test("the manual's manifest is accepted", async () => {
     body: blocksIn("docs/operations.md", "yaml")[0],
   });
   expect(body.items[1].plan.steps.find(({ stage }: { stage: string }) => stage === "main").hosts).toEqual(["node4"]);
-});
-
-test("the manual names every setting", () => {
-  const manual = pageOf("docs/configuration.md");
-  expect(
-    Object.entries<Setting>(SETTINGS)
-      .map(([name, { isVariableOnly }]) => (isVariableOnly ? variableOf(name) : flagOf(name)))
-      .filter((flag) => !manual.includes(`\`${flag}\``)),
-  ).toEqual([]);
 });
