@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { attend } from "../src/operations/collecting/attend.ts";
+import { claimAttempts, LEASE_MS, setLeases, surplusOf } from "../src/operations/collecting/leases.ts";
 import type { WorkerEngine } from "../src/operations/engine.ts";
-import { claimAttempts, LEASE_MS, setLeases, surplusOf } from "../src/operations/lanes/open-attempts.ts";
 import { operations, ownerOf } from "../src/operations/record/record.ts";
 import type { AttemptRef } from "../src/runners/runner.ts";
 import { repeat, reportFailure } from "./repeat.ts";

@@ -49,3 +49,8 @@ export const actionFields = {
 export type Action = z.infer<z.ZodObject<typeof actionFields>>;
 
 export const actionMaskings = { action: scriptMasking, extraArgs: argumentsMasking, helm: helmMasking };
+
+/** Otherwise its `action` is a script's text or a word, if it has one. */
+export function namesFile({ actionType, actionSource = "builtin" }: Action): boolean {
+  return actionType === "playbook" || actionSource !== "builtin";
+}

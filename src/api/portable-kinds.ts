@@ -1,5 +1,5 @@
 import { clusters } from "../clusters/kind.ts";
-import { plainlyDefined } from "../operations/submission/write.ts";
+import { plainlyDefined } from "../operations/submission/define.ts";
 import { portableAutomations } from "../transfer/automations.ts";
 import { WITH_A_CLUSTER } from "../transfer/clusters.ts";
 import { portableOperations } from "../transfer/operations.ts";

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { acknowledgeSchema } from "../guards/finding.ts";
 import { LIMITS } from "../resources/limits.ts";
 
+export const DEFAULT_LIMIT = 100;
+
 export function flag(description: string): z.ZodType<boolean | undefined> {
   // Kubernetes spells a dry run `dryRun=All`, and a bare `?watch` means what it says.
   const options = { truthy: ["true", "1", "", "all"], falsy: ["false", "0"], error: "must be true or false." };
@@ -43,7 +45,7 @@ export const watchQuery = z.strictObject({
 
 export const listQuery = watchQuery.extend({
   page: count("From 1.", 1, 2 ** 32),
-  limit: count("100 by default.", 1, LIMITS.pageSize),
+  limit: count(`${DEFAULT_LIMIT} by default.`, 1, LIMITS.pageSize),
   sortBy: text("A field that fieldSelector takes. By default, creationTimestamp."),
   ascending: flag("By default the newest, or the greatest, comes first."),
   labelSelector: text("Such as tier=edge,region in (eu,us)."),
@@ -52,3 +54,11 @@ export const listQuery = watchQuery.extend({
 });
 
 export type ListQuery = z.infer<typeof listQuery>;
+
+/** The page that a query asks for, of a list that is held whole. */
+export function pageOf<Item>(
+  all: Item[],
+  { page = 1, limit = DEFAULT_LIMIT }: Pick<ListQuery, "page" | "limit">,
+): { items: Item[]; totalItems: number } {
+  return { items: all.slice((page - 1) * limit, page * limit), totalItems: all.length };
+}

@@ -3,7 +3,7 @@ import { permitOf } from "../access/permit-definition.ts";
 import { referenceFaults } from "../access/references.ts";
 import { type Caller, forbidden } from "../access/rights.ts";
 import type { Engine } from "../operations/engine.ts";
-import type { DefinedKind } from "../operations/submission/write.ts";
+import type { DefinedKind } from "../operations/submission/define.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { canonicalJson } from "../resources/json.ts";
 import { type Fault, invalid } from "../resources/problem.ts";

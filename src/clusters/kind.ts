@@ -1,10 +1,12 @@
 import { API_VERSION, formatId, type ResourceId } from "../resources/envelope.ts";
 import { canonicalJson, childPath, isObject } from "../resources/json.ts";
 import { LIMITS } from "../resources/limits.ts";
-import type { Fault } from "../resources/problem.ts";
+import { type Fault, notFound } from "../resources/problem.ts";
 import { dataMasking, entryMasking, fieldMasking, variablesMasking } from "../secrets/masks.ts";
 import type { Definition } from "../sources/definition.ts";
 import { readKnownHosts } from "../ssh/host-keys.ts";
+import type { Stored } from "../store/kind.ts";
+import type { Transaction } from "../store/transaction.ts";
 import { inventoryFaults, placeholderFaults, withinText } from "./checks.ts";
 import { variableFileFaults } from "./inventory/variable-files.ts";
 import { type ClusterRequest, type ClusterSpec, clusterRequestSchema } from "./schema.ts";
@@ -71,3 +73,9 @@ export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
     varsHash: vars && hash(canonicalJson(vars)),
   }),
 };
+
+export async function requireCluster(tx: Transaction, id: ResourceId): Promise<Stored<ClusterState>> {
+  const cluster = await tx.read(clusters, id);
+  if (!cluster) throw notFound(clusters.kind, id);
+  return cluster;
+}

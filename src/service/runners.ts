@@ -5,7 +5,8 @@ import type { PodSettings } from "../runners/kubernetes/manifests.ts";
 import type { Runner } from "../runners/runner.ts";
 import type { Config } from "./config.ts";
 import { prepareDataDir } from "./data-folder.ts";
-import { jobNamespaceOf, type Service } from "./service.ts";
+import { jobNamespaceOf } from "./kubernetes.ts";
+import type { Service } from "./service.ts";
 
 export async function openRunners(service: Service): Promise<Pick<WorkerEngine, "runner" | "sideRunner">> {
   const { config, engine, kubernetes } = service;

@@ -6,11 +6,10 @@ import type { Engine } from "../operations/engine.ts";
 import { Schedulers } from "../queue/schedulers.ts";
 import { WakeUps } from "../queue/wake-ups.ts";
 import { UnknownKey } from "../secrets/cipher.ts";
-import type { OutsideSources } from "../sources/reference.ts";
-import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
 import { Vault } from "../sources/vault/vault.ts";
 import { Store, UnfinishedRestore } from "../store/store.ts";
 import type { Config } from "./config.ts";
+import { openKubernetes, outsideSourcesOf } from "./kubernetes.ts";
 import { openArchive } from "./log-archive.ts";
 import { Metrics } from "./metrics.ts";
 import { connectToRedis } from "./redis.ts";
@@ -50,7 +49,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
   const engine: Engine = {
     store,
     archive: await openArchive(config),
-    outside: { ...(await outsideSourcesOf(config, kubernetes)), vault },
+    outside: { ...outsideSourcesOf(config, kubernetes), vault },
     settings: config,
     logger,
     wake: (cluster) => wakeUps.send(cluster),
@@ -83,25 +82,4 @@ function exitIfDataIsReplaced(store: Store, logger: Logger): void {
     process.exit(1);
   };
   store.redis.on("ready", () => void check());
-}
-
-/** The Kubernetes client is slow to load, so it is loaded only by a service that is told to use it. */
-export async function openKubernetes(config: Config, shutdown: Shutdown): Promise<KubernetesApi | undefined> {
-  if (config.runner !== "kubernetes" && !config.sourceNamespaces?.length) return undefined;
-  const api = await (await import("../kubernetes/api.ts")).KubernetesApi.fromEnvironment();
-  shutdown.add(() => api.close());
-  return api;
-}
-
-export function jobNamespaceOf(config: Config, api: KubernetesApi): string {
-  return config.jobNamespace ?? api.defaultNamespace;
-}
-
-export function sourceNamespacesOf(config: Config, api: KubernetesApi): string[] {
-  return config.sourceNamespaces ?? [jobNamespaceOf(config, api)];
-}
-
-async function outsideSourcesOf(config: Config, api: KubernetesApi | undefined): Promise<OutsideSources> {
-  if (!api) return NO_OUTSIDE_SOURCES;
-  return (await import("../kubernetes/sources.ts")).kubernetesSources(api, sourceNamespacesOf(config, api));
 }

@@ -3,7 +3,7 @@ import { keptPrechecks } from "../clusters/kept/precheck.ts";
 import { keptKubeconfigs } from "../clusters/kubeconfig/kept.ts";
 import type { Installation } from "../guards/installed.ts";
 import type { LaneState } from "../operations/lanes/lane.ts";
-import { trackCluster } from "../operations/submission/write.ts";
+import { trackCluster } from "../operations/submission/define.ts";
 import { keys } from "../store/keys.ts";
 import { shareText } from "../store/texts.ts";
 import { type Companion, cell, hash, namesake, type Portable } from "./portable.ts";

@@ -1,6 +1,6 @@
 import type { Engine } from "../operations/engine.ts";
 import type { View } from "../operations/reading/present.ts";
-import type { DefinedKind } from "../operations/submission/write.ts";
+import type { DefinedKind } from "../operations/submission/define.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { type Content, type Head, type Kind, type Listed, type Stored, terms } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";

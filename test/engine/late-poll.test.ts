@@ -9,7 +9,7 @@ import { act } from "../../src/operations/running/act.ts";
 import type { Decision } from "../../src/operations/running/decide.ts";
 import { reconcile } from "../../src/operations/running/reconcile.ts";
 import { apply } from "../../src/operations/submission/apply.ts";
-import { plainlyDefined } from "../../src/operations/submission/write.ts";
+import { plainlyDefined } from "../../src/operations/submission/define.ts";
 import { withoutSource } from "../../src/resources/documents.ts";
 import { openRunners } from "../../src/service/runners.ts";
 import type { Service } from "../../src/service/service.ts";

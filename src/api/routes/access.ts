@@ -10,13 +10,13 @@ import { timeSchema } from "../../resources/envelope.ts";
 import { LIMITS } from "../../resources/limits.ts";
 import { documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
-import { count, dryRunQuery, noQuery, text } from "../queries.ts";
+import { count, DEFAULT_LIMIT, dryRunQuery, noQuery, text } from "../queries.ts";
 import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "../reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "../route.ts";
 import { ADMIN_ONLY, VIEWER } from "../rule.ts";
 import { locationOf, type Served } from "../served-kinds.ts";
 import { editRoutes, write } from "./edit.ts";
-import { DEFAULT_LIMIT, readRoutes } from "./read.ts";
+import { readRoutes } from "./read.ts";
 
 function gistOf({ user, role, namespaces, grants = [], expiresAt }: TokenSpec): string {
   const granted = grants.length > 0 ? `, with ${grants.join(", ")}` : "";

@@ -2,15 +2,14 @@ import { z } from "zod";
 import { presentPin, readPins } from "../../clusters/hosts/pins.ts";
 import { forgetPin, type PinContext, replacePin } from "../../clusters/hosts/repin.ts";
 import { type HostKey, hostKeyListSchema, hostKeySchema, pinRequestSchema } from "../../clusters/hosts/schema.ts";
+import { requireCluster } from "../../clusters/kind.ts";
 import { parse } from "../../resources/validation.ts";
 import { SourceReader } from "../../sources/source-reader.ts";
 import { documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
-import { listQuery, noQuery } from "../queries.ts";
+import { listQuery, noQuery, pageOf } from "../queries.ts";
 import { type Call, jsonOrYaml, type Route, route } from "../route.ts";
 import { type Rule, VIEWER } from "../rule.ts";
-import { requireCluster } from "./inventories.ts";
-import { DEFAULT_LIMIT } from "./read.ts";
 
 /** A pin decides who is sent the hosts' passwords, as the inventory does. */
 const MAY_PIN: Rule = { role: "admin", orGrants: ["inventory"] };
@@ -41,13 +40,13 @@ export const hostKeyRoutes: Route[] = [
     rule: VIEWER,
     query: listQuery.pick({ page: true, limit: true }),
     replies: { 200: { description: "One page, by endpoint.", schema: hostKeyListSchema } },
-    async handle({ api, id, query: { page = 1, limit = DEFAULT_LIMIT }, response }) {
+    async handle({ api, id, query, response }) {
       const { store } = api.engine;
       const pins = await store.transact(async (tx) => [
         ...(await readPins(store, tx, (await requireCluster(tx, id)).metadata)),
       ]);
-      const items = pins.slice((page - 1) * limit, page * limit).map(([endpoint, pin]) => presentPin(endpoint, pin));
-      response.json({ items, totalItems: pins.length });
+      const { items, totalItems } = pageOf(pins, query);
+      response.json({ items: items.map(([endpoint, pin]) => presentPin(endpoint, pin)), totalItems });
     },
   }),
   route({

@@ -2,34 +2,23 @@ import { hostListSchema } from "../../clusters/hosts/schema.ts";
 import { HOST_FIELDS, selectHosts } from "../../clusters/hosts/select.ts";
 import { presentHost, readHostTable } from "../../clusters/hosts/table.ts";
 import { inventorySchema } from "../../clusters/inventory/edit/schema.ts";
-import { type ClusterState, clusters } from "../../clusters/kind.ts";
+import { requireCluster } from "../../clusters/kind.ts";
 import { readHostHealth } from "../../operations/reading/host-health.ts";
 import { editInventoryOf, readInventoryOf } from "../../operations/submission/edit-inventory.ts";
-import type { ResourceId } from "../../resources/envelope.ts";
-import { notFound } from "../../resources/problem.ts";
 import { SourceReader } from "../../sources/source-reader.ts";
-import type { Stored } from "../../store/kind.ts";
-import type { Transaction } from "../../store/transaction.ts";
 import { patchOf } from "../body.ts";
 import { setWarnings } from "../problems.ts";
-import { dryRunQuery, flag, listQuery, noQuery, text } from "../queries.ts";
+import { dryRunQuery, flag, listQuery, noQuery, pageOf, text } from "../queries.ts";
 import { EDITED_HEADERS, OUTCOME_HEADER, WARNING_HEADER } from "../reply-headers.ts";
 import { type Route, route } from "../route.ts";
 import { VIEWER } from "../rule.ts";
 import { PATCH_BODY, write } from "./edit.ts";
-import { DEFAULT_LIMIT } from "./read.ts";
 
 const hostsQuery = listQuery.pick({ page: true, limit: true, name: true }).extend({
   fieldSelector: text(`Such as group=etcd,user!=root. The fields are ${HOST_FIELDS.join(", ")}.`),
   sortBy: text("A field other than group. By default, hosts come in the inventory's order."),
   ascending: flag("With sortBy, the greatest comes first by default."),
 });
-
-export async function requireCluster(tx: Transaction, id: ResourceId): Promise<Stored<ClusterState>> {
-  const cluster = await tx.read(clusters, id);
-  if (!cluster) throw notFound(clusters.kind, id);
-  return cluster;
-}
 
 export const inventoryRoutes: Route[] = [
   route({
@@ -51,9 +40,8 @@ export const inventoryRoutes: Route[] = [
         rows.map((row) => ({ ...row, ...healthOf(row) })),
         query,
       );
-      const { page = 1, limit = DEFAULT_LIMIT } = query;
-      const items = found.slice((page - 1) * limit, page * limit).map(presentHost);
-      response.json({ items, totalItems: found.length, resourceVersion });
+      const { items, totalItems } = pageOf(found, query);
+      response.json({ items: items.map(presentHost), totalItems, resourceVersion });
     },
   }),
   route({

@@ -1,10 +1,9 @@
 import { queueTest, redeliver, requireNotifier } from "../../notifiers/manage.ts";
 import { listDeliveries, presentDelivery } from "../../notifiers/present.ts";
 import { deliveryListSchema, deliveryPhaseSchema, deliverySchema, redeliverySchema } from "../../notifiers/schema.ts";
-import { listQuery, noQuery } from "../queries.ts";
+import { DEFAULT_LIMIT, listQuery, noQuery } from "../queries.ts";
 import { type Route, route } from "../route.ts";
 import { ADMIN_ONLY, VIEWER } from "../rule.ts";
-import { DEFAULT_LIMIT } from "./read.ts";
 
 /** Those beyond what every kind has. */
 export const notifierRoutes: Route[] = [

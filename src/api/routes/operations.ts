@@ -9,7 +9,7 @@ import { type OperationRecord, operations } from "../../operations/record/record
 import { operationRequestSchema, resolveRequestSchema, retryRequestSchema } from "../../operations/record/spec.ts";
 import { operationSchema } from "../../operations/record/status.ts";
 import { deleteOperation } from "../../operations/retention/delete.ts";
-import { editOperation } from "../../operations/submission/write.ts";
+import { editOperation } from "../../operations/submission/edit-operation.ts";
 import { notFound } from "../../resources/problem.ts";
 import { parse } from "../../resources/validation.ts";
 import { choicesOf, documentOf, locatingFaults } from "../body.ts";

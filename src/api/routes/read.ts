@@ -4,14 +4,12 @@ import { EVERY_NAMESPACE } from "../../access/schema.ts";
 import { parseFieldSelector, parseLabelSelector, type Requirement, resolveField } from "../../resources/selectors.ts";
 import { AGE_FIELD, fieldNamesOf, type Kind, NAMESPACE_FIELD, type Peeked } from "../../store/kind.ts";
 import { type Filter, list } from "../../store/list.ts";
-import { type ListQuery, listQuery, watchQuery } from "../queries.ts";
+import { DEFAULT_LIMIT, type ListQuery, listQuery, watchQuery } from "../queries.ts";
 import { type Call, type Route, route } from "../route.ts";
 import { VIEWER } from "../rule.ts";
 import { requireItem, type Served } from "../served-kinds.ts";
 import { send } from "../stream.ts";
 import { streamWatch, WATCH_CONTENT } from "../watch.ts";
-
-export const DEFAULT_LIMIT = 100;
 
 function equals(key: string, ...values: string[]): Requirement {
   return { key, values, negated: false };

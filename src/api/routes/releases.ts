@@ -10,10 +10,9 @@ import { nameSchemaOf, namespaceSchema } from "../../resources/envelope.ts";
 import { parse } from "../../resources/validation.ts";
 import { choicesOf } from "../body.ts";
 import { PROBLEM_TYPE, problemSchema } from "../problems.ts";
-import { listQuery, noQuery } from "../queries.ts";
+import { listQuery, noQuery, pageOf } from "../queries.ts";
 import { jsonOrYaml, type Reply, type Route, route } from "../route.ts";
 import { OPERATOR, VIEWER } from "../rule.ts";
-import { DEFAULT_LIMIT } from "./read.ts";
 
 const pageQuery = listQuery.pick({ page: true, limit: true, name: true });
 
@@ -32,12 +31,12 @@ function pageReplies(item: z.ZodType): Record<number, Reply> {
   return repliesWith("One page, by name.", z.object({ items: z.array(item), totalItems: z.int() }));
 }
 
-function pageOf<Item extends { name: string }>(
+function pageByName<Item extends { name: string }>(
   all: Item[],
-  { name = "", page = 1, limit = DEFAULT_LIMIT }: z.infer<typeof pageQuery>,
+  { name = "", ...query }: z.infer<typeof pageQuery>,
 ): { items: Item[]; totalItems: number } {
   const found = all.filter((item) => item.name.includes(name));
-  return { items: found.slice((page - 1) * limit, page * limit), totalItems: found.length };
+  return pageOf(found, query);
 }
 
 export const releaseRoutes: Route[] = [
@@ -50,7 +49,7 @@ export const releaseRoutes: Route[] = [
     query: pageQuery,
     replies: pageReplies(clusterNamespaceSchema),
     async handle({ api, id, query, response }) {
-      response.json(pageOf(await askCluster(api.engine, id, listNamespaces), query));
+      response.json(pageByName(await askCluster(api.engine, id, listNamespaces), query));
     },
   }),
   route({
@@ -63,7 +62,7 @@ export const releaseRoutes: Route[] = [
     replies: pageReplies(releaseSummarySchema),
     async handle({ api, id, query, response }) {
       const page = await askCluster(api.engine, id, async (cluster) => {
-        const { items, totalItems } = pageOf(await listReleases(cluster, query.namespace), query);
+        const { items, totalItems } = pageByName(await listReleases(cluster, query.namespace), query);
         return { items: await summarize(cluster, items), totalItems };
       });
       response.json(page);

@@ -1,27 +1,16 @@
 import { z } from "zod";
 import { hostResultSchema } from "../../actions/reports/hosts.ts";
 import { taskResultSchema } from "../../actions/reports/results.ts";
-import {
-  type Found,
-  HOST_RESULT_FIELDS,
-  listHostResults,
-  listResults,
-  RESULT_FIELDS,
-} from "../../operations/reading/results.ts";
-import { count, flag, listQuery, text } from "../queries.ts";
+import { HOST_RESULT_FIELDS, listHostResults, listResults, RESULT_FIELDS } from "../../operations/reading/results.ts";
+import { count, flag, listQuery, pageOf, text } from "../queries.ts";
 import { type Route, route } from "../route.ts";
 import { VIEWER } from "../rule.ts";
-import { DEFAULT_LIMIT } from "./read.ts";
 
 const attemptQuery = listQuery.pick({ page: true, limit: true }).extend({ attempt: count("By default, the last.", 1) });
 
 function listOf(item: z.ZodType, id: string): z.ZodType {
   const hasGap = z.boolean().meta({ description: "Some were dropped, or were gone before they could be read." });
   return z.object({ items: z.array(item), totalItems: z.int(), attempt: z.int(), hasGap }).meta({ id });
-}
-
-function pageOf({ items, ...rest }: Found<unknown>, { page = 1, limit = DEFAULT_LIMIT }): object {
-  return { items: items.slice((page - 1) * limit, page * limit), totalItems: items.length, ...rest };
 }
 
 export const resultRoutes: Route[] = [
@@ -39,7 +28,8 @@ export const resultRoutes: Route[] = [
     }),
     replies: { 200: { description: "One page.", schema: listOf(taskResultSchema, "TaskResultList") } },
     async handle({ api, id, query, response }) {
-      response.json(pageOf(await listResults(api.engine, id, query), query));
+      const { items, ...rest } = await listResults(api.engine, id, query);
+      response.json({ ...pageOf(items, query), ...rest });
     },
   }),
   route({
@@ -54,7 +44,8 @@ export const resultRoutes: Route[] = [
     }),
     replies: { 200: { description: "One page.", schema: listOf(hostResultSchema, "HostResultList") } },
     async handle({ api, id, query, response }) {
-      response.json(pageOf(await listHostResults(api.engine.store, id, query), query));
+      const { items, ...rest } = await listHostResults(api.engine.store, id, query);
+      response.json({ ...pageOf(items, query), ...rest });
     },
   }),
 ];

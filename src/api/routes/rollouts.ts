@@ -26,6 +26,7 @@ import { rolloutPlanSchema, rolloutSchema as schema } from "../../rollouts/statu
 import { definedRollouts, describePlan, readRollout, submitRollout, surveyFleet } from "../../rollouts/submit.ts";
 import { choicesOf, documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
+import { IDEMPOTENCY_HEADERS, idempotencyKeyOf } from "../idempotency-key.ts";
 import { dryRunQuery, noQuery } from "../queries.ts";
 import { CREATED_HEADERS, OUTCOME_HEADER, SUBMITTED_HEADERS } from "../reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "../route.ts";
@@ -33,7 +34,6 @@ import { ADMIN_ONLY, OPERATOR, type Rule } from "../rule.ts";
 import { locationOf, type Served } from "../served-kinds.ts";
 import { editRoutes } from "./edit.ts";
 import { readRoutes } from "./read.ts";
-import { idempotencyKeyOf, keySchema } from "./submit.ts";
 
 const served: Served<RolloutState, RolloutSpec> = {
   kind: rollouts,
@@ -78,7 +78,7 @@ export const rolloutRoutes: Route[] = [
     summary: "Run one operation on many clusters, in waves",
     rule: { ...OPERATOR, narrows: true },
     query: dryRunQuery,
-    headers: keySchema,
+    headers: IDEMPOTENCY_HEADERS,
     body: { content: jsonOrYaml(rolloutRequestSchema) },
     replies: {
       200: {

@@ -1,22 +1,22 @@
-import type { Request } from "express";
 import { z } from "zod";
+import { namesFile } from "../../actions/action.ts";
 import { definedAutomations } from "../../automations/write.ts";
 import { presentOperation } from "../../operations/reading/present.ts";
 import { operations } from "../../operations/record/record.ts";
 import { type OperationSpec, operationRequestSchema } from "../../operations/record/spec.ts";
 import { applyResultSchema, dryRunSchema, operationSchema } from "../../operations/record/status.ts";
 import { apply } from "../../operations/submission/apply.ts";
+import { type DefinedKind, plainlyDefined } from "../../operations/submission/define.ts";
 import { dryRun } from "../../operations/submission/dry-run.ts";
 import { acknowledging, readRequest } from "../../operations/submission/request.ts";
 import { submit } from "../../operations/submission/submit.ts";
-import { type DefinedKind, plainlyDefined } from "../../operations/submission/write.ts";
 import { flattenLists } from "../../resources/documents.ts";
 import { formatId } from "../../resources/envelope.ts";
 import { unparsable } from "../../resources/problem.ts";
-import { parse } from "../../resources/validation.ts";
 import { definedRollouts } from "../../rollouts/submit.ts";
 import { documentOf, documentsOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
+import { IDEMPOTENCY_HEADERS, idempotencyKeyOf } from "../idempotency-key.ts";
 import { setWarnings } from "../problems.ts";
 import { submitQuery } from "../queries.ts";
 import {
@@ -30,16 +30,6 @@ import { jsonOrYaml, type Route, route } from "../route.ts";
 import { OPERATOR } from "../rule.ts";
 import { locationOf, servedDefinitions } from "../served-kinds.ts";
 
-const KEY_HEADER = "Idempotency-Key";
-
-export const keySchema = z.object({
-  [KEY_HEADER]: z.string().min(1).max(255).optional().meta({ description: "Makes the request safe to repeat." }),
-});
-
-export function idempotencyKeyOf(request: Request): string | undefined {
-  return parse(keySchema, { [KEY_HEADER]: request.get(KEY_HEADER) })[KEY_HEADER];
-}
-
 /** What /apply takes beside operations. */
 const APPLIED_KINDS: DefinedKind[] = [
   ...servedDefinitions.map(({ kind }) => plainlyDefined(kind)),
@@ -50,9 +40,8 @@ const APPLIED_KINDS: DefinedKind[] = [
 const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
 
 /** A file's name, but no script's text: the audit trail is not sealed. */
-function gistOf({ actionType, action, actionSource = "builtin", cluster }: OperationSpec): string {
-  const isFile = actionType === "playbook" || actionSource !== "builtin";
-  return `${actionType}${isFile ? ` ${action}` : ""} on ${cluster}`;
+function gistOf(spec: OperationSpec): string {
+  return `${spec.actionType}${namesFile(spec) ? ` ${spec.action}` : ""} on ${spec.cluster}`;
 }
 
 const pluralOf = (kind: string): string => (kind === operations.kind ? operations.plural : `${kind.toLowerCase()}s`);
@@ -65,7 +54,7 @@ export const submitRoutes: Route[] = [
     summary: "Submit an operation, unless nothing has changed",
     rule: { ...OPERATOR, narrows: true },
     query: submitQuery,
-    headers: keySchema,
+    headers: IDEMPOTENCY_HEADERS,
     body: { content: jsonOrYaml(operationRequestSchema) },
     replies: {
       200: {
@@ -99,8 +88,8 @@ export const submitRoutes: Route[] = [
       response.locals.operation = formatId(metadata);
       actsOn(response, operations.plural, metadata, `${submitted.outcome}: ${gistOf(submitted.shown)}`);
       setWarnings(response, submitted.warnings);
-      response.status(submitted.outcome === "created" ? 202 : 200).location(locationOf(operations, metadata));
       const isNew = submitted.outcome === "created";
+      response.status(isNew ? 202 : 200).location(locationOf(operations, metadata));
       response.set(OUTCOME_HEADER, submitted.outcome).json(await presentOperation(api.view("fresh"), submitted, isNew));
     },
   }),
@@ -111,7 +100,7 @@ export const submitRoutes: Route[] = [
     summary: "Store many documents and submit their operations: all of them, or none",
     rule: { ...OPERATOR, narrows: true },
     query: submitQuery,
-    headers: keySchema,
+    headers: IDEMPOTENCY_HEADERS,
     body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
     replies: {
       200: {

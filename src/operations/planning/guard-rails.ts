@@ -1,19 +1,11 @@
 import type { ClusterContext } from "../../actions/action-type.ts";
-import { readHostTable } from "../../clusters/hosts/table.ts";
-import { NO_HOSTS } from "../../clusters/inventory/resolve.ts";
-import { clusters, clusterTerms } from "../../clusters/kind.ts";
-import { endpointsOf } from "../../guards/endpoints.ts";
 import { blockingFaults, type Finding, withAcknowledged } from "../../guards/finding.ts";
 import { settleEffects } from "../../guards/installed.ts";
 import { type Review, review } from "../../guards/review.ts";
-import { claimHosts } from "../../guards/shared-hosts.ts";
-import type { ResourceId } from "../../resources/envelope.ts";
 import { canonicalJson } from "../../resources/json.ts";
-import { Problem, refusal } from "../../resources/problem.ts";
+import { refusal } from "../../resources/problem.ts";
 import { splitWords } from "../../resources/shell-words.ts";
-import { SourceReader } from "../../sources/source-reader.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import type { Engine } from "../engine.ts";
 import { clusterOf, type InputVersions, isFinished, type OperationRecord, operations } from "../record/record.ts";
 import type { OperationSpec } from "../record/spec.ts";
 import type { InputFiles } from "./input-files.ts";
@@ -70,28 +62,4 @@ export async function settleAttempt(tx: Transaction, record: OperationRecord, is
   if (!frozen.effects) return;
   const passed = frozen.effects.filter(({ step }) => steps[step]?.phase === "Succeeded" && !steps[step].fromAttempt);
   await settleEffects(tx, clusterOf(record), { operation: record.metadata.name, passed, isOver });
-}
-
-/** Brings the index of hosts up to date. An inventory that cannot be read now is indexed at its next operation. */
-export async function indexHosts({ store, outside }: Engine, tx: Transaction, id: ResourceId): Promise<void> {
-  const cluster = await tx.read(clusters, id);
-  if (!cluster || cluster.metadata.deletionTimestamp) return;
-  try {
-    const [first] = await readHostTable(tx, new SourceReader(store, tx, outside), cluster);
-    await claimHosts({ store, tx, cluster: id }, endpointsOf(first?.inventory ?? NO_HOSTS));
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-  }
-}
-
-export async function indexHostsIn(engine: Engine, tx: Transaction, configMap: ResourceId): Promise<void> {
-  const users = await engine.store.indexed(clusters, clusterTerms.hostsIn(configMap));
-  for (const id of users) await indexHosts(engine, tx, id);
-}
-
-/** No edit of a ConfigMap in Kubernetes passes through the service, so a submission is when it learns of one. */
-export async function indexPlannedHosts(context: ClusterContext, spec: OperationSpec, found: Review): Promise<void> {
-  if (spec.hostsConfRef || spec.varsConfRef || spec.vars || found.endpoints.size === 0) return;
-  if ((await context.tx.read(clusters, context.cluster))?.state.hostsConfRef)
-    await claimHosts(context, found.endpoints);
 }

@@ -11,10 +11,10 @@ import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
 import { isFinished, operations } from "../record/record.ts";
 import type { ApplyResult } from "../record/status.ts";
+import type { DefinedKind } from "./define.ts";
 import { describeSubmission, rehearse } from "./dry-run.ts";
 import { acknowledging, type ReadRequest, readRequest } from "./request.ts";
 import { submitWithin } from "./submit.ts";
-import type { DefinedKind } from "./write.ts";
 
 export interface ApplyOptions {
   caller: Caller;

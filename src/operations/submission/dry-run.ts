@@ -9,7 +9,8 @@ import { clusterOf, operations } from "../record/record.ts";
 import type { DryRun } from "../record/status.ts";
 import { previewSteps } from "./preview-steps.ts";
 import type { ReadRequest } from "./request.ts";
-import { type Submission, type Submitted, submitWithin } from "./submit.ts";
+import type { Submission, Submitted } from "./submission.ts";
+import { submitWithin } from "./submit.ts";
 
 export function dryRun(engine: Engine, submission: Submission): Promise<DryRun> {
   return rehearse(engine, async (tx) =>

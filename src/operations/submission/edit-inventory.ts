@@ -14,7 +14,7 @@ import { SourceReader } from "../../sources/source-reader.ts";
 import type { Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
-import { define } from "./write.ts";
+import { define } from "./define.ts";
 
 const KEY = "hosts.yml";
 const MOST_WARNINGS = 5;

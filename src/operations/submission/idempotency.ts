@@ -1,15 +1,31 @@
 import type { ResourceId } from "../../resources/envelope.ts";
+import { refusal } from "../../resources/problem.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { type OperationRecord, operations } from "../record/record.ts";
 
 /** What a request with an Idempotency-Key was answered. */
-export interface Answered {
+interface Answered {
   operation: string;
   bodyHash: string;
 }
 
 /** A job that submits the same thing every minute brings a new key each time. */
 const MOST_LATER_KEYS = 100;
+
+/** The operation that a key was answered with, if that still exists. Throws if the key came with another body. */
+export async function recallAnswer(
+  tx: Transaction,
+  key: string,
+  namespace: string,
+  bodyHash: string,
+): Promise<OperationRecord | undefined> {
+  const answered = await tx.readCell<Answered>(key);
+  const first = answered && (await tx.read(operations, { namespace, name: answered.operation }));
+  if (!first || answered.bodyHash === bodyHash) return first;
+  const message = `was first sent with another body, for the operation "${answered.operation}". Use a new key.`;
+  throw refusal(422, "IdempotencyKeyReused", [{ path: "Idempotency-Key", message }]);
+}
 
 /** An operation keeps its first key for as long as its name, and the latest of the others. */
 export async function rememberAnswer(

@@ -5,8 +5,8 @@ import { jobOf } from "../../runners/kubernetes/manifests.ts";
 import { GATE, type Job } from "../../runners/kubernetes/marks.ts";
 import type { Config } from "../config.ts";
 import { attempting, expecting, type Finding } from "../finding.ts";
+import { jobNamespaceOf, openKubernetes, sourceNamespacesOf } from "../kubernetes.ts";
 import { podSettingsOf } from "../runners.ts";
-import { jobNamespaceOf, openKubernetes, sourceNamespacesOf } from "../service.ts";
 import type { Shutdown } from "../shutdown.ts";
 
 interface Right {

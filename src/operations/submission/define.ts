@@ -5,19 +5,15 @@ import { readHealth } from "../../clusters/health/probe.ts";
 import { askForProbe } from "../../clusters/health/schedule.ts";
 import { clusters } from "../../clusters/kind.ts";
 import { keptKubeconfigs } from "../../clusters/kubeconfig/kept.ts";
-import { type ResourceId, requireCurrentVersion } from "../../resources/envelope.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
 import { invalid } from "../../resources/problem.ts";
-import { type Definition, relabel, type Write, type Written, writeDefinition } from "../../sources/definition.ts";
+import { type Definition, type Write, type Written, writeDefinition } from "../../sources/definition.ts";
 import { configMaps } from "../../sources/kinds.ts";
 import type { Kind } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
 import { callWorker } from "../lanes/lane.ts";
-import { indexHosts, indexHostsIn } from "../planning/guard-rails.ts";
-import { labelsOf, type OperationState, operations, requireKept } from "../record/record.ts";
-import type { OperationSpec } from "../record/spec.ts";
-import { readRequest } from "./request.ts";
-import { differencesFrom } from "./submit.ts";
+import { indexHosts, indexHostsIn } from "./index-hosts.ts";
 
 /** Writes a cluster, a ConfigMap or a Secret. A cluster that is no longer paused may have work waiting. */
 export async function define(
@@ -52,27 +48,4 @@ export async function trackCluster(engine: Engine, tx: Transaction, id: Resource
   await indexHosts(engine, tx, id);
   const hasKubeconfig = (await tx.read(clusters, id))?.state.kubeconfRef ?? (await tx.read(keptKubeconfigs, id));
   if (hasKubeconfig || (await readHealth(tx, id))) askForProbe(tx, id);
-}
-
-/** Only an operation's labels and annotations can change. */
-export async function editOperation(
-  engine: Engine,
-  tx: Transaction,
-  id: ResourceId,
-  value: unknown,
-): Promise<Written<OperationState, OperationSpec>> {
-  const record = requireKept(await tx.read(operations, id), id);
-  const { metadata, spec, faults } = readRequest(value, id);
-  if (faults.length > 0) throw invalid(faults);
-  requireCurrentVersion(record.metadata, metadata.resourceVersion);
-  const differing = await differencesFrom(engine, tx, record, spec);
-  const acknowledged = (await tx.readShown(operations, id)).acknowledge;
-  if (String(spec.acknowledge ?? []) !== String(acknowledged ?? [])) differing.push("spec.acknowledge");
-  if (differing.length > 0) {
-    throw invalid(differing.map((path) => ({ path, message: "cannot change. Submit a new operation instead." })));
-  }
-  return relabel(tx, operations, record, {
-    labels: labelsOf(record, metadata.labels ?? {}),
-    annotations: metadata.annotations,
-  });
 }

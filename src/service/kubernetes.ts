@@ -1,0 +1,26 @@
+import { KubernetesApi } from "../kubernetes/api.ts";
+import { kubernetesSources } from "../kubernetes/sources.ts";
+import type { OutsideSources } from "../sources/reference.ts";
+import { NO_OUTSIDE_SOURCES } from "../sources/source-reader.ts";
+import type { Config } from "./config.ts";
+import type { Shutdown } from "./shutdown.ts";
+
+/** Nothing, unless a setting asks for Kubernetes: a kubeconfig that happens to be there is not used. */
+export async function openKubernetes(config: Config, shutdown: Shutdown): Promise<KubernetesApi | undefined> {
+  if (config.runner !== "kubernetes" && !config.sourceNamespaces?.length) return undefined;
+  const api = await KubernetesApi.fromEnvironment();
+  shutdown.add(() => api.close());
+  return api;
+}
+
+export function jobNamespaceOf(config: Config, api: KubernetesApi): string {
+  return config.jobNamespace ?? api.defaultNamespace;
+}
+
+export function sourceNamespacesOf(config: Config, api: KubernetesApi): string[] {
+  return config.sourceNamespaces ?? [jobNamespaceOf(config, api)];
+}
+
+export function outsideSourcesOf(config: Config, api: KubernetesApi | undefined): OutsideSources {
+  return api ? kubernetesSources(api, sourceNamespacesOf(config, api)) : NO_OUTSIDE_SOURCES;
+}
