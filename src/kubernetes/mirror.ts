@@ -117,9 +117,12 @@ export class Mirror<Item extends Resource> {
       throw new KubernetesError(code, reason, message);
     }
     this.#trust();
-    if (event.type === "DELETED") this.#drop(event.object);
-    else if (event.type !== "BOOKMARK") this.#keep(event.object);
-    if (event.type !== "BOOKMARK") this.#options.onChange(event.object);
+    if (event.type !== "BOOKMARK") {
+      this.#options.trim?.(event.object);
+      if (event.type === "DELETED") this.#drop(event.object);
+      else this.#keep(event.object);
+      this.#options.onChange(event.object);
+    }
     return event.object.metadata?.resourceVersion;
   }
 
@@ -128,7 +131,6 @@ export class Mirror<Item extends Resource> {
   }
 
   #keep(item: Item): void {
-    this.#options.trim?.(item);
     const key = this.#options.keyOf(item);
     this.#byKey.set(key, (this.#byKey.get(key) ?? new Map<string, Item>()).set(item.metadata?.uid ?? "", item));
   }

@@ -154,6 +154,8 @@ export interface Runner {
   prepare(launch: Launch): Promise<Placement>;
   /** It may answer from a cache that lags, unless it is asked for what is `fresh`. */
   observe(handle: Handle, options?: { fresh?: boolean }): Promise<Observation>;
+  /** Whether it was placed on another machine, which alone can observe it, read it or release it. */
+  isElsewhere(handle: Handle): boolean;
   start(handle: Handle): Promise<void>;
   /** SIGTERM, then SIGKILL after the grace period. An instance that has not begun is kept from beginning. */
   stop(handle: Handle): Promise<void>;

@@ -2,9 +2,9 @@ import { formatId } from "../../resources/envelope.ts";
 import { backOff, pause } from "../../resources/pause.ts";
 import { isFinal } from "../../resources/phases.ts";
 import { messageOf } from "../../resources/problem.ts";
-import type { AttemptRef } from "../../runners/runner.ts";
+import type { AttemptRef, Handle, Runner } from "../../runners/runner.ts";
 import { outageOf } from "../../store/connection.ts";
-import { requireRunner, runnerFor, runnersOf, type WorkerEngine } from "../engine.ts";
+import { runnerFor, runnersOf, type WorkerEngine } from "../engine.ts";
 import { RESOLVED } from "../record/outcome.ts";
 import { type Attempt, attemptsOf, handleOf, type OperationRecord, operations, ownerOf } from "../record/record.ts";
 import { abandonLog, type Collected, collectLog } from "./collect-log.ts";
@@ -20,23 +20,23 @@ export async function attend(engine: WorkerEngine, ref: AttemptRef, abort: Abort
     const record = await store.head(operations, ownerOf(ref));
     const attempt = record && attemptsOf(record).find(({ id }) => id === ref.id);
     if (!record || !attempt) {
-      for (const runner of runnersOf(engine)) await runner.remove(ref);
+      for (const each of runnersOf(engine)) await each.remove(ref);
       return true;
     }
-    if (!runnerFor(engine, attempt.frozen)) {
-      return attempt.reason === RESOLVED && (await abandonLog(engine, attempt)) === "closed";
-    }
+    const runner = runnerFor(engine, attempt.frozen);
+    if (!runner) return attempt.reason === RESOLVED && (await abandonLog(engine, attempt)) === "closed";
 
+    const handle = handleOf(record, attempt);
     const hasEnded = isFinal(attempt.phase);
     // Its log is on another machine, whose worker gets it once this lease has run out.
-    if (!hasEnded && (await isElsewhere(engine, record, attempt))) return false;
+    if (!hasEnded && runner.isElsewhere(handle)) return false;
     giveUpTime = Math.min(giveUpTime, Date.now() + patienceWith(attempt));
     const collected = await collectUntil(engine, record, attempt, { giveUpTime, abort });
     if (collected === "overtaken") return false;
     if (collected === "closed" && hasEnded) {
-      // The result is recorded and the log is read, so the evidence can go.
+      // The result is recorded and the log is read, so the evidence can go once the replicas have both.
       await store.commit(store.view());
-      await release(engine, record, attempt);
+      await release(runner, handle, attempt);
       return true;
     }
     // Its end may be waiting for the log.
@@ -50,16 +50,10 @@ function patienceWith({ phase, reason }: Attempt): number {
   return isFinal(phase) ? LAST_READ_MS[reason === RESOLVED ? "resolved" : "proven"] : Infinity;
 }
 
-async function release(engine: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<void> {
+async function release(runner: Runner, handle: Handle, { isHeld, reason }: Attempt): Promise<void> {
   // The machine of one that was restored or resolved may be gone for good. If it is not, its own janitor clears up.
-  const mayBeAbandoned = attempt.isHeld || attempt.reason === RESOLVED;
-  if (mayBeAbandoned && (await isElsewhere(engine, record, attempt))) return;
-  await requireRunner(engine, attempt).release(handleOf(record, attempt));
-}
-
-async function isElsewhere(engine: WorkerEngine, record: OperationRecord, attempt: Attempt): Promise<boolean> {
-  if (attempt.frozen.runner !== "local") return false;
-  return (await requireRunner(engine, attempt).observe(handleOf(record, attempt))).kind === "elsewhere";
+  const mayBeAbandoned = isHeld || reason === RESOLVED;
+  if (!mayBeAbandoned || !runner.isElsewhere(handle)) await runner.release(handle);
 }
 
 async function collectUntil(

@@ -66,6 +66,7 @@ export function createKubernetesRunner(options: KubernetesRunnerOptions): Runner
   return {
     name: "kubernetes",
     prepare: (launch) => prepareJob(home, launch, options),
+    isElsewhere: () => false,
 
     async observe(handle, { fresh } = {}): Promise<Observation> {
       const objects = objectsOf(handle);

@@ -91,6 +91,7 @@ export async function createLocalRunner(options: LocalRunnerOptions): Promise<Ru
   return {
     name: "local",
     observe,
+    isElsewhere,
     stop,
 
     async prepare(launch): Promise<Placement> {
