@@ -62,7 +62,7 @@ export function describePlace(namespace: string): string {
   return namespace === EVERY_NAMESPACE ? "in every namespace" : `in the namespace "${namespace}"`;
 }
 
-export function describeRights({ identity, bindings }: Caller): string {
+function describeRights({ identity, bindings }: Caller): string {
   const places = (namespaces: string[]): string =>
     namespaces.includes(EVERY_NAMESPACE)
       ? "every namespace"

@@ -30,7 +30,7 @@ export class NoAnswer extends Problem {
   }
 }
 
-export class AnswerTooLarge extends Problem {
+class AnswerTooLarge extends Problem {
   constructor(url: URL, mostBytes: number) {
     super(422, "AnswerTooLarge", `The answer from ${url.host} is larger than the limit of ${formatBytes(mostBytes)}.`);
   }

@@ -41,7 +41,7 @@ export function documentsOf(request: Request): SourceDocument[] {
   return readDocuments(decodeText(body), type.endsWith("json") ? "json" : "yaml");
 }
 
-export function optionalDocumentOf(request: Request): SourceDocument | undefined {
+function optionalDocumentOf(request: Request): SourceDocument | undefined {
   const [document, second] = documentsOf(request);
   if (second) throw unparsable("The body holds several documents. Send those to /apply.", second.lineOf(""));
   return document;

@@ -1,11 +1,12 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { createSecureContext, type SecureContext } from "node:tls";
+import { parseJson } from "../resources/json.ts";
 import { formatBytes } from "../resources/limits.ts";
 import { backOff, pause } from "../resources/pause.ts";
 import { errorCode, messageOf } from "../resources/problem.ts";
 import { Recent } from "../resources/recent.ts";
-import { errorFrom, KubernetesError, parseJson, Silence } from "./errors.ts";
+import { errorFrom, KubernetesError, Silence } from "./errors.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
 
 /** One of the library's types as JSON has it: times are text. */

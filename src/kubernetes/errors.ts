@@ -1,5 +1,5 @@
 import type { V1Status } from "@kubernetes/client-node";
-import { isObject } from "../resources/json.ts";
+import { isObject, parseJson } from "../resources/json.ts";
 
 /** Kubernetes answered, and said no. Any other error means that there was no answer. */
 export class KubernetesError extends Error {
@@ -24,15 +24,6 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Kuber
 export function unlessNotFound(error: unknown): undefined {
   if (hasStatus(error, 404)) return undefined;
   throw error;
-}
-
-/** The parser's own message quotes the text, which may be a Secret. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Refusals that the API server words itself, without quoting the object. */

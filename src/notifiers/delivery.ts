@@ -37,7 +37,7 @@ export const deliveries: Kind<DeliveryState> = {
 /** Whoever makes a try due also queues it, and that job has this long to do it before the sweep queues another. */
 const GRACE_MS = 1000;
 
-export function deliveryIdOf({ metadata }: NotifierRecord, eventId: string): ResourceId {
+function deliveryIdOf({ metadata }: NotifierRecord, eventId: string): ResourceId {
   return { namespace: metadata.namespace, name: `${metadata.uid}.${eventId}` };
 }
 

@@ -1,4 +1,4 @@
-import { API_VERSION, parseId } from "../resources/envelope.ts";
+import { API_VERSION } from "../resources/envelope.ts";
 import { keys } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 import { type DeliveryRecord, deliveries, deliveryTerm } from "./delivery.ts";
@@ -44,9 +44,6 @@ export async function listDeliveries(
   { phase, page, limit }: { phase?: Delivery["phase"]; page: number; limit: number },
 ): Promise<DeliveryList> {
   const term = deliveryTerm(notifier.metadata.uid, phase);
-  const [ids, totalItems] = await Promise.all([
-    store.redis.zrevrange(keys.index(deliveries.plural, term), (page - 1) * limit, page * limit - 1),
-    store.count(deliveries, term),
-  ]);
-  return { items: (await store.heads(deliveries, ids.map(parseId))).map(presentDelivery), totalItems };
+  const { ids, totalItems } = await store.indexedPage(deliveries, term, { page, limit, ascending: false });
+  return { items: (await store.heads(deliveries, ids)).map(presentDelivery), totalItems };
 }

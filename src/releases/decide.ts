@@ -110,7 +110,7 @@ function hasWorked({ status, description = "" }: Revision): boolean {
 }
 
 /** Helm's own default is the revision before, so two rollbacks would return to the bad one. Ours go on backwards. */
-export function lastGoodBefore(history: Revision[]): number | undefined {
+function lastGoodBefore(history: Revision[]): number | undefined {
   const last = history.at(-1);
   if (!last || isRemoved(last)) return last?.revision;
   let current = last.revision;

@@ -1,4 +1,4 @@
-import { parseJson } from "../kubernetes/errors.ts";
+import { parseJson } from "../resources/json.ts";
 import { applyCommand, type Live, placeChart, renderCommand } from "./commands.ts";
 import { ReleaseFailure } from "./failure.ts";
 import type { Helm } from "./helm.ts";

@@ -1,4 +1,4 @@
-import { checkSize, childPath, isObject } from "./json.ts";
+import { checkSize, childPath, isObject, parseJson } from "./json.ts";
 import { LIMITS } from "./limits.ts";
 import { type Fault, messageOf, Problem, tooLarge, unparsable } from "./problem.ts";
 import { lineAt, withUnixLines } from "./text.ts";
@@ -9,10 +9,6 @@ import { toJson, YamlValues } from "./yaml-values.ts";
 export interface SourceDocument {
   value: unknown;
   lineOf(path: string): number | undefined;
-}
-
-export function withoutSource(value: unknown): SourceDocument {
-  return { value, lineOf: () => undefined };
 }
 
 export function withLines(faults: Fault[], document: SourceDocument): Fault[] {
@@ -32,19 +28,12 @@ export function readDocuments(text: string, format: "json" | "yaml"): SourceDocu
 }
 
 export function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+  return parseJson(text) !== undefined;
 }
 
 function readJson(text: string): SourceDocument {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
+  const value = parseJson(text);
+  if (value === undefined) {
     const hint = /^\s*[{[]/.test(text) ? "" : " To send YAML, set Content-Type: application/yaml.";
     throw unparsable(`This is not valid JSON.${hint}`, lineOfJsonError(text));
   }

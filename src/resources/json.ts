@@ -65,3 +65,12 @@ export function checkSize(root: unknown): void {
   };
   visit(root, 0);
 }
+
+/** Nothing, if it is not JSON. The parser's own message quotes the text, which may be a secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -19,8 +19,4 @@ export class Recent<Value> {
   delete(key: string): void {
     this.#values.delete(key);
   }
-
-  clear(): void {
-    this.#values.clear();
-  }
 }

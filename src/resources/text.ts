@@ -44,7 +44,6 @@ export function listSome(names: readonly string[], most = 5): string {
 
 /** Any number of names, at a length that fits a message. */
 export function listed(names: readonly string[]): string {
-  const shown = names.slice(0, 7).map((name) => abbreviate(name, 64));
-  const rest = names.length - shown.length;
-  return (shown.join(", ") || "none") + (rest > 0 ? ` and ${rest} more` : "");
+  const short = names.map((name) => abbreviate(name, 64));
+  return listSome(short, 7) || "none";
 }

@@ -50,12 +50,6 @@ export class Draft {
     return this.#state !== this.#before || this.#changed.size > 0;
   }
 
-  /** The unfinished operations that it submitted itself. */
-  get ownOperations(): ResourceId[] {
-    const own = this.targets.filter((target) => isActive(target) && !target.isAdopted);
-    return own.map(({ operation = "" }) => ({ namespace: this.metadata.namespace, name: operation }));
-  }
-
   clusterOf({ name }: Target): ResourceId {
     return { namespace: this.metadata.namespace, name };
   }

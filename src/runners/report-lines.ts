@@ -11,7 +11,7 @@ import { deflateSync, inflateSync } from "node:zlib";
 
 const PREFIX = "::clusterops:report:";
 const [WRITER_BYTES, HEADER_BYTES, TAG_BYTES, PART_BYTES] = [12, 20, 16, 2900];
-export const MOST_REPORT_BYTES = 4 * 1024 * 1024;
+const MOST_REPORT_BYTES = 4 * 1024 * 1024;
 /** A writer that is killed leaves its report open for good. */
 const MOST_OPEN_REPORTS = 8;
 

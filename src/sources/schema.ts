@@ -2,7 +2,7 @@ import { z } from "zod";
 import { metadataSchema, requestMetadataSchema } from "../resources/envelope.ts";
 import { MASK } from "../secrets/secret-names.ts";
 
-export const dataKeySchema = z
+const dataKeySchema = z
   .string()
   .regex(/^(?!\.$|\.\.)[-\w.]{1,253}$/, 'must be a key of letters, digits, "-", "_" and ".".');
 

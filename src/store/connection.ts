@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { Redis, type RedisOptions } from "ioredis";
 import { messageOf, Problem, unavailable } from "../resources/problem.ts";
 
-export const URL_FORMS =
+const URL_FORMS =
   "redis://[user:password@]host[:port][/db], redis+sentinel://[user:password@]host:port[,host:port]/master[/db], " +
   "either with rediss for TLS, or unix:///path";
 
@@ -65,7 +65,7 @@ const RECONNECTING = {
 type Reconnecting = Omit<RedisOptions, keyof typeof RECONNECTING> & typeof RECONNECTING;
 
 /** How long a Redis that is connected may stay silent before it counts as away. */
-export const SILENCE_MS = 3000;
+const SILENCE_MS = 3000;
 
 /** While Redis is away, its commands fail at once. They never wait, to land later. */
 export function failFast(options: RedisOptions): Reconnecting {

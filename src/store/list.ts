@@ -11,7 +11,7 @@ import {
   type Peeked,
   terms,
 } from "./kind.ts";
-import type { Store } from "./store.ts";
+import type { IdPage, Paging, Store } from "./store.ts";
 
 export interface Filter {
   labels: Selector;
@@ -20,11 +20,8 @@ export interface Filter {
   name?: string;
 }
 
-export interface Page {
-  page: number;
-  limit: number;
+interface Page extends Paging {
   sortBy: string;
-  ascending: boolean;
 }
 
 const SCAN_BATCH = 500;
@@ -54,28 +51,15 @@ export async function findAll(store: Store, kind: Kind, filter: Filter): Promise
   return (await findPage(store, kind, filter, page)).ids;
 }
 
-async function findPage(
-  store: Store,
-  kind: Kind,
-  filter: Filter,
-  { page, limit, sortBy, ascending }: Page,
-): Promise<{ ids: ResourceId[]; totalItems: number }> {
-  const { redis } = store;
-  const { indexes, isExact } = indexesFor(kind, filter);
-  const [first = "", ...further] = indexes;
-  const start = (page - 1) * limit;
+async function findPage(store: Store, kind: Kind, filter: Filter, wanted: Page): Promise<IdPage> {
+  const { page, limit, sortBy, ascending } = wanted;
+  const { within, isExact } = termsFor(kind, filter);
+  const [first = terms.all, ...further] = within;
   const needsNoRecord = isExact && sortBy === AGE_FIELD;
-  if (needsNoRecord && further.length === 0) {
-    const stop = start + limit - 1;
-    const [ids, totalItems] = await Promise.all([
-      ascending ? redis.zrange(first, start, String(stop)) : redis.zrevrange(first, start, stop),
-      redis.zcard(first),
-    ]);
-    return { ids: ids.map(parseId), totalItems };
-  }
+  if (needsNoRecord && further.length === 0) return store.indexedPage(kind, first, wanted);
 
-  const members = await (further.length > 0 ? redis.zinter(indexes.length, indexes) : redis.zrange(first, 0, "-1"));
-  const candidates = members.map(parseId);
+  const start = (page - 1) * limit;
+  const candidates = await (further.length > 0 ? indexedInAll(store, kind, within) : store.indexed(kind, first));
   if (needsNoRecord) {
     if (!ascending) candidates.reverse();
     return { ids: candidates.slice(start, start + limit), totalItems: candidates.length };
@@ -93,8 +77,13 @@ async function findPage(
   return { ids: found.slice(start, start + limit).map(({ id }) => id), totalItems: found.length };
 }
 
-/** Every match is in all of these indexes. They are exact when nothing else is. */
-function indexesFor(kind: Kind, filter: Filter): { indexes: string[]; isExact: boolean } {
+async function indexedInAll({ redis }: Store, kind: Kind, within: string[]): Promise<ResourceId[]> {
+  const indexes = within.map((term) => keys.index(kind.plural, term));
+  return (await redis.zinter(indexes.length, indexes)).map(parseId);
+}
+
+/** Every match is in the indexes of all these terms. They are exact when nothing else is. */
+function termsFor(kind: Kind, filter: Filter): { within: string[]; isExact: boolean } {
   const equalities = (selector: Selector): [string, string][] =>
     selector.flatMap(({ key, values, negated }) => (!negated && values?.length === 1 ? [[key, values[0] ?? ""]] : []));
   const labels = equalities(filter.labels);
@@ -107,9 +96,8 @@ function indexesFor(kind: Kind, filter: Filter): { indexes: string[]; isExact: b
   const narrowed = namespaces.flatMap((namespace) =>
     facets.length > 0 ? facets.map((term) => terms.within(namespace, term)) : [terms.field(NAMESPACE_FIELD, namespace)],
   );
-  const found = [narrowed, facets].find(({ length }) => length > 0) ?? [terms.all];
   return {
-    indexes: found.map((term) => keys.index(kind.plural, term)),
+    within: narrowed.length > 0 ? narrowed : facets,
     isExact: !filter.name && labels.length === filter.labels.length && fields.length === filter.fields.length,
   };
 }

@@ -22,6 +22,17 @@ export interface StoreOptions {
   replicas: number;
 }
 
+export interface Paging {
+  page: number;
+  limit: number;
+  ascending: boolean;
+}
+
+export interface IdPage {
+  ids: ResourceId[];
+  totalItems: number;
+}
+
 interface Identity {
   id: string;
   /** Apart from the encryption key, so that digests outlive its rotation. */
@@ -177,6 +188,16 @@ export class Store {
   /** The ids in an index, oldest first. */
   async indexed(kind: Kind, term: string, most = 0): Promise<ResourceId[]> {
     return (await this.redis.zrange(keys.index(kind.plural, term), 0, String(most - 1))).map(parseId);
+  }
+
+  /** One page of them, and how many there are in all. It costs the same however large the index is. */
+  async indexedPage(kind: Kind, term: string, { page, limit, ascending }: Paging): Promise<IdPage> {
+    const [key, start, stop] = [keys.index(kind.plural, term), (page - 1) * limit, page * limit - 1];
+    const [ids, totalItems] = await Promise.all([
+      ascending ? this.redis.zrange(key, start, String(stop)) : this.redis.zrevrange(key, start, stop),
+      this.count(kind, term),
+    ]);
+    return { ids: ids.map(parseId), totalItems };
   }
 
   count(kind: Kind, term: string): Promise<number> {

@@ -23,7 +23,7 @@ export interface Place {
 }
 
 /** About 64 KiB of lines, which hardly compress. */
-export const noise = () =>
+const noise = () =>
   `${randomBytes(48_000)
     .toString("base64")
     .replace(/.{100}/g, "$&\n")}end\n`;

@@ -1,12 +1,14 @@
 import { expect } from "vitest";
 import { type site, submit } from "../operator/site.ts";
+import { metricOf } from "../support/metrics.ts";
 
 export type Served = Awaited<ReturnType<ReturnType<typeof site>["serve"]>>;
 
 export async function backlogOf({ metricsUrl }: Served) {
-  const text = await (await fetch(`${metricsUrl}/metrics`)).text();
-  const valueOf = (name: string) => Number(new RegExp(`^clusterops_${name} (\\d+)$`, "m").exec(text)?.[1]);
-  return { unarchived: valueOf("logs_unarchived"), loose: valueOf("log_objects_loose") };
+  return {
+    unarchived: await metricOf(metricsUrl, "clusterops_logs_unarchived"),
+    loose: await metricOf(metricsUrl, "clusterops_log_objects_loose"),
+  };
 }
 
 /** Runs a script on the cluster `one`, and returns its whole log. */

@@ -10,7 +10,6 @@ import type { Decision } from "../../src/operations/running/decide.ts";
 import { reconcile } from "../../src/operations/running/reconcile.ts";
 import { apply } from "../../src/operations/submission/apply.ts";
 import { plainlyDefined } from "../../src/operations/submission/define.ts";
-import { withoutSource } from "../../src/resources/documents.ts";
 import { openRunners } from "../../src/service/runners.ts";
 import type { Service } from "../../src/service/service.ts";
 import { Overtaken } from "../../src/store/transaction.ts";
@@ -48,8 +47,8 @@ async function admitted(name: string) {
   const documents = [
     { kind: "Cluster", metadata: { name } },
     { metadata: { name }, spec: { cluster: name, actionType: "shell", action: "true" } },
-  ];
-  await apply(engine, documents.map(withoutSource), { caller: ADMIN, kinds: [plainlyDefined(clusters)] });
+  ].map((value) => ({ value, lineOf: () => undefined }));
+  await apply(engine, documents, { caller: ADMIN, kinds: [plainlyDefined(clusters)] });
   await act(engine, await read(name), { action: "admit" });
   return read(name);
 }

@@ -3,6 +3,7 @@ import { connect } from "node:net";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { eventually } from "../support/beacon.ts";
+import { metricOf } from "../support/metrics.ts";
 import { type Rig, shell, socketIn, startRig } from "../support/rig.ts";
 
 let rig: Rig;
@@ -93,12 +94,7 @@ test("a long log keeps its head and tail, and a client that stops reading it is 
 
 test("watchers and followers that disconnect leave nothing running", async () => {
   await hold("watched");
-  const streams = async () => {
-    const page = await fetch(`${rig.service.url}/metrics`, {
-      headers: { authorization: `Bearer ${rig.service.token}` },
-    });
-    return Number(/^clusterops_stream_listeners (\d+)/m.exec(await page.text())?.[1]);
-  };
+  const streams = () => metricOf(rig.service.url, "clusterops_stream_listeners", /.*/, rig.service.token);
   const leave = new AbortController();
   const options = { headers: { authorization: `Bearer ${rig.service.token}` }, signal: leave.signal };
   const paths = ["operations?watch=true", "operations/watched?watch=true", "operations/watched/log?follow=true"];

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { helm } from "../deploy/helm.ts";
 import { serveHttp } from "../support/http.ts";
 
-export const WEB = fileURLToPath(new URL("charts/web", import.meta.url));
+const WEB = fileURLToPath(new URL("charts/web", import.meta.url));
 export const LOGIN = { username: "reader", password: "repository-pass-phrase" };
 export const BASIC_LOGIN = `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`;
 

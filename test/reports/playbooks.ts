@@ -19,7 +19,7 @@ export const failOn = (host: string, more = {}) => ({
   ...more,
 });
 
-export const playbookOf = (name: string) => ({
+const playbookOf = (name: string) => ({
   actionType: "playbook",
   action: "site.yml",
   actionSource: "configmap",

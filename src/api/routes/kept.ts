@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { precheckSchema, readPrecheck } from "../../clusters/kept/precheck.ts";
-import { clusters } from "../../clusters/kind.ts";
+import { requireCluster } from "../../clusters/kind.ts";
 import { loadKubeconfigOf } from "../../clusters/kubeconfig/find.ts";
-import { conflict, notFound } from "../../resources/problem.ts";
+import { conflict } from "../../resources/problem.ts";
 import { PROBLEM_TYPE, problemSchema } from "../problems.ts";
 import { noQuery } from "../queries.ts";
 import { type Route, route } from "../route.ts";
@@ -41,7 +41,7 @@ export const keptRoutes: Route[] = [
     },
     async handle({ api, id, response }) {
       const precheck = await api.engine.store.transact(async (tx) => {
-        if (!(await tx.read(clusters, id))) throw notFound(clusters.kind, id);
+        await requireCluster(tx, id);
         return readPrecheck(tx, id);
       });
       if (!precheck) throw conflict("NoPrecheck", `Cluster "${id.name}" has no findings. Run precheck.yml on it.`);

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { type AddressSettings, resolveAllowed } from "../../addresses/allow-list.ts";
 import { lookupWith } from "../../addresses/exchange.ts";
 import { KubernetesApi } from "../../kubernetes/api.ts";
-import { parseJson } from "../../kubernetes/errors.ts";
+import { parseJson } from "../../resources/json.ts";
 import { errorCode } from "../../resources/problem.ts";
 import type { Kubeconfig } from "./read.ts";
 

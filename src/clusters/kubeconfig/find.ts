@@ -1,12 +1,12 @@
 import type { KubernetesApi } from "../../kubernetes/api.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
-import { conflict, notFound } from "../../resources/problem.ts";
+import { conflict } from "../../resources/problem.ts";
 import type { OutsideSources, Reference } from "../../sources/reference.ts";
 import { type Source, storableSource } from "../../sources/source.ts";
 import { SourceReader, type Unresolved } from "../../sources/source-reader.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { clusters } from "../kind.ts";
+import { clusters, requireCluster } from "../kind.ts";
 import { connectTo } from "./client.ts";
 import { keptKubeconfigs, keptKubeconfigText } from "./kept.ts";
 import { type KubeconfigSettings, readKubeconfig } from "./read.ts";
@@ -53,7 +53,7 @@ export interface KubeconfigContext {
 /** The user's own text, unchecked. Throws a 404 for no such cluster, and the 409 `NoKubeconfig`. */
 export function loadKubeconfigOf({ store, outside }: KubeconfigContext, cluster: ResourceId): Promise<string> {
   return store.transact(async (tx) => {
-    if (!(await tx.read(clusters, cluster))) throw notFound("Cluster", cluster);
+    await requireCluster(tx, cluster);
     const found = await findKubeconfig({ tx, reader: new SourceReader(store, tx, outside) }, cluster);
     if (found && "version" in found) return found.load();
     throw conflict("NoKubeconfig", found?.unresolved ?? `Cluster "${cluster.name}" ${NO_KUBECONFIG}`);

@@ -14,7 +14,7 @@ import type { Transaction } from "../../store/transaction.ts";
 import type { Attempt, OperationState } from "../record/record.ts";
 import type { Plan } from "./plan.ts";
 
-export const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
+const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
 
 /** An operation that lacks one may be overtaken: the wait can last for days. */
 export interface Lack extends Cause {
@@ -54,7 +54,7 @@ export function protectedActionsOf(nature: Nature, cluster: ClusterState | undef
   return [...new Set([...(nature.protectedActions ?? []), ...protectedAmong(cluster?.protection, nature.actionNames)])];
 }
 
-export function isApproved({ verdict, attempt }: OperationState): boolean {
+function isApproved({ verdict, attempt }: OperationState): boolean {
   return verdict?.outcome === "Approved" && verdict.digest === attempt.frozen.digest;
 }
 

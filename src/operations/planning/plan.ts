@@ -14,7 +14,7 @@ import type { LaunchFile, Stage } from "../../runners/runner.ts";
 import { argumentsMasking } from "../../secrets/mask-arguments.ts";
 import { dataMasking, scriptMasking } from "../../secrets/masks.ts";
 import { SourceReader } from "../../sources/source-reader.ts";
-import { terms } from "../../store/kind.ts";
+import { NAMESPACE_FIELD, terms } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
 import type { InputVersions, Venue } from "../record/record.ts";
@@ -215,7 +215,7 @@ function sizeFaults(files: LaunchFile[], steps: PlanStep[]): Fault[] {
 }
 
 async function missingCluster(engine: Engine, id: ResourceId): Promise<Fault> {
-  const known = await engine.store.indexed(clusters, terms.field("metadata.namespace", id.namespace), 1000);
+  const known = await engine.store.indexed(clusters, terms.field(NAMESPACE_FIELD, id.namespace), 1000);
   const near = didYouMean(
     id.name,
     known.map(({ name }) => name),

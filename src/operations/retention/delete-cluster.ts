@@ -1,8 +1,8 @@
-import { type ClusterState, clusters } from "../../clusters/kind.ts";
+import { type ClusterState, clusters, requireCluster } from "../../clusters/kind.ts";
 import type { ClusterSpec } from "../../clusters/schema.ts";
 import { claimHosts } from "../../guards/shared-hosts.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
-import { conflict, notFound } from "../../resources/problem.ts";
+import { conflict } from "../../resources/problem.ts";
 import { markDue } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
 import type { Listed } from "../../store/kind.ts";
@@ -18,8 +18,7 @@ const BATCH = 100;
 /** The mark comes first. It refuses new operations, and lets a worker finish the job if this process dies. */
 export async function deleteCluster(engine: Engine, id: ResourceId): Promise<Listed<ClusterState, ClusterSpec>> {
   const deleted = await engine.store.transact(async (tx) => {
-    const cluster = await tx.read(clusters, id);
-    if (!cluster) throw notFound("Cluster", id);
+    const cluster = await requireCluster(tx, id);
     const unfinished = (await readLane(engine.store, id)).map(({ name }) => name);
     if (unfinished.length > 0) {
       throw conflict(

@@ -1,7 +1,6 @@
 import { parse } from "yaml";
 import { z } from "zod";
-import { parseJson } from "../../kubernetes/errors.ts";
-import { isObject, own } from "../../resources/json.ts";
+import { isObject, own, parseJson } from "../../resources/json.ts";
 import { didYouMean } from "../../resources/suggest.ts";
 import { withUnixLines } from "../../resources/text.ts";
 import { ChartFault } from "./fault.ts";

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { AddressSettings } from "../../addresses/allow-list.ts";
 import type { HttpAnswer } from "../../addresses/exchange.ts";
-import { parseJson } from "../../kubernetes/errors.ts";
+import { parseJson } from "../../resources/json.ts";
 import { LIMITS } from "../../resources/limits.ts";
 import { sha256Of } from "./archive.ts";
 import { basicLogin, download, type RepositoryAccess, requireFound } from "./download.ts";

@@ -1,6 +1,5 @@
 import { AddressRefused, type AddressSettings, resolveAllowed } from "../../addresses/allow-list.ts";
-import { parseJson } from "../../kubernetes/errors.ts";
-import { isObject } from "../../resources/json.ts";
+import { isObject, parseJson } from "../../resources/json.ts";
 import { LIMITS } from "../../resources/limits.ts";
 import { ChartFault } from "./fault.ts";
 

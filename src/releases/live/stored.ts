@@ -1,8 +1,8 @@
 // Helm 3 and 4 keep each revision of a release in a Secret, in the release's namespace.
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { KubernetesApi } from "../../kubernetes/api.ts";
-import { parseJson, unlessNotFound } from "../../kubernetes/errors.ts";
-import { isObject, type JsonObject } from "../../resources/json.ts";
+import { unlessNotFound } from "../../kubernetes/errors.ts";
+import { isObject, type JsonObject, parseJson } from "../../resources/json.ts";
 
 export type ClusterApi = Pick<KubernetesApi, "request" | "list">;
 

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import { z } from "zod";
 import { type KubeconfigContext, withCluster } from "../../clusters/kubeconfig/find.ts";
+import { isAllowed } from "../../kubernetes/access-review.ts";
 import { hasStatus, unlessNotFound } from "../../kubernetes/errors.ts";
 import { namespaceSchema, type ResourceId } from "../../resources/envelope.ts";
 import { messageOf, Problem } from "../../resources/problem.ts";
@@ -41,15 +42,6 @@ const NEEDS = [
   { group: "apps", resource: "deployments", verbs: [...MANAGE, "watch"] },
   { group: "", resource: "pods", verbs: ["list"] },
 ].flatMap(({ verbs, ...rest }) => verbs.map((verb) => ({ verb, ...rest })));
-
-async function isAllowed(api: ClusterApi, resourceAttributes: object): Promise<boolean> {
-  const review = await api.request<{ status: { allowed: boolean } }>({
-    method: "POST",
-    path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-    body: { apiVersion: "authorization.k8s.io/v1", kind: "SelfSubjectAccessReview", spec: { resourceAttributes } },
-  });
-  return review.status.allowed;
-}
 
 /** Anyone may ask for the version, so only a second call shows that the login works. */
 async function checkConnection(api: ClusterApi): Promise<string> {

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { isAllowed } from "../../kubernetes/access-review.ts";
 import type { KubernetesApi } from "../../kubernetes/api.ts";
 import { hasStatus } from "../../kubernetes/errors.ts";
 import { jobOf } from "../../runners/kubernetes/manifests.ts";
@@ -74,15 +75,6 @@ function checkRights(api: KubernetesApi, namespace: string, rights: Right[]): Pr
       ];
     }),
   );
-}
-
-async function isAllowed(api: KubernetesApi, resourceAttributes: object): Promise<boolean> {
-  const review = await api.request<{ status?: { allowed: boolean } }>({
-    method: "POST",
-    path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-    body: { apiVersion: "authorization.k8s.io/v1", kind: "SelfSubjectAccessReview", spec: { resourceAttributes } },
-  });
-  return review.status?.allowed === true;
 }
 
 /** A dry run of a real attempt's Job shows that the namespace takes it, and that no feature gate or webhook drops ours. */

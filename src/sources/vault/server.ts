@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { exchange } from "../../addresses/exchange.ts";
-import { isObject } from "../../resources/json.ts";
+import { isObject, parseJson } from "../../resources/json.ts";
 import { messageOf, type Problem, unavailable } from "../../resources/problem.ts";
 import { abbreviate } from "../../resources/text.ts";
 
@@ -59,7 +59,7 @@ export async function callVault<Body>(
     Promise.reject(vaultUnavailable(messageOf(error))),
   );
   const { status } = answer;
-  const parsed = status === 204 ? {} : parseJson(answer.body);
+  const parsed = status === 204 ? {} : parseJson(answer.body.toString());
   if (!isObject(parsed)) throw vaultUnavailable(`${url.host} answered ${status}, and not as Vault would.`);
   const errors = Array.isArray(parsed.errors) ? parsed.errors.join(" ") : "";
   const complaint = abbreviate(
@@ -71,12 +71,4 @@ export async function callVault<Body>(
   );
   if (![200, 204, 400, 403, 404].includes(status)) throw vaultUnavailable(`It answered ${status}: ${complaint}.`);
   return { status, body: parsed as Body, complaint };
-}
-
-function parseJson(bytes: Buffer): unknown {
-  try {
-    return JSON.parse(bytes.toString());
-  } catch {
-    return undefined;
-  }
 }

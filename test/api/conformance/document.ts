@@ -2,7 +2,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import { openApiDocument } from "../../../src/api/openapi.ts";
 
-export const document = openApiDocument();
+const document = openApiDocument();
 
 export const CALLS = Object.entries(document.paths).flatMap(([path, methods]) =>
   Object.entries(methods).map(([method, call]) => ({ parameters: [], ...call, path, method: method.toUpperCase() })),

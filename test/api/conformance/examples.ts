@@ -1,7 +1,7 @@
 // For each call, one request that the world accepts. Most generated requests are small changes to it.
 import { INVENTORY, OWN_URL, PUBLIC_KEY } from "./words.ts";
 
-export const HOOK_TOKEN = "a-token-that-is-long-enough-for-a-webhook";
+const HOOK_TOKEN = "a-token-that-is-long-enough-for-a-webhook";
 
 export const shell = (action: string) => ({ actionType: "shell", action });
 

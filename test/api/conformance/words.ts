@@ -23,19 +23,7 @@ export const AWKWARD = [
   ],
 ].flat();
 
-export const NAMES = [
-  "one",
-  "bare",
-  "guarded",
-  "failed",
-  "done",
-  "queued",
-  "lost",
-  "held",
-  "awaiting",
-  "paused",
-  "missing",
-];
+const NAMES = ["one", "bare", "guarded", "failed", "done", "queued", "lost", "held", "awaiting", "paused", "missing"];
 
 /** Likely values, by what a field's name holds. */
 const LIKELY: [RegExp, string[]][] = [

@@ -1,5 +1,6 @@
 import { differingPaths, mapValues } from "../../../resources/json.ts";
 import { conflict, type Problem } from "../../../resources/problem.ts";
+import { listSome } from "../../../resources/text.ts";
 import { readInventory } from "../read.ts";
 import { flatten } from "./flat.ts";
 import { IniOutline } from "./ini-outline.ts";
@@ -46,7 +47,7 @@ export function withSortedChildren(flat: Flat): Flat {
 }
 
 function cannotEdit(paths: string[]): Problem {
-  const named = paths.slice(0, 3).join(", ") + (paths.length > 3 ? ` and ${paths.length - 3} more` : "");
+  const named = listSome(paths, 3);
   return conflict(
     "NotPatchable",
     `The inventory's text cannot be patched at ${named}, most likely because a YAML anchor shares that part with ` +
