@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import type { Reference } from "../client/index.ts";
+import { readReference } from "../resources/reference-text.ts";
 
 /** A number that would not be written back the same, such as the version 1.30, stays text. */
 export function readValue(flag: string, text: string): unknown {
@@ -16,11 +17,6 @@ export function addPair(text: string, earlier: Record<string, string> = {}): Rec
   const at = text.indexOf("=");
   if (at < 1) throw new InvalidArgumentError("It must be KEY=VALUE.");
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
-}
-
-export function readReference(text: string): Reference {
-  const slash = text.indexOf("/");
-  return slash === -1 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
 }
 
 export function readSecretReference(text: string): Reference {

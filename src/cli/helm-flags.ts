@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import type { Hook, Reference } from "../client/index.ts";
-import { addPair, readReference, readSecretReference, readValue } from "./flag-values.ts";
+import { readReference } from "../resources/reference-text.ts";
+import { addPair, readSecretReference, readValue } from "./flag-values.ts";
 import { collect, parseSeconds, wholeNumberFrom } from "./flags.ts";
 import { readTextFile } from "./manifests.ts";
 
@@ -66,6 +67,12 @@ export async function helmActionFrom(flags: HelmFlags): Promise<Hook | undefined
   }
   if (!release) throw new Error("Name the release with --release [NAMESPACE/]NAME.");
   const { chart, plainHttp, valuesFrom, dropEmptyValues, createNamespace, installIfMissing, rollbackOnFailure } = flags;
+  if (chart && /^[./~]/.test(chart)) {
+    throw new Error(
+      `--chart ${chart} is a path, which the service cannot read. Store the archive that "helm package" makes with ` +
+        '"clusterops create configmap NAME --from-file ARCHIVE", and give --chart-configmap NAME.',
+    );
+  }
   const helm: HelmSpec = {
     chart,
     plainHttp,

@@ -18,7 +18,7 @@ export interface Kind {
   kind: AnyResource["kind"];
   singular: string;
   aliases: string[];
-  collection(client: Client): Pick<Collection<AnyResource, never>, Reading | "delete">;
+  collection(client: Client): Pick<Collection<AnyResource, never>, Reading | "patch" | "delete">;
 }
 
 type Reading = "get" | "list" | "listAll" | "watch" | "watchOne";
@@ -97,5 +97,10 @@ export function bareName(word: string, kind: Kind = OPERATION): string {
   const slash = word.indexOf("/");
   if (slash === -1) return word;
   if (isOfKind(word, kind)) return word.slice(slash + 1);
+  if (kind === OPERATION && isOfKind(word, ROLLOUT)) {
+    throw new Error(
+      `"${word}" has commands of its own: clusterops rollout status|retry|cancel ${word.slice(slash + 1)}`,
+    );
+  }
   throw new Error(`"${word}" names no ${kind.singular}. Give NAME or ${kind.singular}/NAME, and a namespace with -n.`);
 }

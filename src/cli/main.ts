@@ -7,16 +7,16 @@ import { addApprove } from "./commands/approve.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
-import { addCreateToken } from "./commands/create-token.ts";
+import { addCreate } from "./commands/create.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
 import { addExport } from "./commands/export.ts";
 import { addGet } from "./commands/get.ts";
 import { addImport } from "./commands/import.ts";
-import { addPatch } from "./commands/inventory.ts";
 import { addKubeconfig } from "./commands/kept.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addDeliveries, addNotify } from "./commands/notifier.ts";
+import { addPatch } from "./commands/patch.ts";
 import { addPin } from "./commands/pin.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addValidate } from "./commands/releases.ts";
@@ -35,7 +35,9 @@ import { addServiceCommands } from "./service-commands.ts";
 const { version } = createRequire(import.meta.url)("clusterops/package.json") as { version: string };
 
 const program = new Command("clusterops")
-  .description("Runs playbooks and scripts on Kubernetes clusters: never lost, never started twice, never overlapping.")
+  .description(
+    "Runs playbooks, scripts and Helm releases on Kubernetes clusters: never lost, never started twice, never overlapping.",
+  )
   .version(version)
   .showHelpAfterError("Add --help for the flags and some examples.")
   .addHelpText(
@@ -49,37 +51,19 @@ const program = new Command("clusterops")
   );
 
 acceptConnectionFlagsFirst(program);
-addServiceCommands(program);
-const clientCommands = [
-  addApply,
-  addImport,
-  addExport,
-  addPatch,
-  addRun,
-  addPlan,
-  addCheck,
-  addPin,
-  addGet,
-  addDescribe,
-  addValidate,
-  addKubeconfig,
-  addLogs,
-  addResults,
-  addWait,
-  addRetry,
-  addCancel,
-  addResolve,
-  addResume,
-  addRollout,
-  addApprove,
-  addDelete,
-  addCreateToken,
-  addWhoAmI,
-  addAudit,
-  addNotify,
-  addDeliveries,
-];
-for (const add of clientCommands) add(program);
+const groups = {
+  "Store and edit:": [addApply, addImport, addCreate, addPatch, addDelete, addExport],
+  "Run:": [addPlan, addRun, addRollout, addWait, addRetry, addCancel, addApprove, addResolve, addResume],
+  "Look:": [addGet, addDescribe, addLogs, addResults],
+  "Reach a cluster:": [addCheck, addPin, addValidate, addKubeconfig],
+  "Access and notifiers:": [addWhoAmI, addAudit, addNotify, addDeliveries],
+  "The service:": [addServiceCommands],
+};
+for (const [heading, additions] of Object.entries(groups)) {
+  program.commandsGroup(heading);
+  for (const add of additions) add(program);
+}
+program.commandsGroup("Help:").helpCommand(true);
 
 program.hook("preAction", (_program, command) => {
   // A service must outlive the reader of its output. A client command has nothing left to do.

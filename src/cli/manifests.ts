@@ -59,9 +59,20 @@ export async function sourceDocumentsIn({ name, text }: TextFile): Promise<Sourc
 
 /** "-" is standard input. */
 export async function readTextFile(path: string): Promise<TextFile> {
+  return textFileOf(path, await readBytes(path));
+}
+
+export async function readBytes(path: string): Promise<Buffer> {
+  try {
+    return path === "-" ? await buffer(process.stdin) : readFileSync(path);
+  } catch (error) {
+    throw inFile({ name: path }, error);
+  }
+}
+
+export function textFileOf(path: string, bytes: Buffer): TextFile {
   const name = path === "-" ? "<stdin>" : path;
   try {
-    const bytes = path === "-" ? await buffer(process.stdin) : readFileSync(path);
     return { name, text: withFinalNewline(withUnixLines(decodeText(bytes))) };
   } catch (error) {
     throw inFile({ name }, error);
@@ -70,6 +81,7 @@ export async function readTextFile(path: string): Promise<TextFile> {
 
 function inFile({ name, text }: { name: string; text?: string }, error: unknown): unknown {
   if (errorCode(error) === "ENOENT") return new Error(`${name}: there is no such file or folder.`);
+  if (errorCode(error) === "EISDIR") return new Error(`${name} is a folder. Give a file.`);
   if (!(error instanceof Problem)) return error;
   const last = text === undefined ? Number.POSITIVE_INFINITY : lineCount(text);
   return new Error(describeFaults(error, ({ line }) => (line ? `${name}:${Math.min(line, last)}` : name)));

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../resources/json.ts";
-import { addPair, readReference, readValue } from "./flag-values.ts";
+import { readReference } from "../resources/reference-text.ts";
+import { addPair, readValue } from "./flag-values.ts";
 import { collect, parseSeconds, timeFrom, wholeNumberFrom } from "./flags.ts";
 import { type GitFlags, gitOptions, withRepository } from "./git-flags.ts";
 import { type HelmFlags, helmActionFrom, helmOptions } from "./helm-flags.ts";

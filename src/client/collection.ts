@@ -30,6 +30,11 @@ export interface DeleteOptions extends CallOptions {
   cancel?: boolean;
 }
 
+export interface PatchOptions extends CallOptions {
+  /** Check it, and store nothing. */
+  dryRun?: boolean;
+}
+
 export interface List<Item> {
   items: Item[];
   totalItems: number;
@@ -98,9 +103,10 @@ export class Collection<Item extends Resource, Request> {
     return (await this.transport.call<Item>({ method: "PUT", path: this.pathOf(name), body, signal })).body;
   }
 
-  async patch(name: string, body: Patch, { signal }: CallOptions = {}): Promise<Item> {
+  async patch(name: string, body: Patch, { signal, ...query }: PatchOptions = {}): Promise<Item> {
     const headers = headersOfPatch(body);
-    return (await this.transport.call<Item>({ method: "PATCH", path: this.pathOf(name), body, headers, signal })).body;
+    return (await this.transport.call<Item>({ method: "PATCH", path: this.pathOf(name), query, body, headers, signal }))
+      .body;
   }
 
   /** Returns the last state. It has a `deletionTimestamp` if work must stop before it goes. */

@@ -44,6 +44,7 @@ export type {
   ListAllOptions,
   ListOptions,
   Patch,
+  PatchOptions,
   WatchOptions,
 } from "./collection.ts";
 export { ApiError, ConnectionError } from "./errors.ts";

@@ -14,14 +14,16 @@ export const RESTORED = {
 /** One that stood still in the backup may have been resumed since, so it is as doubtful as one that ran. */
 const UNFINISHED = ["Running", "Paused", "Halted"];
 
-/** Pauses those that were unfinished when a backup was made. */
-export async function holdRollouts({ redis, cipher }: StoreOptions): Promise<void> {
+/** Pauses those that were unfinished when a backup was made, and counts them. */
+export async function holdRollouts({ redis, cipher }: StoreOptions): Promise<number> {
   const indexes = UNFINISHED.map((phase) => keys.index(rollouts.plural, terms.field("status.phase", phase)));
-  for (const id of await redis.zunion(indexes.length, indexes)) {
+  const ids = await redis.zunion(indexes.length, indexes);
+  for (const id of ids) {
     const tx = new Transaction(redis, cipher);
     await holdRollout(tx, parseId(id));
     await tx.commit();
   }
+  return ids.length;
 }
 
 /** A worker then brings its clusters up to date. Its operations are held apart, so its targets are not needed. */

@@ -34,5 +34,7 @@ export async function otherProcesses(redis: Redis): Promise<Process[]> {
 }
 
 export function describeProcesses(processes: Process[]): string {
-  return processes.map(({ role, address }) => `a ${role} at ${address}`).join(", ");
+  // Redis names a Unix socket's peer by the socket, with port 0.
+  const placeOf = (address: string): string => (address.endsWith(":0") ? "on this machine" : `at ${address}`);
+  return processes.map(({ role, address }) => `a ${role} ${placeOf(address)}`).join(", ");
 }

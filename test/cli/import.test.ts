@@ -46,6 +46,28 @@ const KUBEAN = {
 };
 
 describe("import", () => {
+  it("stores an SSH key and a kubeconfig, in place of KubeKey's key, and adds to the labels", async () => {
+    const folder = folderOf({
+      "inventory.yaml": KUBEKEY,
+      id: "-----BEGIN OPENSSH PRIVATE KEY-----\r\nb3du\r\n-----END OPENSSH PRIVATE KEY-----\r\n",
+      "id.pub": "ssh-ed25519 AAAA\n",
+      config: "kind: Config\n",
+    });
+    const run = (flags: string) =>
+      service.cli(["import", folder, "--name", "keyed", ...flags.replaceAll("DIR", folder).split(" ")]);
+    expect((await run("--ssh-key-file DIR/id.pub")).stderr).toContain("id.pub holds no private key");
+    expect((await run("--ssh-key-file DIR")).stderr).toBe(`error: ${folder} is a folder. Give a file.\n`);
+    expect((await run("--ssh-key-file - --kubeconfig-file -")).stderr).toContain("Only one file can come from stdin.");
+    await run("--label tier=edge");
+    expect((await run("--label zone=a --ssh-key-file DIR/id --kubeconfig-file DIR/config")).stdout).toBe(
+      "secret/keyed-ssh configured\nsecret/keyed-kubeconfig created\ncluster/keyed configured\n",
+    );
+    expect(await service.client.clusters.get("keyed")).toMatchObject({
+      metadata: { labels: { tier: "edge", zone: "a" } },
+      spec: { sshAuthRef: { name: "keyed-ssh" }, kubeconfRef: { name: "keyed-kubeconfig" } },
+    });
+  });
+
   it("takes a Kubespray folder unflattened, and later replaces only the inventory", async () => {
     const shared = folderOf({
       "all/all.yml": "# Mine\nansible_user: ops\n",

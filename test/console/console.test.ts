@@ -4,7 +4,7 @@ import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { helm } from "../deploy/helm.ts";
 import { clientFor, fleetOf } from "../rollouts/fleet.ts";
-import { chromiumPath } from "../support/needs.ts";
+import { chromiumPath, hasAnsible } from "../support/needs.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
 import { createNamespace, deleteNamespace, hasTestbed, sshHosts, testbedEnv } from "../support/testbed.ts";
 import { expectAccessible, expectText, launchBrowser, visit } from "./browser.ts";
@@ -91,6 +91,38 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await expectText(page.region("Log"), "No space left");
     await expectAccessible(page);
   });
+
+  test.skipIf(!hasAnsible)(
+    "runs a playbook from a ConfigMap, and tells of its edit and of a limited retry",
+    async () => {
+      const playbook = (that: string) => ({
+        kind: "ConfigMap",
+        metadata: { name: "plays" },
+        data: { "own.yml": `[{hosts: all, gather_facts: false, tasks: [{assert: {that: "${that}"}}]}]` },
+      });
+      await rig.cluster("own", { inventory: "one ansible_connection=local\ntwo ansible_connection=local\n" });
+      await rig.apply(playbook("inventory_hostname == 'one'"));
+      const page = await open("new?cluster=default/own", { expectedErrors: /422/ });
+      await page.field("Playbook").fill("own.yml");
+      await page.field("From ConfigMap").fill("play");
+      await page.button("Show the plan").click();
+      await expectText(page.locator(".field", { has: page.locator("[aria-invalid=true]") }), /^From ConfigMap.*play/s);
+      await page.field("From ConfigMap").fill("default/plays");
+      await page.field("Name").fill("own");
+      await page.button("Show the plan").click();
+      await page.button("Run").click();
+      await expectText(page.region("Diagnosis"), "Failed: StepFailed");
+
+      await rig.apply(playbook("true"));
+      await page.reload();
+      await expectText(page.region("Diagnosis"), "Changed since it was submitted: playbooks or scripts");
+      await rig.service.client.operations.retry("own", { inputs: "current", hosts: "unfinished" });
+      await expectText(
+        page.region("Hosts"),
+        "1 Succeeded. Limited to the hosts that an earlier attempt did not finish",
+      );
+    },
+  );
 
   test("keeps a live list's filters in the URL", async () => {
     await rig.cluster("listed");

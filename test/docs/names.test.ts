@@ -15,7 +15,7 @@ const commands = new Map<string, string[]>();
 async function learn(words: string[]) {
   const { stdout } = await runCli([...words, "--help"]);
   commands.set(words.join(" "), stdout.match(/(?<=^ {2}(-\w, )?)--?[a-z][\w-]*/gim) ?? []);
-  const listed = /^Commands:\n((?: .*\n)+)/m.exec(stdout)?.[1]?.match(/(?<=^ {2})(?!help )[a-z-]+/gm) ?? [];
+  const listed = stdout.match(/(?<=^ {2})[a-z-]+(?=(\|\w+)? \[options\])/gm) ?? [];
   for (const name of listed) await learn([...words, name]);
 }
 beforeAll(() => learn([]));

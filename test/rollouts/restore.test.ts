@@ -41,11 +41,19 @@ test("a roll-out restored as Halted is paused for an admin too, and still counts
   await first.rollouts.create({ metadata: { name: "fleet" }, spec: { clusterSelector: "*", operation } });
   await expect.poll(async () => (await first.rollouts.get("fleet")).status.phase).toBe("Halted");
   expect(await old.cli(["backup", file])).toMatchObject({ code: 0 });
-  expect(await fresh.cli(["restore", file])).toMatchObject({ code: 0 });
+  expect(await fresh.cli(["restore", file])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Roll-outs that are paused, as they may have gone on since: 1."),
+  });
 
-  const { rollouts } = (await fresh.serve()).client;
+  const { client, url } = await fresh.serve();
+  const { rollouts } = client;
   const held = { phase: "Paused", reason: "Restored", counts: { failed: 1, pending: 1 } };
   expect((await rollouts.get("fleet")).status).toMatchObject(held);
   await expect(rollouts.resume("fleet")).rejects.toMatchObject({ code: "TooManyFailures" });
   expect((await rollouts.retry("fleet")).status).toMatchObject({ phase: "Paused", reason: "Restored" });
+  expect(await fresh.cli(["resume", "--all", "--url", url])).toMatchObject({
+    code: 0,
+    stdout: "rollout/fleet resumed\n",
+  });
 });

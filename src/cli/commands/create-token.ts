@@ -1,4 +1,4 @@
-import { Argument, type Command, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Hook, Token, TokenRequest } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, collect, outputOption, timeFrom } from "../flags.ts";
@@ -27,8 +27,8 @@ const list = (text: string, earlier: string[] = []): string[] => [
   ...text.split(",").map((item) => item.trim()),
 ];
 
-export function addCreateToken(program: Command): void {
-  clientCommand(program, "create", {
+export function addCreateToken(group: Command): void {
+  clientCommand(group, "token", {
     "Let a dashboard read everything": "create token dashboard --role viewer -A --user dashboard",
     "Let Alice upgrade her team's clusters for 90 days":
       "create token alice -n team-a --role operator --user alice --expires 90d --allow-variable kube_version",
@@ -37,7 +37,6 @@ export function addCreateToken(program: Command): void {
     "Revoke one": "delete token alice -n team-a",
   })
     .description("create a token, and print its secret this once")
-    .addArgument(new Argument("<kind>", "every other kind is made by apply").choices(["token"]))
     .argument("[name]")
     .option("--role <role>", "viewer, operator or admin")
     .option("--user <name>", "who holds it (default: you)")
@@ -53,7 +52,7 @@ export function addCreateToken(program: Command): void {
       new Option("-f, --filename <path>", "a Token's manifest, or - for stdin").conflicts(SPEC_FLAGS.split(" ")),
     )
     .addOption(outputOption().choices(["json", "yaml"]))
-    .action(async (_kind: string, name: string | undefined, flags: TokenFlags, command: Command) => {
+    .action(async (name: string | undefined, flags: TokenFlags, command: Command) => {
       const context = contextOf(command);
       const token = await (flags.filename === undefined
         ? context.client.tokens.create({ metadata: { name }, spec: specOf(flags) })

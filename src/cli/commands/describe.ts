@@ -4,6 +4,7 @@ import { clientCommand } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
 import { KIND_HELP, readTargets } from "../kinds.ts";
 import { describe } from "../output/description.ts";
+import { describeHosts } from "./get-hosts.ts";
 import { describeReleases } from "./releases.ts";
 
 export function addDescribe(program: Command): void {
@@ -14,11 +15,12 @@ export function addDescribe(program: Command): void {
     "See a release's revisions, pods and drift": "describe release monitoring/grafana --cluster edge-1",
   })
     .description("show resources in detail")
-    .argument("<kind>", `releases, ${KIND_HELP}`)
+    .argument("<kind>", `a cluster's hosts or releases; ${KIND_HELP}`)
     .argument("[names...]")
-    .option("-c, --cluster <name>", "the cluster that a release is in")
+    .option("-c, --cluster <name>", "the cluster that a host or a release is in")
     .action(async (first: string, rest: string[], flags: { cluster?: string }, command: Command) => {
       if (/^releases?$/i.test(first)) return describeReleases(contextOf(command), flags, rest);
+      if (/^hosts?$/i.test(first)) return describeHosts(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);
       if (names.length === 0) throw new Error(`Name the ${kind.singular} to describe.`);
       const context = contextOf(command);

@@ -2,6 +2,7 @@ import type { Host } from "../../client/index.ts";
 import { didYouMean } from "../../resources/suggest.ts";
 import type { Context } from "../context.ts";
 import { printData } from "../output/data.ts";
+import { describeHost } from "../output/description.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { elapsed } from "../output/time.ts";
@@ -31,6 +32,24 @@ export async function getHosts({ client, format }: Context, flags: HostFlags, na
   }
   if (items.length === 0) return printLine(`No hosts found in the cluster "${cluster}".`, process.stderr);
   return write(new Table().format([...(flags.headers ? [HEADINGS] : []), ...items.map(cellsOf)]));
+}
+
+export async function describeHosts(
+  { client, say }: Context,
+  { cluster }: { cluster?: string },
+  names: string[],
+): Promise<void> {
+  if (cluster === undefined) throw new Error("Hosts belong to a cluster. Name it with --cluster.");
+  if (names.length === 0) throw new Error("Name the host to describe.");
+  const all = await client.clusters.allHosts(cluster);
+  say((await Promise.all(names.map((name) => describeHost(hostNamed(name, all))))).join("\n\n"));
+}
+
+export async function getInventory(context: Context, flags: { cluster?: string }, names: string[]): Promise<void> {
+  const [cluster, other] = [...names, ...(flags.cluster === undefined ? [] : [flags.cluster])];
+  if (cluster === undefined || other !== undefined) throw new Error("Name one cluster: get inventory CLUSTER.");
+  const inventory = await context.client.clusters.inventory(cluster);
+  await printData(context.format ?? "yaml", inventory, Object.keys(inventory.hosts));
 }
 
 function hostNamed(name: string, hosts: Host[]): Host {

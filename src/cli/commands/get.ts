@@ -1,6 +1,8 @@
 import { type Command, Option } from "commander";
 import type { ListAllOptions, WatchEvent } from "../../client/index.ts";
 import { LIMITS } from "../../resources/limits.ts";
+import { PHASES } from "../../resources/phases.ts";
+import { didYouMean } from "../../resources/suggest.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption, wholeNumberFrom } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
@@ -10,8 +12,7 @@ import { printNamed, printResources } from "../output/data.ts";
 import { taskLine } from "../output/hosts.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
-import { getHosts } from "./get-hosts.ts";
-import { getInventory } from "./inventory.ts";
+import { getHosts, getInventory } from "./get-hosts.ts";
 import { getPrecheck } from "./kept.ts";
 import { getHostKeys } from "./pin.ts";
 import { getNamespaces, getReleases } from "./releases.ts";
@@ -25,6 +26,7 @@ interface GetFlags {
   allNamespaces?: boolean;
   watch?: boolean;
   headers: boolean;
+  showLabels?: boolean;
 }
 
 export function addGet(program: Command): void {
@@ -46,6 +48,7 @@ export function addGet(program: Command): void {
     .addOption(new Option("--limit <count>", "only the first ones").argParser(wholeNumberFrom(1)).conflicts("watch"))
     .option("-A, --all-namespaces", "list every namespace")
     .option("-w, --watch", "then print each change")
+    .option("--show-labels", "add a column of labels")
     .option("--no-headers", "leave out the table's headings")
     .addOption(outputOption())
     .action(async (first: string, rest: string[], flags: GetFlags, command: Command) => {
@@ -90,8 +93,16 @@ async function getAll(context: Context, kind: Kind, flags: GetFlags): Promise<vo
       : (await collection.listAll(query)).slice(0, limit);
   if (context.format) return printResources(context.format, found);
   const place = flags.allNamespaces ? "" : ` in the namespace "${context.namespace}"`;
-  if (found.length === 0) printLine(`No ${kind.singular}s found${place}.`, process.stderr);
+  if (found.length === 0) printLine(`No ${kind.singular}s found${place}${whyNone(kind, query)}`, process.stderr);
   return printRows(found);
+}
+
+/** The service takes any value in a selector, so a misspelt one would look like a fleet with no failure. */
+function whyNone(kind: Kind, { labelSelector, fieldSelector = "" }: ListAllOptions): string {
+  const selectors = [labelSelector, fieldSelector].filter(Boolean).join(",");
+  const phase = kind === OPERATION ? /\bphase==?(\w+)/.exec(fieldSelector)?.[1] : undefined;
+  const advice = phase && !PHASES.some((known) => known === phase) ? didYouMean(phase, PHASES) : "";
+  return selectors ? ` with ${selectors}.${advice}` : ".";
 }
 
 function queryFrom(kind: Kind, { selector, fieldSelector, cluster, sortBy }: GetFlags): ListAllOptions {
@@ -111,7 +122,7 @@ function rowPrinter(flags: GetFlags): RowPrinter {
   const table = new Table();
   let needsHeadings = flags.headers;
   return async (resources, note = "") => {
-    const cells = resources.map((resource) => cellsOf(resource, flags.allNamespaces ?? false));
+    const cells = resources.map((resource) => cellsOf(resource, flags));
     if (!cells[0]) return;
     const headings = needsHeadings ? [Object.keys(cells[0])] : [];
     needsHeadings = false;

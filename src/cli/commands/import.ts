@@ -1,19 +1,22 @@
 import type { Command } from "commander";
 import { ApiError, type Client, type ClusterSpec } from "../../client/index.ts";
+import { isObject, type JsonObject } from "../../resources/json.ts";
 import { describeFault } from "../../resources/problem.ts";
 import { type Context, contextOf } from "../context.ts";
+import { addPair } from "../flag-values.ts";
 import { type CommonFlags, clientCommand, outputOption } from "../flags.ts";
+import { type CredentialFlags, credentialFiles, withCredentials } from "../import/credentials.ts";
 import { importExport, isExport } from "../import/export-folder.ts";
 import type { Imported } from "../import/imported.ts";
-import { type VaultFlags, withVaultKeys } from "../import/vault-keys.ts";
 import { qualifiedName } from "../kinds.ts";
 import { printData } from "../output/data.ts";
 import { listFaults } from "../output/errors.ts";
 import { warn } from "../output/terminal.ts";
 import { announce } from "./apply.ts";
 
-interface ImportFlags extends CommonFlags, VaultFlags {
+interface ImportFlags extends CommonFlags, CredentialFlags {
   name?: string;
+  label?: Record<string, string>;
   keyFile?: string;
   dryRun?: boolean;
 }
@@ -21,6 +24,8 @@ interface ImportFlags extends CommonFlags, VaultFlags {
 export function addImport(program: Command): void {
   clientCommand(program, "import", {
     "Take a Kubespray folder, with its group_vars/ and host_vars/": "import inventory/mycluster --name edge-1",
+    "Give it a label, an SSH key and a kubeconfig too":
+      "import hosts.ini --name edge-1 --label tier=edge --ssh-key-file id_ed25519 --kubeconfig-file admin.conf",
     "Check KubeKey's Inventory, and store nothing": "import inventory.yaml --name edge-2 --dry-run",
     "Take kubean's manifests, without running their operations": "import manifests/ --name edge-3",
     "Fill an empty service from an export": "import fleet/ --key-file old-data/encryption-key",
@@ -28,6 +33,9 @@ export function addImport(program: Command): void {
     .description("make a cluster from an inventory of Ansible's, Kubespray's, KubeKey's or kubean's, or read an export")
     .argument("<path>", "a file, a folder, or - for stdin")
     .option("--name <cluster>", "the cluster to create, or whose inventory to replace")
+    .option("--label <key=value>", "a label for the cluster; repeatable", addPair)
+    .option("--ssh-key-file <file>", "store this as the private key that logs in to its hosts")
+    .option("--kubeconfig-file <file>", "store this as its kubeconfig, for Helm releases")
     .option("--vault-password-file <file>", "store this as the password of the inventory's Ansible Vault values")
     .option("--kubean-key-file <file>", "store this as the private key of its VAULT; passwords")
     .option("--key-file <file>", "for an export: the encryption key of the service that made it")
@@ -39,8 +47,8 @@ export function addImport(program: Command): void {
 }
 
 async function importService(context: Context, folder: string, flags: ImportFlags): Promise<void> {
-  if (flags.name ?? flags.namespace ?? flags.vaultPasswordFile ?? flags.kubeanKeyFile) {
-    throw new Error(`${folder} is an export of a whole service. It takes no --name, -n or vault keys.`);
+  if (flags.name ?? flags.namespace ?? flags.label ?? credentialFiles(flags)[0]) {
+    throw new Error(`${folder} is an export of a whole service. It takes no --name, -n, --label or credentials.`);
   }
   const items = await importExport(context, folder, flags);
   for (const { warning } of items) if (warning) warn(warning);
@@ -54,16 +62,18 @@ async function importService(context: Context, folder: string, flags: ImportFlag
 async function importPath(context: Context, path: string, flags: ImportFlags): Promise<void> {
   const { name, dryRun = false } = flags;
   if (name === undefined) throw new Error(`Name the cluster with --name. ${path} is no export: it has no export.yaml.`);
-  if (flags.keyFile) throw new Error("--key-file is for an export. Did you mean --vault-password-file?");
+  if (flags.keyFile)
+    throw new Error("--key-file is for an export. Did you mean --ssh-key-file or --vault-password-file?");
+  if ([path, ...credentialFiles(flags)].filter((file) => file === "-").length > 1)
+    throw new Error("Only one file can come from stdin.");
   // The parsers would slow the start of every other command.
   const { readPath } = await import("../import/read-path.ts");
-  const imported = await withVaultKeys(await readPath(path, name), name, flags);
+  const imported = await withCredentials(await readPath(path, name), name, flags);
   const cluster = imported.spec ? [await clusterWith(context.client, name, imported.spec)] : [];
-  const { items } = await context.client
-    .apply([...imported.documents, ...cluster], { dryRun })
-    .catch((error: unknown) => {
-      throw located(error, imported);
-    });
+  const documents = [...imported.documents, ...cluster].map((document) => labelled(document, flags.label));
+  const { items } = await context.client.apply(documents, { dryRun }).catch((error: unknown) => {
+    throw located(error, imported);
+  });
   for (const warning of imported.warnings) warn(warning);
   for (const item of items) announce(context, item, dryRun);
   const names = items.map((item) => qualifiedName(item.kind, item.name));
@@ -71,7 +81,7 @@ async function importPath(context: Context, path: string, flags: ImportFlags): P
 }
 
 /** A cluster that exists keeps all but its inventory. Its masks, written back, keep its secrets. */
-async function clusterWith(client: Client, name: string, spec: ClusterSpec): Promise<object> {
+async function clusterWith(client: Client, name: string, spec: ClusterSpec): Promise<JsonObject> {
   const existing = await client.clusters.get(name).catch((error: unknown) => {
     if (error instanceof ApiError && error.status === 404) return undefined;
     throw error;
@@ -81,6 +91,13 @@ async function clusterWith(client: Client, name: string, spec: ClusterSpec): Pro
     metadata: existing?.metadata ?? { name },
     spec: { ...existing?.spec, hostsConfRef: undefined, inventoryFiles: undefined, ...spec },
   };
+}
+
+function labelled(document: JsonObject, labels: Record<string, string> | undefined): JsonObject {
+  const { kind, metadata } = document;
+  if (!labels || kind !== "Cluster" || !isObject(metadata)) return document;
+  const earlier = isObject(metadata.labels) ? metadata.labels : {};
+  return { ...document, metadata: { ...metadata, labels: { ...earlier, ...labels } } };
 }
 
 function located(error: unknown, imported: Imported): unknown {

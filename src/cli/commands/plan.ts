@@ -37,8 +37,9 @@ async function plan(command: Command, { filename, ...flags }: Partial<ApplyFlags
   const { force, acknowledge } = flags;
   const planned = await context.client.operations.plan(await requestFrom(command), { force, acknowledge });
   for (const warning of planned.warnings) warn(warning);
-  failIfBlocked([planned]);
   const names = planned.name ? [qualifiedName(OPERATION.kind, planned.name)] : [];
-  if (context.format) return printData(context.format, planned, names);
-  return context.say(`${names[0] ?? OPERATION.singular} ${planned.outcome} (dry run)\n${describePlan(planned)}`);
+  if (!context.format)
+    context.say(`${names[0] ?? OPERATION.singular} ${planned.outcome} (dry run)\n${describePlan(planned)}`);
+  failIfBlocked([planned]);
+  if (context.format) await printData(context.format, planned, names);
 }

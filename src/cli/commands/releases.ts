@@ -3,6 +3,7 @@ import type { Release } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
 import { printData } from "../output/data.ts";
+import { inFlags } from "../output/errors.ts";
 import { describeRelease } from "../output/release.ts";
 import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
@@ -78,7 +79,7 @@ export function addValidate(program: Command): void {
       const result = await client.clusters.validate(cluster, { namespace: flags.in, createNamespace: flags.create });
       if (!result.valid) process.exitCode = 1;
       if (format) return printData(format, result, [cluster]);
-      const rows = result.checks.map(({ name, passed, message }) => [passed ? "ok" : "FAILED", name, message]);
+      const rows = result.checks.map(({ name, passed, message }) => [passed ? "ok" : "FAILED", name, inFlags(message)]);
       return write(new Table().format(rows));
     });
 }

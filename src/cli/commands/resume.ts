@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { Automation, Client, ListAllOptions, Operation } from "../../client/index.ts";
+import type { Automation, Client, ListAllOptions, Operation, Rollout } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
-import { AUTOMATION, bareName, isOfKind, qualifiedName } from "../kinds.ts";
+import { AUTOMATION, bareName, isOfKind, qualifiedName, ROLLOUT } from "../kinds.ts";
 import { printNamed, printResources } from "../output/data.ts";
 
 interface ResumeFlags {
@@ -11,23 +11,24 @@ interface ResumeFlags {
   allNamespaces?: boolean;
 }
 
-type Held = Operation | Automation;
+type Held = Operation | Rollout | Automation;
 
 export function addResume(program: Command): void {
   clientCommand(program, "resume", {
     "Let it run, once you know that it did not run after the backup was made": "resume add-node4",
     "Let an automation fire again, from now on": "resume automation/nightly",
-    "Resume every held operation and automation, in every namespace": "resume --all -A",
+    "Resume all that is held, in every namespace": "resume --all -A",
   })
-    .description("let operations and automations that a restore held back go on")
-    .argument("[names...]", "of operations, or automation/NAME")
-    .option("--all", "every held operation and automation of the namespace")
+    .description("let operations, roll-outs and automations that a restore held back go on")
+    .argument("[names...]", "of operations, or rollout/NAME or automation/NAME")
+    .option("--all", "all that is held in the namespace")
     .option("-A, --all-namespaces", "with --all, those of every namespace")
     .addOption(outputOption())
     .action((names: string[], flags: ResumeFlags, command: Command) => resume(contextOf(command), names, flags));
 }
 
-function resumeOne({ automations, operations }: Client, name: string): Promise<Held> {
+function resumeOne({ automations, operations, rollouts }: Client, name: string): Promise<Held> {
+  if (isOfKind(name, ROLLOUT)) return rollouts.resume(bareName(name, ROLLOUT));
   return isOfKind(name, AUTOMATION)
     ? automations.resume(bareName(name, AUTOMATION))
     : operations.resume(bareName(name));
@@ -51,8 +52,10 @@ async function resume(context: Context, names: string[], flags: ResumeFlags): Pr
 async function resumeAll({ client, namespace, ...context }: Context, flags: ResumeFlags): Promise<Held[]> {
   const scope = flags.allNamespaces ? client.inNamespace(undefined) : client;
   const query: ListAllOptions = { fieldSelector: "status.reason=Restored", ascending: true };
-  const held = [...(await scope.operations.listAll(query)), ...(await scope.automations.listAll(query))];
-  if (held.length === 0) context.say(`No operation is held${flags.allNamespaces ? "" : ` in "${namespace}"`}.`);
+  const held = (
+    await Promise.all([scope.operations, scope.rollouts, scope.automations].map((kind) => kind.listAll(query)))
+  ).flat();
+  if (held.length === 0) context.say(`Nothing is held${flags.allNamespaces ? "" : ` in "${namespace}"`}.`);
   const resumed: Held[] = [];
   for (const { kind, metadata } of held) {
     const names = [qualifiedName(kind, metadata.name)];

@@ -7,13 +7,22 @@ import { notifierCells } from "./notifier.ts";
 import { elapsed } from "./time.ts";
 
 /** A resource's row in `get`, by heading. No cell is empty, so that awk finds its columns. */
-export function cellsOf(resource: AnyResource, showsNamespace: boolean): Record<string, string> {
-  const { namespace, name, creationTimestamp } = resource.metadata;
+export function cellsOf(
+  resource: AnyResource,
+  { allNamespaces, showLabels }: { allNamespaces?: boolean; showLabels?: boolean },
+): Record<string, string> {
+  const { namespace, name, creationTimestamp, labels = {} } = resource.metadata;
   return {
-    ...(showsNamespace && { NAMESPACE: namespace }),
+    ...(allNamespaces && { NAMESPACE: namespace }),
     NAME: name,
     ...ownCellsOf(resource),
     AGE: elapsed(creationTimestamp),
+    ...(showLabels && {
+      LABELS:
+        Object.entries(labels)
+          .map((pair) => pair.join("="))
+          .join() || "-",
+    }),
   };
 }
 

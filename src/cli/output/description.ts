@@ -1,4 +1,5 @@
-import type { AttemptStatus, Automation, Cluster, Operation, StepStatus } from "../../client/index.ts";
+import type { AttemptStatus, Automation, Cluster, Host, Operation, StepStatus } from "../../client/index.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import { toYaml } from "../../resources/yaml-output.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutFields } from "../rollouts/display.ts";
@@ -23,6 +24,28 @@ export async function describe(resource: AnyResource): Promise<string> {
   return formatFields(fields);
 }
 
+export async function describeHost(host: Host): Promise<string> {
+  const { name, address, port, user, groups, status, check, checkTime, hostKey, variables } = host;
+  return formatFields({
+    Name: name,
+    Address: address,
+    Port: port,
+    User: user,
+    Groups: groups.map((group) => group.name).join(", "),
+    Status: status,
+    Checked: check && `${moment(checkTime)}, by ${check.operation}`,
+    Message: [check?.message ?? [], check?.warnings ?? []].flat().join(" "),
+    "Pinned key": hostKey?.keys.map(({ fingerprint }) => fingerprint).join(", "),
+    "Presented key": check?.presentedKey?.fingerprint,
+    Facts: await yamlOf(check?.facts),
+    Variables: await yamlOf(variables),
+  });
+}
+
+async function yamlOf(mapping: object = {}): Promise<string | undefined> {
+  return Object.keys(mapping).length > 0 ? toYaml(mapping) : undefined;
+}
+
 async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
   if (resource.kind === "ClusterOperation") return { ...operationFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Rollout") return { ...rolloutFields(resource), Spec: await toYaml(resource.spec) };
@@ -32,7 +55,7 @@ async function ownFieldsOf(resource: AnyResource): Promise<Fields> {
     return { ...clusterFields(resource), ...factFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Automation") return { ...automationFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Secret") return { Type: resource.type, Keys: Object.keys(resource.data).join(", ") };
-  return { Data: await toYaml(resource.data), "Binary keys": Object.keys(resource.binaryData ?? {}).join(", ") };
+  return { Data: await yamlOf(resource.data), "Binary keys": Object.keys(resource.binaryData ?? {}).join(", ") };
 }
 
 function operationFields({ spec, status }: Operation): Fields {
@@ -53,8 +76,9 @@ function operationFields({ spec, status }: Operation): Fields {
     Digest: status.digest,
     Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
     Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,
-    "Changed since": status.changes.join(", "),
+    "Changed since": nameChanges(status.changes).join(", "),
     Steps: table(["STAGE", "PHASE", "EXIT", "DURATION", "ACTION"], status.steps.map(stepRow)),
+    "Limited to": status.limits && "the hosts that an earlier attempt did not finish",
     "Hosts in all": hostSummary(status),
     Hosts: table(HOST_HEADINGS, (status.hosts ?? []).map(hostRow)),
     "Slowest tasks": table(

@@ -8,6 +8,17 @@ const FLAG_WORDING = [
   ['Set inputs to "frozen"', "Add --inputs frozen"],
   ['or to "current"', "or --inputs current"],
   ["Set allowSuperseded", "Add --allow-superseded"],
+  ["set acceptFailures", "add --accept-failures"],
+  ["in the cluster. Set createNamespace", "in the cluster. Add --create-namespace"],
+  ["Set createNamespace to make it", "Add --create to make it"],
+  [
+    "with actionSource: configmap or git,",
+    "from a ConfigMap (create configmap, then --from-configmap) or Git (--from-git),",
+  ],
+  [
+    "helm.repository: is required, unless chart is an address or chartRef names",
+    "helm.repository: is required. Add --repo, unless --chart is an address or --chart-configmap names",
+  ],
 ] as const;
 
 /** Prints the error with no stack, and makes the command fail. */
@@ -29,7 +40,7 @@ export function describeError(error: unknown): string {
   return inFlags(error.status === 409 ? error.detail : describeFaults(error, () => undefined));
 }
 
-function inFlags(advice: string): string {
+export function inFlags(advice: string): string {
   return FLAG_WORDING.reduce((text, [api, flag]) => text.replace(api, flag), advice);
 }
 

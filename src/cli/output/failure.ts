@@ -1,4 +1,5 @@
 import type { AttemptStatus, Operation, StepStatus } from "../../client/index.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import type { Context } from "../context.ts";
 import { hostSummary } from "./hosts.ts";
 import { indent, printLine } from "./terminal.ts";
@@ -23,7 +24,7 @@ export async function reportFailure(
     stepLine(status.steps[failedAt], status.message),
     status.hostCounts && `Hosts: ${hostSummary(status)}. Each of them: ${suggest("results", "--by-host")}`,
     log && `The log ends:\n${indent(log)}\nThe whole log: ${suggest("logs")}`,
-    status.hasModified && `Changed since it was submitted: ${status.changes.join(", ")}`,
+    status.hasModified && `Changed since it was submitted: ${nameChanges(status.changes).join(", ")}`,
     `To try again${status.reason === "DependencyFailed" ? ", once that has succeeded" : ""}: ${suggest("retry", ...retry)}`,
     failedAt > 0 && `From that step: ${suggest("retry", "--from", "failedStep", ...retry)}`,
     canSpareHosts(status) && `Only where it did not finish: ${suggest("retry", "--hosts", "unfinished", ...retry)}`,

@@ -1,4 +1,5 @@
 import type { DryRun, Finding } from "../../client/index.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import { indent, printLine } from "./terminal.ts";
 
 const MOST_HOSTS = 20;
@@ -11,7 +12,7 @@ export function describePlan(plan: DryRun): string {
     plan.image && `Image: ${plan.image}`,
     plan.steps.some(({ actionType }) => actionType !== "helm") && describeHosts(hosts),
     lastSuccess &&
-      `Changed since ${lastSuccess} succeeded: ${changes.join(", ") || (plan.diff.length > 0 ? "the operation's own variables" : "nothing")}`,
+      `Changed since ${lastSuccess} succeeded: ${nameChanges(changes).join(", ") || (plan.diff.length > 0 ? "the operation's own variables" : "nothing")}`,
     ...plan.diff.map(({ file, patch, note }) => indent(`${file}:\n${indent(note ?? patch.trimEnd())}`)),
     "Steps:",
     ...plan.steps.map(({ stage, actionType, command, hosts: reached, release }, index) => {

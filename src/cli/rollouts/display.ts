@@ -3,6 +3,7 @@ import { lengthOf } from "../../resources/duration.ts";
 import { abbreviate, listed } from "../../resources/text.ts";
 import { type Fields, moment, table, wordOf } from "../output/fields.ts";
 import { describeFinding } from "../output/plan.ts";
+import { describeActor } from "../output/rights.ts";
 import { indent } from "../output/terminal.ts";
 
 const BAR_WIDTH = 24;
@@ -34,8 +35,10 @@ export function failureLines({ status }: Rollout): string[] {
   return status.failures.map(({ reason, message, clusters }) => `${reason} on ${listed(clusters)}\n${indent(message)}`);
 }
 
-function timeLeft({ status: { estimatedSecondsLeft } }: Rollout): string | undefined {
-  return estimatedSecondsLeft === undefined ? undefined : `about ${lengthOf(estimatedSecondsLeft)}`;
+function timeLeft({ status: { phase, estimatedSecondsLeft } }: Rollout): string | undefined {
+  return phase !== "Running" || estimatedSecondsLeft === undefined
+    ? undefined
+    : `about ${lengthOf(estimatedSecondsLeft)}`;
 }
 
 /** What a terminal shows, and draws again at each change. */
@@ -68,7 +71,7 @@ export function rolloutFields(rollout: Rollout): Fields {
     Phase: status.phase,
     Reason: status.reason,
     Message: status.message,
-    "Submitted by": status.submittedBy.user,
+    "Submitted by": describeActor(status.submittedBy),
     Digest: status.digest,
     Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
     Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,

@@ -31,23 +31,23 @@ function redrawing(terminal: NodeJS.WriteStream): Show {
 }
 
 /** For a pipe or a CI log: one line for each piece of news. */
-function narrating({ say }: Context): Show {
+function narrating({ say, suggest }: Context): Show {
   const said = new Map<string, string>();
   const sayIfNew = (topic: string, line: string): void => {
     if (said.get(topic) !== line) say(line);
     said.set(topic, line);
   };
   return (rollout) => {
-    const { clusters, wave, waves } = rollout.status;
+    const { phase, clusters, wave, waves } = rollout.status;
     for (const cluster of clusters) {
       if (cluster.phase !== "Pending" && cluster.phase !== "Cancelled")
         sayIfNew(cluster.name, `  ${describeCluster(cluster)}`);
     }
-    if (rollout.status.phase !== "Running") return;
-    sayIfNew(
-      "",
-      `${rollout.metadata.name}: wave ${Math.min(wave, waves.length)} of ${waves.length}, ${headlineOf(rollout)}`,
-    );
+    const { name, namespace } = rollout.metadata;
+    const headline = `${name}: wave ${Math.min(wave, waves.length)} of ${waves.length}, ${headlineOf(rollout)}`;
+    if (phase === "Running") sayIfNew("", headline);
+    if (phase === "Paused")
+      sayIfNew("", `${headline}\n  It waits for: ${suggest(["rollout", "resume", name], namespace)}`);
   };
 }
 

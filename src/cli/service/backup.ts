@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { formatBytes } from "../../resources/limits.ts";
 import { Problem } from "../../resources/problem.ts";
 import { verifyBackup, writeBackup } from "../../service/backup/file.ts";
 import { restoreBackup } from "../../service/backup/restore.ts";
 import { Snapshot } from "../../service/backup/snapshot.ts";
 import { type Flags, readConfig } from "../../service/config.ts";
-import { cipherOf } from "../../service/encryption-keys.ts";
+import { cipherOf, KEY_FILE } from "../../service/encryption-keys.ts";
 import { openArchive } from "../../service/log-archive.ts";
 import { connectToRedis } from "../../service/redis.ts";
 import { stopRequested } from "../../service/shutdown.ts";
@@ -31,8 +31,9 @@ export async function backup(file: string, flags: Flags): Promise<void> {
       throw new Error(`${error.message} To back up all else, add --without-archived-logs.`);
     });
   });
+  const key = config.encryptionKey ? "" : ` in ${join(config.dataDir, KEY_FILE)}`;
   printLine(
-    `Wrote ${file} (${formatBytes(statSync(file).size)}). It is of no use without the encryption key: keep both.`,
+    `Wrote ${file} (${formatBytes(statSync(file).size)}). It is of no use without the encryption key${key}: keep both.`,
   );
 }
 
@@ -41,7 +42,7 @@ export async function restore(file: string, flags: Flags): Promise<void> {
   const { time } = await verifyBackup(file, cipherOf(config));
   if (flags.dryRun)
     return printLine(`${file} is a whole backup of ${time}, and the key opens it. Nothing was written.`);
-  const { held, begun, automations } = await maintain(async ({ logger, shutdown }) =>
+  const { held, begun, automations, rollouts } = await maintain(async ({ logger, shutdown }) =>
     restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore"), await openArchive(config)),
   );
   printLine(`Restored the backup of ${time}. You can start the service.`);
@@ -50,6 +51,12 @@ export async function restore(file: string, flags: Flags): Promise<void> {
   if (automations > 0) {
     printLine(`Automations that are held, and fire nothing: ${automations}. Check each, then resume it:`);
     printLine("  clusterops resume automation/NAME");
+  }
+  if (rollouts > 0) {
+    printLine(
+      `Roll-outs that are paused, as they may have gone on since: ${rollouts}. Check each, then resume or cancel it:`,
+    );
+    printLine("  clusterops get rollouts -A --field-selector status.reason=Restored");
   }
   if (held === 0) return;
   printLine(`Operations that are held, as they may have run since: ${held}. Check each, then resume or cancel it:`);

@@ -91,9 +91,10 @@ export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, time: no
         time: queueTime,
       };
     }),
-    ...rollouts.flatMap(({ metadata: id, status: { phase, message = "" } }): Need[] =>
-      phase === "Halted" ? [{ word: phase, tone: "bad", plural: "rollouts", id, message }] : [],
-    ),
+    ...rollouts.flatMap(({ metadata: id, status: { phase, reason, message = "" } }): Need[] => {
+      if (phase === "Halted") return [{ word: phase, tone: "bad", plural: "rollouts", id, message }];
+      return reason === "Restored" ? [{ word: reason, tone: "warn", plural: "rollouts", id, message }] : [];
+    }),
     ...clusters.flatMap((cluster) => needsOf(cluster, recent, now)),
   ];
   return needs.sort((a, b) => a.tone.localeCompare(b.tone));

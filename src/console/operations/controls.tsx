@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { type Client, isFinal, type Operation, type RetryRequest } from "../../client/index.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import { changeQuery } from "../data/route.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Check, Field } from "../parts/field.tsx";
@@ -38,7 +39,7 @@ function Retry({ operation: { metadata, status }, operations, nameToType }: Cont
       <p>It runs again as attempt {status.attempt + 1}.</p>
       {status.hasModified && (
         <Field
-          label={`Its ${status.changes.join(" and ")} changed. Take them`}
+          label={`Its ${nameChanges(status.changes).join(" and ")} changed. Take them`}
           choices={Object.keys(INPUTS)}
           value={inputs}
           onChange={(value) => setInputs(value as typeof inputs)}

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { AttemptStatus, Operation } from "../../client/index.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
 import { useLive } from "../data/use-live.ts";
 import { plainText } from "../log/lines.ts";
@@ -65,7 +66,7 @@ function Outlook({ status: { phase, reason = "", queuePosition, changes } }: Ope
       {advice && <p>{advice}</p>}
       {changes.length > 0 && (
         <p>
-          Changed since it was submitted: <strong>{changes.join(", ")}</strong>.
+          Changed since it was submitted: <strong>{nameChanges(changes).join(", ")}</strong>.
         </p>
       )}
     </>

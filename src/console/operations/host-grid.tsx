@@ -82,6 +82,7 @@ export function HostGrid({ id, shown }: { id: ResourceId; shown: AttemptStatus }
       aside={
         <span className="muted">
           {summary}
+          {shown.limits && ". Limited to the hosts that an earlier attempt did not finish"}
           {total > hosts.length && `. These are the ${hosts.length} that fared worst`}
         </span>
       }

@@ -1,11 +1,13 @@
 import { stringify } from "yaml";
-import type { Hook } from "../../client/index.ts";
+import type { Hook, Reference } from "../../client/index.ts";
+import { readReference } from "../../resources/reference-text.ts";
 
 export const BLANK_FORM = {
   /** As NAMESPACE/NAME. */
   cluster: "",
   actionType: "playbook",
   action: "",
+  configMap: "",
   extraArgs: "",
   hosts: "",
   release: "",
@@ -13,6 +15,7 @@ export const BLANK_FORM = {
   repository: "",
   chart: "",
   version: "",
+  chartRef: "",
   revision: "",
   values: "",
   vars: "",
@@ -23,7 +26,7 @@ export const BLANK_FORM = {
 export type Form = typeof BLANK_FORM;
 export type FormField = keyof Form;
 
-const CHART: FormField[] = ["repository", "chart", "version", "values"];
+const CHART: FormField[] = ["repository", "chart", "version", "chartRef", "values"];
 const HELM_FIELDS: Record<string, FormField[]> = {
   install: CHART,
   upgrade: CHART,
@@ -33,7 +36,7 @@ const HELM_FIELDS: Record<string, FormField[]> = {
 
 export function fieldsOf({ actionType, action }: Form): FormField[] {
   const own: Record<Hook["actionType"], FormField[]> = {
-    playbook: ["action", "extraArgs", "vars", "image"],
+    playbook: ["action", "configMap", "extraArgs", "vars", "image"],
     shell: ["action", "vars", "image"],
     ssh: ["action", "hosts"],
     hostCheck: ["hosts"],
@@ -46,6 +49,7 @@ export function fieldsOf({ actionType, action }: Form): FormField[] {
 /** Where a field's value goes, which is also where the service's faults about it point. */
 export function pathOf(field: FormField, { actionType }: Form): string {
   if (field === "name") return "metadata.name";
+  if (field === "configMap") return "spec.actionSourceRef";
   if (field === "hosts") return `spec.${actionType}.hosts`;
   return ["release", "namespace", "revision", ...CHART].includes(field) ? `spec.helm.${field}` : `spec.${field}`;
 }
@@ -54,6 +58,10 @@ export function pathOf(field: FormField, { actionType }: Form): string {
 function block(key: string, text: string | undefined, depth: number): string {
   const indent = "  ".repeat(depth);
   return text ? `${indent}${key}:\n${text.trimEnd().replace(/^/gm, `${indent}  `)}\n` : "";
+}
+
+function referenceTo(text: string | undefined): Reference | undefined {
+  return text === undefined ? undefined : readReference(text.trim());
 }
 
 export function manifestOf(form: Form): string {
@@ -67,6 +75,7 @@ export function manifestOf(form: Form): string {
     repository,
     chart,
     version,
+    chartRef: referenceTo(given.chartRef),
     revision: Number(revision) || revision,
   };
   const own =
@@ -75,10 +84,11 @@ export function manifestOf(form: Form): string {
       : hosts || actionType === "ssh"
         ? { [actionType]: { hosts } }
         : {};
+  const source = given.configMap && { actionSource: "configmap", actionSourceRef: referenceTo(given.configMap) };
   const document = {
     kind: "ClusterOperation",
     metadata: { namespace: namespace || undefined, name: given.name },
-    spec: { cluster: cluster ?? "", image, actionType, action, extraArgs, ...own },
+    spec: { cluster: cluster ?? "", image, actionType, action, ...source, extraArgs, ...own },
   };
   return (
     stringify(document, { compat: "yaml-1.1", lineWidth: 0 }) +

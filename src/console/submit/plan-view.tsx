@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { DryRun, FindingCode, Hook } from "../../client/index.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import { useAction } from "../data/use-action.ts";
 import { isDestructive } from "../operations/destructive.ts";
 import { NameCheck } from "../parts/ask.tsx";
@@ -22,7 +23,7 @@ function Changes({ lastSuccess, changes, diff }: DryRun): ReactNode {
     <>
       <h3>
         Changed since {lastSuccess} succeeded:{" "}
-        {changes.join(", ") || (diff.length > 0 ? "the operation's own variables" : "nothing")}
+        {nameChanges(changes).join(", ") || (diff.length > 0 ? "the operation's own variables" : "nothing")}
       </h3>
       {diff.map(({ file, patch, note }) => (
         <div key={file}>

@@ -1,5 +1,6 @@
 import type { Caller } from "../../access/rights.ts";
 import { clusters } from "../../clusters/kind.ts";
+import { nameChanges } from "../../resources/changes.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
 import { conflict, type Fault, invalid } from "../../resources/problem.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -88,7 +89,7 @@ async function requireChoices(
   const changes = request.inputs ? [] : await changesSinceFrozen(engine, tx, record);
   if (changes.length > 0) {
     const message =
-      `Its ${changes.join(" and ")} changed since it was submitted. ` +
+      `Its ${nameChanges(changes).join(" and ")} changed since it was submitted. ` +
       'Set inputs to "frozen" to repeat it as it was, or to "current" to take the changes.';
     errors.push({ path: "inputs", message });
   }

@@ -60,6 +60,9 @@ export interface Plan {
   review: Review;
 }
 
+/** A step's faults that only follow from a missing cluster: no such hosts, and no kubeconfig. */
+const ABOUT_THE_CLUSTER = /^helm$|\.hosts$/;
+
 export async function plan(
   engine: Engine,
   tx: Transaction,
@@ -128,7 +131,9 @@ export async function plan(
       ...literalVarsFaults(spec),
       ...stepsOf(spec).flatMap(specStepFaults),
       ...steps.flatMap(({ path, faults }) =>
-        faults.map(({ field, message }) => ({ path: `${path}.${field}`, message })),
+        faults
+          .filter(({ field }) => cluster || !ABOUT_THE_CLUSTER.test(field))
+          .map(({ field, message }) => ({ path: `${path}.${field}`, message })),
       ),
       ...clashes,
       ...sizeFaults(files, steps),

@@ -24,7 +24,7 @@ const ITEMS_AT_ONCE = 1000;
 const HOLDS_AT_ONCE = 100;
 const REPLICA_WAIT_MS = 2000;
 
-/** The unfinished operations of a backup, and its automations. */
+/** The unfinished operations and roll-outs of a backup, and its automations. */
 export interface Restored {
   /** They wait for `resume`. */
   held: number;
@@ -32,6 +32,8 @@ export interface Restored {
   begun: number;
   /** They wait for `resume` too. */
   automations: number;
+  /** They are paused. */
+  rollouts: number;
 }
 
 /** Fills an empty Redis from a file that has been verified. No service opens the data before the last write. */
@@ -52,8 +54,11 @@ export async function restoreBackup(
   );
   await writer.flush();
   await outdateVersions(redis);
-  const restored = { ...(await holdOperations(target)), automations: await holdAutomations(target) };
-  await holdRollouts(target);
+  const restored = {
+    ...(await holdOperations(target)),
+    automations: await holdAutomations(target),
+    rollouts: await holdRollouts(target),
+  };
   await redis.set(keys.mayHaveStrays, 1);
 
   await requireAlone(redis);

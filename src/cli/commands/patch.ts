@@ -1,11 +1,12 @@
-import { Argument, type Command, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Patch } from "../../client/index.ts";
 import { isObject } from "../../resources/json.ts";
 import { withFinalNewline } from "../../resources/text.ts";
 import { type Context, contextOf } from "../context.ts";
 import { type CommonFlags, clientCommand, outputOption } from "../flags.ts";
+import { KIND_HELP, qualifiedName, readTargets } from "../kinds.ts";
 import { documentsIn, readTextFile } from "../manifests.ts";
-import { printData } from "../output/data.ts";
+import { printData, printResources } from "../output/data.ts";
 
 interface PatchFlags extends CommonFlags {
   patch?: string;
@@ -13,32 +14,42 @@ interface PatchFlags extends CommonFlags {
   dryRun?: boolean;
 }
 
-export async function getInventory(context: Context, flags: { cluster?: string }, names: string[]): Promise<void> {
-  const [cluster, other] = [...names, ...(flags.cluster === undefined ? [] : [flags.cluster])];
-  if (cluster === undefined || other !== undefined) throw new Error("Name one cluster: get inventory CLUSTER.");
-  const inventory = await context.client.clusters.inventory(cluster);
-  await printData(context.format ?? "yaml", inventory, Object.keys(inventory.hosts));
-}
-
 export function addPatch(program: Command): void {
   clientCommand(program, "patch", {
+    "Label a cluster": `patch cluster edge-1 -p '{metadata: {labels: {tier: edge}}}'`,
+    "Pause an automation": `patch automation nightly -p '{spec: {paused: true}}'`,
     "Change a host's address": `patch inventory edge-1 -p '{hosts: {node2: {ansible_host: 192.0.2.22}}}'`,
     "Remove a host, from its groups too": `patch inventory edge-1 -p '{hosts: {node3: null}}'`,
     "Apply a JSON Patch from a file, and store nothing": "patch inventory edge-1 --patch-file add-node4.json --dry-run",
   })
-    .description("edit a cluster's hosts and groups, keeping the order and the comments of its text")
-    .addArgument(new Argument("<what>").choices(["inventory"]))
-    .argument("<cluster>")
+    .description("edit a resource, or a cluster's hosts and groups")
+    .argument("<kind>", `a cluster's inventory, which keeps its order and comments; ${KIND_HELP}`)
+    .argument("[name]")
     .addOption(new Option("-p, --patch <text>", "a merge patch, or a list for a JSON Patch").conflicts("patchFile"))
     .option("--patch-file <path>", "the same from a file, or - for stdin")
     .option("--dry-run", "check, and store nothing")
     .addOption(outputOption())
-    .action((_what: string, cluster: string, flags: PatchFlags, command: Command) =>
-      patchInventory(contextOf(command), cluster, flags),
+    .action((first: string, name: string | undefined, flags: PatchFlags, command: Command) =>
+      /^inventory$/i.test(first)
+        ? patchInventory(contextOf(command), name, flags)
+        : patchResource(contextOf(command), readTargets(first, name === undefined ? [] : [name]), flags),
     );
 }
 
-async function patchInventory(context: Context, cluster: string, flags: PatchFlags): Promise<void> {
+async function patchResource(
+  { client, format, say }: Context,
+  { kind, names: [name, other] }: ReturnType<typeof readTargets>,
+  flags: PatchFlags,
+): Promise<void> {
+  if (name === undefined || other !== undefined) throw new Error(`Name one ${kind.singular} to patch.`);
+  const { dryRun } = flags;
+  const patched = await kind.collection(client).patch(name, await patchIn(flags), { dryRun });
+  if (format) await printResources(format, patched);
+  else say(`${qualifiedName(kind.kind, name)} patched${dryRun ? " (dry run)" : ""}`);
+}
+
+async function patchInventory(context: Context, cluster: string | undefined, flags: PatchFlags): Promise<void> {
+  if (cluster === undefined) throw new Error("Name one cluster: patch inventory CLUSTER.");
   const { dryRun } = flags;
   const { inventory, outcome } = await context.client.clusters.patchInventory(cluster, await patchIn(flags), {
     dryRun,

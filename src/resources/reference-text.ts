@@ -1,0 +1,5 @@
+/** Reads `[NAMESPACE/]NAME`, as people type a reference in a flag or a form. */
+export function readReference(text: string): { namespace?: string; name: string } {
+  const slash = text.indexOf("/");
+  return slash === -1 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
+}
