@@ -1,0 +1,47 @@
+// An engine on which no duty runs, so that a test can play each worker's part in the order that it wants.
+
+import { afterAll, beforeAll, expect } from "vitest";
+import { ADMIN } from "../../src/access/rights.ts";
+import { clusters } from "../../src/clusters/kind.ts";
+import type { WorkerEngine } from "../../src/operations/engine.ts";
+import { operations, requireKept } from "../../src/operations/record/record.ts";
+import { reconcile } from "../../src/operations/running/reconcile.ts";
+import { apply } from "../../src/operations/submission/apply.ts";
+import { plainlyDefined } from "../../src/operations/submission/define.ts";
+import type { Phase } from "../../src/resources/phases.ts";
+import { openRunners } from "../../src/service/runners.ts";
+import type { Service } from "../../src/service/service.ts";
+import { openInProcess } from "../support/in-process.ts";
+
+let service: Service;
+export let engine: WorkerEngine;
+
+beforeAll(async () => {
+  service = await openInProcess();
+  engine = { ...service.engine, ...(await openRunners(service)), onAttemptOpened: () => undefined };
+});
+afterAll(async () => {
+  engine.runner.close();
+  await service.shutdown.run();
+});
+
+export const idOf = (name: string) => ({ namespace: "default", name });
+export const read = async (name: string) => requireKept(await engine.store.head(operations, idOf(name)), idOf(name));
+
+/** An operation on a new cluster of the same name. */
+export async function submit(name: string, action = "true") {
+  const documents = [
+    { kind: "Cluster", metadata: { name } },
+    { metadata: { name }, spec: { cluster: name, actionType: "shell", action } },
+  ].map((value) => ({ value, lineOf: () => undefined }));
+  await apply(engine, documents, { caller: ADMIN, kinds: [plainlyDefined(clusters)] });
+}
+
+export async function reconcileUntil(name: string, phase: Phase) {
+  await expect
+    .poll(async () => {
+      await reconcile(engine, idOf(name));
+      return (await read(name)).state.attempt.phase;
+    })
+    .toBe(phase);
+}
