@@ -1,18 +1,13 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { folderOf } from "../support/folder.ts";
 import { runCli } from "../support/process.ts";
 import { caller, startService } from "../support/service.ts";
 import { createNamespace, deleteNamespace, hasTestbed, kubectl } from "../support/testbed.ts";
 
 test.skipIf(!hasTestbed)("service accounts log in with the tokens of a real API server", async () => {
-  const folder = mkdtempSync(join(tmpdir(), "clusterops-test-"));
   const namespace = await createNamespace();
-  onTestFinished(async () => {
-    rmSync(folder, { recursive: true });
-    await deleteNamespace(namespace);
-  });
+  onTestFinished(async () => void (await deleteNamespace(namespace)));
   await kubectl(["-n", namespace, "create", "serviceaccount", "deployer"]);
   const tokenOf = async (account: string, ...more: string[]) =>
     (await kubectl(["-n", namespace, "create", "token", account, ...more])).trim();
@@ -23,8 +18,10 @@ test.skipIf(!hasTestbed)("service accounts log in with the tokens of a real API 
     kubectl(["config", "view", "--flatten", "--minify", "-o", "jsonpath={.clusters[0].cluster}"]),
   ]);
   const cluster = JSON.parse(kubeconfig);
-  writeFileSync(join(folder, "ca.crt"), Buffer.from(cluster["certificate-authority-data"], "base64"));
-  writeFileSync(join(folder, "token"), forKubernetes);
+  const folder = folderOf({
+    "ca.crt": Buffer.from(cluster["certificate-authority-data"], "base64"),
+    token: forKubernetes,
+  });
 
   const user = `system:serviceaccount:${namespace}:deployer`;
   const roles = [

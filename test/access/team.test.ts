@@ -1,25 +1,20 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { AuditEntry } from "../../src/client/index.ts";
 import { eventually } from "../support/beacon.ts";
+import { sharedFolderOf } from "../support/folder.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
 import { caller } from "../support/service.ts";
 import { issue, openStream } from "./team.ts";
 
-const installer = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+const installer = sharedFolderOf({ "scale.yml": "[]\n" });
 let rig: Rig;
 
 beforeAll(async () => {
-  writeFileSync(join(installer, "scale.yml"), "[]\n");
   const limits = ["--failures-per-minute", "5", "--trusted-proxies", "127.0.0.1"];
   rig = await startRig("local", ["--installer-dir", installer, ...limits]);
 });
-afterAll(async () => {
-  await rig.stop();
-  rmSync(installer, { recursive: true });
-});
+afterAll(() => rig.stop());
 
 const MERGE = { "content-type": "application/merge-patch+json" };
 const INVENTORY = "node1 ansible_connection=local ansible_password=hunter2-of-a-team\n";

@@ -1,20 +1,14 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eventually } from "../support/beacon.ts";
+import { sharedFolderOf } from "../support/folder.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
 
 let rig: Rig;
-const installer = mkdtempSync(join(tmpdir(), "clusterops-test-"));
+const installer = sharedFolderOf({ "ping.yml": "[]\n", "scale.yml": "[]\n" });
 beforeAll(async () => {
-  for (const name of ["ping.yml", "scale.yml"]) writeFileSync(join(installer, name), "[]\n");
   rig = await startRig("local", ["--retention", "3", "--installer-dir", installer]);
 });
-afterAll(async () => {
-  await rig.stop();
-  rmSync(installer, { recursive: true });
-});
+afterAll(() => rig.stop());
 
 async function post(body: object, query = "", headers = {}) {
   const answer = await rig.call("POST", `/operations${query}`, { body, headers });

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { constants, generateKeyPairSync, publicEncrypt } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -9,7 +9,7 @@ import { readInventory } from "../../src/clusters/inventory/read.ts";
 import { resolveInventory } from "../../src/clusters/inventory/resolve.ts";
 import { openText } from "../../src/clusters/vault/open.ts";
 import { withRealValues } from "../../src/clusters/vault/opened-inventory.ts";
-import { folderOf } from "../support/folder.ts";
+import { folderOf, writeFiles } from "../support/folder.ts";
 import { hasAnsible } from "../support/needs.ts";
 import { type Rig, startRig } from "../support/rig.ts";
 
@@ -68,7 +68,7 @@ async function expectSeen(cluster: string, wanted: Record<string, string>, vars 
 describe.skipIf(!hasAnsible).concurrent("encrypted values", () => {
   beforeAll(async () => {
     const cwd = mkdtempSync(join(tmpdir(), "clusterops-vault-"));
-    for (const [name, text] of Object.entries({ ...PLAIN, PASSWORD })) writeFileSync(join(cwd, name), text);
+    writeFiles(cwd, { ...PLAIN, PASSWORD });
     const words = ["encrypt", "--vault-id", "prod@PASSWORD", ...Object.keys(PLAIN)];
     const env = { ...process.env, LC_ALL: "C.UTF-8" };
     [rig] = await Promise.all([startRig("local"), promisify(execFile)("ansible-vault", words, { cwd, env })]);

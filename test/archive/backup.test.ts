@@ -15,13 +15,14 @@ import { restoreBackup } from "../../src/service/backup/restore.ts";
 import { Snapshot } from "../../src/service/backup/snapshot.ts";
 import { keys, RESTORING } from "../../src/store/keys.ts";
 import { Store } from "../../src/store/store.ts";
-import { KEY, scratchFolder, scratchRedis } from "../operator/site.ts";
+import { KEY, scratchRedis } from "../operator/site.ts";
+import { folderOf } from "../support/folder.ts";
 
 const cipher = new Cipher(KEY);
 const abort = new AbortController().signal;
 
 /** A Redis with an archive of its own. */
-async function installation(folder = scratchFolder()) {
+async function installation(folder = folderOf()) {
   const { redis } = await scratchRedis();
   const shelf = folderShelf(folder, { isOwn: false });
   const [archive, options] = [
@@ -54,7 +55,7 @@ async function installation(folder = scratchFolder()) {
 }
 
 async function backUp(entries: AsyncIterable<Entry>) {
-  const file = join(scratchFolder(), "backup");
+  const file = join(folderOf(), "backup");
   await writeBackup(file, entries, cipher, abort);
   return file;
 }
@@ -64,7 +65,7 @@ describe("a backup of archived logs", () => {
     const [source, target, cutOff] = [
       await installation(),
       await installation(),
-      await installation(join(scratchFolder(), "none")),
+      await installation(join(folderOf(), "none")),
     ];
     const chunks = Array.from({ length: 9 }, (_, at) => `${String(at).repeat(1023)}\n`.repeat(1024));
     for (const id of ["a", "b"]) await source.append(id, chunks);

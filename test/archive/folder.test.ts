@@ -4,8 +4,9 @@ import { describe, expect, it } from "vitest";
 import { folderShelf } from "../../src/logs/archive/folder.ts";
 import { readConfig } from "../../src/service/config.ts";
 import { keys } from "../../src/store/keys.ts";
-import { addClusters, KEY, ledger, scratchFolder, scratchRedis, site, submit } from "../operator/site.ts";
+import { addClusters, KEY, ledger, scratchRedis, site, submit } from "../operator/site.ts";
 import { archivedLogsIn } from "../support/archived-logs.ts";
+import { folderOf } from "../support/folder.ts";
 import { archiveContract } from "./contract.ts";
 import { backlogOf, expectAllArchived, run, type Served } from "./site.ts";
 
@@ -13,7 +14,7 @@ const METRICS = { CLUSTEROPS_METRICS_PORT: "0", CLUSTEROPS_ENCRYPTION_KEY: KEY }
 
 describe("logs in a folder", () => {
   archiveContract(() => {
-    const folder = scratchFolder();
+    const folder = folderOf();
     return {
       shelf: folderShelf(folder, { isOwn: false }),
       list: async () => readdirSync(folder),
@@ -55,7 +56,7 @@ describe("a service", () => {
     expect([folder, join(folder, name)].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
     await second.stop();
 
-    const third = await machine.serve(["--log-archive", scratchFolder()]);
+    const third = await machine.serve(["--log-archive", folderOf()]);
     expect(await everyRead(third, "long")).toEqual(before);
     await third.call("DELETE", "/clusters/one");
     await expect.poll(() => backlogOf(third)).toEqual({ unarchived: 0, loose: 0 });
@@ -63,7 +64,7 @@ describe("a service", () => {
   });
 
   it("puts no log on its own disk when Redis is shared, and explains one that another process archived", async () => {
-    const [{ url, redis }, shared] = [await scratchRedis(), scratchFolder()];
+    const [{ url, redis }, shared] = [await scratchRedis(), folderOf()];
     const machine = site({ ...METRICS, CLUSTEROPS_REDIS_URL: url });
     const service = await machine.serve();
     await addClusters(service.client, "one");
@@ -88,7 +89,7 @@ describe("a service", () => {
   });
 
   it("carries an archived log through a backup and an export, or says why it cannot", async () => {
-    const [{ url }, scratch] = [await scratchRedis(), scratchFolder()];
+    const [{ url }, scratch] = [await scratchRedis(), folderOf()];
     const [volume, file] = [join(scratch, "volume"), join(scratch, "backup")];
     mkdirSync(volume);
     const old = site({ ...METRICS, CLUSTEROPS_REDIS_URL: url, CLUSTEROPS_LOG_ARCHIVE: volume });

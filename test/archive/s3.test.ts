@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { S3Shelf } from "../../src/logs/archive/s3.ts";
 import { keys } from "../../src/store/keys.ts";
-import { addClusters, KEY, scratchFolder, scratchRedis, site } from "../operator/site.ts";
+import { addClusters, KEY, scratchRedis, site } from "../operator/site.ts";
 import { loopbackCertificate } from "../support/certificates.ts";
+import { folderOf } from "../support/folder.ts";
 import { serveHttp } from "../support/http.ts";
 import { hasOpenssl, hasSeaweed } from "../support/needs.ts";
 import { startProcess } from "../support/process.ts";
@@ -28,7 +29,7 @@ describe.skipIf(!hasSeaweed || !hasOpenssl)("logs in SeaweedFS", () => {
 
   /** SeaweedFS behind TLS, on a way that can be cut. Returns the settings for it. */
   async function startGateway(prefix: string) {
-    const [tls, caFile] = [loopbackCertificate(), join(scratchFolder(), "ca.crt")];
+    const [tls, caFile] = [loopbackCertificate(), join(folderOf(), "ca.crt")];
     writeFileSync(caFile, tls.cert);
     const state = { isDown: false };
     const server = await serveHttp((incoming, response) => {

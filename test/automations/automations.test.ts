@@ -7,6 +7,7 @@ import { keys } from "../../src/store/keys.ts";
 import { eventually } from "../support/beacon.ts";
 import { startGitServer } from "../support/git.ts";
 import { serveHttp } from "../support/http.ts";
+import { metricOf } from "../support/metrics.ts";
 import { hasAnsible, hasGit } from "../support/needs.ts";
 import { type Rig, socketIn, startRig } from "../support/rig.ts";
 import { caller } from "../support/service.ts";
@@ -437,8 +438,8 @@ test("a deletion reports a failed clean-up, fires no more, and is finished after
   expect(answer).toMatchObject({ status: 202, body: { status: conditions("Deleting", "CleanUpFailed") } });
   expect(answer.body.status.conditions[1].message).toContain("WRONGTYPE");
   const { totalItems } = await client.automations.list({ fieldSelector: "status.degraded=True" });
-  const metrics = await fetch(`${rig.service.url}/metrics`, { headers: bearer(rig.service.token) });
-  expect(await metrics.text()).toContain(`clusterops_automations_degraded ${Math.max(totalItems, 1)}\n`);
+  const degraded = await metricOf(rig.service.url, "clusterops_automations_degraded", /.*/, rig.service.token);
+  expect(degraded).toBe(Math.max(totalItems, 1));
   expect((await send("doomed/call")).status).toBe(404);
   expect((await rig.call("POST", "/automations", { body: automation("doomed", CALL) })).body.code).toBe("Deleting");
 

@@ -4,8 +4,9 @@ import { expect, onTestFinished, test } from "vitest";
 import type { Client } from "../../src/client/index.ts";
 import { keys } from "../../src/store/keys.ts";
 import { startRedisProxy } from "../chaos/rig/redis-proxy.ts";
-import { KEY, launchRedis, scratchFolder, site } from "../operator/site.ts";
+import { KEY, launchRedis, site } from "../operator/site.ts";
 import { eventually } from "../support/beacon.ts";
+import { folderOf } from "../support/folder.ts";
 import { freePort } from "../support/http.ts";
 import { hasVault } from "../support/needs.ts";
 import { type ServiceProcess, startProcess } from "../support/process.ts";
@@ -89,7 +90,7 @@ const KILLS = [
 
 test("a slot gives one operation though workers are killed around it, or stall while the queue is emptied", async () => {
   const port = await freePort();
-  await launchRedis(scratchFolder(), ["--port", String(port)]);
+  await launchRedis(folderOf(), ["--port", String(port)]);
   const machine = site({ CLUSTEROPS_REDIS_URL: `redis://127.0.0.1:${port}`, CLUSTEROPS_ENCRYPTION_KEY: KEY });
   const { client } = await machine.serve(["--api-only"]);
   const slots = new Map<string, number>();
@@ -128,7 +129,7 @@ test("a slot gives one operation though workers are killed around it, or stall w
 
 test("after a restore nothing fires until a person resumes it, and nothing is caught up", async () => {
   const settings = { CLUSTEROPS_ENCRYPTION_KEY: KEY };
-  const [old, fresh, file] = [site(settings), site(settings), join(scratchFolder(), "backup")];
+  const [old, fresh, file] = [site(settings), site(settings), join(folderOf(), "backup")];
   const first = await old.serve(["--api-only"]);
   const body = automation("held", { ...EVERY_SECOND, call: { webhook: { secretRef: { name: "hook" } } } }, {}, QUEUE);
   await first.client.apply([idleCluster("held"), hookSecret("hook"), body]);

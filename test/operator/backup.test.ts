@@ -4,18 +4,8 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import type { Client } from "../../src/client/index.ts";
 import { keys } from "../../src/store/keys.ts";
-import {
-  addClusters,
-  expectStatus,
-  KEY,
-  keepBusy,
-  ledger,
-  PASSWORD,
-  scratchFolder,
-  scratchRedis,
-  site,
-  submit,
-} from "./site.ts";
+import { folderOf } from "../support/folder.ts";
+import { addClusters, expectStatus, KEY, keepBusy, ledger, PASSWORD, scratchRedis, site, submit } from "./site.ts";
 
 const refusal = (words: string) => ({ code: 1, stderr: expect.stringContaining(words) });
 
@@ -27,7 +17,7 @@ async function finishedState(client: Client) {
 
 describe("backup and restore", () => {
   it("brings everything back on a new machine, and starts nothing until it is resumed", async () => {
-    const [old, fresh, steps, file] = [site(), site(), ledger(), join(scratchFolder(), "backup")];
+    const [old, fresh, steps, file] = [site(), site(), ledger(), join(folderOf(), "backup")];
     const first = await old.serve();
     await addClusters(first.client, "idle", "busy", "churn");
     await first.client.secrets.create({ metadata: { name: "login" }, stringData: { password: PASSWORD } });
@@ -80,11 +70,7 @@ describe("backup and restore", () => {
 
   it("adopts what still runs when only Redis was lost, and holds its automatic retry", async () => {
     const [lost, empty] = await Promise.all([scratchRedis(), scratchRedis()]);
-    const [machine, steps, file] = [
-      site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }),
-      ledger(),
-      join(scratchFolder(), "backup"),
-    ];
+    const [machine, steps, file] = [site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }), ledger(), join(folderOf(), "backup")];
     const first = await machine.serve(["--redis-url", lost.url]);
     await addClusters(first.client, "one", "two");
     const action = `${steps.note("flaky")}; echo before; ${steps.wait("flaky")}; echo after; false`;
@@ -119,11 +105,7 @@ describe("backup and restore", () => {
 
   it("starts nothing on a cluster while something that began after the backup still runs there", async () => {
     const [lost, empty] = await Promise.all([scratchRedis(), scratchRedis()]);
-    const [machine, steps, file] = [
-      site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }),
-      ledger(),
-      join(scratchFolder(), "backup"),
-    ];
+    const [machine, steps, file] = [site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }), ledger(), join(folderOf(), "backup")];
     const first = await machine.serve(["--redis-url", lost.url]);
     await addClusters(first.client, "one", "two");
     expect(await machine.cli(["backup", file, "--redis-url", lost.url])).toMatchObject({ code: 0 });
@@ -150,7 +132,7 @@ describe("backup and restore", () => {
   it("refuses a bad file, a wrong key and a Redis in use, and never serves half a restore", async () => {
     const [source, target] = await Promise.all([scratchRedis(), scratchRedis()]);
     const machine = site({ CLUSTEROPS_ENCRYPTION_KEY: KEY, CLUSTEROPS_REDIS_URL: target.url });
-    const folder = scratchFolder();
+    const folder = folderOf();
     const file = join(folder, "backup");
     expect(await machine.cli(["backup", file])).toMatchObject(refusal("No service has used"));
     const first = await machine.serve(["--api-only", "--redis-url", source.url]);

@@ -4,10 +4,11 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { RUNNER_RIGHTS } from "../../src/service/doctor/kubernetes.ts";
 import type { Finding } from "../../src/service/finding.ts";
 import { RUNNER_RULES } from "../runners/service-account.ts";
+import { folderOf } from "../support/folder.ts";
 import { freePort } from "../support/http.ts";
 import { hasOpenssl } from "../support/needs.ts";
 import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
-import { certificate, KEY, launchRedis, scratchFolder, site } from "./site.ts";
+import { certificate, KEY, launchRedis, site } from "./site.ts";
 
 /** Returns what is not ok, as `level: finding`. */
 async function complaints(machine: ReturnType<typeof site>, words: string[], env: NodeJS.ProcessEnv = {}) {
@@ -22,7 +23,7 @@ const like = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringM
 
 describe("doctor", () => {
   it("reports a badly set Redis, a wrong key and missing tools together", async () => {
-    const [port, folder] = [await freePort(), scratchFolder()];
+    const [port, folder] = [await freePort(), folderOf()];
     await launchRedis(folder, ["--port", `${port}`, "--maxmemory-policy", "allkeys-lru"]);
     const machine = site({ CLUSTEROPS_REDIS_URL: `redis://127.0.0.1:${port}`, CLUSTEROPS_ENCRYPTION_KEY: KEY });
     await (await machine.serve(["--api-only"])).stop();
@@ -48,7 +49,7 @@ describe("doctor", () => {
   });
 
   it.skipIf(!hasOpenssl)("passes a sound service, and warns of a certificate near its end", async () => {
-    const { cert, key } = certificate(scratchFolder(), "api", 2);
+    const { cert, key } = certificate(folderOf(), "api", 2);
     expect(await complaints(site(), ["--api-only", "--tls-cert", cert, "--tls-key", key])).toEqual(
       like(/^warning: .*certificate expires/),
     );
@@ -71,7 +72,7 @@ describe.skipIf(!hasTestbed)("doctor on Kubernetes", () => {
     const create = (line: string) => kubectl(["-n", namespace, "create", ...line.split(" ")]);
     await create("role few --verb=get,list --resource=pods,pods/log,events,configmaps,secrets");
     await create(`rolebinding few --role=few --serviceaccount=${namespace}:default`);
-    const [token, kubeconfig] = [(await create("token default")).trim(), join(scratchFolder(), "config")];
+    const [token, kubeconfig] = [(await create("token default")).trim(), join(folderOf(), "config")];
     writeFileSync(kubeconfig, readFileSync(testbedEnv.KUBECONFIG, "utf8").replace(/token: "\w+"/, `token: "${token}"`));
     const machine = site({
       CLUSTEROPS_RUNNER: "kubernetes",

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { folderOf } from "../support/folder.ts";
 import { BASE_IMAGE } from "../support/rig.ts";
 import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
-import { addClusters, expectStatus, KEY, scratchFolder, site, submit } from "./site.ts";
+import { addClusters, expectStatus, KEY, site, submit } from "./site.ts";
 
 describe.skipIf(!hasTestbed)("a restore on Kubernetes", () => {
   it("adopts a pod that still runs, and the Job of one that ran after the backup", async () => {
@@ -15,7 +16,7 @@ describe.skipIf(!hasTestbed)("a restore on Kubernetes", () => {
       CLUSTEROPS_ENCRYPTION_KEY: KEY,
       KUBECONFIG: testbedEnv.KUBECONFIG,
     };
-    const [old, fresh, file] = [site(settings), site(settings), join(scratchFolder(), "backup")];
+    const [old, fresh, file] = [site(settings), site(settings), join(folderOf(), "backup")];
     const first = await old.serve();
     await addClusters(first.client, "one", "two");
     await first.client.clusters.patch("two", { spec: { paused: true } });

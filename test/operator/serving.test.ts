@@ -1,19 +1,9 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import { describe, expect, it } from "vitest";
+import { folderOf } from "../support/folder.ts";
 import { freePort } from "../support/http.ts";
-import {
-  addClusters,
-  expectStatus,
-  KEY,
-  launchRedis,
-  ledger,
-  PASSWORD,
-  scratchFolder,
-  site,
-  submit,
-  TOKEN,
-} from "./site.ts";
+import { addClusters, expectStatus, KEY, launchRedis, ledger, PASSWORD, site, submit, TOKEN } from "./site.ts";
 
 const authorization = `Bearer ${TOKEN}`;
 const statusOf = async (url: string) => (await fetch(url)).status;
@@ -53,7 +43,7 @@ describe("the service", () => {
   });
 
   it("is not ready while Redis is away, and is again when it is back", async () => {
-    const [port, folder] = [await freePort(), scratchFolder()];
+    const [port, folder] = [await freePort(), folderOf()];
     const args = ["--port", `${port}`, "--appendonly", "yes", "--appendfsync", "always"];
     const killRedis = await launchRedis(folder, args);
     const machine = site({ CLUSTEROPS_REDIS_URL: `redis://127.0.0.1:${port}`, CLUSTEROPS_ENCRYPTION_KEY: KEY });

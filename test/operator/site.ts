@@ -1,12 +1,12 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished } from "vitest";
 import { Client, type OperationSpec } from "../../src/client/index.ts";
 import { findRedisServer } from "../../src/service/embedded-redis/find-server.ts";
+import { folderOf } from "../support/folder.ts";
 import { runCli, startProcess } from "../support/process.ts";
 import { startRedis } from "../support/redis.ts";
 import { caller } from "../support/service.ts";
@@ -15,12 +15,7 @@ export const TOKEN = "the-long-admin-token-of-this-test";
 export const KEY = "the-encryption-key-of-this-test";
 export const PASSWORD = "the-password-in-the-inventory";
 
-/** Everything here is undone when the test ends. */
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "clusterops-operator-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
-  return folder;
-}
+// Everything here is undone when the test ends.
 
 export async function scratchRedis() {
   const redis = await startRedis();
@@ -30,7 +25,7 @@ export async function scratchRedis() {
 
 /** One set of settings, for the service and for the operator's commands alike. */
 export function site(settings: NodeJS.ProcessEnv = {}) {
-  const dataDir = scratchFolder();
+  const dataDir = folderOf();
   const env = { CLUSTEROPS_DATA_DIR: dataDir, CLUSTEROPS_ADMIN_TOKEN: TOKEN, CLUSTEROPS_TOKEN: TOKEN, ...settings };
   return {
     dataDir,
@@ -66,7 +61,7 @@ export function expectStatus(client: Client, name: string, status: object) {
 
 /** Steps that note their start in a file, and then wait to be let go. */
 export function ledger() {
-  const folder = scratchFolder();
+  const folder = folderOf();
   const starts = join(folder, "starts");
   return {
     note: (name: string) => `echo ${name} >>${starts}`,

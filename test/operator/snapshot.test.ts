@@ -11,7 +11,8 @@ import { keys } from "../../src/store/keys.ts";
 import type { Kind } from "../../src/store/kind.ts";
 import { Store } from "../../src/store/store.ts";
 import { releaseText, retainText } from "../../src/store/texts.ts";
-import { KEY, scratchFolder, scratchRedis } from "./site.ts";
+import { folderOf } from "../support/folder.ts";
+import { KEY, scratchRedis } from "./site.ts";
 
 const cipher = new Cipher(KEY);
 const notes: Kind<number, string> = { kind: "Note", plural: "notes", apiVersion: "v1" };
@@ -55,7 +56,7 @@ async function openStore() {
 
 describe("a snapshot", () => {
   it("equals the data at one instant, though it changes all the while", async () => {
-    const [store, target, file] = [await openStore(), await scratchRedis(), join(scratchFolder(), "backup")];
+    const [store, target, file] = [await openStore(), await scratchRedis(), join(folderOf(), "backup")];
     let count = 0;
     while (count < 200) await change(store, count++, -1);
     async function* disturbed(): AsyncGenerator<Entry> {
@@ -78,12 +79,12 @@ describe("a snapshot", () => {
     await entries.next();
     await expect(new Snapshot(redis).entries().next()).rejects.toThrow("Another backup");
     await redis.del(keys.journal);
-    const file = join(scratchFolder(), "backup");
+    const file = join(folderOf(), "backup");
     await expect(writeBackup(file, entries, cipher, new AbortController().signal)).rejects.toThrow("lost touch");
   });
 
   it("can be taken of a Redis that is full", async () => {
-    const [store, file] = [await openStore(), join(scratchFolder(), "backup")];
+    const [store, file] = [await openStore(), join(folderOf(), "backup")];
     await change(store, 0, -1);
     await store.redis.config("SET", "maxmemory", "1");
     const written = writeBackup(file, new Snapshot(store.redis).entries(), cipher, new AbortController().signal);

@@ -2,13 +2,14 @@ import { once } from "node:events";
 import { copyFileSync } from "node:fs";
 import { connect as connectPlainly } from "node:net";
 import { describe, expect, it } from "vitest";
+import { folderOf } from "../support/folder.ts";
 import { freePort } from "../support/http.ts";
 import { hasOpenssl } from "../support/needs.ts";
-import { addClusters, certificate, expectStatus, KEY, launchRedis, scratchFolder, site, submit } from "./site.ts";
+import { addClusters, certificate, expectStatus, KEY, launchRedis, site, submit } from "./site.ts";
 
 describe.skipIf(!hasOpenssl)("TLS", () => {
   it("serves HTTPS, and takes up a renewed certificate", async () => {
-    const [machine, folder] = [site(), scratchFolder()];
+    const [machine, folder] = [site(), folderOf()];
     const [served, renewed] = [certificate(folder, "first"), certificate(folder, "second")];
     const firstAuthority = `${served.cert}.ca`;
     copyFileSync(served.cert, firstAuthority);
@@ -38,7 +39,7 @@ describe.skipIf(!hasOpenssl)("TLS", () => {
   });
 
   it("reaches a Redis with TLS and a password, and says which of them is wrong", async () => {
-    const [port, folder, password] = [await freePort(), scratchFolder(), "the-password-of-redis"];
+    const [port, folder, password] = [await freePort(), folderOf(), "the-password-of-redis"];
     const { cert, key } = certificate(folder, "redis");
     const tls = ["--tls-port", `${port}`, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no"];
     await launchRedis(folder, ["--port", "0", ...tls, "--requirepass", password]);

@@ -1,7 +1,8 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/folder.ts";
 import type { Rig } from "../support/rig.ts";
 import { DEAD_HOST, failOn, localHosts, play, statesOf } from "./playbooks.ts";
 
@@ -26,10 +27,7 @@ callback_plugins = extras\ncallbacks_enabled = own\n`,
     "playbooks/facts.yml": JSON.stringify([play([{ name: "Reach", raw: "true" }, note])]),
     "scale.yml": JSON.stringify([play([{ debug: { msg: racks }, tags: "join" }, failOn("node2")])]),
   };
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
+  writeFiles(folder, files);
   return folder;
 }
 

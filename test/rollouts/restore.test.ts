@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Client } from "../../src/client/index.ts";
-import { KEY, ledger, scratchFolder, scratchRedis, site } from "../operator/site.ts";
+import { KEY, ledger, scratchRedis, site } from "../operator/site.ts";
+import { folderOf } from "../support/folder.ts";
 
 const newSite = async () => site({ CLUSTEROPS_ENCRYPTION_KEY: KEY, CLUSTEROPS_REDIS_URL: (await scratchRedis()).url });
 
@@ -9,7 +10,7 @@ test.each(["Running", "Paused"])(
   "a roll-out restored as %s starts nothing until an admin resumes it",
   async (phase) => {
     const [old, fresh] = await Promise.all([newSite(), newSite()]);
-    const [steps, file] = [ledger(), join(scratchFolder(), "backup")];
+    const [steps, file] = [ledger(), join(folderOf(), "backup")];
     const first = await old.serve(["--api-only"]);
     await first.client.clusters.create({ metadata: { name: "edge" }, spec: {} });
     const operation = { actionType: "shell", action: steps.note("edge") } as const;
@@ -34,7 +35,7 @@ test.each(["Running", "Paused"])(
 
 test("a roll-out restored as Halted is paused for an admin too, and still counts its failures", async () => {
   const [old, fresh] = await Promise.all([newSite(), newSite()]);
-  const file = join(scratchFolder(), "backup");
+  const file = join(folderOf(), "backup");
   const first = (await old.serve()).client;
   for (const name of ["a", "b"]) await first.clusters.create({ metadata: { name }, spec: {} });
   const operation = { actionType: "shell", action: "false" } as const;

@@ -1,21 +1,15 @@
-// Faults that a real API server does not show on demand, played by a server on loopback.
-import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
-import { tmpdir } from "node:os";
+import type { ServerResponse } from "node:http";
 import { join } from "node:path";
-import { afterAll, describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { KubernetesApi } from "../../src/kubernetes/api.ts";
 import { Silence } from "../../src/kubernetes/errors.ts";
 import { Mirror } from "../../src/kubernetes/mirror.ts";
 import { CONTAINER, type Pod } from "../../src/runners/kubernetes/marks.ts";
 import { createKubernetesRunner } from "../../src/runners/kubernetes/runner.ts";
 import type { Runner } from "../../src/runners/runner.ts";
+import { folderOf } from "../support/folder.ts";
+import { serveHttp } from "../support/http.ts";
 import { launchOf, logger, NONCE, readLog } from "./attempts.ts";
-
-const root = mkdtempSync(join(tmpdir(), "connections-"));
-afterAll(() => rmSync(root, { recursive: true }));
 
 type Reply = (response: ServerResponse) => void;
 
@@ -28,22 +22,19 @@ const reset: Reply = (response) => response.destroy();
 
 /** Gives the replies in order, and then is silent. */
 async function serve(replies: Reply[], user = {}): Promise<KubernetesApi> {
-  const server = createServer((_, response) => (replies.shift() ?? silence)(response)).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  const cluster = { server: `http://127.0.0.1:${port}`, "insecure-skip-tls-verify": true };
+  const server = await serveHttp((_, response) => (replies.shift() ?? silence)(response));
+  const cluster = { server: server.url, "insecure-skip-tls-verify": true };
   const config = {
     "current-context": "fake",
     clusters: [{ name: "fake", cluster }],
     users: [{ name: "fake", user }],
     contexts: [{ name: "fake", context: { cluster: "fake", user: "fake" } }],
   };
-  const KUBECONFIG = join(root, String(port));
-  writeFileSync(KUBECONFIG, JSON.stringify(config));
+  const KUBECONFIG = join(folderOf({ config: JSON.stringify(config) }), "config");
   const api = await KubernetesApi.fromEnvironment({ KUBECONFIG });
   onTestFinished(() => {
     api.close();
-    server.close().closeAllConnections();
+    server.close();
   });
   return api;
 }
@@ -54,12 +45,12 @@ function listOf(...items: object[]): Reply {
 
 describe("KubernetesApi", () => {
   it("says what to do when there is no kubeconfig", async () => {
-    await expect(KubernetesApi.fromEnvironment({ HOME: root })).rejects.toThrow("set KUBECONFIG");
+    await expect(KubernetesApi.fromEnvironment({ HOME: folderOf() })).rejects.toThrow("set KUBECONFIG");
   });
 
   it("does not quote a kubeconfig that it cannot parse", async () => {
-    writeFileSync(join(root, "broken"), "token: hunter2\n  : [");
-    await expect(KubernetesApi.fromEnvironment({ KUBECONFIG: join(root, "broken") })).rejects.toThrow(/not valid\.$/);
+    const KUBECONFIG = join(folderOf({ broken: "token: hunter2\n  : [" }), "broken");
+    await expect(KubernetesApi.fromEnvironment({ KUBECONFIG })).rejects.toThrow(/not valid\.$/);
   });
 
   it("logs in with the token that a kubeconfig's program prints", async () => {

@@ -1,18 +1,16 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeEach, describe, expect, it } from "vitest";
 import * as folder from "../../src/service/data-folder.ts";
+import { folderOf } from "../support/folder.ts";
 
 let dir: string;
 
 beforeEach(() => {
-  const parent = mkdtempSync(join(tmpdir(), "clusterops-data-"));
-  dir = join(parent, "new/data");
+  dir = join(folderOf(), "new/data");
   folder.prepareDataDir(dir);
-  return () => rmSync(parent, { recursive: true });
 });
 
 describe("the data folder", () => {

@@ -1,12 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { readInventory } from "../../../src/clusters/inventory/read.ts";
 import { LIMITS } from "../../../src/resources/limits.ts";
+import { folderOf } from "../../support/folder.ts";
 import { hasAnsible } from "../../support/needs.ts";
 import { SEEDED, textFrom } from "../../support/properties.ts";
 
@@ -175,10 +173,8 @@ describe("reading an inventory", () => {
 });
 
 async function listByAnsible(text: string): Promise<Record<string, { hosts?: string[]; children?: string[] }>> {
-  const folder = await mkdtemp(join(tmpdir(), "clusterops-inventory-"));
-  onTestFinished(() => rm(folder, { recursive: true }));
   const { format } = readInventory(text);
-  await writeFile(join(folder, `hosts.${format}`), text);
+  const folder = folderOf({ [`hosts.${format}`]: text });
   const env = {
     ...process.env,
     LC_ALL: "C.UTF-8",
