@@ -17,15 +17,19 @@ import { LIMITS } from "./limits.ts";
 import { type Problem, tooLarge, unparsable } from "./problem.ts";
 import { lineAt } from "./text.ts";
 
-/** An inventory is checked, searched for secrets and masked in turn, and parsing is most of the cost of each. */
-let lastParsed: WeakRef<{ text: string; documents: Document.Parsed[] }> | undefined;
+/**
+ * An inventory is checked, searched for secrets and edited in turn, and parsing is most of the cost of each. Two are
+ * kept, since the text as it was written and the text with its masks take turns.
+ */
+let lastParsed: WeakRef<{ text: string; documents: Document.Parsed[] }>[] = [];
 
 /** Parses to syntax trees in which every scalar is still text. yaml-values.ts gives them their types. */
 export function parseYaml(text: string): readonly Document.Parsed[] {
-  const last = lastParsed?.deref();
-  if (last?.text === text) return last.documents;
+  if (text.length <= 4096) return compose(text);
+  const known = lastParsed.map((entry) => entry.deref()).find((entry) => entry?.text === text);
+  if (known) return known.documents;
   const documents = compose(text);
-  if (text.length > 4096) lastParsed = new WeakRef({ text, documents });
+  lastParsed = [...lastParsed.slice(-1), new WeakRef({ text, documents })];
   return documents;
 }
 

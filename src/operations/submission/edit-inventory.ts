@@ -72,9 +72,10 @@ export async function editInventoryOf(
   const { name, namespace, labels, annotations, resourceVersion } = record.metadata;
   const before = showInventory(text);
   const edited = patchInventory(text, before, { resourceVersion, patch });
+  // Before any wait, while the edited text's syntax tree is still at hand.
+  const inventory = edited === text ? before : showInventory(edited);
   const value = { metadata: { name, namespace, labels, annotations }, ...record.withText(edited) };
   const written = await define(engine, tx, record.kind, { value, target: {}, mode: "replace", caller });
-  const inventory = edited === text ? before : showInventory(edited);
   const now = (await tx.read(clusters, cluster.metadata)) ?? cluster;
   return { inventory, written, warnings: await overriddenIn(engine, tx, now, { before, after: inventory }) };
 }

@@ -55,7 +55,7 @@ export function patchInventory(
   if (faults.length > 0) throw invalid(faults);
   if (isSame(wanted, stored)) return given;
 
-  const edited = rewriteInventory(text, wanted);
+  const edited = rewriteInventory(text, stored, wanted);
   if (Buffer.byteLength(edited) > LIMITS.bodyBytes) {
     throw tooLarge(`The patch would make the inventory larger than ${formatBytes(LIMITS.bodyBytes)}.`);
   }

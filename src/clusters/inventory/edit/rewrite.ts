@@ -1,10 +1,11 @@
 import { differingPaths, mapValues } from "../../../resources/json.ts";
 import { conflict, type Problem } from "../../../resources/problem.ts";
 import { listSome } from "../../../resources/text.ts";
-import { readInventory } from "../read.ts";
+import { formatOf, readInventory } from "../read.ts";
 import { flatten } from "./flat.ts";
 import { IniOutline } from "./ini-outline.ts";
 import { addMembers, orderMembers, type Pass, removeHosts, unlinkChildren } from "./members.ts";
+import type { Outline } from "./outline.ts";
 import type { Flat } from "./schema.ts";
 import { setGroupVariables, setHostVariables } from "./variables.ts";
 import { unsafeTextsIn, YamlOutline } from "./yaml-outline.ts";
@@ -15,28 +16,29 @@ const PASSES: Pass[] = [unlinkChildren, removeHosts, addMembers, orderMembers, s
 const ROUNDS = 3;
 
 /**
- * Changes a text as little as it can, so that it reads as `wanted`. The text is read again after each pass, and is
- * returned only once it does.
+ * Changes a text as little as it can, so that it reads as `wanted` and no longer as `stored`. The text is read again
+ * after each pass, and is returned only once it does.
  */
-export function rewriteInventory(given: string, wanted: Flat): string {
-  const inventory = readInventory(given);
-  const unsafe = inventory.format === "yaml" ? unsafeTextsIn(given) : new Set<string>();
-  const outlineOf = (text: string): IniOutline | YamlOutline =>
-    inventory.format === "ini" ? new IniOutline(text) : new YamlOutline(text, unsafe);
-  let [text, now] = [given, flatten(inventory)];
+export function rewriteInventory(given: string, stored: Flat, wanted: Flat): string {
+  const format = formatOf(given);
+  const unsafe = format === "yaml" ? unsafeTextsIn(given) : new Set<string>();
+  const outlineOf = (text: string): Outline =>
+    format === "ini" ? new IniOutline(text) : new YamlOutline(text, unsafe);
+  let [text, now] = [given, stored];
   let differing = differingPaths(now, wanted, "");
-  let outline = outlineOf(text);
+  let outline: Outline | undefined;
   for (const pass of Array.from({ length: ROUNDS }, () => PASSES).flat()) {
     if (differing.length === 0) break;
+    outline ??= outlineOf(text);
     pass(outline, now, wanted);
     const edited = outline.render();
     if (edited === text) continue;
     const read = readInventory(edited);
     if (read.faults.length > 0) throw cannotEdit(differing);
-    [text, now, outline] = [edited, flatten(read), outlineOf(edited)];
+    [text, now, outline] = [edited, flatten(read), undefined];
     differing = differingPaths(now, wanted, "");
   }
-  if (inventory.format === "ini") differing = differingPaths(withSortedChildren(now), withSortedChildren(wanted), "");
+  if (format === "ini") differing = differingPaths(withSortedChildren(now), withSortedChildren(wanted), "");
   if (differing.length > 0) throw cannotEdit(differing);
   return text;
 }
