@@ -5,6 +5,7 @@ import type { LookupFunction } from "node:net";
 import { rootCertificates } from "node:tls";
 import { formatBytes } from "../resources/limits.ts";
 import { errorCode, messageOf, Problem } from "../resources/problem.ts";
+import { readUpTo } from "../resources/read-up-to.ts";
 
 export interface HttpRequest {
   method?: string;
@@ -72,14 +73,7 @@ export function lookupWith(resolve: () => Promise<LookupAddress[]>): LookupFunct
 }
 
 async function bodyOf(url: URL, response: IncomingMessage, { mostBytes, truncates }: HttpRequest): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes <= mostBytes) continue;
-    if (!truncates) throw new AnswerTooLarge(url, mostBytes);
-    break;
-  }
-  return Buffer.concat(chunks, Math.min(bytes, mostBytes));
+  const body = await readUpTo(response, mostBytes);
+  if (body.length > mostBytes && !truncates) throw new AnswerTooLarge(url, mostBytes);
+  return body.subarray(0, mostBytes);
 }

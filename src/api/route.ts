@@ -2,7 +2,7 @@ import type { Request, Response } from "express";
 import type { z } from "zod";
 import type { Caller } from "../access/rights.ts";
 import type { Engine } from "../operations/engine.ts";
-import type { View } from "../operations/reading/present.ts";
+import type { View } from "../operations/reading/view.ts";
 import type { Schedulers } from "../queue/schedulers.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Signals } from "../store/signals.ts";

@@ -1,13 +1,12 @@
 import { actorOf } from "../access/identity.ts";
 import { API_VERSION, type ResourceId } from "../resources/envelope.ts";
+import { isoTime } from "../resources/iso-time.ts";
 import type { Listed } from "../store/kind.ts";
 import { nextSlotOf } from "./calendar/take-slots.ts";
 import { firingsOf, presentFiring } from "./firings.ts";
 import type { AutomationState } from "./record.ts";
 import { type AutomationSpec, named } from "./spec.ts";
 import type { Automation } from "./status.ts";
-
-const timeOf = (time: number | undefined): string | undefined => (time ? new Date(time).toISOString() : undefined);
 
 function hookPathOf({ namespace, name }: ResourceId, source: string): string {
   return `/hooks/${namespace}/${name}/${source}`;
@@ -26,10 +25,10 @@ export function presentAutomation({ head, shown }: Listed<AutomationState, Autom
       owner: actorOf(state.owner),
       eventSources: state.sourceNames.map((name) => {
         const calendar = named(state.calendars, name);
-        return calendar ? { name, nextFiring: timeOf(calendar.next) } : { name, path: hookPathOf(metadata, name) };
+        return calendar ? { name, nextFiring: isoTime(calendar.next) } : { name, path: hookPathOf(metadata, name) };
       }),
       illegalEventSources: state.illegal,
-      nextFiring: timeOf(nextSlotOf(state)),
+      nextFiring: isoTime(nextSlotOf(state)),
       recentFirings: firingsOf(state).map(presentFiring),
     },
   };

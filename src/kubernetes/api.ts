@@ -5,6 +5,7 @@ import { parseJson } from "../resources/json.ts";
 import { formatBytes } from "../resources/limits.ts";
 import { backOff, pause } from "../resources/pause.ts";
 import { errorCode, messageOf } from "../resources/problem.ts";
+import { readUpTo } from "../resources/read-up-to.ts";
 import { Recent } from "../resources/recent.ts";
 import { errorFrom, KubernetesError, Silence } from "./errors.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
@@ -54,14 +55,9 @@ const PAGE_SIZE = 500;
 const MOST_BYTES = 256 * 1024 * 1024;
 
 async function textOf(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes > MOST_BYTES) throw new Error(`its answer is larger than ${formatBytes(MOST_BYTES)}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+  const body = await readUpTo(response, MOST_BYTES);
+  if (body.length > MOST_BYTES) throw new Error(`its answer is larger than ${formatBytes(MOST_BYTES)}`);
+  return body.toString();
 }
 
 function verbOf({ method = "GET", path, query }: Call): string {

@@ -1,4 +1,5 @@
 import { API_VERSION } from "../resources/envelope.ts";
+import { isoTime } from "../resources/iso-time.ts";
 import { keys } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 import { type DeliveryRecord, deliveries, deliveryTerm } from "./delivery.ts";
@@ -20,9 +21,6 @@ export async function presentNotifier(store: Store, { metadata, state }: Notifie
 
 export function presentDelivery({ state }: DeliveryRecord): Delivery {
   const { event, phase, tries, error, lastTime, nextTime } = state;
-  const [lastTryTime, nextTryTime] = [lastTime, nextTime].map((time) =>
-    time ? new Date(time).toISOString() : undefined,
-  );
   const resource = `${event.resource.kind}/${event.resource.name}`;
   return {
     id: event.id,
@@ -31,8 +29,8 @@ export function presentDelivery({ state }: DeliveryRecord): Delivery {
     eventTime: event.timestamp,
     phase,
     tries,
-    lastTryTime,
-    nextTryTime,
+    lastTryTime: isoTime(lastTime),
+    nextTryTime: isoTime(nextTime),
     error,
   };
 }

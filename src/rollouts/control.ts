@@ -21,9 +21,9 @@ import { RESTORED } from "./hold.ts";
 import { observe, operationOf } from "./observe.ts";
 import { allowedFailures } from "./pace.ts";
 import { isActive, isOver, type RolloutState, rollouts, type Target } from "./record.ts";
+import { requireMayRollOut } from "./request.ts";
 import type { CancelRolloutRequest, ResumeRolloutRequest, RolloutSpec } from "./spec.ts";
 import { leaveFor } from "./start.ts";
-import { requireMayRollOut } from "./submit.ts";
 
 export interface Order {
   engine: Engine;

@@ -1,6 +1,7 @@
 import { actorOf } from "../access/identity.ts";
-import type { View } from "../operations/reading/present.ts";
+import type { View } from "../operations/reading/view.ts";
 import { API_VERSION } from "../resources/envelope.ts";
+import { isoTime } from "../resources/iso-time.ts";
 import type { Listed } from "../store/kind.ts";
 import { readTargets } from "./draft.ts";
 import { estimateSecondsLeft } from "./pace.ts";
@@ -56,7 +57,6 @@ export async function presentRollout(
   const targets = await readTargets(engine.store, metadata);
   const byWave = groupsOf(targets, ({ wave = 0 }) => wave);
   const now = Date.now();
-  const timeOf = (time: number | undefined): string | undefined => (time ? new Date(time).toISOString() : undefined);
   return {
     apiVersion: API_VERSION,
     kind: "Rollout",
@@ -72,7 +72,7 @@ export async function presentRollout(
       windowOverride: state.windowOverride,
       wave: state.wave,
       waves: Array.from({ length: Math.max(0, ...byWave.keys()) }, (_, index) => countsOf(byWave.get(index + 1) ?? [])),
-      soakEndTime: timeOf((state.soakEndTime ?? 0) > now ? state.soakEndTime : undefined),
+      soakEndTime: isoTime((state.soakEndTime ?? 0) > now ? state.soakEndTime : undefined),
       counts: countsOf(targets),
       clusters: targets.map(({ name, wave, phase, operation, reason, message }) => ({
         name,
@@ -84,7 +84,7 @@ export async function presentRollout(
       })),
       failures: failuresAmong(targets),
       estimatedSecondsLeft: estimateSecondsLeft(state, targets, now),
-      endTime: timeOf(state.endTime),
+      endTime: isoTime(state.endTime),
     },
   };
 }

@@ -8,9 +8,9 @@ import { listed } from "../resources/text.ts";
 import { type Controlled, control, isQueued, type Order, ownOperations } from "./control.ts";
 import type { Draft } from "./draft.ts";
 import { operationOf } from "./observe.ts";
+import { digestOf } from "./plan.ts";
 import { rollouts, type Target } from "./record.ts";
 import { DEFAULT_WAVES, type RetryRolloutRequest, type RolloutSpec } from "./spec.ts";
-import { digestOf } from "./submit.ts";
 import { requireUnblocked, type Survey, survey } from "./survey.ts";
 import { waveNumbers } from "./waves.ts";
 

@@ -15,8 +15,8 @@ import { submitWithin } from "../operations/submission/submit.ts";
 import { formatId } from "../resources/envelope.ts";
 import type { Draft } from "./draft.ts";
 import { mirrorOf } from "./observe.ts";
+import { skippedFor } from "./plan.ts";
 import { rollouts, type Target } from "./record.ts";
-import { skippedFor } from "./submit.ts";
 import { findDone, workOf } from "./survey.ts";
 import { operationFor } from "./template.ts";
 

@@ -1,119 +1,23 @@
 import { randomBytes } from "node:crypto";
-import { type Caller, requireRight } from "../access/rights.ts";
+import { requireRight } from "../access/rights.ts";
 import { clusters } from "../clusters/kind.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { DefinedKind } from "../operations/submission/define.ts";
-import { requireMaySubmit } from "../operations/submission/permit.ts";
-import { DEFAULT_NAMESPACE, newMetadata, type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
-import { canonicalJson, differingPaths } from "../resources/json.ts";
-import { LIMITS } from "../resources/limits.ts";
-import { conflict, type Fault, invalid, notFound, Problem, refusal } from "../resources/problem.ts";
-import { check, withoutNulls } from "../resources/validation.ts";
-import { atTarget, hasLabels, type Target as Place, relabel, type Written } from "../sources/definition.ts";
+import { newMetadata, type ResourceId, requireCurrentVersion } from "../resources/envelope.ts";
+import { differingPaths } from "../resources/json.ts";
+import { conflict, type Fault, invalid, notFound, refusal } from "../resources/problem.ts";
+import { hasLabels, relabel, type Written } from "../sources/definition.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { Draft } from "./draft.ts";
-import { type RolloutRecord, type RolloutState, rollouts, type Target } from "./record.ts";
-import { DEFAULT_WAVES, type RolloutRequest, type RolloutSpec, rolloutRequestSchema } from "./spec.ts";
-import type { RolloutPlan } from "./status.ts";
-import {
-  type ClusterRecord,
-  obstaclesOf,
-  type Prospect,
-  type Reader,
-  requireUnblocked,
-  type Survey,
-  selectClusters,
-  survey,
-} from "./survey.ts";
-import { inRollout, operationFor, rolloutMasking } from "./template.ts";
-import { waveNumbers } from "./waves.ts";
-
-export interface RolloutSubmission {
-  namespace: string;
-  metadata: NonNullable<RolloutRequest["metadata"]>;
-  spec: RolloutSpec;
-  caller: Caller;
-  idempotencyKey?: string;
-}
+import { digestOf, targetsOf } from "./plan.ts";
+import { type RolloutRecord, type RolloutState, rollouts } from "./record.ts";
+import { type RolloutSubmission, readRollout } from "./request.ts";
+import { type RolloutSpec, rolloutRequestSchema } from "./spec.ts";
+import { type ClusterRecord, type Reader, requireUnblocked, type Survey, selectClusters, survey } from "./survey.ts";
+import { rolloutMasking } from "./template.ts";
 
 type WrittenRollout = Written<RolloutState, RolloutSpec>;
-
-export function readRollout(given: unknown, place: Place, caller: Caller): RolloutSubmission {
-  const faults: Fault[] = [];
-  const checked = check(rolloutRequestSchema, atTarget(withoutNulls(given, ["vars", "values"]), place, faults));
-  if (checked.faults || faults.length > 0) throw invalid([...faults, ...(checked.faults ?? [])]);
-  const { metadata = {}, spec } = checked.value;
-  if (spec.gate && spec.operation.postHook?.length === LIMITS.hooksPerStage) {
-    throw invalid([
-      { path: "spec.gate", message: `is a post hook too, and there may be only ${LIMITS.hooksPerStage}.` },
-    ]);
-  }
-  const namespace = metadata.namespace ?? DEFAULT_NAMESPACE;
-  requireMayRollOut(caller, namespace, spec);
-  return { namespace, metadata, spec, caller };
-}
-
-/** It takes the right to submit the operation, which is the same for every cluster of a namespace. */
-export function requireMayRollOut(caller: Caller, namespace: string, spec: RolloutSpec): void {
-  try {
-    requireMaySubmit(caller, namespace, operationFor(spec, ""));
-  } catch (error) {
-    if (!(error instanceof Problem) || error.errors.length === 0) throw error;
-    throw refusal(
-      error.status,
-      error.code,
-      error.errors.map((fault) => inRollout(spec, fault)),
-    );
-  }
-}
-
-/** Only the clusters that will change are in waves, so that the canary is never one that is skipped. */
-function targetsOf({ waves = DEFAULT_WAVES }: RolloutSpec, prospects: Prospect[]): Target[] {
-  const numbers = waveNumbers(waves, prospects.filter(({ doneBy }) => !doneBy).length).reverse();
-  return prospects.map(({ name, clusterUid, digest, work, doneBy }, index) => ({
-    index,
-    name,
-    clusterUid,
-    digest,
-    work,
-    ...(doneBy ? skippedFor(doneBy) : { phase: "Pending", wave: numbers.pop() }),
-  }));
-}
-
-export function skippedFor(operation: string): Pick<Target, "phase" | "wave" | "operation" | "reason" | "message"> {
-  return { phase: "Skipped", wave: undefined, operation, reason: "Unchanged", message: undefined };
-}
-
-export function digestOf(
-  store: Store,
-  { maxConcurrent, maxFailures, soakSeconds }: RolloutSpec,
-  targets: Target[],
-): string {
-  const planned = targets.map(({ name, digest, wave }) => [name, digest, wave]);
-  return store.hash(canonicalJson({ planned, maxConcurrent, maxFailures, soakSeconds }));
-}
-
-export function describePlan(store: Store, spec: RolloutSpec, { prospects }: Survey): RolloutPlan {
-  const targets = targetsOf(spec, prospects);
-  const waves: RolloutPlan["waves"] = [];
-  for (const { name, wave } of targets) {
-    if (wave && !waves[wave - 1]?.clusters.push(name)) waves.push({ clusters: [name] });
-  }
-  const clusters = prospects.map((prospect): RolloutPlan["clusters"][number] => {
-    const { name, digest, findings, faults, warnings, needsApproval, doneBy } = prospect;
-    const outcome = obstaclesOf(prospect).length > 0 ? "blocked" : doneBy ? "unchanged" : "created";
-    return { name, outcome, digest, findings, errors: faults, warnings, needsApproval };
-  });
-  return {
-    kind: "RolloutPlan",
-    digest: digestOf(store, spec, targets),
-    outcome: clusters.some(({ outcome }) => outcome === "blocked") ? "blocked" : "created",
-    commands: prospects.find(({ doneBy }) => !doneBy)?.commands ?? [],
-    waves,
-    clusters,
-  };
-}
 
 /** The plans read outside the roll-out's own transaction: in a busy fleet, some cluster has always just changed. */
 export async function surveyFleet(

@@ -1,8 +1,9 @@
 import { unavailable } from "../resources/problem.ts";
+import { within } from "../resources/within.ts";
 import type { OutsideSources } from "./reference.ts";
 
 /** A status is worth more prompt than whole. */
-const PATIENCE_MS = 1500;
+const PATIENCE_SECONDS = 1.5;
 
 /** Shares each answer for a while, so that a list of operations asks Kubernetes or Vault once for a source. */
 export function forStatus(outside: OutsideSources, sharedMs: number): OutsideSources {
@@ -24,18 +25,12 @@ function shared<Question extends unknown[], Answer>(
     const key = question.join(" ");
     const known = answers.get(key);
     if (known) return known;
-    const answer = promptly(system, read(...question));
+    const slow = unavailable(`${system}Unavailable`, `${system} is slow.`);
+    const answer = within(PATIENCE_SECONDS, slow, () => read(...question));
     if (sharedMs === 0) return answer;
     const forget = (): void => void setTimeout(() => answers.delete(key), sharedMs).unref();
     answers.set(key, answer);
     answer.then(forget, forget);
     return answer;
   };
-}
-
-function promptly<Answer>(system: string, answer: Promise<Answer>): Promise<Answer> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(unavailable(`${system}Unavailable`, `${system} is slow.`)), PATIENCE_MS);
-    void answer.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
 }

@@ -6,11 +6,11 @@ import type { Duplex } from "node:stream";
 import type { Client, ParsedKey } from "ssh2";
 import { backOff, pause } from "../resources/pause.ts";
 import { errorCode, messageOf } from "../resources/problem.ts";
+import { within } from "../resources/within.ts";
 import { shakeHands, TurnedAway } from "./handshake.ts";
 import { endpointOf, type Pins } from "./host-keys.ts";
 import { type Hop, HostFailure, type Login, type SeenKey } from "./login.ts";
 import { readPrivateKey } from "./private-key.ts";
-import { within } from "./within.ts";
 
 export interface DialerOptions {
   /** It adds to them at first contact. */

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import type { Client, ClientChannel } from "ssh2";
 import { messageOf } from "../resources/problem.ts";
 import { joinWords } from "../resources/shell-words.ts";
+import { within } from "../resources/within.ts";
 import { HostFailure, type Sudo } from "./login.ts";
-import { within } from "./within.ts";
 
 export interface ShellOptions {
   shell: "sh" | "bash";

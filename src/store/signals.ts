@@ -1,4 +1,5 @@
 import { Redis, type RedisOptions } from "ioredis";
+import { Bell } from "../resources/bell.ts";
 import { patient } from "./connection.ts";
 import { keys } from "./keys.ts";
 
@@ -13,7 +14,7 @@ export interface Listener {
 export class Signals {
   readonly #subscriber: Redis;
   readonly #callbacks = new Map<string, Set<() => void>>();
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Set<Bell>();
 
   constructor(options: RedisOptions) {
     this.#subscriber = new Redis({ ...patient(options), autoResubscribe: false });
@@ -44,31 +45,14 @@ export class Signals {
   }
 
   listen(topic: string, abort: AbortSignal): Listener {
-    let hasNews = false;
-    let wake: (() => void) | undefined;
-    const notify = (): void => {
-      hasNews = true;
-      wake?.();
-    };
-    const off = this.on(topic, notify);
-    const listeners = this.#listeners.add(notify);
-    abort.addEventListener("abort", notify);
+    const bell = new Bell();
+    const off = this.on(topic, bell.ring);
+    const listeners = this.#listeners.add(bell);
     return {
-      async next(timeoutMs) {
-        let timer: NodeJS.Timeout | undefined;
-        if (!hasNews && !abort.aborted) {
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-            timer = setTimeout(resolve, timeoutMs);
-          });
-        }
-        clearTimeout(timer);
-        hasNews = false;
-      },
+      next: (timeoutMs) => bell.wait(timeoutMs, abort),
       close() {
         off();
-        listeners.delete(notify);
-        abort.removeEventListener("abort", notify);
+        listeners.delete(bell);
       },
     };
   }

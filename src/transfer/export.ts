@@ -2,7 +2,7 @@ import { readLogState } from "../logs/log-store.ts";
 import { readRange } from "../logs/read-log.ts";
 import { StoredLog } from "../logs/stored-log.ts";
 import type { Engine } from "../operations/engine.ts";
-import type { View } from "../operations/reading/present.ts";
+import type { View } from "../operations/reading/view.ts";
 import { API_VERSION, type ResourceId } from "../resources/envelope.ts";
 import type { JsonObject } from "../resources/json.ts";
 import { toYaml } from "../resources/yaml-output.ts";

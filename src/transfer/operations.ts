@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { clusters } from "../clusters/kind.ts";
 import { resultsLogOf } from "../logs/log-store.ts";
-import { presentOperation } from "../operations/reading/present.ts";
+import { presentOperation } from "../operations/reading/present-operation.ts";
 import { type Findings, readFindings } from "../operations/record/findings.ts";
 import { outcomeWithoutRun } from "../operations/record/outcome.ts";
 import {

@@ -1,5 +1,5 @@
 import type { Engine } from "../operations/engine.ts";
-import type { View } from "../operations/reading/present.ts";
+import type { View } from "../operations/reading/view.ts";
 import type { DefinedKind } from "../operations/submission/define.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { type Content, type Head, type Kind, type Listed, type Stored, terms } from "../store/kind.ts";

@@ -4,7 +4,7 @@ import { resolve } from "../../operations/control/resolve.ts";
 import { resume } from "../../operations/control/resume.ts";
 import { retry } from "../../operations/control/retry.ts";
 import { openLog } from "../../operations/reading/log.ts";
-import { presentOperation } from "../../operations/reading/present.ts";
+import { presentOperation } from "../../operations/reading/present-operation.ts";
 import { type OperationRecord, operations } from "../../operations/record/record.ts";
 import { operationRequestSchema, resolveRequestSchema, retryRequestSchema } from "../../operations/record/spec.ts";
 import { operationSchema } from "../../operations/record/status.ts";

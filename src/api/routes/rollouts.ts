@@ -12,8 +12,10 @@ import {
   resume,
 } from "../../rollouts/control.ts";
 import { deleteRollout } from "../../rollouts/delete.ts";
+import { describePlan } from "../../rollouts/plan.ts";
 import { presentRollout } from "../../rollouts/present.ts";
 import { isOver, type RolloutState, rollouts } from "../../rollouts/record.ts";
+import { readRollout } from "../../rollouts/request.ts";
 import { retryRollout } from "../../rollouts/retry.ts";
 import {
   cancelRolloutSchema,
@@ -23,7 +25,7 @@ import {
   rolloutRequestSchema,
 } from "../../rollouts/spec.ts";
 import { rolloutPlanSchema, rolloutSchema as schema } from "../../rollouts/status.ts";
-import { definedRollouts, describePlan, readRollout, submitRollout, surveyFleet } from "../../rollouts/submit.ts";
+import { definedRollouts, submitRollout, surveyFleet } from "../../rollouts/submit.ts";
 import { choicesOf, documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import { IDEMPOTENCY_HEADERS, idempotencyKeyOf } from "../idempotency-key.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { namesFile } from "../../actions/action.ts";
 import { definedAutomations } from "../../automations/write.ts";
-import { presentOperation } from "../../operations/reading/present.ts";
+import { presentOperation } from "../../operations/reading/present-operation.ts";
 import { operations } from "../../operations/record/record.ts";
 import { type OperationSpec, operationRequestSchema } from "../../operations/record/spec.ts";
 import { applyResultSchema, dryRunSchema, operationSchema } from "../../operations/record/status.ts";

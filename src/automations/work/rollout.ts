@@ -5,15 +5,9 @@ import { cancelDraft } from "../../rollouts/control.ts";
 import { Draft } from "../../rollouts/draft.ts";
 import { observe } from "../../rollouts/observe.ts";
 import { isOver, rollouts } from "../../rollouts/record.ts";
+import { readRollout, requireMayRollOut } from "../../rollouts/request.ts";
 import type { RolloutSpec } from "../../rollouts/spec.ts";
-import {
-  createWithin,
-  idOf,
-  readRollout,
-  requireMayRollOut,
-  surveyFleet,
-  surveyWithin,
-} from "../../rollouts/submit.ts";
+import { createWithin, idOf, surveyFleet, surveyWithin } from "../../rollouts/submit.ts";
 import { requireUnblocked } from "../../rollouts/survey.ts";
 import type { Work, WorkKind } from "./work-kind.ts";
 

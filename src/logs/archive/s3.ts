@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { rootCertificates } from "node:tls";
 import aws4 from "aws4";
 import { errorCode, messageOf } from "../../resources/problem.ts";
+import { readUpTo } from "../../resources/read-up-to.ts";
 import { archiveUnavailable, type Content, type Shelf } from "./archive.ts";
 
 export interface Bucket {
@@ -115,17 +116,11 @@ async function answerTo(request: ClientRequest, { content, mostBytes = 0 }: Call
     if (content) pipeline(content.pieces(), request).catch(failed);
     else request.end();
   });
-  const pieces: Buffer[] = [];
-  let bytes = 0;
-  for await (const piece of response as AsyncIterable<Buffer>) {
-    pieces.push(piece);
-    bytes += piece.length;
-    if (bytes > mostBytes + COMPLAINT_BYTES) break;
-  }
+  const body = await readUpTo(response, mostBytes + COMPLAINT_BYTES);
   const status = response.statusCode ?? 0;
   // A refusal may come before the content is all sent.
   if (status >= 300 && !request.writableFinished) request.destroy();
-  return { status, body: Buffer.concat(pieces) };
+  return { status, body };
 }
 
 /** Only the code is ever shown: the rest of a complaint may repeat the access key and the signature. */

@@ -11,7 +11,7 @@ import { Recent } from "../../resources/recent.ts";
 import { withVaultsOpened } from "../planning/encrypted-inputs.ts";
 import { inputFilesOf } from "../planning/input-files.ts";
 import { resolveInputs } from "../planning/inputs.ts";
-import type { View } from "./present.ts";
+import type { View } from "./view.ts";
 
 type Stamps = Map<string, string>;
 

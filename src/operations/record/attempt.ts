@@ -1,4 +1,5 @@
 import { ACTION_TYPES } from "../../actions/registry.ts";
+import { isoTime } from "../../resources/iso-time.ts";
 import { own } from "../../resources/json.ts";
 import { pooledRandom } from "../../resources/random.ts";
 import { newReportKey } from "../../runners/report-lines.ts";
@@ -47,14 +48,13 @@ export function hasUnfinishedStep(attempt: Attempt): boolean {
 
 /** A result may come twice or out of order, so a step only ever moves forward. */
 export function withResults(steps: StepStatus[], results: Partial<StepResult>[]): StepStatus[] {
-  const iso = (time: number | undefined): string | undefined => (time ? new Date(time).toISOString() : undefined);
   return steps.map((step, index) =>
     results
       .filter((result) => result.index === index)
       .reduce((known: StepStatus, { startTime, endTime, exitCode }) => {
-        const started = { ...known, startTime: iso(startTime) ?? known.startTime };
+        const started = { ...known, startTime: isoTime(startTime) ?? known.startTime };
         if (exitCode === undefined) return known.phase === "Pending" ? { ...started, phase: "Running" } : started;
-        return { ...started, phase: exitCode === 0 ? "Succeeded" : "Failed", exitCode, endTime: iso(endTime) };
+        return { ...started, phase: exitCode === 0 ? "Succeeded" : "Failed", exitCode, endTime: isoTime(endTime) };
       }, step),
   );
 }

@@ -2,6 +2,7 @@ import type { Identity } from "../../access/identity.ts";
 import type { Scope } from "../../actions/scope.ts";
 import type { Effect } from "../../guards/installed.ts";
 import { API_VERSION, formatId, type ResourceId } from "../../resources/envelope.ts";
+import { isoTime } from "../../resources/iso-time.ts";
 import { isFinal, type Phase } from "../../resources/phases.ts";
 import { notFound, Problem } from "../../resources/problem.ts";
 import type { AttemptRef, Cause, Handle, Placement, RunnerName, Tools } from "../../runners/runner.ts";
@@ -139,8 +140,6 @@ export const operationTerms = {
   prunedFrom: (origin: string): string => `pruned-from:${origin}`,
 };
 
-const timeField = (time: number | undefined): string | undefined => (time ? new Date(time).toISOString() : undefined);
-
 export const operations: Kind<OperationState, OperationSpec> = {
   kind: "ClusterOperation",
   plural: "operations",
@@ -152,8 +151,8 @@ export const operations: Kind<OperationState, OperationSpec> = {
     "status.phase": { indexed: true, read: ({ state }) => state.attempt.phase },
     "status.reason": { read: ({ state }) => state.attempt.reason },
     "status.digest": { read: ({ state }) => state.attempt.frozen.digest },
-    "status.startTime": { read: ({ state }) => timeField(state.attempt.startTime) },
-    "status.endTime": { read: ({ state }) => timeField(state.attempt.endTime) },
+    "status.startTime": { read: ({ state }) => isoTime(state.attempt.startTime) },
+    "status.endTime": { read: ({ state }) => isoTime(state.attempt.endTime) },
   },
   terms(head) {
     const cluster = clusterOf(head);

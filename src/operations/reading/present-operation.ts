@@ -1,38 +1,17 @@
 import { actorOf } from "../../access/identity.ts";
-import { type ClusterState, clusters } from "../../clusters/kind.ts";
-import type { Cluster, ClusterSpec } from "../../clusters/schema.ts";
+import { clusters } from "../../clusters/kind.ts";
 import { API_VERSION } from "../../resources/envelope.ts";
+import { isoTime } from "../../resources/iso-time.ts";
 import { Problem } from "../../resources/problem.ts";
-import type { OutsideSources } from "../../sources/reference.ts";
 import { keys } from "../../store/keys.ts";
 import type { Listed } from "../../store/kind.ts";
-import type { Transaction } from "../../store/transaction.ts";
-import type { Engine } from "../engine.ts";
-import { lastSuccessOfAll, readLaneState } from "../lanes/lane.ts";
-import { latestIn } from "../lanes/latest.ts";
-import { closedWindow, windowLack } from "../planning/clearance.ts";
+import { readLaneState } from "../lanes/lane.ts";
+import { windowLack } from "../planning/clearance.ts";
 import { changesBetween, resolveInputs } from "../planning/inputs.ts";
-import { readClusterFacts } from "../record/cluster-facts.ts";
-import {
-  type Attempt,
-  clusterOf,
-  type OperationRecord,
-  type OperationState,
-  operations,
-  operationTerms,
-} from "../record/record.ts";
+import { type Attempt, clusterOf, type OperationRecord, type OperationState } from "../record/record.ts";
 import type { OperationSpec } from "../record/spec.ts";
 import type { AttemptStatus, Operation } from "../record/status.ts";
-
-/** One response's reads, which its items share. */
-export interface View {
-  engine: Engine;
-  tx: Transaction;
-  outside: OutsideSources;
-}
-
-const iso = (time: number | undefined): string | undefined =>
-  time === undefined ? undefined : new Date(time).toISOString();
+import type { View } from "./view.ts";
 
 function statusOf(attempt: Attempt): AttemptStatus {
   const { phase, reason, message, from, exitCode, steps, progress, frozen } = attempt;
@@ -55,8 +34,8 @@ function statusOf(attempt: Attempt): AttemptStatus {
     jobRef: job && { namespace: job.namespace, name: job.name },
     windowOverride: attempt.windowOverride,
     queueTime: new Date(attempt.queueTime).toISOString(),
-    startTime: iso(attempt.startTime),
-    endTime: iso(attempt.endTime),
+    startTime: isoTime(attempt.startTime),
+    endTime: isoTime(attempt.endTime),
   };
 }
 
@@ -80,7 +59,7 @@ export async function presentOperation(
       ...statusOf(attempt),
       submittedBy: actorOf(head.state.submittedBy),
       approval: head.state.verdict,
-      windowOpensAt: iso(await openingFor(view, head)),
+      windowOpensAt: isoTime(await openingFor(view, head)),
       hasModified: changes && changes.length > 0,
       changes: changes ?? [],
       queuePosition,
@@ -115,45 +94,4 @@ async function queuePositionOf({ engine, tx }: View, record: OperationRecord): P
   if (own === null) return undefined;
   const held = await Promise.all(holders.map(({ name }) => rankOf(name)));
   return own + 1 - held.filter((rank) => rank !== null && rank < own).length;
-}
-
-export async function presentCluster(
-  { engine, tx }: View,
-  { head, shown }: Listed<ClusterState, ClusterSpec>,
-): Promise<Cluster> {
-  const { store } = engine;
-  const { metadata } = head;
-  const [lane, unfinished, finished, latestName, facts] = await Promise.all([
-    readLaneState(tx, metadata),
-    store.redis.zcard(keys.lane(metadata)),
-    store.count(operations, operationTerms.finished(metadata)),
-    latestIn(tx, metadata, "cluster"),
-    readClusterFacts(tx, metadata),
-  ]);
-  const lastSuccess = lastSuccessOfAll(lane);
-  const latest = latestName
-    ? await store.head(operations, { namespace: metadata.namespace, name: latestName })
-    : undefined;
-  const activity = unfinished > 0 ? "Busy" : "Idle";
-  return {
-    apiVersion: API_VERSION,
-    kind: "Cluster",
-    metadata,
-    spec: shown,
-    status: {
-      phase: metadata.deletionTimestamp ? "Deleting" : head.state.paused ? "Paused" : activity,
-      windowOpensAt: iso(closedWindow(head.state, Date.now())?.until),
-      running: lane.holders.map(({ name }) => name),
-      queued: Math.max(0, unfinished - lane.holders.length),
-      operations: unfinished + finished,
-      latestOperation: latest && summaryOf(latest),
-      lastSuccess: lastSuccess && { name: lastSuccess.name, endTime: lastSuccess.endTime },
-      ...facts,
-    },
-  };
-}
-
-function summaryOf({ metadata, state }: OperationRecord): NonNullable<Cluster["status"]["latestOperation"]> {
-  const { phase, reason, endTime } = state.attempt;
-  return { name: metadata.name, phase, reason, endTime: iso(endTime) };
 }
