@@ -7,7 +7,7 @@ import { createNamespace, deleteNamespace, hasTestbed, kubectl } from "../suppor
 
 test.skipIf(!hasTestbed)("service accounts log in with the tokens of a real API server", async () => {
   const namespace = await createNamespace();
-  onTestFinished(async () => void (await deleteNamespace(namespace)));
+  onTestFinished(() => deleteNamespace(namespace));
   await kubectl(["-n", namespace, "create", "serviceaccount", "deployer"]);
   const tokenOf = async (account: string, ...more: string[]) =>
     (await kubectl(["-n", namespace, "create", "token", account, ...more])).trim();

@@ -45,7 +45,7 @@ async function playKubernetes(onAsked: (response: ServerResponse, id: string) =>
   let onChange = () => {};
   return {
     objects,
-    async startWatch() {
+    startWatch: async () => {
       void objects.watchPods(() => onChange(), logger, done.signal);
       await expect.poll(() => watch).toBeDefined();
     },
