@@ -39,13 +39,16 @@ data:
   disk-space.yml: |
     - name: Check the disks
       hosts: all
+      gather_facts: false
       tasks:
-        - name: Require room on the root file system
+        - name: Measure the root file system
+          ansible.builtin.command: df --output=avail --block-size=1G /
+          register: df
+          changed_when: false
+        - name: Require room on it
           ansible.builtin.assert:
-            that: root_mount.size_available >= least_free_gib * 1024 ** 3
+            that: df.stdout_lines[-1] | int >= least_free_gib
             fail_msg: "Less than {{ least_free_gib }} GiB is free"
-          vars:
-            root_mount: "{{ ansible_facts.mounts | selectattr('mount', 'equalto', '/') | first }}"
 ---
 apiVersion: clusterops.io/v1
 kind: ClusterOperation

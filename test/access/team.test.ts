@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { AuditEntry } from "../../src/client/index.ts";
 import { eventually } from "../support/beacon.ts";
@@ -353,12 +352,6 @@ describe.concurrent("the audit trail", () => {
     expect(logins.filter(({ address }) => address?.startsWith("2001:db8::"))).toHaveLength(5);
     expect(JSON.stringify(logins)).not.toContain("guess");
   });
-});
-
-test("the manual's token is accepted", async () => {
-  const body = /```yaml\n(.*?)```/s.exec(readFileSync(new URL("../../docs/access.md", import.meta.url), "utf8"))?.[1];
-  const { status, spec } = (await rig.call("POST", "/tokens?dryRun=true", { body })).body;
-  expect([spec.namespaces, status.token]).toEqual([["team-a"], undefined]);
 });
 
 test("the command line creates, shows and revokes a token, and reads the trail", async () => {

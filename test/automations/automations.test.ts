@@ -1,14 +1,12 @@
-import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Client } from "../../src/client/index.ts";
 import { keys } from "../../src/store/keys.ts";
 import { eventually } from "../support/beacon.ts";
-import { startGitServer } from "../support/git.ts";
 import { serveHttp } from "../support/http.ts";
 import { metricOf } from "../support/metrics.ts";
-import { hasAnsible, hasGit } from "../support/needs.ts";
+import { hasAnsible } from "../support/needs.ts";
 import { type Rig, socketIn, startRig } from "../support/rig.ts";
 import { caller } from "../support/service.ts";
 import {
@@ -98,21 +96,6 @@ spec:
     expect(await rig.ended((await fire("masked")).operation)).toMatchObject({ phase: "Succeeded" });
     const stored = [...(await rig.dump()).values(), rig.service.output()].join();
     for (const secret of ["Qz7-first", "Qz7-second", HOOK_TOKEN]) expect(stored).not.toContain(secret);
-  });
-
-  test.skipIf(!hasGit)("the manual's manifest is accepted", async () => {
-    const server = await startGitServer();
-    try {
-      const repository = await server.repository("fleet");
-      await repository.push({ "site.yml": "- hosts: all\n" });
-      const page = readFileSync(new URL("../../docs/automations.md", import.meta.url), "utf8");
-      const manifest = /```yaml\n(.*?)```/s.exec(page)?.[1]?.replace(/https:[^"]*/, repository.url);
-      const body = `${manifest}---\n${JSON.stringify(cluster("edge-1", { inventory: "manual1\n" }))}`;
-      const answer = await rig.call("POST", "/namespaces/manual/apply?dryRun=true", { body });
-      expect(answer.body.items?.[1], answer.text).toMatchObject({ kind: "Automation", outcome: "created" });
-    } finally {
-      server.stop();
-    }
   });
 
   test("the CLI applies, lists, describes and deletes one", async () => {

@@ -3,7 +3,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { folderOf } from "../support/folder.ts";
-import { blocksIn } from "../support/manual.ts";
+import { blocksIn, fencesIn } from "../support/manual.ts";
 import { cleanEnv, MAIN } from "../support/process.ts";
 import { startRig } from "../support/rig.ts";
 import { hasTestbed, kubectl, loadImage, testbedEnv } from "../support/testbed.ts";
@@ -29,6 +29,10 @@ describe.skipIf(!hasTestbed)("the guide to a fleet upgrade", () => {
     const rig = await startRig("kubernetes", ["--tools-image", tools]);
     onTestFinished(() => rig.stop());
     const [cluster = "", rollout = ""] = blocksIn(GUIDE, "yaml");
+    expect(fencesIn(GUIDE).flatMap(({ language, text }) => (language === "sh" ? [] : text))).toEqual([
+      cluster,
+      rollout,
+    ]);
     const { metadata, spec } = parse(cluster);
     const names = ["edge-1", "edge-2", "edge-3"];
     await rig.apply(
