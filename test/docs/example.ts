@@ -20,9 +20,13 @@ export function sessionOf(block: string) {
   };
 }
 
-/** In the lines that are shown, `...` stands for anything. */
+/** The lines come in this order. In them, `...` stands for anything. */
 export function expectLines(output: string, shown: string[]): void {
-  for (const piece of shown.flatMap((line) => line.split("..."))) expect(output).toContain(piece.trim());
+  let rest = output;
+  for (const piece of shown.flatMap((line) => line.split("...")).map((text) => text.trim())) {
+    expect(rest).toContain(piece);
+    rest = rest.slice(rest.indexOf(piece));
+  }
 }
 
 /** A sample of JSON, with any text or number in place of the fields that differ from run to run. */

@@ -19,6 +19,7 @@ const EXAMPLES = [operations, hosts, sources, events, access, operating, deploym
 
 /** Pages that one test runs from top to bottom. */
 const WALKS: Record<string, string> = {
+  "docs/getting-started.md": "test/story/week.test.ts",
   "docs/fleet-upgrade.md": "test/rollouts/guide.test.ts",
 };
 

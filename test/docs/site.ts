@@ -86,7 +86,7 @@ export async function startSite() {
     ...rig,
     client: rig.service.client,
     /** Runs a block in bash, and returns all that it printed. */
-    async sh(text: string, { cwd = folderOf({}), env, service = rig.service, failures = 0 }: ShellOptions = {}) {
+    async sh(text: string, { cwd = folderOf(), env, service = rig.service, failures = 0 }: ShellOptions = {}) {
       const script = `clusterops() { "${process.execPath}" "${MAIN}" "$@"; }
         exec 2>&1; set -uo pipefail; trap 'echo "[exit $?]"' ERR\n${text}`;
       const options = {

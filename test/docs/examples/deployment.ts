@@ -60,7 +60,7 @@ export const deployment: Example[] = [
     marks: ["docker compose up"],
     needs: hasOpenssl,
     async run(site, commands) {
-      const cwd = folderOf({});
+      const cwd = folderOf();
       // There is no Docker engine, so the site's service takes Compose's place, and its token that of the file.
       const [makingKeys = "", listing = ""] = commands.split(/^docker compose .*\n/m);
       await site.sh(makingKeys, { cwd });

@@ -53,7 +53,7 @@ export const operating: Example[] = [
           { kind: "ClusterOperation", metadata: { name }, spec: shell("true", { cluster: name }) },
         ]),
       );
-      const cwd = folderOf({});
+      const cwd = folderOf();
       await site.sh(backingUp, { cwd, service });
       await service.halt();
       await site.sh('mv "$CLUSTEROPS_DATA_DIR/redis" old-redis; clusterops restore clusterops.backup', {
