@@ -14,12 +14,13 @@ export const BASE_IMAGE = "testbed.local/base:1";
 export const shell = (action: string, more = {}) => ({ actionType: "shell", action, ...more });
 
 /** A service on one of the runners, with a beacon that its steps can reach, and shorthand for what tests do. */
-export async function startRig(runner: "local" | "kubernetes", extraArgs: string[] = [], env = {}) {
+export async function startRig(runner: "local" | "kubernetes", extraArgs: string[] = [], env = {}, dataDir?: string) {
   const namespace = runner === "kubernetes" ? await createNamespace() : "";
   const runnerArgs = namespace ? ["--runner", runner, "--job-namespace", namespace, "--default-image", BASE_IMAGE] : [];
   const service = await startService({
     args: [...runnerArgs, ...extraArgs],
     env: { ...(namespace && testbedEnv), ...env },
+    dataDir,
   });
   const beacon = await startBeacon(namespace ? "10.77.0.1" : "127.0.0.1");
   const { call } = service;

@@ -29,8 +29,8 @@ export function caller(url: string, token: string) {
 }
 
 /** A real `clusterops serve` in a folder of its own, on its embedded Redis unless `args` name another. */
-export async function startService({ args = [], env = {} }: { args?: string[]; env?: NodeJS.ProcessEnv } = {}) {
-  const dataDir = makeDataFolder();
+export async function startService(options: { args?: string[]; env?: NodeJS.ProcessEnv; dataDir?: string } = {}) {
+  const { args = [], env = {}, dataDir = makeDataFolder() } = options;
   const start = (port: string) => startProcess(["serve", "--data-dir", dataDir, "--port", port, ...args], env);
   let running = await start("0");
   let earlierOutput = "";
