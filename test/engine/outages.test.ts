@@ -77,7 +77,9 @@ test("a full Redis refuses new work, and still records the end of what runs, wit
 test("a long log keeps its head and tail, and a client that stops reading it is cut off", async () => {
   await rig.cluster("long");
   await rig.run("long", { cluster: "long", ...shell("seq -f '%0999.0f' 1 30000") });
-  const log = await rig.log("long", "?follow=true");
+  // The log is stored after the result, and a follower that keeps up with it gets the middle too.
+  await rig.log("long", "?follow=true&tail=1");
+  const log = await rig.log("long");
   expect(log).toMatch(/started\n0+1\n.*bytes are not kept.*0+30000\n\[clusterops\] .* exited with code 0\n$/s);
   expect(log.length).toBeLessThan(20_001_000);
 
