@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { Redis } from "ioredis";
 import { expect, onTestFinished } from "vitest";
 import { loopbackCertificate } from "../../support/certificates.ts";
 import { makeDataFolder } from "../../support/data-folder.ts";
 import { folderOf } from "../../support/folder.ts";
 import { hasAnsible, hasOpenssl, hasSeaweed } from "../../support/needs.ts";
-import { shell } from "../../support/rig.ts";
+import { shell, socketIn } from "../../support/rig.ts";
 import { S3_KEYS, startSeaweed } from "../../support/seaweed.ts";
 import { hasTestbed } from "../../support/testbed.ts";
 import type { Example } from "../example.ts";
@@ -65,6 +66,16 @@ export const operating: Example[] = [
       await service.client.clusters.patch("add-node4", { spec: { paused: false } });
       const ended = await Promise.all(names.map((name) => service.client.operations.wait(name)));
       expect(ended.map(({ status }) => status.phase)).toEqual(["Succeeded", "Cancelled"]);
+    },
+  },
+  {
+    page: "docs/format.md",
+    marks: ["The data has format"],
+    async run(_site, message) {
+      const service = await serve();
+      const redis = new Redis({ path: socketIn(service.dataDir) });
+      await redis.incr("{clusterops}:format").finally(() => redis.disconnect());
+      await expect(service.restart()).rejects.toThrow(message.trim());
     },
   },
   {
