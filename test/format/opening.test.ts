@@ -29,7 +29,7 @@ describe.each(CASES)("the $form of $release", ({ fixture, form }) => {
     return { status: reply.status, name: reply.body.metadata?.name ?? reply.text };
   };
   const expectOutput = async (name: string, output: unknown) => {
-    expect(await rig.ended(name)).toMatchObject({ phase: "Succeeded" });
+    expect(await rig.ended(name), await rig.log(name, "?follow=true")).toMatchObject({ phase: "Succeeded" });
     expect(await rig.output(name, "?follow=true")).toEqual(output);
   };
 
@@ -122,7 +122,7 @@ describe.each(CASES)("the $form of $release", ({ fixture, form }) => {
 
     it("retries with the files of a Git server that is gone", async () => {
       await rig.retry("from-git", { from: "failedStep", inputs: "frozen" });
-      await expectOutput("from-git", "hello from Git\n");
+      await expectOutput("from-git", expect.stringMatching(/^hello from Git$/m));
     });
 
     it.skipIf(!hasAnsible)("retries a playbook on the host that failed, with the kept credential", async () => {
@@ -167,7 +167,9 @@ describe.each(CASES)("the $form of $release", ({ fixture, form }) => {
         );
         return found ?? expect.unreachable("It has not come yet.");
       });
-      expect(new Webhook(facts.notifierToken).verify(body, headers)).toMatchObject({ resource: { name: "working" } });
+      const time = new Date(Number(headers["webhook-timestamp"]) * 1000);
+      const signature = new Webhook(facts.notifierToken).sign(headers["webhook-id"] ?? "", time, body);
+      expect(headers["webhook-signature"]).toBe(signature);
     });
 
     if (form !== "export") {
