@@ -4,10 +4,12 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Rig, shell, startRig } from "../support/rig.ts";
 import { hasTestbed, testbedEnv } from "../support/testbed.ts";
+import { takeTurnAtTestbed } from "../support/testbed-turn.ts";
 
 const testbed = (...args: string[]) => promisify(execFile)("scripts/testbed", args);
 
 describe.skipIf(!hasTestbed)("a node that falls silent", () => {
+  takeTurnAtTestbed();
   let rig: Rig;
   beforeAll(async () => {
     rig = await startRig("kubernetes");

@@ -7,7 +7,8 @@ export const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.m
 
 /** No setting of the developer's reaches a test, and no Kubernetes but the one that a test names and asks. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("CLUSTEROPS_"));
+  // Reading extra certificates would also triple the time that Node takes to start.
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(?:CLUSTEROPS_|NODE_EXTRA_CA_CERTS$)/.test(name));
   return { ...Object.fromEntries(inherited), KUBECONFIG: "/dev/null", CLUSTEROPS_PROBE_SECONDS: "0", ...extra };
 }
 
