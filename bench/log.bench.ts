@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { get } from "node:http";
 import type { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
+import { within } from "../src/resources/within.ts";
 import { eventually } from "../test/support/beacon.ts";
 import { testbedEnv } from "../test/support/testbed.ts";
 import { bareJobs } from "./support/bare-jobs.ts";
@@ -11,6 +12,7 @@ import { atRandomMoment, peakMebibytes } from "./support/machine.ts";
 
 const LINE = 'ok: [node1] => {"changed": false, "msg": "the kubelet is running, and its certificate is valid..."}';
 const MEGABYTE = 1e6;
+const PATIENCE_SECONDS = 120;
 const [FIRST, LAST] = ["FIRST-LINE", "LAST-LINE"];
 
 /** The pod waits for its reader, and outlives its last line, so that neither start nor exit is timed. */
@@ -42,7 +44,9 @@ test("a long log, from the pod to a following client", async () => {
     await Promise.all([log.sees(FIRST), beacon.arrival(name)]);
     await atRandomMoment(1000, 1000);
     beacon.answer(name, 0);
-    const time = await milliseconds(() => log.sees(LAST));
+    // The kubelet skips a file for a follower that is two rotations behind, and the last line may be in that one.
+    const lost = new Error(`${name} did not deliver its last line in ${PATIENCE_SECONDS} s.`);
+    const time = await milliseconds(() => within(PATIENCE_SECONDS, lost, () => log.sees(LAST)));
     beacon.answer(`${name}-end`, 0);
     expect.soft(log.bytes(), `the bytes that ${name} delivered`).toBeGreaterThan(megabytes * MEGABYTE);
     return time / 1000;
