@@ -1,18 +1,17 @@
 import type { DryRun, Finding } from "../../client/index.ts";
-import { nameChanges } from "../../resources/changes.ts";
+import { changesSinceSuccess } from "../../resources/changes.ts";
 import { indent, printLine } from "./terminal.ts";
 
 const MOST_HOSTS = 20;
 
 export function describePlan(plan: DryRun): string {
-  const { hosts, lastSuccess, changes } = plan;
+  const { hosts, lastSuccess } = plan;
   const lines = [
     plan.outcome === "unchanged" && "Nothing would run: it repeats an earlier operation.",
     `Cluster: ${plan.cluster}`,
     plan.image && `Image: ${plan.image}`,
     plan.steps.some(({ actionType }) => actionType !== "helm") && describeHosts(hosts),
-    lastSuccess &&
-      `Changed since ${lastSuccess} succeeded: ${nameChanges(changes).join(", ") || (plan.diff.length > 0 ? "the operation's own variables" : "nothing")}`,
+    lastSuccess && changesSinceSuccess(plan),
     ...plan.diff.map(({ file, patch, note }) => indent(`${file}:\n${indent(note ?? patch.trimEnd())}`)),
     "Steps:",
     ...plan.steps.map(({ stage, actionType, command, hosts: reached, release }, index) => {

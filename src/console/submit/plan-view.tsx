@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { DryRun, FindingCode, Hook } from "../../client/index.ts";
-import { nameChanges } from "../../resources/changes.ts";
+import { changesSinceSuccess } from "../../resources/changes.ts";
 import { useAction } from "../data/use-action.ts";
 import { isDestructive } from "../operations/destructive.ts";
 import { NameCheck } from "../parts/ask.tsx";
@@ -17,15 +17,12 @@ function describeHosts(hosts: string[]): string {
   return `${hosts.length === 1 ? "1 host" : `${hosts.length} hosts`}: ${hosts.slice(0, MOST_HOSTS).join(", ")}${more}`;
 }
 
-function Changes({ lastSuccess, changes, diff }: DryRun): ReactNode {
-  if (!lastSuccess) return null;
+function Changes(plan: DryRun): ReactNode {
+  if (!plan.lastSuccess) return null;
   return (
     <>
-      <h3>
-        Changed since {lastSuccess} succeeded:{" "}
-        {nameChanges(changes).join(", ") || (diff.length > 0 ? "the operation's own variables" : "nothing")}
-      </h3>
-      {diff.map(({ file, patch, note }) => (
+      <h3>{changesSinceSuccess(plan)}</h3>
+      {plan.diff.map(({ file, patch, note }) => (
         <div key={file}>
           <code>{file}</code>
           {note ? <p>{note}</p> : <Diff label={file} patch={patch} />}
