@@ -45,7 +45,7 @@ test("a long log, from the pod to a following client", async () => {
     await atRandomMoment(1000, 1000);
     beacon.answer(name, 0);
     // The kubelet skips a file for a follower that is two rotations behind, and the last line may be in that one.
-    const lost = new Error(`${name} did not deliver its last line in ${PATIENCE_SECONDS} s.`);
+    const lost = () => new Error(`${name} did not deliver its last line in ${PATIENCE_SECONDS} s.`);
     const time = await milliseconds(() => within(PATIENCE_SECONDS, lost, () => log.sees(LAST)));
     beacon.answer(`${name}-end`, 0);
     expect.soft(log.bytes(), `the bytes that ${name} delivered`).toBeGreaterThan(megabytes * MEGABYTE);

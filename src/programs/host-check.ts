@@ -46,7 +46,7 @@ async function check(host: HostCheckJob["hosts"][number], dialer: Dialer, job: H
     result.presentedKey = hostKey;
     try {
       const shell = await openShell(client, { shell: "sh", timeoutSeconds });
-      const late = new HostFailure("Unreachable", `The host gave no facts within ${timeoutSeconds} s.`);
+      const late = (): Error => new HostFailure("Unreachable", `The host gave no facts within ${timeoutSeconds} s.`);
       result.facts = await within(timeoutSeconds, late, () => gatherFacts(shell, job.gatherFacts, host.python));
       result.warnings = warningsOf(result.facts, host);
       if (host.sudo) (await openShell(client, { shell: "sh", sudo: host.sudo, timeoutSeconds })).end();

@@ -21,11 +21,11 @@ function shared<Question extends unknown[], Answer>(
   sharedMs: number,
 ): (...question: Question) => Promise<Answer> {
   const answers = new Map<string, Promise<Answer>>();
+  const slow = (): Error => unavailable(`${system}Unavailable`, `${system} is slow.`);
   return (...question) => {
     const key = question.join(" ");
     const known = answers.get(key);
     if (known) return known;
-    const slow = unavailable(`${system}Unavailable`, `${system} is slow.`);
     const answer = within(PATIENCE_SECONDS, slow, () => read(...question));
     if (sharedMs === 0) return answer;
     const forget = (): void => void setTimeout(() => answers.delete(key), sharedMs).unref();

@@ -75,22 +75,26 @@ export class Dialer {
     // Before the clock starts, since a passphrase is slow on purpose.
     const key = this.#keyAt(hop.keyPath ?? this.#options.keyPath);
     const late = new HostFailure("Unreachable", `${endpointOf(hop)} did not let us log in within ${timeoutSeconds} s.`);
-    return within(timeoutSeconds, late, async (signal) => {
-      for (let tries = 1; ; tries++) {
-        const socket = await (via ? forward(via.client, hop) : dial(hop, signal));
-        signal.addEventListener("abort", () => socket.destroy());
-        try {
-          signal.throwIfAborted();
-          return await this.#logIn(hop, socket, key);
-        } catch (error) {
-          socket.destroy();
-          if (!(error instanceof TurnedAway) || signal.aborted) throw error;
-          late.message = error.message;
-          await pause(backOff(tries, 50, 2000), signal);
-          signal.throwIfAborted();
+    return within(
+      timeoutSeconds,
+      () => late,
+      async (signal) => {
+        for (let tries = 1; ; tries++) {
+          const socket = await (via ? forward(via.client, hop) : dial(hop, signal));
+          signal.addEventListener("abort", () => socket.destroy());
+          try {
+            signal.throwIfAborted();
+            return await this.#logIn(hop, socket, key);
+          } catch (error) {
+            socket.destroy();
+            if (!(error instanceof TurnedAway) || signal.aborted) throw error;
+            late.message = error.message;
+            await pause(backOff(tries, 50, 2000), signal);
+            signal.throwIfAborted();
+          }
         }
-      }
-    });
+      },
+    );
   }
 
   async #logIn(hop: Hop, socket: Duplex, key: ParsedKey | HostFailure | undefined): Promise<Connection> {

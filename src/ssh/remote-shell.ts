@@ -19,7 +19,8 @@ const KEPT_CHARACTERS = 4096;
  */
 export function openShell(client: Client, { shell, sudo, timeoutSeconds }: ShellOptions): Promise<ClientChannel> {
   const kind = sudo ? "SudoFailed" : "LoginFailed";
-  const late = new HostFailure(kind, `${sudo ? "sudo" : "The login"} gave no shell within ${timeoutSeconds} s.`);
+  const late = (): Error =>
+    new HostFailure(kind, `${sudo ? "sudo" : "The login"} gave no shell within ${timeoutSeconds} s.`);
   const nonce = randomBytes(8).toString("hex");
   // The marks are put together on the host, since sudo quotes the command line in some refusals.
   const start = [shell, "-c", `printf '%s-ready\\n' ${nonce}; exec ${shell}`];
