@@ -1,3 +1,4 @@
+import { ADVICE } from "../resources/advice.ts";
 import { own } from "../resources/json.ts";
 import { didYouMean } from "../resources/suggest.ts";
 import { abbreviate } from "../resources/text.ts";
@@ -83,7 +84,7 @@ function faultsOf({ action, content }: ActionInput, context: ActionContext, word
   if (content === undefined && !context.playbooks.has(action) && !context.absentPlaybooks.has(action)) {
     const advice =
       didYouMean(action, [...context.playbooks, ...context.absentPlaybooks]) ||
-      " Give your own with actionSource: configmap or git, or start the service with --extra-playbooks.";
+      ` ${ADVICE.ownPlaybook}, or start the service with --extra-playbooks.`;
     faults.push({ field: "action", message: `"${abbreviate(action, 80)}" is not a builtin playbook.${advice}` });
   }
   if (!context.inventoryFile) {

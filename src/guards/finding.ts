@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ADVICE } from "../resources/advice.ts";
 import type { Fault } from "../resources/problem.ts";
 
 /** docs/guard-rails.md explains each. */
@@ -64,7 +65,7 @@ export function blockingFaults(findings: Finding[]): Fault[] {
   return findings.filter(blocks).map(({ code, path, message }) => ({
     path,
     code,
-    message: `${message} To go ahead anyway, acknowledge ${code}.`,
+    message: `${message} ${ADVICE.acknowledge} ${code}.`,
   }));
 }
 

@@ -4,6 +4,7 @@ import { connectTo } from "../clusters/kubeconfig/client.ts";
 import { type Kubeconfig, secretsInKubeconfig } from "../clusters/kubeconfig/read.ts";
 import type { KubernetesApi } from "../kubernetes/api.ts";
 import { hasStatus } from "../kubernetes/errors.ts";
+import { ADVICE } from "../resources/advice.ts";
 import { messageOf } from "../resources/problem.ts";
 import { ChartFault } from "./charts/fault.ts";
 import type { Live } from "./commands.ts";
@@ -114,7 +115,7 @@ class Rehearsal {
     const error = await api
       .request({ path: corePath("namespaces", undefined, namespace) })
       .catch((thrown: unknown) => thrown);
-    if (hasStatus(error, 404)) this.#object("namespace", `"${namespace}" is not in the cluster. Set createNamespace.`);
+    if (hasStatus(error, 404)) this.#object("namespace", `"${namespace}" ${ADVICE.createReleaseNamespace}`);
   }
 
   async #manifestAfter(live: Live | undefined, decision: Decision | undefined): Promise<string | undefined> {

@@ -1,4 +1,5 @@
 // What people do to a roll-out that is under way.
+
 import { type Caller, requireRight } from "../access/rights.ts";
 import {
   awaitsApproval,
@@ -13,6 +14,7 @@ import { cancelWithin } from "../operations/control/cancel.ts";
 import type { Engine } from "../operations/engine.ts";
 import { isFinished, type OperationRecord, operations } from "../operations/record/record.ts";
 import type { VerdictRequest, Word } from "../operations/record/words.ts";
+import { ADVICE } from "../resources/advice.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { conflict } from "../resources/problem.ts";
 import type { Listed } from "../store/kind.ts";
@@ -81,7 +83,7 @@ export function resume(order: Order, { acceptFailures }: ResumeRolloutRequest): 
     const failed = targets.filter(({ phase }) => phase === "Failed").length;
     const excess = failed - allowedFailures(state, targets);
     if (excess > 0 && !acceptFailures) {
-      const detail = `Rollout "${metadata.name}" is past its maxFailures. Retry it, or set acceptFailures to go on without them.`;
+      const detail = `Rollout "${metadata.name}" is past its maxFailures. Retry it, or ${ADVICE.acceptFailures}.`;
       throw conflict("TooManyFailures", detail);
     }
     if (excess > 0) draft.set({ acceptedFailures: state.acceptedFailures + excess });

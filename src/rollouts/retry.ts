@@ -3,6 +3,7 @@ import { cancelWithin } from "../operations/control/cancel.ts";
 import type { Engine } from "../operations/engine.ts";
 import { isFinished } from "../operations/record/record.ts";
 import { supersedingOperation } from "../operations/submission/standing.ts";
+import { ADVICE } from "../resources/advice.ts";
 import { conflict, refusal } from "../resources/problem.ts";
 import { listed } from "../resources/text.ts";
 import { type Controlled, control, isQueued, type Order, ownOperations } from "./control.ts";
@@ -119,6 +120,6 @@ async function requireUnsuperseded(engine: Engine, draft: Draft, failed: Target[
       names.push(target.name);
   }
   if (names.length === 0) return;
-  const message = `A later operation has changed ${listed(names)}. Set allowSuperseded to run this one after it.`;
+  const message = `A later operation has changed ${listed(names)}. ${ADVICE.allowSuperseded}`;
   throw refusal(409, "Superseded", [{ path: "allowSuperseded", message }]);
 }

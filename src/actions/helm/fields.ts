@@ -1,4 +1,5 @@
 import { HELM_ACTIONS, type HelmAction, type HelmSpec } from "../../releases/schema.ts";
+import { ADVICE } from "../../resources/advice.ts";
 import { didYouMean } from "../../resources/suggest.ts";
 import { abbreviate } from "../../resources/text.ts";
 import type { ActionInput, PlannedAction } from "../action-type.ts";
@@ -68,5 +69,5 @@ export function chartFaults(action: HelmAction, { chart, repository, chartRef }:
   if (chartRef || isAddress(chart)) return [];
   if (chart === undefined) return needsChart || repository ? fault("chart", "is required.") : [];
   if (repository || !needsChart) return [];
-  return fault("repository", "is required, unless chart is an address or chartRef names a ConfigMap.");
+  return fault("repository", ADVICE.chartRepository);
 }

@@ -1,25 +1,20 @@
 import { ApiError, ConnectionError } from "../../client/index.ts";
+import { ADVICE } from "../../resources/advice.ts";
 import { type Fault, messageOf } from "../../resources/problem.ts";
 import { indent, printLine } from "./terminal.ts";
 
 /** The service gives its advice in the API's words. */
-const FLAG_WORDING = [
-  ["?cancel=true", "--cancel"],
-  ['Set inputs to "frozen"', "Add --inputs frozen"],
-  ['or to "current"', "or --inputs current"],
-  ["Set allowSuperseded", "Add --allow-superseded"],
-  ["set acceptFailures", "add --accept-failures"],
-  ["in the cluster. Set createNamespace", "in the cluster. Add --create-namespace"],
-  ["Set createNamespace to make it", "Add --create to make it"],
-  [
-    "with actionSource: configmap or git,",
-    "from a ConfigMap (create configmap, then --from-configmap) or Git (--from-git),",
-  ],
-  [
-    "helm.repository: is required, unless chart is an address or chartRef names",
-    "helm.repository: is required. Add --repo, unless --chart is an address or --chart-configmap names",
-  ],
-] as const;
+const FLAG_WORDING: Record<keyof typeof ADVICE, string> = {
+  cancelOnDelete: "delete it with --cancel",
+  chooseInputs: "Add --inputs frozen to repeat it as it was, or --inputs current to take the changes.",
+  allowSuperseded: "Add --allow-superseded to run this one after it.",
+  acceptFailures: "add --accept-failures to go on without them",
+  createReleaseNamespace: "is not in the cluster. Add --create-namespace.",
+  createValidatedNamespace: "Add --create to make it.",
+  ownPlaybook: "Give your own from a ConfigMap (create configmap, then --from-configmap) or Git (--from-git)",
+  chartRepository: "is required. Add --repo, unless --chart is an address or --chart-configmap names a ConfigMap.",
+  acknowledge: "To go ahead anyway, add --acknowledge",
+};
 
 /** Prints the error with no stack, and makes the command fail. */
 export function reportError(error: unknown): void {
@@ -41,7 +36,8 @@ export function describeError(error: unknown): string {
 }
 
 export function inFlags(advice: string): string {
-  return FLAG_WORDING.reduce((text, [api, flag]) => text.replace(api, flag), advice);
+  const names = Object.keys(ADVICE) as (keyof typeof ADVICE)[];
+  return names.reduce((text, name) => text.replaceAll(ADVICE[name], FLAG_WORDING[name]), advice);
 }
 
 export function listFaults(lines: string[], count = lines.length): string {
@@ -55,12 +51,7 @@ export function describeFaults(
   const [first] = errors;
   if (!first) return message;
   const lines = errors.map((fault) =>
-    [
-      placeOf(fault),
-      fault.document,
-      fault.path,
-      fault.message.replace(/, acknowledge (\w+)\.$/, ", add --acknowledge $1."),
-    ]
+    [placeOf(fault), fault.document, fault.path, fault.message.replace(ADVICE.acknowledge, FLAG_WORDING.acknowledge)]
       .filter(Boolean)
       .join(": "),
   );

@@ -1,5 +1,6 @@
 import type { Caller } from "../../access/rights.ts";
 import { clusters } from "../../clusters/kind.ts";
+import { ADVICE } from "../../resources/advice.ts";
 import { nameChanges } from "../../resources/changes.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
 import { conflict, type Fault, invalid } from "../../resources/problem.ts";
@@ -88,14 +89,12 @@ async function requireChoices(
   const errors: Fault[] = [];
   const changes = request.inputs ? [] : await changesSinceFrozen(engine, tx, record);
   if (changes.length > 0) {
-    const message =
-      `Its ${nameChanges(changes).join(" and ")} changed since it was submitted. ` +
-      'Set inputs to "frozen" to repeat it as it was, or to "current" to take the changes.';
+    const message = `Its ${nameChanges(changes).join(" and ")} changed since it was submitted. ${ADVICE.chooseInputs}`;
     errors.push({ path: "inputs", message });
   }
   const later = request.allowSuperseded ? undefined : await supersedingOperation(tx, record);
   if (later) {
-    const message = `The later operation "${later}" has changed the cluster. Set allowSuperseded to run this one after it.`;
+    const message = `The later operation "${later}" has changed the cluster. ${ADVICE.allowSuperseded}`;
     errors.push({ path: "allowSuperseded", message });
   }
   const detail = errors.map(({ message }) => message).join(" ");

@@ -1,5 +1,6 @@
 import { clusters } from "../../clusters/kind.ts";
 import { deleteLog, resultsLogOf } from "../../logs/log-store.ts";
+import { ADVICE } from "../../resources/advice.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
 import { conflict, notFound } from "../../resources/problem.ts";
 import { requireUnneeded } from "../../sources/definition.ts";
@@ -34,10 +35,7 @@ export function deleteOperation(engine: Engine, id: ResourceId, options: { cance
     if (!head) throw notFound("operation", id);
     if (!isFinished(head) && !options.cancel) {
       const { phase } = head.state.attempt;
-      throw conflict(
-        "Unfinished",
-        `Operation "${id.name}" is ${phase}. Cancel it first, or delete it with ?cancel=true.`,
-      );
+      throw conflict("Unfinished", `Operation "${id.name}" is ${phase}. Cancel it first, or ${ADVICE.cancelOnDelete}.`);
     }
     await requireUnneeded(tx, operations, id);
     const shown = await tx.readShown(operations, id);

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type KubeconfigContext, withCluster } from "../../clusters/kubeconfig/find.ts";
 import { isAllowed } from "../../kubernetes/access-review.ts";
 import { hasStatus, unlessNotFound } from "../../kubernetes/errors.ts";
+import { ADVICE } from "../../resources/advice.ts";
 import { namespaceSchema, type ResourceId } from "../../resources/envelope.ts";
 import { messageOf, Problem } from "../../resources/problem.ts";
 import { CALLS_AT_ONCE } from "../live/objects.ts";
@@ -65,7 +66,7 @@ async function checkNamespace(api: ClusterApi, name: string, mayCreate: boolean)
     );
   if (found?.status?.phase === "Terminating") throw new Error(`The namespace "${name}" is being deleted.`);
   if (found) return `The namespace "${name}" exists.`;
-  if (!mayCreate) throw new Error(`There is no namespace "${name}". Set createNamespace to make it.`);
+  if (!mayCreate) throw new Error(`There is no namespace "${name}". ${ADVICE.createValidatedNamespace}`);
   const body = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
   await api.request({ method: "POST", path: corePath("namespaces", undefined), body }).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;
