@@ -13,7 +13,7 @@ import { hosts } from "./examples/hosts.ts";
 import { operating } from "./examples/operating.ts";
 import { operations } from "./examples/operations.ts";
 import { sources } from "./examples/sources.ts";
-import { type Site, startSite, swap } from "./site.ts";
+import { installerFolder, type Site, startSite, swap } from "./site.ts";
 
 const EXAMPLES = [operations, hosts, sources, events, access, operating, deployment, contributing].flat();
 
@@ -54,9 +54,10 @@ test("examples/ has no file but those that are run", () => {
 });
 
 describe("an example runs", () => {
+  const installer = installerFolder();
   let site: Site;
   beforeAll(async () => {
-    site = await startSite();
+    site = await startSite(installer);
   });
   afterEach(() => site.clear());
   afterAll(() => site.stop());

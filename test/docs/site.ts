@@ -1,15 +1,13 @@
-import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
 import { splitWords } from "../../src/resources/shell-words.ts";
-import { folderOf } from "../support/folder.ts";
-import { cleanEnv, MAIN } from "../support/process.ts";
+import { folderOf, sharedFolderOf } from "../support/folder.ts";
+import { MAIN } from "../support/process.ts";
 import { startRig } from "../support/rig.ts";
 import { startService, type TestService } from "../support/service.ts";
 import { type SshMachine, startSshMachine } from "../support/ssh-machine.ts";
 import { createNamespace, deleteNamespace, testbedEnv } from "../support/testbed.ts";
+import { runBash } from "./bash.ts";
 
 /** In place of each of Kubespray's playbooks. It reaches no host. */
 export const STAND_IN =
@@ -65,18 +63,20 @@ interface ShellOptions {
   /** It is the home folder too. */
   cwd?: string;
   env?: NodeJS.ProcessEnv;
-  service?: TestService;
+  service?: Pick<TestService, "url" | "dataDir">;
   /** How many of the commands are meant to fail. */
   failures?: number;
 }
 
+/** Call it as the suite is collected, since it goes with the suite. */
+export function installerFolder() {
+  const names = ["cluster", "scale", "remove-node", "reset", "ping", "cluster-info", "renew-certs"];
+  const standIns = Object.fromEntries(names.map((name) => [`${name}.yml`, STAND_IN]));
+  return sharedFolderOf({ ...standIns, "upgrade-cluster.yml": UPGRADE });
+}
+
 /** What the manual's examples take for granted: a service, an installer, and on request the cluster edge-1. */
-export async function startSite() {
-  const installer = mkdtempSync(join(tmpdir(), "clusterops-installer-"));
-  for (const name of ["cluster", "scale", "remove-node", "reset", "ping", "cluster-info", "renew-certs"]) {
-    writeFileSync(join(installer, `${name}.yml`), STAND_IN);
-  }
-  writeFileSync(join(installer, "upgrade-cluster.yml"), UPGRADE);
+export async function startSite(installer: string) {
   // An address that a test forgot to swap must not be called.
   const args = ["--installer-dir", installer, "--allowed-addresses", "loopback,10.77.0.0/24"];
   const rig = await startRig("local", args, { PATH: testbedEnv.PATH });
@@ -88,17 +88,13 @@ export async function startSite() {
     /** Runs a block in bash, and returns all that it printed. */
     async sh(text: string, { cwd = folderOf(), env, service = rig.service, failures = 0 }: ShellOptions = {}) {
       const script = `clusterops() { "${process.execPath}" "${MAIN}" "$@"; }
-        exec 2>&1; set -uo pipefail; trap 'echo "[exit $?]"' ERR\n${text}`;
-      const options = {
+        set -uo pipefail; trap 'echo "[exit $?]"' ERR\n${text}`;
+      const { code, output: printed } = await runBash(script, {
         cwd,
-        env: cleanEnv({ ...testbedEnv, HOME: cwd, CLUSTEROPS_DATA_DIR: service.dataDir, ...env }),
-      };
-      const output = await new Promise<string>((resolve) => {
-        const child = execFile("bash", ["-c", script], options, (error, printed) =>
-          resolve(error && !/\[exit \d+\]\n$/.test(printed) ? `${printed}[exit ${child.exitCode}]\n` : printed),
-        );
-        child.stdin?.end();
+        url: service.url,
+        env: { ...testbedEnv, HOME: cwd, CLUSTEROPS_DATA_DIR: service.dataDir, ...env },
       });
+      const output = code !== 0 && !/\[exit \d+\]\n$/.test(printed) ? `${printed}[exit ${code}]\n` : printed;
       expect(output.match(/\[exit \d+\]$/gm) ?? [], output).toHaveLength(failures);
       return output;
     },
@@ -145,7 +141,6 @@ export async function startSite() {
     },
     async stop() {
       await Promise.all([rig.stop(), machine?.then(({ stop }) => stop())]);
-      rmSync(installer, { recursive: true });
     },
   };
   return site;

@@ -1,4 +1,5 @@
-import { pageOf } from "../support/manual.ts";
+import { swap } from "../docs/site.ts";
+import { fencesIn, pageOf } from "../support/manual.ts";
 
 export interface Command {
   text: string;
@@ -15,19 +16,23 @@ export interface Step {
 
 /** Every fenced block must be a file, commands or their output, so that none goes untested. */
 export function stepsOf(path: string, substitutes: Record<string, string>): Step[] {
-  const page = Object.entries(substitutes).reduce((text, [from, to]) => text.replaceAll(from, to), pageOf(path));
+  const [fences, lines] = [fencesIn(path), pageOf(path).split("\n")];
+  // As one text, since a substitute need stand in only some of the blocks.
+  const bodies = swap(fences.map(({ text }) => text).join("\0"), substitutes).split("\0");
   const steps: Step[] = [];
-  let [heading, files]: [string, Step["files"]] = ["", {}];
-  for (const [, title, language, body = ""] of page.matchAll(/^## (.*?)$|^```(\w*)\n(.*?)^```$/gms)) {
+  let files: Step["files"] = {};
+  for (const [index, { place, language }] of fences.entries()) {
+    const body = bodies[index] ?? "";
+    const above = lines.slice(0, Number(place.split(":").at(-1)));
+    const heading = above.findLast((line) => line.startsWith("## "))?.slice(3) ?? "";
     const [, file] = /^# (\S+)\n/.exec(body) ?? [];
     const last = steps.at(-1);
-    if (title) heading = title;
-    else if (language === "sh") {
+    if (language === "sh") {
       steps.push({ heading, files, commands: commandsIn(body), shown: [] });
       files = {};
     } else if (language === "text" && last) last.shown.push(...body.trimEnd().split("\n"));
     else if (file) files[file] = body;
-    else throw new Error(`${path} has a block that is no file, command or output:\n${body}`);
+    else throw new Error(`The block at ${place} is no file, command or output:\n${body}`);
   }
   if (Object.keys(files).length > 0) throw new Error(`${path} ends with files that no command follows.`);
   return steps;

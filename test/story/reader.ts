@@ -1,10 +1,10 @@
-import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { Client } from "../../src/client/index.ts";
+import { runBash } from "../docs/bash.ts";
 import { makeDataFolder } from "../support/data-folder.ts";
-import { cleanEnv, MAIN, type ServiceProcess, startProcess } from "../support/process.ts";
+import { MAIN, type ServiceProcess, startProcess } from "../support/process.ts";
 import { testbedEnv } from "../support/testbed.ts";
 import { patternOf, type Step } from "./page.ts";
 
@@ -62,15 +62,11 @@ export class Reader {
       this.#service = await startProcess(["serve"], this.#env);
       return this.#service.output();
     }
-    // Were the service to stop, a command would otherwise try the default port, which may be someone else's.
-    const options = {
+    if (!this.#service) throw new Error(`No service was started before: ${text}`);
+    const { code, output } = await runBash(text, {
       cwd: join(this.home, "work"),
-      env: cleanEnv({ ...this.#env, CLUSTEROPS_URL: this.#service?.url }),
-    };
-    const [code, output] = await new Promise<[number | null, string]>((resolve) => {
-      const child = execFile("bash", ["-c", `exec 2>&1\n${text}`], options, (_error, stdout) =>
-        resolve([child.exitCode, stdout]),
-      );
+      url: this.#service.url,
+      env: this.#env,
     });
     expect(code, `${text}\n${output}`).toBe(exitCode);
     return output;

@@ -37,7 +37,7 @@ export const contributing: Example[] = [
       const service = await startProcess(["serve", "--port", "0", "--data-dir", dataDir], {}, { main });
       onTestFinished(() => service.stop());
       const script = swap(command, { "npx clusterops": main });
-      expect(await site.sh(script, { env: { CLUSTEROPS_DATA_DIR: dataDir } })).toMatch(/Succeeded after/);
+      expect(await site.sh(script, { service: { url: service.url, dataDir } })).toMatch(/Succeeded after/);
     },
   },
 ];

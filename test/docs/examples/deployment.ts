@@ -68,8 +68,7 @@ export const deployment: Example[] = [
       expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
       expect(new Set(made.match(/^\w+/gm))).toEqual(new Set(pageOf("docker-compose.yml").match(/\w+(?=:\?)/g)));
       writeFileSync(join(cwd, ".env"), made.replace(/TOKEN=.*/, `TOKEN=${site.service.token}`));
-      const env = { CLUSTEROPS_URL: site.service.url, CLUSTEROPS_DATA_DIR: cwd };
-      expect(await site.sh(listing, { cwd, env })).toMatch(/No operations/i);
+      expect(await site.sh(listing, { cwd, env: { CLUSTEROPS_DATA_DIR: cwd } })).toMatch(/No operations/i);
     },
   },
 ];
