@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { findBrokenStarts } from "./faults/in-kubernetes.ts";
 import { inflictAtRandom, inflictOn } from "./faults/inflict.ts";
 import { destroysWork, isPlainKill } from "./faults/kinds.ts";
 import type { Stage } from "./faults/stage.ts";
@@ -40,6 +41,9 @@ export async function playRound(rig: Rig, workload: Workload, round: Round): Pro
     return inflictAtRandom(stage);
   });
   await allEnded([...faults, ...round.operations.map((plan) => workload.carryOut(plan))]);
+  if (round.faults.some(({ fault }) => fault.kind === "kubelet stopped")) {
+    for (const id of await findBrokenStarts(rig)) workload.excuseDisruption(id);
+  }
   const isClean = round.faults.every(({ fault }) => isPlainKill(fault));
   return killTime !== undefined && isClean ? workload.longestStandstill(killTime) : undefined;
 }

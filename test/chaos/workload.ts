@@ -76,6 +76,12 @@ export class Workload {
     await until(`${id} to end`, look, LOOK_MS);
   }
 
+  /** Its container is known to have been destroyed, so it may end Failed, if it says why. */
+  excuseDisruption(id: string): void {
+    const entry = this.#entries.get(id);
+    if (entry?.status?.phase === "Failed" && entry.status.reason === "Disrupted") entry.excuse = "Failed";
+  }
+
   phaseOf(id: string): Phase | undefined {
     return this.#entries.get(id)?.status?.phase;
   }

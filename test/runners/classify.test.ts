@@ -32,6 +32,13 @@ const running = { running: { startedAt: START } };
 const waiting = (reason: string): object => ({ waiting: { reason, message: "why" } });
 const notFound = { terminated: { exitCode: 137, reason: "ContainerStatusUnknown", startedAt: null, finishedAt: null } };
 const signalled = ended(143, `${BEGIN}signalled\nend 20 143\n`);
+/** As containerd words it when the kubelet is killed during a start. */
+const CUT = 'failed to start containerd task "3407a316": context canceled: unknown';
+const failedStart = (message: string): object => ended(128, message, "StartError");
+const initializing = (state: object): Sketch => ({
+  state: waiting("PodInitializing"),
+  status: { initContainerStatuses: [{ name: "tools", image: "", imageID: "", ready: false, restartCount: 0, state }] },
+});
 const gated = { nodeName: undefined, schedulingGates: [{ name: GATE }] };
 const deleted = { deletionTimestamp: END };
 const stopped = { annotations: { [ANNOTATIONS.stopped]: "true" } };
@@ -58,7 +65,12 @@ const CASES: [string, Sketch, string][] = [
   ["with a bad image name", { state: waiting("InvalidImageName") }, "starting ImagePullFailed"],
   ["badly configured", { state: waiting("CreateContainerConfigError") }, "starting ContainerFailed"],
   ["rejected by the kubelet", { status: { phase: "Failed", reason: "OutOfcpu" } }, "neverStarted Refused"],
-  ["whose image has no bash", { state: ended(128, "not found", "StartError") }, "neverStarted ContainerFailed"],
+  ["whose image has no bash", { state: failedStart("not found") }, "neverStarted ContainerFailed"],
+  ["whose start was broken off", { state: failedStart(CUT) }, "exited Disrupted"],
+  ["whose start timed out", { state: failedStart("context deadline exceeded") }, "exited Disrupted"],
+  ["that began a step, though its start failed", { state: failedStart(`ttrpc: closed: ${BEGIN}`) }, "exited Disrupted"],
+  ["whose init container cannot start", initializing(failedStart("not found")), "neverStarted ContainerFailed"],
+  ["whose init container's start was broken off", initializing(failedStart(CUT)), "neverStarted Disrupted"],
   ["stopped before it had a container", { state: notFound, metadata: stopped }, "neverStarted Stopped"],
   ["running", { state: running }, "running"],
   ["running and deleted", { state: running, metadata: deleted }, "running Disrupted"],
@@ -90,6 +102,14 @@ describe("classifyPod", () => {
 
   it("takes a missing pod for no proof", () => {
     expect(classifyPod(undefined, NOW)).toMatchObject({ kind: "unknown", cause: { reason: "PodMissing" } });
+  });
+
+  it("keeps the steps that began before a start was broken off", () => {
+    expect(classifyPod(podOf({ state: failedStart(`${CUT}: ${BEGIN}`) }), NOW)).toMatchObject({
+      startTime: Date.parse(START),
+      steps: [{ index: 4, startTime: Date.parse(START) + 10 }],
+      cause: { message: `Its node broke off the start of its container, as when the kubelet restarts: ${CUT}` },
+    });
   });
 
   it("gives the container's own times, however late it is asked", () => {

@@ -7,10 +7,14 @@ import type { Cause, Observation } from "../runner.ts";
 import { CONTAINER, isDeleted, isGated, type Job, type Pod, wasStopped } from "./marks.ts";
 
 type Terminated = Wire<V1ContainerStateTerminated>;
+type Exit = Extract<Observation, { kind: "exited" }>;
 
 const IMAGE_FAULT = /^(?:ErrImage|ImagePull|InvalidImageName|ImageInspect|RegistryUnavailable|SignatureValidation)/;
 const CONTAINER_FAULT = /Error$/;
 const START_FAULTS = ["StartError", "ContainerCannotRun"];
+const CALLED_OFF = /context (?:canceled|deadline exceeded)/;
+/** The kubelet puts the runtime's words in front of the summary. */
+const BEFORE_SUMMARY = /: (?=begin \d+\n)/;
 const KILLED_BY_SIGNAL = [137, 143];
 
 const POD_MISSING: Cause = { reason: "PodMissing", message: "Its pod is gone, and left no word of how it ended." };
@@ -76,20 +80,34 @@ function neverStarted(pod: Pod): Observation {
   return { kind: "neverStarted", cause };
 }
 
+function startCutShort(words: string): Cause {
+  return disrupted(`Its node broke off the start of its container, as when the kubelet restarts: ${words}`);
+}
+
+/** A runtime whose caller hangs up reports a failed start, and kills a container that may have begun its steps. */
+function classifyFailedStart(pod: Pod, end: Terminated, now: number): Observation {
+  const [words = "", message] = (end.message ?? end.reason ?? "").split(BEFORE_SUMMARY, 2);
+  if (message !== undefined || CALLED_OFF.test(words)) {
+    return { ...exited(pod, { ...end, message }, undefined, now), cause: interruptionOf(pod) ?? startCutShort(words) };
+  }
+  const cause = {
+    reason: "ContainerFailed",
+    message: `Its container could not start (the image needs bash): ${words}`,
+  };
+  return { kind: "neverStarted", cause };
+}
+
 function classifyEnd(pod: Pod, end: Terminated, now: number): Observation {
   const container = containerOf(pod);
   const earlier = container?.lastState?.terminated;
   if (earlier) return exited(pod, end, earlier, now);
-  if (START_FAULTS.includes(end.reason ?? "")) {
-    const message = `Its container could not start (the image needs bash): ${end.message ?? end.reason}`;
-    return { kind: "neverStarted", cause: { reason: "ContainerFailed", message } };
-  }
+  if (START_FAULTS.includes(end.reason ?? "")) return classifyFailedStart(pod, end, now);
   // The kubelet makes up such a status for a container that it never created.
   const isMadeUp = end.reason === "ContainerStatusUnknown" && !timeOf(end.startedAt) && !container?.containerID;
   return isMadeUp ? neverStarted(pod) : exited(pod, end, undefined, now);
 }
 
-function exited(pod: Pod, end: Terminated, earlier: Terminated | undefined, now: number): Observation {
+function exited(pod: Pod, end: Terminated, earlier: Terminated | undefined, now: number): Exit {
   const summary = parseSummary(end.message ?? "");
   // After a restart, the steps are those of the first run.
   const account = summary.refusal && earlier ? parseSummary(earlier.message ?? "") : summary;
@@ -121,8 +139,9 @@ function failureToInitialize(pod: Pod): Cause | undefined {
   const failed = pod.status?.initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode);
   if (!failed || !container?.state?.waiting || container.containerID || container.lastState?.terminated)
     return undefined;
-  const { message, reason } = failed.state?.terminated ?? {};
-  const words = `Its init container "${failed.name}" failed in ${failed.image}: ${message?.trim() || reason}`;
+  const { message = "", reason = "" } = failed.state?.terminated ?? {};
+  if (START_FAULTS.includes(reason) && CALLED_OFF.test(message)) return interruptionOf(pod) ?? startCutShort(message);
+  const words = `Its init container "${failed.name}" failed in ${failed.image}: ${message.trim() || reason}`;
   return interruptionOf(pod) ?? { reason: "ContainerFailed", message: words };
 }
 

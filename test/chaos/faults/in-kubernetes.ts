@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import type { Pod } from "../../../src/runners/kubernetes/marks.ts";
 import { kubectl } from "../../support/testbed.ts";
 import type { Rig } from "../rig/rig.ts";
 import { until } from "../until.ts";
@@ -69,6 +70,16 @@ export async function stopPart(stage: Stage, target: Target, part: "apiserver" |
     await testbed("start");
     await until("the API server", () => kubectl(["get", "--raw", "/readyz"]).catch(() => false), 500);
   }
+}
+
+/** The operations whose containers the runtime killed because the kubelet died while starting them. */
+export async function findBrokenStarts(rig: Rig): Promise<string[]> {
+  const { items } = JSON.parse(await inNamespace(rig, ["get", "pods", "-o", "json"])) as { items: Pod[] };
+  return items.flatMap(({ metadata, status }) => {
+    const { reason, message = "" } = status?.containerStatuses?.[0]?.state?.terminated ?? {};
+    const isBroken = reason === "StartError" && message.includes("context canceled");
+    return (isBroken && metadata?.name?.match(/^op-\d+/)) || [];
+  });
 }
 
 export async function throttle({ rig }: Stage, target: Target): Promise<void> {
