@@ -20,6 +20,8 @@ export interface FoundReference {
   /** The namespace that it leads into. */
   namespace: string;
   grant: Grant;
+  /** Absent if it cannot lead to a ConfigMap or a Secret of the service. */
+  storedName?: string;
 }
 
 /** A reference is any field whose name ends in `Ref`, so that a new one is guarded from the start. */
@@ -30,8 +32,14 @@ export function referencesIn(value: unknown, path: string, home: string): FoundR
     if (child === undefined || USERS_DATA.includes(key)) return [];
     const here = childPath(path, key);
     if (!key.endsWith("Ref")) return referencesIn(child, here, home);
-    return [{ path: here, namespace: namespaceOf(child, home), grant: own(GRANT_BY_FIELD, key) ?? "secrets" }];
+    const grant = own(GRANT_BY_FIELD, key) ?? "secrets";
+    return [{ path: here, namespace: namespaceOf(child, home), grant, storedName: storedNameOf(child) }];
   });
+}
+
+function storedNameOf(reference: unknown): string | undefined {
+  const { name, source = "service" } = isObject(reference) ? reference : {};
+  return source === "service" && typeof name === "string" ? name : undefined;
 }
 
 /** In an allowed action, a reference may be a pattern, and lead anywhere. */

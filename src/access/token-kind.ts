@@ -3,7 +3,7 @@ import { z } from "zod";
 import { API_VERSION, metadataSchema, nameSchema, requestMetadataSchema, timeSchema } from "../resources/envelope.ts";
 import type { Kind } from "../store/kind.ts";
 import type { Identity } from "./identity.ts";
-import { actorSchema, bindingFields, onlyForOperators } from "./schema.ts";
+import { actorSchema, bindingFields, onlyForOperators, ROLES } from "./schema.ts";
 
 export const userSchema = z
   .string()
@@ -75,7 +75,7 @@ export const tokens: Kind<TokenState, TokenSpec> = {
   apiVersion: API_VERSION,
   fields: {
     "spec.user": { read: ({ state }) => state.user },
-    "spec.role": { read: ({ state }) => state.role },
+    "spec.role": { values: ROLES, read: ({ state }) => state.role },
     "status.createdBy": { read: ({ state }) => state.createdBy.user },
   },
   terms: ({ state }) => [hashTerm(state.hash)],

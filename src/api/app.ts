@@ -33,6 +33,7 @@ export function createApp(service: Service, signals: Signals, adminToken: string
     schedulers: service.schedulers,
     signals,
     changes: new Changes(engine.store, signals),
+    routes: [...ROUTES, METRICS],
     view: (freshness) => ({ engine, tx: engine.store.view(), outside: outside[freshness] }),
   };
   // A write finds a new digest key by itself. This is for reads.

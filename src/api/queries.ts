@@ -40,7 +40,12 @@ export const submitQuery = dryRunQuery.extend({
 
 export const watchQuery = z.strictObject({
   watch: flag("Stream changes: one a line, or as server-sent events by Accept."),
-  resourceVersion: count("Resume a watch after this version. Without it, a watch starts with what there is.", 0),
+  // A restore counts on from the clock's microseconds.
+  resourceVersion: count(
+    "Resume a watch after this version. Without it, a watch starts with what there is.",
+    0,
+    Number.MAX_SAFE_INTEGER,
+  ),
 });
 
 export const listQuery = watchQuery.extend({

@@ -21,3 +21,7 @@ export const SUBMITTED_HEADERS = outcomeHeaders("created", "unchanged", "blocked
 export const WARNING_HEADER = {
   Warning: z.string().optional().meta({ description: "What is accepted, but worth knowing." }),
 };
+
+export const REMOVED_HEADERS = z.object({
+  Warning: z.string().optional().meta({ description: "What still refers to it." }),
+});

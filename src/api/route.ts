@@ -7,7 +7,7 @@ import type { Schedulers } from "../queue/schedulers.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import type { Signals } from "../store/signals.ts";
 import type { Changes } from "../store/watch.ts";
-import type { Rule } from "./rule.ts";
+import type { Guarded, Rule } from "./rule.ts";
 
 /** What every handler works with. */
 export interface Api {
@@ -15,6 +15,8 @@ export interface Api {
   schedulers: Schedulers;
   signals: Signals;
   changes: Changes;
+  /** All that ask for a right, and so can stand in the audit trail. */
+  routes: readonly Guarded[];
   /** `shared` may answer from what Kubernetes said a moment ago, which suits lists and watches. */
   view(freshness: "fresh" | "shared"): View;
 }

@@ -1,12 +1,24 @@
+import { listed } from "../resources/text.ts";
 import type { Head } from "../store/kind.ts";
 import type { AutomationState } from "./record.ts";
 import type { Condition } from "./status.ts";
 
-type Finding = Pick<Condition, "status" | "reason" | "message">;
+export const READY_REASONS = [
+  "Listening",
+  "Progressing",
+  "Paused",
+  "Restored",
+  "Deleting",
+  "IllegalEventSources",
+] as const;
 
-const finding = (status: Finding["status"], reason: string, message = ""): Finding => ({ status, reason, message });
+type Finding<Reason = string> = Pick<Condition, "status" | "message"> & { reason: Reason };
 
-function readiness({ metadata, state }: Head<AutomationState>): Finding {
+function finding<const Reason>(status: Condition["status"], reason: Reason, message = ""): Finding<Reason> {
+  return { status, reason, message };
+}
+
+function readiness({ metadata, state }: Head<AutomationState>): Finding<(typeof READY_REASONS)[number]> {
   if (metadata.deletionTimestamp) return finding("False", "Deleting", "It fires no more.");
   if (state.isHeld) {
     return finding(
@@ -31,8 +43,15 @@ function degradation({ state }: Head<AutomationState>): Finding {
   const outage = state.outage ?? state.pending.find(({ reason }) => reason === "Outage")?.message;
   if (outage) return finding("True", "Outage", `Nothing is stopped for it: ${outage}`);
   const [refused] = state.refused;
-  if (!refused) return finding("False", "Sound");
-  return finding("True", "FiringRefused", `${refused.eventSource} fired ${refused.template}: ${refused.message}`);
+  if (refused) {
+    return finding("True", "FiringRefused", `${refused.eventSource} fired ${refused.template}: ${refused.message}`);
+  }
+  if (!state.missingClusters) return finding("False", "Sound");
+  return finding(
+    "True",
+    "ClusterMissing",
+    `Its templates name clusters that are gone: ${listed(state.missingClusters)}.`,
+  );
 }
 
 export function conditionOf({ state }: Head<AutomationState>, type: Condition["type"]): Condition | undefined {

@@ -4,11 +4,11 @@ import { keys } from "../store/keys.ts";
 import type { Content, Head, Kind, Stored } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { conditionOf, conditionsOf } from "./conditions.ts";
+import { conditionOf, conditionsOf, READY_REASONS } from "./conditions.ts";
 import { automationEventsOf } from "./events.ts";
 import type { Arguments } from "./parameters.ts";
 import type { AutomationSpec } from "./spec.ts";
-import type { Condition, FiringStatus, IllegalSource } from "./status.ts";
+import { CONDITION_STATES, type Condition, type FiringStatus, type IllegalSource } from "./status.ts";
 import type { Work } from "./work/work-kind.ts";
 
 export interface Firing extends FiringStatus {
@@ -42,6 +42,8 @@ export interface AutomationState {
   /** Each trigger's last firing, where that was refused. */
   refused: Firing[];
   illegal: IllegalSource[];
+  /** Those that a template names, and that were not there at the last resync. */
+  missingClusters?: string[];
   /** Why the last resync could not check every source. */
   outage?: string;
   isPaused?: boolean;
@@ -61,9 +63,13 @@ export const automations: Kind<AutomationState, AutomationSpec> = {
   apiVersion: API_VERSION,
   eventsOf: automationEventsOf,
   fields: {
-    "status.ready": { read: (head) => conditionOf(head, "Ready")?.status },
-    "status.degraded": { indexed: true, read: (head) => conditionOf(head, "Degraded")?.status },
-    "status.reason": { read: (head) => conditionOf(head, "Ready")?.reason },
+    "status.ready": { values: CONDITION_STATES, read: (head) => conditionOf(head, "Ready")?.status },
+    "status.degraded": {
+      indexed: true,
+      values: ["True", "False"],
+      read: (head) => conditionOf(head, "Degraded")?.status,
+    },
+    "status.reason": { values: READY_REASONS, read: (head) => conditionOf(head, "Ready")?.reason },
   },
 };
 

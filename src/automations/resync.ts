@@ -1,3 +1,4 @@
+import { clusters } from "../clusters/kind.ts";
 import type { Engine } from "../operations/engine.ts";
 import type { ResourceId } from "../resources/envelope.ts";
 import { canonicalJson } from "../resources/json.ts";
@@ -8,7 +9,7 @@ import { illegalityOf } from "./legality.ts";
 import { type AutomationState, type Loaded, load, loadAlone, save, withState } from "./record.ts";
 import { named } from "./spec.ts";
 
-type Findings = Pick<AutomationState, "illegal" | "outage">;
+type Findings = Pick<AutomationState, "illegal" | "outage" | "missingClusters">;
 
 /** An outage is not a denial, and not a permission either: a source that cannot be checked stays as it was. */
 async function examine(engine: Engine, loaded: Loaded): Promise<Findings> {
@@ -23,7 +24,20 @@ async function examine(engine: Engine, loaded: Loaded): Promise<Findings> {
       }),
     ),
   );
-  return { illegal: found.filter((source) => source !== undefined), outage: outages.toSorted()[0] };
+  return {
+    illegal: found.filter((source) => source !== undefined),
+    outage: outages.toSorted()[0],
+    missingClusters: await missingClustersOf(engine, loaded),
+  };
+}
+
+/** Told now, and not at a firing that may be a month away. It stops no source, whose other templates may be sound. */
+async function missingClustersOf({ store }: Engine, { head, spec }: Loaded): Promise<string[] | undefined> {
+  const { namespace } = head.metadata;
+  const names = [...new Set(spec.templates.flatMap(({ operation }) => operation?.cluster ?? []))];
+  const found = await Promise.all(names.map((name) => store.head(clusters, { namespace, name })));
+  const missing = names.filter((_, index) => !found[index]);
+  return missing.length > 0 ? missing : undefined;
 }
 
 /** Stops the sources that have become illegal, and starts those that are mended. */

@@ -3,10 +3,12 @@ import { actorSchema } from "../access/schema.ts";
 import { API_VERSION, metadataSchema, timeSchema } from "../resources/envelope.ts";
 import { automationSpecSchema } from "./spec.ts";
 
+export const CONDITION_STATES = ["True", "False", "Unknown"] as const;
+
 const conditionSchema = z
   .object({
     type: z.enum(["Ready", "Degraded"]),
-    status: z.enum(["True", "False", "Unknown"]),
+    status: z.enum(CONDITION_STATES),
     reason: z.string(),
     message: z.string(),
     observedGeneration: z.int(),

@@ -131,5 +131,10 @@ function stateAfter(
         (firing) => !isSame(triggerIn(spec, firing), triggerIn(before.spec, firing)),
       );
   const lastWork = state.lastWork.filter(({ template }) => named(spec.templates, template));
-  return { ...state, ...fromSpec, lastWork, ...(isChecked && { illegal: [], refused: [], outage: undefined }) };
+  return {
+    ...state,
+    ...fromSpec,
+    lastWork,
+    ...(isChecked && { illegal: [], refused: [], outage: undefined, missingClusters: undefined }),
+  };
 }

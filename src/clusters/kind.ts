@@ -55,7 +55,7 @@ export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
   plural: "clusters",
   apiVersion: API_VERSION,
   requestSchema: clusterRequestSchema,
-  fields: { "spec.paused": { read: ({ state }) => String(state.paused ?? false) } },
+  fields: { "spec.paused": { values: ["true", "false"], read: ({ state }) => String(state.paused ?? false) } },
   terms: ({ metadata, state: { hostsConfRef: ref } }) =>
     ref ? [clusterTerms.hostsIn({ namespace: ref.namespace ?? metadata.namespace, name: ref.name })] : [],
   bodyOf({ spec = {} }, stored, faults) {

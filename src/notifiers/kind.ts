@@ -6,7 +6,7 @@ import { matches, parseLabelSelector } from "../resources/selectors.ts";
 import type { Definition } from "../sources/definition.ts";
 import type { Stored } from "../store/kind.ts";
 import { NOTIFIERS } from "../store/outbox.ts";
-import { type NotifierRequest, type NotifierSpec, notifierRequestSchema } from "./schema.ts";
+import { type NotifierRequest, type NotifierSpec, notifierRequestSchema, notifierSpecSchema } from "./schema.ts";
 
 export type NotifierRecord = Stored<NotifierSpec>;
 
@@ -15,7 +15,7 @@ export const notifiers: Definition<NotifierRequest, NotifierSpec, NotifierSpec> 
   kind: "Notifier",
   plural: NOTIFIERS,
   apiVersion: API_VERSION,
-  fields: { "spec.type": { read: ({ state }) => state.type } },
+  fields: { "spec.type": { values: notifierSpecSchema.shape.type.options, read: ({ state }) => state.type } },
   requestSchema: notifierRequestSchema,
   bodyOf({ spec }, _stored, faults) {
     faults.push(...selectorFaults(spec));

@@ -31,11 +31,18 @@ export function parseLabelSelector(text: string): Selector {
   return selector;
 }
 
-export function parseFieldSelector(text: string, fields: readonly string[]): Selector {
-  return parseSelector(text, "fieldSelector").map((requirement) => ({
-    ...requirement,
-    key: resolveField(requirement.key, fields, "fieldSelector"),
-  }));
+/** Every value that a field can have, for the fields where those are known. */
+export type Choices = Record<string, readonly string[] | undefined>;
+
+/** A value that its field can never have is refused, or a misspelt one would look like a fleet with no failure. */
+export function parseFieldSelector(text: string, fields: readonly string[], choices: Choices = {}): Selector {
+  return parseSelector(text, "fieldSelector").map((requirement) => {
+    const key = resolveField(requirement.key, fields, "fieldSelector");
+    const known = own(choices, key);
+    const bad = known && requirement.values?.find((value) => !known.includes(value));
+    if (!known || bad === undefined) return { ...requirement, key };
+    throw refuse("fieldSelector", `${key} is one of ${known.join(", ")}, and never "${bad}".${didYouMean(bad, known)}`);
+  });
 }
 
 /** Takes a field's whole path, or its last part alone: `phase` means `status.phase`. */

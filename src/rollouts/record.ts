@@ -6,7 +6,7 @@ import { API_VERSION } from "../resources/envelope.ts";
 import type { Kind, Stored } from "../store/kind.ts";
 import { rolloutEventsOf } from "./events.ts";
 import type { RolloutSpec } from "./spec.ts";
-import type { RolloutCluster, RolloutPhase } from "./status.ts";
+import { ROLLOUT_PHASES, type RolloutCluster, type RolloutPhase } from "./status.ts";
 
 /** By the path of a step: the chart version or the commit that every cluster gets. */
 export type Pins = Record<string, Partial<Action>>;
@@ -67,7 +67,7 @@ export const rollouts: Kind<RolloutState, RolloutSpec> = {
   plural: "rollouts",
   apiVersion: API_VERSION,
   fields: {
-    "status.phase": { indexed: true, read: ({ state }) => state.phase },
+    "status.phase": { indexed: true, values: ROLLOUT_PHASES, read: ({ state }) => state.phase },
     "status.reason": { read: ({ state }) => state.reason },
   },
   eventsOf: rolloutEventsOf,

@@ -1,5 +1,6 @@
 import type { Metadata } from "../resources/envelope.ts";
 import type { Occurrence } from "../resources/events.ts";
+import type { Choices } from "../resources/selectors.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 
 /** The small part of a record, which changes often. A spec or a ConfigMap's data is stored beside it. */
@@ -30,12 +31,19 @@ export interface Peeked<State, Body> {
   shown: Body | undefined;
 }
 
+interface Field<State> {
+  indexed?: boolean;
+  /** All that it can be, if that is known. */
+  values?: readonly string[];
+  read(head: Head<State>): string | undefined;
+}
+
 export interface Kind<State = unknown, Body = unknown> {
   kind: string;
   plural: string;
   apiVersion: string;
   /** What a list can select and sort by, beyond name, namespace and age. */
-  fields?: Record<string, { indexed?: boolean; read(head: Head<State>): string | undefined }>;
+  fields?: Record<string, Field<State>>;
   /** Further indexes that the record belongs in. */
   terms?(head: Head<State>): string[];
   /** A hidden record holds its name, but is in no list. */
@@ -59,6 +67,10 @@ export const AGE_FIELD = "metadata.creationTimestamp";
 
 export function fieldNamesOf(kind: Kind): string[] {
   return ["metadata.name", NAMESPACE_FIELD, AGE_FIELD, ...Object.keys(kind.fields ?? {})];
+}
+
+export function choicesOf({ fields = {} }: Kind): Choices {
+  return Object.fromEntries(Object.entries(fields).map(([name, { values }]) => [name, values]));
 }
 
 export function isIndexedField(kind: Kind, field: string): boolean {

@@ -13,6 +13,49 @@ beforeAll(async () => {
 });
 afterAll(() => rig.stop());
 
+test("a watch can name a version as large as a restore makes them", async () => {
+  const answer = await rig.call("GET", `/operations?watch=true&resourceVersion=${Date.now() * 1000}`);
+  expect(answer.status).toBe(410);
+});
+
+describe("a filter with a value that its field can never have", () => {
+  beforeAll(async () => {
+    await rig.cluster("listed");
+    await rig.submit("listed", { cluster: "listed", ...shell("true") });
+  });
+
+  test.each([
+    ["/operations?fieldSelector=phase=", "failed", "Failed"],
+    ["/operations?fieldSelector=phase!=", "Canceled", "Cancelled"],
+    ["/operations?fieldSelector=spec.actionType=", "hostcheck", "hostCheck"],
+    ["/rollouts?fieldSelector=phase=", "halted", "Halted"],
+    ["/clusters?fieldSelector=paused=", "True", "true"],
+    ["/automations?fieldSelector=ready=", "true", "True"],
+    ["/automations?fieldSelector=degraded=", "false", "False"],
+    ["/automations?fieldSelector=reason=", "restored", "Restored"],
+    ["/notifiers?fieldSelector=type=", "Slack", "slack"],
+    ["/tokens?fieldSelector=role=", "Admin", "admin"],
+    ["/clusters/edge/hosts?fieldSelector=status=", "unchecked", "Unchecked"],
+    ["/operations/listed/results?fieldSelector=status=", "Failed", "failed"],
+    ["/operations/listed/hosts?fieldSelector=status=", "failed", "Failed"],
+    ["/audit?outcome=", "Failed", "failed"],
+    ["/audit?action=", "deletecluster", "deleteCluster"],
+    ["/audit?action=", "signin", "signIn"],
+    ["/audit?resource=", "operation", "operations"],
+  ])("%s%s is refused in favour of %s", async (path, wrong, right) => {
+    const { body } = await rig.call("GET", path + wrong);
+    expect(body).toMatchObject({ status: 422, detail: expect.stringContaining(`Did you mean "${right}"?`) });
+    expect((await rig.call("GET", path + right)).status).toBe(200);
+  });
+
+  test("is refused within a set and in a watch, while an open field takes any value", async () => {
+    const { body } = await rig.call("GET", "/rollouts?watch=true&fieldSelector=phase in (Halted,Lost)");
+    const message = 'status.phase is one of Running, Paused, Halted, Succeeded, Cancelled, and never "Lost".';
+    expect(body.errors).toEqual([{ path: "fieldSelector", message }]);
+    expect((await rig.call("GET", "/operations?fieldSelector=reason=Anything")).body.items).toEqual([]);
+  });
+});
+
 describe("a refusal stores nothing", () => {
   let before: Map<string, string>;
   beforeEach(async () => {

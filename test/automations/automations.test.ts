@@ -316,6 +316,78 @@ describe.concurrent("firing", () => {
   });
 });
 
+describe.concurrent("deleting what is referred to", () => {
+  const remove = async (path: string, call = rig.call) => {
+    const { status, headers } = await call("DELETE", `/namespaces/${path}`);
+    expect(status).toBe(200);
+    return [...(headers.get("warning") ?? "").matchAll(/used by (.*?)\. /g)].map(([, users]) => users);
+  };
+  const configMap = (name: string) => ({ kind: "ConfigMap", metadata: { name }, data: { "a.sh": "true" } });
+
+  test("a cluster goes with a warning, and its automation is degraded before it fires, until it is back", async () => {
+    const own = client.inNamespace("orphans");
+    await own.apply([cluster("edge"), cluster("spare"), automation("edge", DAILY)]);
+    await client.inNamespace("namesakes").apply([cluster("edge"), automation("edge", DAILY)]);
+    expect(await remove("orphans/clusters/spare")).toEqual([]);
+    expect(await rig.service.cli(["delete", "cluster", "edge", "-n", "orphans"])).toEqual({
+      code: 0,
+      stdout: "cluster/edge deleted\n",
+      stderr: 'warning: Cluster "edge" is still used by automations: edge. Change them, or put it back.\n',
+    });
+    await expectStatus(own, "edge", { recentFirings: [], ...conditions("Listening", "ClusterMissing") });
+    await own.apply([cluster("edge")]);
+    await expectStatus(own, "edge", conditions("Listening", "Sound"));
+  });
+
+  test("a Secret, a ConfigMap and an operation name their users, by kind", async () => {
+    const own = client.inNamespace("users");
+    const script = { actionType: "shell", action: "a.sh", actionSource: "configmap", actionSourceRef: secretRef };
+    const notifier = { type: "webhook", url: rig.service.url, secretRef, events: ["rollout.halted"] };
+    await own.apply([
+      hookSecret("hook"),
+      configMap("hook"),
+      configMap("kubeconfig"),
+      cluster("keyed", { sshAuthRef: secretRef, kubeconfRef: { name: "kubeconfig" } }),
+      cluster("elsewhere", { sshAuthRef: { ...secretRef, source: "kubernetes" } }),
+      { ...cluster("job"), metadata: { name: "job", labels: { tier: "edge" } } },
+      { kind: "Notifier", metadata: { name: "alarm" }, spec: notifier },
+      {
+        kind: "ClusterOperation",
+        metadata: { name: "install" },
+        spec: { cluster: "job", actionType: "shell", action: "true" },
+      },
+    ]);
+    await own.operations.wait("install");
+    await own.apply([automation("job", CALL, { ...script, after: ["install"] })]);
+    expect(await remove("users/operations/install")).toEqual(["automations: job"]);
+
+    // With its cluster paused, the roll-out has submitted nothing that would stop a deletion.
+    await own.clusters.patch("job", { spec: PAUSED });
+    await own.apply([
+      { kind: "Rollout", metadata: { name: "wave" }, spec: { clusterSelector: "tier=edge", operation: script } },
+    ]);
+    expect(await remove("users/configmaps/hook")).toEqual(["automations: job", "rollouts: wave"]);
+    expect(await remove("users/configmaps/kubeconfig")).toEqual(["clusters: keyed"]);
+    expect(await remove("users/secrets/hook")).toEqual(["clusters: keyed", "notifiers: alarm", "automations: job"]);
+  });
+
+  test("users that the caller cannot read are only counted, and a token names what runs with its rights", async () => {
+    const token = await client
+      .inNamespace("lenders")
+      .tokens.create({ metadata: { name: "lee" }, spec: { role: "admin", user: "lee" } });
+    const call = caller(rig.service.url, token.status.token ?? "");
+    const body = [hookSecret("one"), hookSecret("two"), cluster("job"), automation("job", DAILY)];
+    expect((await call("POST", "/namespaces/lenders/apply", { body })).status).toBe(200);
+    const borrowed = (name: string) => ({ namespace: "lenders", name });
+    await client
+      .inNamespace("borrowers")
+      .apply([cluster("far", { sshAuthRef: borrowed("one"), ansibleVaultRef: borrowed("two") })]);
+    expect(await remove("lenders/secrets/one")).toEqual(["clusters: borrowers/far"]);
+    expect(await remove("lenders/secrets/two", call)).toEqual(["clusters: 1 in namespaces that you cannot read"]);
+    expect(await remove("lenders/tokens/lee")).toEqual(["automations: job"]);
+  });
+});
+
 describe.concurrent("the resync", () => {
   test("when one event source's secret is deleted, only its triggers stop, and they return when the secret does", async () => {
     const sources = { ...CALL, lost: { webhook: { secretRef: { name: "lost" } } }, ...DAILY };

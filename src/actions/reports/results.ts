@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { reportType } from "./report-type.ts";
 
-const RESULT_STATES = ["ok", "changed", "skipped", "failed", "ignored", "rescued", "unreachable"] as const;
+export const RESULT_STATES = ["ok", "changed", "skipped", "failed", "ignored", "rescued", "unreachable"] as const;
 
 export const taskResultSchema = z
   .object({

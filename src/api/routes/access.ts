@@ -1,17 +1,16 @@
-import { z } from "zod";
 import { searchAudit } from "../../access/audit.ts";
-import { AUDIT_OUTCOMES, type AuditEntry, auditPageSchema } from "../../access/audit-entry.ts";
-import { actorOf, isSamePerson } from "../../access/identity.ts";
+import { type AuditEntry, auditPageSchema } from "../../access/audit-entry.ts";
+import { actorOf } from "../../access/identity.ts";
 import { may } from "../../access/rights.ts";
 import { EVERY_NAMESPACE, type WhoAmI, whoAmISchema } from "../../access/schema.ts";
 import { type TokenSpec, type TokenState, tokenRequestSchema, tokenSchema, tokens } from "../../access/token-kind.ts";
 import { createToken, presentToken, replaceToken, revokeToken } from "../../access/tokens.ts";
-import { timeSchema } from "../../resources/envelope.ts";
-import { LIMITS } from "../../resources/limits.ts";
+import { auditFilter, auditQuery } from "../audit-filter.ts";
 import { documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
-import { count, DEFAULT_LIMIT, dryRunQuery, noQuery, text } from "../queries.ts";
-import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "../reply-headers.ts";
+import { DEFAULT_LIMIT, dryRunQuery, noQuery } from "../queries.ts";
+import { removeAndWarn } from "../referrers.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders, REMOVED_HEADERS } from "../reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "../route.ts";
 import { ADMIN_ONLY, VIEWER } from "../rule.ts";
 import { locationOf, type Served } from "../served-kinds.ts";
@@ -31,27 +30,6 @@ const servedTokens: Served<TokenState, TokenSpec> = {
   gistOf,
   present: (_view, token) => presentToken(token),
 };
-
-const auditQuery = z.strictObject({
-  limit: count("100 by default.", 1, LIMITS.pageSize),
-  before: count("The `next` of the page before.", 0, Number.MAX_SAFE_INTEGER),
-  since: timeSchema.optional(),
-  user: text("Across all of their tokens."),
-  action: text("Such as submitOperation or login."),
-  resource: text("Such as operations, or operations/add-node4."),
-  outcome: z.enum(AUDIT_OUTCOMES).optional(),
-});
-
-type AuditQuery = z.infer<typeof auditQuery>;
-
-function isAskedFor(entry: AuditEntry, { user, action, resource, outcome }: AuditQuery): boolean {
-  return (
-    (!user || (entry.actor !== undefined && isSamePerson(entry.actor, { user }))) &&
-    (!action || entry.action === action) &&
-    (!resource || `${entry.resource}/`.startsWith(`${resource}/`)) &&
-    (!outcome || entry.outcome === outcome)
-  );
-}
 
 export const accessRoutes: Route[] = [
   ...readRoutes(servedTokens),
@@ -88,9 +66,13 @@ export const accessRoutes: Route[] = [
     summary: "Revoke a token, and cut its watches and logs",
     rule: ADMIN_ONLY,
     query: noQuery,
-    replies: { 200: { description: "Its last state.", schema: tokenSchema } },
-    async handle({ api, caller, id, response }) {
-      response.json(presentToken(await api.engine.store.transact((tx) => revokeToken(tx, caller, id))));
+    replies: { 200: { description: "Its last state.", schema: tokenSchema, headers: REMOVED_HEADERS } },
+    async handle(call) {
+      const { api, caller, id, response } = call;
+      const revoked = await removeAndWarn(call, tokens, () =>
+        api.engine.store.transact((tx) => revokeToken(tx, caller, id)),
+      );
+      response.json(presentToken(revoked));
     },
   }),
   route({
@@ -115,10 +97,11 @@ export const accessRoutes: Route[] = [
     replies: { 200: { description: "One page, newest first.", schema: auditPageSchema } },
     async handle({ api, caller, namespace, query, response }) {
       const { limit = DEFAULT_LIMIT, before, since } = query;
+      const isAskedFor = auditFilter(query, api.routes);
       const passes = (entry: AuditEntry): boolean =>
         (!namespace || entry.namespace === namespace) &&
         may(caller, ADMIN_ONLY, entry.namespace ?? EVERY_NAMESPACE) &&
-        isAskedFor(entry, query);
+        isAskedFor(entry);
       const search = { limit, before, since: since === undefined ? undefined : Date.parse(since), passes };
       response.json(await searchAudit(api.engine.store, search));
     },

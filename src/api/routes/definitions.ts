@@ -2,7 +2,8 @@ import { type DefinedKind, plainlyDefined } from "../../operations/submission/de
 import { documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import { dryRunQuery, noQuery } from "../queries.ts";
-import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders } from "../reply-headers.ts";
+import { removeAndWarn } from "../referrers.ts";
+import { CREATED_HEADERS, OUTCOME_HEADER, outcomeHeaders, REMOVED_HEADERS } from "../reply-headers.ts";
 import { jsonOrYaml, type Route, route } from "../route.ts";
 import { ADMIN_ONLY } from "../rule.ts";
 import { locationOf, type Served, type ServedDefinition } from "../served-kinds.ts";
@@ -55,9 +56,10 @@ export function definitionRoutes(served: ServedDefinition): Route[] {
       summary: `Delete a ${title}, and all that it owns`,
       rule: ADMIN_ONLY,
       query: noQuery,
-      replies: { 200: { description: "Its last state.", schema } },
-      async handle({ api, id, response }) {
-        const removed = await served.remove(api.engine, id);
+      replies: { 200: { description: "Its last state.", schema, headers: REMOVED_HEADERS } },
+      async handle(call) {
+        const { api, id, response } = call;
+        const removed = await removeAndWarn(call, kind, () => served.remove(api.engine, id));
         response.json(await served.present(api.view("shared"), removed));
       },
     }),

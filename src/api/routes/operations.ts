@@ -14,6 +14,8 @@ import { notFound } from "../../resources/problem.ts";
 import { parse } from "../../resources/validation.ts";
 import { choicesOf, documentOf, locatingFaults } from "../body.ts";
 import { count, flag, noQuery } from "../queries.ts";
+import { removeAndWarn } from "../referrers.ts";
+import { REMOVED_HEADERS } from "../reply-headers.ts";
 import { type Call, jsonOrYaml, type Route, route } from "../route.ts";
 import { ADMIN_ONLY, OPERATOR, VIEWER } from "../rule.ts";
 import { servedOperations } from "../served-kinds.ts";
@@ -124,11 +126,12 @@ export const operationRoutes: Route[] = [
     rule: ADMIN_ONLY,
     query: z.strictObject({ cancel: flag("Stop it first, if it is unfinished.") }),
     replies: {
-      200: { description: "Its last state.", schema },
-      202: { description: "It goes once it has stopped.", schema },
+      200: { description: "Its last state.", schema, headers: REMOVED_HEADERS },
+      202: { description: "It goes once it has stopped.", schema, headers: REMOVED_HEADERS },
     },
-    async handle({ api, id, query, response }) {
-      const deletion = await deleteOperation(api.engine, id, query);
+    async handle(call) {
+      const { api, id, query, response } = call;
+      const deletion = await removeAndWarn(call, servedOperations.kind, () => deleteOperation(api.engine, id, query));
       response.status(deletion.isGone ? 200 : 202).json(await presentOperation(api.view("shared"), deletion));
     },
   }),

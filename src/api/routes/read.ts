@@ -2,7 +2,7 @@ import { z } from "zod";
 import { namespacesOf } from "../../access/rights.ts";
 import { EVERY_NAMESPACE } from "../../access/schema.ts";
 import { parseFieldSelector, parseLabelSelector, type Requirement, resolveField } from "../../resources/selectors.ts";
-import { AGE_FIELD, fieldNamesOf, type Kind, NAMESPACE_FIELD, type Peeked } from "../../store/kind.ts";
+import { AGE_FIELD, choicesOf, fieldNamesOf, type Kind, NAMESPACE_FIELD, type Peeked } from "../../store/kind.ts";
 import { type Filter, list } from "../../store/list.ts";
 import { DEFAULT_LIMIT, type ListQuery, listQuery, watchQuery } from "../queries.ts";
 import { type Call, type Route, route } from "../route.ts";
@@ -16,7 +16,7 @@ function equals(key: string, ...values: string[]): Requirement {
 }
 
 function filterOf(kind: Kind, query: ListQuery, namespaces: string[]): Filter {
-  const fields = parseFieldSelector(query.fieldSelector ?? "", fieldNamesOf(kind));
+  const fields = parseFieldSelector(query.fieldSelector ?? "", fieldNamesOf(kind), choicesOf(kind));
   return {
     labels: parseLabelSelector(query.labelSelector ?? ""),
     fields: namespaces.includes(EVERY_NAMESPACE) ? fields : [...fields, equals(NAMESPACE_FIELD, ...namespaces)],

@@ -4,6 +4,7 @@ import { NOT_A_KEY, readPublicKey } from "../../ssh/host-keys.ts";
 import { FAILURES } from "../../ssh/login.ts";
 
 export const CHECK_OUTCOMES = ["Ready", ...FAILURES] as const;
+export const HOST_STATUSES = [...CHECK_OUTCOMES, "Stale", "Unchecked"] as const;
 
 export const factsSchema = z
   .object({
@@ -82,7 +83,7 @@ export const hostSchema = z
     groups: z
       .array(z.object({ name: z.string(), index: z.int().meta({ description: "Its place in the group, from 0." }) }))
       .meta({ description: "Every group but all that holds it, at any depth." }),
-    status: z.enum([...CHECK_OUTCOMES, "Stale", "Unchecked"]).meta({ description: "By its last check." }),
+    status: z.enum(HOST_STATUSES).meta({ description: "By its last check." }),
     arch: z.string().optional(),
     os: z.string().optional(),
     checkTime: timeSchema.optional(),

@@ -1,5 +1,5 @@
 import { parseFieldSelector, type Requirement, resolveField } from "../../resources/selectors.ts";
-import type { HostHealth } from "./schema.ts";
+import { HOST_STATUSES, type HostHealth } from "./schema.ts";
 import type { HostRow } from "./table.ts";
 
 type Row = HostRow & HostHealth;
@@ -19,7 +19,7 @@ export interface HostSelection {
 const NATURAL = new Intl.Collator("en", { numeric: true });
 
 export function selectHosts(rows: Row[], { fieldSelector, name, sortBy, ascending }: HostSelection): Row[] {
-  const selector = parseFieldSelector(fieldSelector ?? "", HOST_FIELDS);
+  const selector = parseFieldSelector(fieldSelector ?? "", HOST_FIELDS, { status: HOST_STATUSES });
   const found = rows.filter((row) => row.name.includes(name ?? "") && selector.every((wanted) => meets(row, wanted)));
   if (sortBy !== undefined) {
     const column = resolveField(sortBy, COLUMNS, "sortBy");

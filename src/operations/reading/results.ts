@@ -1,5 +1,5 @@
-import type { HostResult } from "../../actions/reports/hosts.ts";
-import type { TaskResult } from "../../actions/reports/results.ts";
+import { HOST_STATES, type HostResult } from "../../actions/reports/hosts.ts";
+import { RESULT_STATES, type TaskResult } from "../../actions/reports/results.ts";
 import { readLogState, resultsLogOf } from "../../logs/log-store.ts";
 import { readRange } from "../../logs/read-log.ts";
 import { StoredLog } from "../../logs/stored-log.ts";
@@ -30,8 +30,12 @@ export interface Found<Item> {
   hasGap: boolean;
 }
 
-function selectorOf<Item>(query: ResultQuery, fields: readonly (keyof Item & string)[]): (item: Item) => boolean {
-  const selector = parseFieldSelector(query.fieldSelector ?? "", fields);
+function selectorOf<Item>(
+  query: ResultQuery,
+  fields: readonly (keyof Item & string)[],
+  states: readonly string[],
+): (item: Item) => boolean {
+  const selector = parseFieldSelector(query.fieldSelector ?? "", fields, { status: states });
   return (item) => matches(selector, Object.fromEntries(fields.map((field) => [field, String(item[field] ?? "")])));
 }
 
@@ -42,7 +46,7 @@ export async function listResults(
   query: ResultQuery,
 ): Promise<Found<TaskResult>> {
   const attempt = requireAttempt(requireKept(await store.head(operations, id), id), query.attempt);
-  const isWanted = selectorOf<TaskResult>(query, RESULT_FIELDS);
+  const isWanted = selectorOf<TaskResult>(query, RESULT_FIELDS, RESULT_STATES);
   const isNamed = ({ task }: TaskResult): boolean => task.includes(query.name ?? "");
   if (query.sortBy !== undefined) resolveField(query.sortBy, ["seconds"], "sortBy");
   const logId = resultsLogOf(attempt.id);
@@ -65,7 +69,7 @@ export async function listResults(
 /** Every host of the attempt, of which its status shows only so many. */
 export async function listHostResults(store: Store, id: ResourceId, query: ResultQuery): Promise<Found<HostResult>> {
   const attempt = requireAttempt(requireKept(await store.head(operations, id), id), query.attempt);
-  const isWanted = selectorOf<HostResult>(query, HOST_RESULT_FIELDS);
+  const isWanted = selectorOf<HostResult>(query, HOST_RESULT_FIELDS, HOST_STATES);
   const findings = await readFindings(store.view(), attempt.id);
   return {
     items: hostsOf(findings, attempt.steps).filter((host) => host.name.includes(query.name ?? "") && isWanted(host)),

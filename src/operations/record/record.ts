@@ -1,9 +1,10 @@
 import type { Identity } from "../../access/identity.ts";
+import { actionFields } from "../../actions/action.ts";
 import type { Scope } from "../../actions/scope.ts";
 import type { Effect } from "../../guards/installed.ts";
 import { API_VERSION, formatId, type ResourceId } from "../../resources/envelope.ts";
 import { isoTime } from "../../resources/iso-time.ts";
-import { isFinal, type Phase } from "../../resources/phases.ts";
+import { isFinal, PHASES, type Phase } from "../../resources/phases.ts";
 import { notFound, Problem } from "../../resources/problem.ts";
 import type { AttemptRef, Cause, Handle, Placement, RunnerName, Tools } from "../../runners/runner.ts";
 import type { Content, Head, Kind, Stored } from "../../store/kind.ts";
@@ -146,9 +147,9 @@ export const operations: Kind<OperationState, OperationSpec> = {
   apiVersion: API_VERSION,
   fields: {
     "spec.cluster": { indexed: true, read: ({ state }) => state.cluster },
-    "spec.actionType": { read: ({ state }) => mainStepOf(state)?.actionType },
+    "spec.actionType": { values: actionFields.actionType.options, read: ({ state }) => mainStepOf(state)?.actionType },
     "spec.action": { read: ({ state }) => mainStepOf(state)?.action },
-    "status.phase": { indexed: true, read: ({ state }) => state.attempt.phase },
+    "status.phase": { indexed: true, values: PHASES, read: ({ state }) => state.attempt.phase },
     "status.reason": { read: ({ state }) => state.attempt.reason },
     "status.digest": { read: ({ state }) => state.attempt.frozen.digest },
     "status.startTime": { read: ({ state }) => isoTime(state.attempt.startTime) },
