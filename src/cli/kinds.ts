@@ -51,11 +51,18 @@ export const AUTOMATION: Kind = {
   collection: (client) => client.automations,
 };
 
+export const CLUSTER: Kind = {
+  kind: "Cluster",
+  singular: "cluster",
+  aliases: [],
+  collection: (client) => client.clusters,
+};
+
 const KINDS: Kind[] = [
   OPERATION,
   ROLLOUT,
   AUTOMATION,
-  { kind: "Cluster", singular: "cluster", aliases: [], collection: (client) => client.clusters },
+  CLUSTER,
   { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
   { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
   NOTIFIER,

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../resources/json.ts";
 import { readReference } from "../resources/reference-text.ts";
+import { clusterOption } from "./cluster-name.ts";
 import { addPair, readValue } from "./flag-values.ts";
 import { collect, parseSeconds, timeFrom, wholeNumberFrom } from "./flags.ts";
 import { type GitFlags, gitOptions, withRepository } from "./git-flags.ts";
@@ -46,7 +47,7 @@ A hook is one of:
 
 export function operationOptions(): Option[] {
   const options = [
-    new Option("-c, --cluster <name>", "the cluster to run it on"),
+    clusterOption("the cluster to run it on"),
     new Option("--playbook <name>", "the playbook to run").conflicts("shell"),
     new Option("--shell <text>", "the bash text to run"),
     ...sshOptions(),

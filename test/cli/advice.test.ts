@@ -11,7 +11,10 @@ describe("a newcomer's slip is answered in the command line's own words", () => 
     ["plan -c CLUSTER --helm install --release web --chart web", "Add --repo, unless --chart is an address"],
     ["plan -c CLUSTER --helm install --release web --chart ./web", "create configmap NAME --from-file ARCHIVE"],
     ["wait rollout/ntp", "clusterops rollout status|retry|cancel ntp"],
-    ["get ops --field-selector phase=failed", 'with phase=failed. Did you mean "Failed"?\n'],
+    ["get ops --field-selector phase=failed", 'and never "failed". Did you mean "Failed"?\n'],
+    ["delete cluster CLUSTER --cancel", "--cancel is for operations and automations."],
+    ["kubeconfig", "Name the cluster, as an argument or with --cluster."],
+    ["validate one -c two", 'Name one cluster, not both "one" and "two".'],
     ["get ops --field-selector phase=Lost", "with phase=Lost.\n"],
     ["describe host node3 -c CLUSTER", 'There is no host "node3". Did you mean "node1"?'],
   ])("%s", async (line, advice) => {
@@ -24,6 +27,34 @@ describe("a newcomer's slip is answered in the command line's own words", () => 
     "plan -c nowhere --helm purge --release web",
   ])("%s has one fault", async (line) => {
     expect((await bench.cli(line)).stderr).toBe('error: spec.cluster: There is no Cluster "default/nowhere".\n');
+  });
+
+  it.each([
+    "check",
+    "validate",
+    "kubeconfig",
+    "get inventory",
+    "get precheck",
+    "get hostkeys",
+    "get namespaces",
+    "patch inventory -p {}",
+  ])("%s takes its cluster as an argument, or with -c", async (command) => {
+    const [bare, flagged] = await Promise.all([
+      bench.cli(command, "nowhere"),
+      bench.cli(command, "-c", "cluster/nowhere"),
+    ]);
+    expect(bare.stderr).toMatch(/There is no Cluster "(default\/)?nowhere"/);
+    expect(flagged).toEqual(bare);
+  });
+
+  it("takes the words after check's cluster for hosts", async () => {
+    const cluster = await bench.cluster();
+    const [bare, flagged] = await Promise.all([
+      bench.cli(`check ${cluster} nod1`),
+      bench.cli(`check nod1 -c ${cluster}`),
+    ]);
+    expect(bare.stderr).toMatch(/"nod1" matches no host.*Did you mean "node1"/);
+    expect(flagged).toEqual(bare);
   });
 
   it("does not call a mended script a hook", async () => {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Host } from "../../client/index.ts";
 import { formatBytes } from "../../resources/limits.ts";
+import { CLUSTER_ARGUMENT, type ClusterFlags, clusterOption, oneCluster } from "../cluster-name.ts";
 import { contextOf } from "../context.ts";
 import { clientCommand, outputOption, timeoutOption, wholeNumberFrom } from "../flags.ts";
 import { printData } from "../output/data.ts";
@@ -10,8 +11,7 @@ import { write } from "../output/terminal.ts";
 import { connectTimeoutOption } from "../ssh-flags.ts";
 import { timeoutSignal } from "../waiting.ts";
 
-interface CheckFlags {
-  cluster: string;
+interface CheckFlags extends ClusterFlags {
   parallel?: number;
   connectTimeout?: number;
   timeout?: number;
@@ -21,12 +21,13 @@ const HEADINGS = ["NAME", "STATUS", "OS", "ARCH", "CPUS", "MEMORY", "DISK FREE",
 
 export function addCheck(program: Command): void {
   clientCommand(program, "check", {
-    "Check every host of a cluster": "check -c edge-1",
-    "Check the workers but one": "check -c edge-1 'kube_node,!node2'",
+    "Check every host of a cluster": "check edge-1",
+    "Check the workers but one": "check edge-1 'kube_node,!node2'",
   })
     .description("check SSH, host keys and sudo on a cluster's hosts, and exit 0 only if all pass")
+    .argument(...CLUSTER_ARGUMENT)
     .argument("[hosts...]", "hosts, groups or an Ansible pattern (default: all)")
-    .requiredOption("-c, --cluster <name>", "the cluster")
+    .addOption(clusterOption("the cluster; every argument is then a host"))
     .option("--parallel <count>", "hosts at once (default: 50)", wholeNumberFrom(1))
     .addOption(connectTimeoutOption())
     .addOption(timeoutOption())
@@ -34,9 +35,12 @@ export function addCheck(program: Command): void {
     .action(check);
 }
 
-async function check(patterns: string[], flags: CheckFlags, command: Command): Promise<void> {
+async function check(first: string | undefined, rest: string[], flags: CheckFlags, command: Command): Promise<void> {
   const { client, format, suggest } = contextOf(command);
-  const { cluster, parallel, connectTimeout: connectTimeoutSeconds } = flags;
+  const isFlagged = flags.cluster !== undefined;
+  const cluster = oneCluster(flags, isFlagged ? undefined : first);
+  const patterns = isFlagged && first !== undefined ? [first, ...rest] : rest;
+  const { parallel, connectTimeout: connectTimeoutSeconds } = flags;
   const hostCheck = { hosts: patterns.length > 0 ? patterns : undefined, parallel, connectTimeoutSeconds };
   const submitted = await client.operations.submit({ spec: { cluster, actionType: "hostCheck", hostCheck } });
   const { name } = submitted.operation.metadata;

@@ -4,7 +4,7 @@ import { pause } from "../../resources/pause.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption, timeoutOption } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
-import { type AnyResource, KIND_HELP, type Kind, qualifiedName, readTargets } from "../kinds.ts";
+import { type AnyResource, AUTOMATION, KIND_HELP, type Kind, OPERATION, qualifiedName, readTargets } from "../kinds.ts";
 import { printNamed } from "../output/data.ts";
 import { timeoutSignal, type WaitFlags } from "../waiting.ts";
 
@@ -18,13 +18,13 @@ const POLL_MS = 200;
 export function addDelete(program: Command): void {
   clientCommand(program, "delete", {
     "Remove an operation and its log, and free its name": "delete operation add-node4",
-    "Stop a cluster's operations, and forget it. Its hosts are left as they are":
-      "delete cluster edge-1 --cancel --wait",
+    "Stop an operation, and then remove it": "delete operation upgrade --cancel --wait",
+    "Forget a cluster, with its history. Its hosts are left as they are": "delete cluster edge-1",
   })
     .description("remove resources, with all that they own")
     .argument("<kind>", KIND_HELP)
     .argument("[names...]")
-    .option("--cancel", "stop unfinished operations first")
+    .option("--cancel", "stop an operation first, or an automation's work")
     .option("--wait", "return once they are gone")
     .addOption(timeoutOption())
     .option("--ignore-not-found", "a name that is not there is no error")
@@ -32,6 +32,11 @@ export function addDelete(program: Command): void {
     .action(async (first: string, rest: string[], flags: DeleteFlags, command: Command) => {
       const { kind, names } = readTargets(first, rest);
       if (names.length === 0) throw new Error(`Name the ${kind.singular} to delete.`);
+      if (flags.cancel && kind !== OPERATION && kind !== AUTOMATION) {
+        throw new Error(
+          `--cancel is for operations and automations. Cancel a ${kind.singular}'s work first, then delete it.`,
+        );
+      }
       await deleteAll(contextOf(command), kind, names, flags);
     });
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { type ClusterFlags, clusterOption } from "../cluster-name.ts";
 import { contextOf } from "../context.ts";
 import { clientCommand } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
@@ -17,11 +18,13 @@ export function addDescribe(program: Command): void {
     .description("show resources in detail")
     .argument("<kind>", `a cluster's hosts or releases; ${KIND_HELP}`)
     .argument("[names...]")
-    .option("-c, --cluster <name>", "the cluster that a host or a release is in")
-    .action(async (first: string, rest: string[], flags: { cluster?: string }, command: Command) => {
+    .addOption(clusterOption("the cluster that a host or a release is in"))
+    .action(async (first: string, rest: string[], flags: ClusterFlags, command: Command) => {
       if (/^releases?$/i.test(first)) return describeReleases(contextOf(command), flags, rest);
       if (/^hosts?$/i.test(first)) return describeHosts(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);
+      if (flags.cluster !== undefined)
+        throw new Error(`--cluster goes only with hosts and releases. Use: describe ${kind.singular} NAME.`);
       if (names.length === 0) throw new Error(`Name the ${kind.singular} to describe.`);
       const context = contextOf(command);
       const texts = await forEachName(names, async (name) => describe(await kind.collection(context.client).get(name)));

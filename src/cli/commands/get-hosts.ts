@@ -1,5 +1,6 @@
 import type { Host } from "../../client/index.ts";
 import { didYouMean } from "../../resources/suggest.ts";
+import { type ClusterFlags, clusterIn, oneCluster } from "../cluster-name.ts";
 import type { Context } from "../context.ts";
 import { printData } from "../output/data.ts";
 import { describeHost } from "../output/description.ts";
@@ -7,8 +8,7 @@ import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { elapsed } from "../output/time.ts";
 
-interface HostFlags {
-  cluster?: string;
+interface HostFlags extends ClusterFlags {
   fieldSelector?: string;
   sortBy?: string;
   limit?: number;
@@ -21,8 +21,8 @@ interface HostFlags {
 const HEADINGS = ["NAME", "ADDRESS", "PORT", "USER", "IPV4", "IPV6", "STATUS", "ARCH", "CHECKED", "GROUPS"];
 
 export async function getHosts({ client, format }: Context, flags: HostFlags, names: string[]): Promise<void> {
-  const { cluster, fieldSelector, sortBy } = flags;
-  if (cluster === undefined) throw new Error("Hosts belong to a cluster. Name it with --cluster.");
+  const { fieldSelector, sortBy } = flags;
+  const cluster = clusterIn(flags, "Hosts");
   if (flags.selector ?? flags.allNamespaces ?? flags.watch) throw new Error("Hosts take no -l, -A or --watch.");
   const all = await client.clusters.allHosts(cluster, { fieldSelector, sortBy, ascending: true });
   const items = (names.length > 0 ? names.map((name) => hostNamed(name, all)) : all).slice(0, flags.limit);
@@ -34,21 +34,15 @@ export async function getHosts({ client, format }: Context, flags: HostFlags, na
   return write(new Table().format([...(flags.headers ? [HEADINGS] : []), ...items.map(cellsOf)]));
 }
 
-export async function describeHosts(
-  { client, say }: Context,
-  { cluster }: { cluster?: string },
-  names: string[],
-): Promise<void> {
-  if (cluster === undefined) throw new Error("Hosts belong to a cluster. Name it with --cluster.");
+export async function describeHosts({ client, say }: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+  const cluster = clusterIn(flags, "Hosts");
   if (names.length === 0) throw new Error("Name the host to describe.");
   const all = await client.clusters.allHosts(cluster);
   say((await Promise.all(names.map((name) => describeHost(hostNamed(name, all))))).join("\n\n"));
 }
 
-export async function getInventory(context: Context, flags: { cluster?: string }, names: string[]): Promise<void> {
-  const [cluster, other] = [...names, ...(flags.cluster === undefined ? [] : [flags.cluster])];
-  if (cluster === undefined || other !== undefined) throw new Error("Name one cluster: get inventory CLUSTER.");
-  const inventory = await context.client.clusters.inventory(cluster);
+export async function getInventory(context: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+  const inventory = await context.client.clusters.inventory(oneCluster(flags, ...names));
   await printData(context.format ?? "yaml", inventory, Object.keys(inventory.hosts));
 }
 

@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ListAllOptions, WatchEvent } from "../../client/index.ts";
 import { LIMITS } from "../../resources/limits.ts";
-import { PHASES } from "../../resources/phases.ts";
-import { didYouMean } from "../../resources/suggest.ts";
+import { clusterOption } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption, wholeNumberFrom } from "../flags.ts";
 import { forEachName } from "../for-each-name.ts";
@@ -43,7 +42,7 @@ export function addGet(program: Command): void {
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
     .option("--field-selector <fields>", "such as status.phase=Failed")
-    .option("-c, --cluster <name>", "only that cluster's operations, or what is in it")
+    .addOption(clusterOption("only that cluster's operations, or what is in it"))
     .addOption(new Option("--sort-by <field>", "ascending, such as metadata.name").conflicts("watch"))
     .addOption(new Option("--limit <count>", "only the first ones").argParser(wholeNumberFrom(1)).conflicts("watch"))
     .option("-A, --all-namespaces", "list every namespace")
@@ -93,16 +92,10 @@ async function getAll(context: Context, kind: Kind, flags: GetFlags): Promise<vo
       : (await collection.listAll(query)).slice(0, limit);
   if (context.format) return printResources(context.format, found);
   const place = flags.allNamespaces ? "" : ` in the namespace "${context.namespace}"`;
-  if (found.length === 0) printLine(`No ${kind.singular}s found${place}${whyNone(kind, query)}`, process.stderr);
+  const selectors = [query.labelSelector, query.fieldSelector].filter(Boolean).join(",");
+  if (found.length === 0)
+    printLine(`No ${kind.singular}s found${place}${selectors && ` with ${selectors}`}.`, process.stderr);
   return printRows(found);
-}
-
-/** The service takes any value in a selector, so a misspelt one would look like a fleet with no failure. */
-function whyNone(kind: Kind, { labelSelector, fieldSelector = "" }: ListAllOptions): string {
-  const selectors = [labelSelector, fieldSelector].filter(Boolean).join(",");
-  const phase = kind === OPERATION ? /\bphase==?(\w+)/.exec(fieldSelector)?.[1] : undefined;
-  const advice = phase && !PHASES.some((known) => known === phase) ? didYouMean(phase, PHASES) : "";
-  return selectors ? ` with ${selectors}.${advice}` : ".";
 }
 
 function queryFrom(kind: Kind, { selector, fieldSelector, cluster, sortBy }: GetFlags): ListAllOptions {

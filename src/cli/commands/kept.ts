@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
 import { errorCode, messageOf } from "../../resources/problem.ts";
+import { CLUSTER_ARGUMENT, type ClusterFlags, clusterOption, oneCluster } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand } from "../flags.ts";
 import { printData } from "../output/data.ts";
 import { write } from "../output/terminal.ts";
-import { type ClusterFlags, clusterIn, printRows } from "./releases.ts";
+import { printRows, type RowFlags } from "./releases.ts";
 
 export function addKubeconfig(program: Command): void {
   clientCommand(program, "kubeconfig", {
@@ -14,15 +15,19 @@ export function addKubeconfig(program: Command): void {
     "Print it": "kubeconfig edge-1",
   })
     .description("download a cluster's kubeconfig, as an admin")
-    .argument("<cluster>")
+    .argument(...CLUSTER_ARGUMENT)
+    .addOption(clusterOption())
     .option("--file <path>", "write it there, with mode 0600, in place of any file of that name")
-    .action(async (cluster: string, { file }: { file?: string }, command: Command) => {
-      const context = contextOf(command);
-      const text = await context.client.clusters.kubeconfig(cluster);
-      if (file === undefined) return write(text);
-      writePrivately(file, text);
-      return context.say(`Wrote the kubeconfig of ${cluster} to ${file}.`);
-    });
+    .action(
+      async (word: string | undefined, { file, ...flags }: ClusterFlags & { file?: string }, command: Command) => {
+        const cluster = oneCluster(flags, word);
+        const context = contextOf(command);
+        const text = await context.client.clusters.kubeconfig(cluster);
+        if (file === undefined) return write(text);
+        writePrivately(file, text);
+        return context.say(`Wrote the kubeconfig of ${cluster} to ${file}.`);
+      },
+    );
 }
 
 /** A file that is already there would keep its own mode. */
@@ -38,9 +43,9 @@ function writePrivately(path: string, text: string): void {
   }
 }
 
-export async function getPrecheck({ client, format }: Context, flags: ClusterFlags, names: string[]): Promise<void> {
-  if (names.length > 0) throw new Error("A precheck is shown whole: give no names, and the cluster with --cluster.");
-  const precheck = await client.clusters.precheck(clusterIn(flags, "Prechecks"));
+export async function getPrecheck({ client, format }: Context, flags: RowFlags, names: string[]): Promise<void> {
+  const cluster = oneCluster(flags, ...names);
+  const precheck = await client.clusters.precheck(cluster);
   const listed = precheck.items.map(({ name }) => name);
   if (format) return printData(format, precheck, listed);
   const rows = precheck.items.map(({ name, os, kernel, arch, cpus, memoryMiB, problems }) =>
@@ -48,5 +53,10 @@ export async function getPrecheck({ client, format }: Context, flags: ClusterFla
       String(cell || "-"),
     ),
   );
-  return printRows(flags, "hosts", ["HOST", "OS", "KERNEL", "ARCH", "CPUS", "MEMORY", "PROBLEMS"], rows);
+  return printRows(
+    { ...flags, cluster },
+    "hosts",
+    ["HOST", "OS", "KERNEL", "ARCH", "CPUS", "MEMORY", "PROBLEMS"],
+    rows,
+  );
 }

@@ -2,13 +2,14 @@ import { type Command, Option } from "commander";
 import type { Patch } from "../../client/index.ts";
 import { isObject } from "../../resources/json.ts";
 import { withFinalNewline } from "../../resources/text.ts";
+import { type ClusterFlags, clusterOption, oneCluster } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { type CommonFlags, clientCommand, outputOption } from "../flags.ts";
 import { KIND_HELP, qualifiedName, readTargets } from "../kinds.ts";
 import { documentsIn, readTextFile } from "../manifests.ts";
 import { printData, printResources } from "../output/data.ts";
 
-interface PatchFlags extends CommonFlags {
+interface PatchFlags extends CommonFlags, ClusterFlags {
   patch?: string;
   patchFile?: string;
   dryRun?: boolean;
@@ -25,13 +26,14 @@ export function addPatch(program: Command): void {
     .description("edit a resource, or a cluster's hosts and groups")
     .argument("<kind>", `a cluster's inventory, which keeps its order and comments; ${KIND_HELP}`)
     .argument("[name]")
+    .addOption(clusterOption("the cluster whose inventory it is, in place of the name"))
     .addOption(new Option("-p, --patch <text>", "a merge patch, or a list for a JSON Patch").conflicts("patchFile"))
     .option("--patch-file <path>", "the same from a file, or - for stdin")
     .option("--dry-run", "check, and store nothing")
     .addOption(outputOption())
     .action((first: string, name: string | undefined, flags: PatchFlags, command: Command) =>
       /^inventory$/i.test(first)
-        ? patchInventory(contextOf(command), name, flags)
+        ? patchInventory(contextOf(command), oneCluster(flags, name), flags)
         : patchResource(contextOf(command), readTargets(first, name === undefined ? [] : [name]), flags),
     );
 }
@@ -41,6 +43,7 @@ async function patchResource(
   { kind, names: [name, other] }: ReturnType<typeof readTargets>,
   flags: PatchFlags,
 ): Promise<void> {
+  if (flags.cluster !== undefined) throw new Error("--cluster goes only with patch inventory.");
   if (name === undefined || other !== undefined) throw new Error(`Name one ${kind.singular} to patch.`);
   const { dryRun } = flags;
   const patched = await kind.collection(client).patch(name, await patchIn(flags), { dryRun });
@@ -48,8 +51,7 @@ async function patchResource(
   else say(`${qualifiedName(kind.kind, name)} patched${dryRun ? " (dry run)" : ""}`);
 }
 
-async function patchInventory(context: Context, cluster: string | undefined, flags: PatchFlags): Promise<void> {
-  if (cluster === undefined) throw new Error("Name one cluster: patch inventory CLUSTER.");
+async function patchInventory(context: Context, cluster: string, flags: PatchFlags): Promise<void> {
   const { dryRun } = flags;
   const { inventory, outcome } = await context.client.clusters.patchInventory(cluster, await patchIn(flags), {
     dryRun,

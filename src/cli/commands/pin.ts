@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { HostKey } from "../../client/index.ts";
+import { type ClusterFlags, clusterIn, clusterOption, oneCluster } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
 import { readTextFile } from "../manifests.ts";
@@ -8,8 +9,7 @@ import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { elapsed } from "../output/time.ts";
 
-interface PinFlags {
-  cluster: string;
+interface PinFlags extends ClusterFlags {
   fingerprint?: string;
   key?: string;
   keyFile?: string;
@@ -31,7 +31,7 @@ export function addPin(program: Command): void {
   })
     .description("pin a host's SSH key, replace its pin, or forget it")
     .argument("<host>", "a name in the inventory, or ADDRESS:PORT")
-    .requiredOption("-c, --cluster <name>", "the cluster")
+    .addOption(clusterOption())
     .addOption(outputOption())
     .action(pin);
   for (const way of ways) {
@@ -41,7 +41,8 @@ export function addPin(program: Command): void {
 
 async function pin(host: string, flags: PinFlags, command: Command): Promise<void> {
   const { client, format, say } = contextOf(command);
-  const { cluster, fingerprint, forget } = flags;
+  const cluster = clusterIn(flags, "Host keys");
+  const { fingerprint, forget } = flags;
   const key = flags.keyFile === undefined ? flags.key : (await readTextFile(flags.keyFile)).text;
   if (!forget && (key ?? fingerprint) === undefined)
     throw new Error("Give --fingerprint, --key, --key-file or --forget.");
@@ -56,19 +57,18 @@ async function pin(host: string, flags: PinFlags, command: Command): Promise<voi
 
 export async function getHostKeys(
   { client, format }: Context,
-  flags: { cluster?: string; headers: boolean },
+  flags: ClusterFlags & { headers: boolean },
   names: string[],
 ): Promise<void> {
-  if (flags.cluster === undefined) throw new Error("Host keys belong to a cluster. Name it with --cluster.");
-  if (names.length > 0) throw new Error('Host keys take no names. "get hosts NAME -o yaml" shows one host\'s.');
-  const items = await client.clusters.hostKeys(flags.cluster);
+  const cluster = oneCluster(flags, ...names);
+  const items = await client.clusters.hostKeys(cluster);
   if (format)
     return printData(
       format,
       { items },
       items.map(({ endpoint }) => endpoint),
     );
-  if (items.length === 0) return printLine(`No key is pinned in the cluster "${flags.cluster}".`, process.stderr);
+  if (items.length === 0) return printLine(`No key is pinned in the cluster "${cluster}".`, process.stderr);
   const rows = items.map((item) => [item.endpoint, fingerprintsOf(item), item.source, elapsed(item.time)]);
   return write(new Table().format([...(flags.headers ? [["ENDPOINT", "FINGERPRINT", "SOURCE", "AGE"]] : []), ...rows]));
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Release } from "../../client/index.ts";
+import { CLUSTER_ARGUMENT, type ClusterFlags, clusterIn, clusterOption, oneCluster } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
 import { printData } from "../output/data.ts";
@@ -9,14 +10,8 @@ import { Table } from "../output/table.ts";
 import { printLine, write } from "../output/terminal.ts";
 import { elapsed } from "../output/time.ts";
 
-export interface ClusterFlags {
-  cluster?: string;
+export interface RowFlags extends ClusterFlags {
   headers?: boolean;
-}
-
-export function clusterIn({ cluster }: ClusterFlags, what: string): string {
-  if (cluster === undefined) throw new Error(`${what} belong to a cluster. Name it with --cluster.`);
-  return cluster;
 }
 
 function readNamed(context: Context, cluster: string, words: string[]): Promise<Release[]> {
@@ -28,26 +23,21 @@ function readNamed(context: Context, cluster: string, words: string[]): Promise<
   );
 }
 
-export async function printRows(
-  flags: ClusterFlags,
-  what: string,
-  headings: string[],
-  rows: string[][],
-): Promise<void> {
+export async function printRows(flags: RowFlags, what: string, headings: string[], rows: string[][]): Promise<void> {
   if (rows.length === 0) printLine(`No ${what} found in the cluster "${flags.cluster}".`, process.stderr);
   else await write(new Table().format([...(flags.headers ? [headings] : []), ...rows]));
 }
 
-export async function getNamespaces({ client, format }: Context, flags: ClusterFlags, names: string[]): Promise<void> {
-  if (names.length > 0) throw new Error("Namespaces are listed whole: give no names.");
-  const items = await client.clusters.namespaces(clusterIn(flags, "These namespaces"));
+export async function getNamespaces({ client, format }: Context, flags: RowFlags, names: string[]): Promise<void> {
+  const cluster = oneCluster(flags, ...names);
+  const items = await client.clusters.namespaces(cluster);
   const listed = items.map(({ name }) => name);
   if (format) return printData(format, { items }, listed);
   const rows = items.map(({ name, phase, creationTimestamp }) => [name, phase, elapsed(creationTimestamp)]);
-  return printRows(flags, "namespaces", ["NAME", "PHASE", "AGE"], rows);
+  return printRows({ ...flags, cluster }, "namespaces", ["NAME", "PHASE", "AGE"], rows);
 }
 
-export async function getReleases(context: Context, flags: ClusterFlags, names: string[]): Promise<void> {
+export async function getReleases(context: Context, flags: RowFlags, names: string[]): Promise<void> {
   const cluster = clusterIn(flags, "Releases");
   const items = await (names.length > 0
     ? readNamed(context, cluster, names)
@@ -70,16 +60,24 @@ export function addValidate(program: Command): void {
     "Check that releases can be installed in a namespace, and make it": "validate edge-1 --in monitoring --create",
   })
     .description("check a cluster's kubeconfig, its permissions and a namespace")
-    .argument("<cluster>")
+    .argument(...CLUSTER_ARGUMENT)
+    .addOption(clusterOption())
     .option("--in <namespace>", 'the namespace in the cluster (default: "default")')
     .option("--create", "make that namespace if it is missing")
     .addOption(outputOption())
-    .action(async (cluster: string, flags: { in?: string; create?: boolean }, command: Command) => {
-      const { client, format } = contextOf(command);
-      const result = await client.clusters.validate(cluster, { namespace: flags.in, createNamespace: flags.create });
-      if (!result.valid) process.exitCode = 1;
-      if (format) return printData(format, result, [cluster]);
-      const rows = result.checks.map(({ name, passed, message }) => [passed ? "ok" : "FAILED", name, inFlags(message)]);
-      return write(new Table().format(rows));
-    });
+    .action(
+      async (word: string | undefined, flags: ClusterFlags & { in?: string; create?: boolean }, command: Command) => {
+        const cluster = oneCluster(flags, word);
+        const { client, format } = contextOf(command);
+        const result = await client.clusters.validate(cluster, { namespace: flags.in, createNamespace: flags.create });
+        if (!result.valid) process.exitCode = 1;
+        if (format) return printData(format, result, [cluster]);
+        const rows = result.checks.map(({ name, passed, message }) => [
+          passed ? "ok" : "FAILED",
+          name,
+          inFlags(message),
+        ]);
+        return write(new Table().format(rows));
+      },
+    );
 }
