@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { ResourceId } from "../resources/envelope.ts";
 import { AuditPage } from "./audit/audit-page.tsx";
-import { AutomationsPage } from "./automations/automations-page.tsx";
+import { AutomationPage, AutomationsPage } from "./automations/automations-page.tsx";
 import { ClusterPage } from "./clusters/cluster-page.tsx";
 import { hrefOf, type Route, useRoute } from "./data/route.ts";
 import { FleetPage } from "./fleet/fleet-page.tsx";
@@ -29,6 +29,7 @@ const DETAILS = new Map<string, (props: { id: ResourceId }) => ReactNode>([
   ["operations", OperationPage],
   ["clusters", ClusterPage],
   ["rollouts", RolloutPage],
+  ["automations", AutomationPage],
 ]);
 
 function pageFor({ path: [section = "", namespace, name] }: Route): ReactNode {

@@ -2,10 +2,13 @@ import { readFileSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { automation, cluster, conditions, expectStatus } from "../automations/fixtures.ts";
 import { helm } from "../deploy/helm.ts";
 import { clientFor, fleetOf } from "../rollouts/fleet.ts";
+import { folderOf } from "../support/folder.ts";
 import { chromiumPath, hasAnsible } from "../support/needs.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
+import { startService } from "../support/service.ts";
 import { createNamespace, deleteNamespace, hasTestbed, sshHosts, testbedEnv } from "../support/testbed.ts";
 import { expectAccessible, expectText, launchBrowser, visit } from "./browser.ts";
 
@@ -275,6 +278,40 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await page.link(`${namespace}/shop`).click();
     await expectText(page.region(`${namespace}/shop`), /StatefulSet db.*0 of 1.*deployed/s);
     await expectAccessible(page);
+  });
+
+  test("lists an automation that a restore holds, which only an admin resumes, and one whose cluster is gone", async () => {
+    const service = await startService({ args: ["--resync-seconds", "1"] });
+    onTestFinished(() => service.stop());
+    const team = service.client.inNamespace("team");
+    await team.apply([cluster("nightly"), automation("nightly", { daily: { calendar: { interval: "1d" } } })]);
+    const operator = await team.tokens.create({ metadata: { name: "op" }, spec: { user: "op", role: "operator" } });
+    const backup = join(folderOf(), "backup");
+    expect(await service.cli(["backup", backup])).toMatchObject({ code: 0 });
+    await service.halt();
+    renameSync(join(service.dataDir, "redis"), join(service.dataDir, "old-redis"));
+    expect(await service.cli(["restore", backup])).toMatchObject({ code: 0 });
+    await service.resume();
+
+    const other = await visit(browser, `${service.url}/#/automations`, { token: operator.status.token });
+    await expectText(other.region("team/nightly"), /Restored.*Check, then resume it/s);
+    expect(await other.button("Resume…").count()).toBe(0);
+
+    const page = await visit(browser, service.url, { token: service.token });
+    await expectText(page.region("Needs a person"), /Restored\s+The automation team\/nightly\s+It was restored/);
+    await page.link("nightly").click();
+    await page.button("Resume…").click();
+    await expectAccessible(page);
+    await page.button("Resume").click();
+    await expectText(page.region("team/nightly"), "Ready");
+    expect((await team.automations.get("nightly")).status.nextFiring).toBeDefined();
+    await page.link("Fleet").click();
+    await expectText(page.region("Needs a person"), "nothing waits for anyone");
+
+    await team.clusters.delete("nightly");
+    await expectStatus(team, "nightly", conditions("Listening", "ClusterMissing"));
+    await page.reload();
+    await expectText(page.region("Needs a person"), /Degraded\s+The automation team\/nightly.*are gone: nightly/s);
   });
 
   test("holds a log of 200,000 lines in a few rows, across a cut, to search, fold and download", async () => {

@@ -1,14 +1,19 @@
 import type { ReactNode } from "react";
 import type { Automation, AutomationSpec } from "../../client/index.ts";
+import type { ResourceId } from "../../resources/envelope.ts";
 import { useRoute } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
+import { useOne } from "../data/use-one.ts";
+import { Ask } from "../parts/ask.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Link } from "../parts/link.tsx";
 import { Empty, Notice } from "../parts/notice.tsx";
 import { Loaded, PAGE_SIZE, Page, Pager, pageIn, Section } from "../parts/page.tsx";
 import { Table } from "../parts/table.tsx";
 import { Time } from "../parts/time.tsx";
+import { hasRole } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
+import { degradationOf, holdOf, stateOf } from "./state.ts";
 
 const MOST_FIRINGS = 5;
 
@@ -18,11 +23,45 @@ function describeSource({ calendar, github, gitlab }: AutomationSpec["eventSourc
   return github ? "GitHub" : gitlab ? "GitLab" : "a webhook";
 }
 
-function stateOf({ spec, status: { conditions } }: Automation): string {
-  const holds = (type: string): boolean =>
-    conditions.some((condition) => condition.type === type && condition.status === "True");
-  if (spec.paused) return "Paused";
-  return holds("Degraded") ? "Degraded" : holds("Ready") ? "Ready" : (conditions[0]?.reason ?? "New");
+function Resume({ automation }: { automation: Automation }): ReactNode {
+  const { client, me } = useSession();
+  const { namespace, name } = automation.metadata;
+  if (!holdOf(automation) || !hasRole(me, "admin", namespace)) return null;
+  return (
+    <Ask
+      verb="Resume"
+      look="primary"
+      question={`Let ${name} fire again?`}
+      onConfirm={() => client.inNamespace(namespace).automations.resume(name)}
+    >
+      <p>It goes on from now, and catches nothing up.{automation.spec.paused && " It stays paused by its spec."}</p>
+    </Ask>
+  );
+}
+
+function Notices({ automation }: { automation: Automation }): ReactNode {
+  const [hold, degradation] = [holdOf(automation), degradationOf(automation)];
+  return (
+    <>
+      {hold && (
+        <Notice tone="warn">
+          <p>{hold.message}</p>
+        </Notice>
+      )}
+      {degradation && degradation.reason !== "IllegalEventSources" && (
+        <Notice tone="bad">
+          <p>{degradation.message}</p>
+        </Notice>
+      )}
+      {automation.status.illegalEventSources.map((source) => (
+        <Notice key={source.name} tone="bad">
+          <p>
+            <strong>{source.name} is stopped:</strong> {source.message}
+          </p>
+        </Notice>
+      ))}
+    </>
+  );
 }
 
 function AutomationCard({ automation }: { automation: Automation }): ReactNode {
@@ -37,15 +76,14 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
     <Section
       title={namespace === "default" ? name : `${namespace}/${name}`}
       aside={<Badge word={stateOf(automation)} />}
-      actions={<span className="muted">Runs as {status.owner.user}</span>}
+      actions={
+        <>
+          <span className="muted">Runs as {status.owner.user}</span>
+          <Resume automation={automation} />
+        </>
+      }
     >
-      {status.illegalEventSources.map((source) => (
-        <Notice key={source.name} tone="bad">
-          <p>
-            <strong>{source.name} is stopped:</strong> {source.message}
-          </p>
-        </Notice>
-      ))}
+      <Notices automation={automation} />
       <Table
         label={`Sources of ${name}`}
         rows={spec.eventSources}
@@ -94,6 +132,15 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
         />
       )}
     </Section>
+  );
+}
+
+export function AutomationPage({ id }: { id: ResourceId }): ReactNode {
+  const live = useOne(useSession().client.inNamespace(id.namespace).automations, id);
+  return (
+    <Page title="Automation">
+      <Loaded live={live}>{(automation) => <AutomationCard automation={automation} />}</Loaded>
+    </Page>
   );
 }
 

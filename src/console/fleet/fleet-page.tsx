@@ -24,11 +24,12 @@ function Needs({ needs }: { needs: Need[] }): ReactNode {
         {needs
           .slice(0, showsAll ? undefined : FIRST_NEEDS)
           .map(({ word, tone, plural, id, cluster, message, time }) => (
-            <li key={`${word} ${id.namespace}/${id.name}`}>
+            <li key={`${word} ${plural} ${id.namespace}/${id.name}`}>
               <div>
                 <Badge word={word} tone={tone} />
               </div>
               <div>
+                {plural === "automations" && "The automation "}
                 <FullLink to={plural} namespace={id.namespace} name={id.name} />
                 {cluster && (
                   <>
@@ -58,7 +59,8 @@ function Needs({ needs }: { needs: Need[] }): ReactNode {
 function Overview({ fleet }: { fleet: Fleet }): ReactNode {
   const { clusters, running, recent } = fleet;
   const rollouts = fleet.rollouts.filter(({ status }) => status.phase !== "Halted");
-  if (clusters.length === 0)
+  const needs = whatNeedsAPerson(fleet);
+  if (clusters.length === 0 && needs.length === 0)
     return (
       <div className="card">
         <NoClusters />
@@ -66,7 +68,7 @@ function Overview({ fleet }: { fleet: Fleet }): ReactNode {
     );
   return (
     <>
-      <Needs needs={whatNeedsAPerson(fleet)} />
+      <Needs needs={needs} />
       <Section title="Running" aside={<span className="muted">{running.length}</span>}>
         {rollouts.length > 0 && <RolloutTable rows={rollouts} />}
         {running.length > 0 ? (

@@ -1,5 +1,6 @@
-import type { Client, Cluster, Operation, Rollout } from "../../client/index.ts";
+import type { Automation, Client, Cluster, Operation, Rollout } from "../../client/index.ts";
 import type { ResourceId } from "../../resources/envelope.ts";
+import { degradationOf, holdOf } from "../automations/state.ts";
 
 export interface Fleet {
   clusters: Cluster[];
@@ -8,11 +9,16 @@ export interface Fleet {
   stalled: Operation[];
   recent: Operation[];
   rollouts: Rollout[];
+  /** Held after a restore, or degraded. */
+  automations: Automation[];
   resourceVersion: string;
   time: number;
 }
 
-export async function loadFleet({ clusters, operations, rollouts }: Client, signal: AbortSignal): Promise<Fleet> {
+export async function loadFleet(
+  { automations, clusters, operations, rollouts }: Client,
+  signal: AbortSignal,
+): Promise<Fleet> {
   const each = async <Item>(
     collection: { list: (options: object) => Promise<{ items: Item[] }> },
     ...selectors: string[]
@@ -21,21 +27,31 @@ export async function loadFleet({ clusters, operations, rollouts }: Client, sign
       ({ items }) => items,
     );
   const { items: recent, resourceVersion } = await operations.list({ signal });
-  const [all, running, stalled, waves] = await Promise.all([
+  const [all, running, stalled, waves, troubled] = await Promise.all([
     clusters.listAll({ signal }),
     each(operations, "phase=Running", "phase=Starting", "phase=Stopping"),
     each(operations, "phase=Lost", "phase=Queued,reason in (AwaitingApproval,Restored)"),
     each(rollouts, "phase=Halted", "phase=Running", "phase=Paused"),
+    each(automations, "reason=Restored", "degraded=True,reason notin (Restored,Paused)"),
   ]);
   // One that moves on between two of the lists is in both.
   const distinct = [...new Map(running.map((operation) => [operation.metadata.uid, operation])).values()];
-  return { clusters: all, running: distinct, stalled, recent, rollouts: waves, resourceVersion, time: Date.now() };
+  return {
+    clusters: all,
+    running: distinct,
+    stalled,
+    recent,
+    rollouts: waves,
+    automations: troubled,
+    resourceVersion,
+    time: Date.now(),
+  };
 }
 
 export interface Need {
   word: string;
   tone: "bad" | "warn";
-  plural: "operations" | "clusters" | "rollouts";
+  plural: "operations" | "clusters" | "rollouts" | "automations";
   id: ResourceId;
   cluster?: string;
   message: string;
@@ -76,8 +92,17 @@ function needsOf(cluster: Cluster, recent: Operation[], now: number): Need[] {
   return needs;
 }
 
+function needsOfAutomation(automation: Automation): Need[] {
+  const hold = holdOf(automation);
+  const condition = hold ?? degradationOf(automation);
+  if (!condition) return [];
+  const { message, lastTransitionTime: time } = condition;
+  const own = { plural: "automations", id: automation.metadata, message, time } as const;
+  return [hold ? { ...own, word: "Restored", tone: "warn" } : { ...own, word: "Degraded", tone: "bad" }];
+}
+
 /** The worst first. A failure counts until something later has been submitted to its cluster. */
-export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, time: now }: Fleet): Need[] {
+export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, automations, time: now }: Fleet): Need[] {
   const needs: Need[] = [
     ...stalled.map(({ metadata: id, spec, status: { phase, reason, message = "", queueTime } }): Need => {
       const word = phase === "Lost" ? phase : reason === "Restored" ? reason : "Awaits approval";
@@ -95,6 +120,7 @@ export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, time: no
       if (phase === "Halted") return [{ word: phase, tone: "bad", plural: "rollouts", id, message }];
       return reason === "Restored" ? [{ word: reason, tone: "warn", plural: "rollouts", id, message }] : [];
     }),
+    ...automations.flatMap(needsOfAutomation),
     ...clusters.flatMap((cluster) => needsOf(cluster, recent, now)),
   ];
   return needs.sort((a, b) => a.tone.localeCompare(b.tone));

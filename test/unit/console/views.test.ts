@@ -8,7 +8,16 @@ test("a roll-out needs a person when a restore paused it, and not when a person 
   const paused = (name: string, reason?: string) =>
     ({ metadata: { namespace: "default", name }, status: { phase: "Paused", reason } }) as Rollout;
   const rollouts = [paused("by-hand"), paused("restored", "Restored")];
-  const fleet = { clusters: [], running: [], stalled: [], recent: [], rollouts, resourceVersion: "1", time: 0 };
+  const fleet = {
+    clusters: [],
+    running: [],
+    stalled: [],
+    recent: [],
+    rollouts,
+    automations: [],
+    resourceVersion: "1",
+    time: 0,
+  };
   expect(whatNeedsAPerson(fleet)).toMatchObject([{ word: "Restored", plural: "rollouts", id: { name: "restored" } }]);
 });
 
