@@ -124,8 +124,8 @@ export interface Output {
   lines: { text: string; cut?: { bytes: number; tail: string } }[];
   /** Where to resume after these lines. */
   cursor: string;
-  /** Lines before these may be missing. */
-  afterGap?: boolean;
+  /** Lines before these seem to be missing. It is "maybe" where a quiet step would look the same. */
+  afterGap?: boolean | "maybe";
   /** The attempt has stopped, and nothing more can be read. */
   isLast?: boolean;
   /** Its last step is known to have ended, so a log that stops inside a step has lost its tail. */

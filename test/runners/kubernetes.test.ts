@@ -5,9 +5,21 @@ import { kubernetesSources } from "../../src/kubernetes/sources.ts";
 import type { PodSettings } from "../../src/runners/kubernetes/manifests.ts";
 import { isGated, type Job, type Pod } from "../../src/runners/kubernetes/marks.ts";
 import { createKubernetesRunner } from "../../src/runners/kubernetes/runner.ts";
-import { type Handle, type LaunchFile, LaunchRefused, type Runner } from "../../src/runners/runner.ts";
+import { type Handle, type LaunchFile, LaunchRefused, type Output, type Runner } from "../../src/runners/runner.ts";
 import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
-import { begin, beginLingering, commit, LINGER, launchOf, logger, readLog, until, WAIT } from "./attempts.ts";
+import {
+  begin,
+  beginLingering,
+  commit,
+  LINGER,
+  launchOf,
+  logger,
+  numbers,
+  readLog,
+  until,
+  WAIT,
+  withoutMarkers,
+} from "./attempts.ts";
 import { keepsTheContract } from "./contract.ts";
 import { accountWith, RUNNER_RULES } from "./service-account.ts";
 
@@ -55,6 +67,44 @@ describe.skipIf(!hasTestbed).concurrent("the Kubernetes runner", () => {
     await Promise.all(namespaces.map(deleteNamespace));
     api.close();
     admin.close();
+  });
+
+  // First, so that the others run while it waits for three rotations.
+  it("marks the file that a lagging follower skips, and no rotation that it keeps up with", async () => {
+    const handle = await beginLingering(runner, launchOf([LINGER]));
+    const name = (await list<Pod>("pods", handle))[0]?.metadata?.name ?? "";
+    const print = (command: string) =>
+      kubectl(["-n", namespace, "exec", name, "--", "bash", "-c", `${command} >/proc/1/fd/1`]);
+    const flood = (from: number, to: number) => print(`seq -f %01000.0f ${from} ${to}`);
+    const head = () => kubectl(["-n", namespace, "logs", name, "--limit-bytes=20"]);
+    const rotation = () => vi.waitFor(async () => expect(await head()).toBe(""), { ...WAIT, interval: 500 });
+    const follower = runner.output(handle, "", done.signal)[Symbol.asyncIterator]();
+    const seen: string[] = [];
+    async function readTo(last: string): Promise<void> {
+      while (!seen.includes(last)) {
+        const output: Output = (await follower.next()).value;
+        if (output.afterGap) seen.push(`gap: ${output.afterGap}`);
+        seen.push(...withoutMarkers(output.lines.map(({ text }) => text.replace(/^0+/, ""))));
+      }
+    }
+
+    await readTo("ready");
+    // Just short of 10 MiB, so that the follower is at the file's end before that is due.
+    await Promise.all([flood(1, 10_000), readTo("10000")]);
+    await Promise.all([
+      flood(10_001, 10_100)
+        .then(rotation)
+        .then(() => flood(10_101, 10_101)),
+      readTo("10101"),
+    ]);
+    // More than the connection holds, so the kubelet is still in this file when the next is rotated too.
+    await flood(10_102, 40_000).then(rotation);
+    await flood(40_001, 50_100).then(rotation);
+    await Promise.all([print("seq 50101 50102"), readTo("50102")]);
+    await Promise.all([print("echo done"), readTo("done")]);
+    await follower.return?.();
+    await runner.stop(handle);
+    expect(seen).toEqual(["ready", ...numbers(40_000), "gap: maybe", "50101", "50102", "done"]);
   });
 
   keepsTheContract(() => [runner, other]);

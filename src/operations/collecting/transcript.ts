@@ -23,6 +23,7 @@ interface Found {
 }
 
 export const GAP_NOTICE = notice("some output is missing here: it was gone before it could be read");
+const DOUBT_NOTICE = notice("some output may be missing here: the log was rotated before it was read this far");
 
 // oxlint-disable-next-line no-control-regex -- colour codes start with ESC
 const TASK = /^(?:\x1b\[[\d;]*m)*(?:TASK|RUNNING HANDLER) \[(.{1,200})\]/;
@@ -60,7 +61,7 @@ export class Transcript {
 
   read(output: Output): { text: string; news: News } {
     const news: News = { results: [], reports: [], hasOutput: false };
-    const lines = output.afterGap ? [GAP_NOTICE] : [];
+    const lines = output.afterGap ? [output.afterGap === "maybe" ? DOUBT_NOTICE : GAP_NOTICE] : [];
     for (const line of output.lines) {
       const end = line.cut?.tail ?? line.text;
       const found: Found | undefined = parseMarker(end, this.#attempt.nonce) ?? this.#reports?.read(end);

@@ -1,9 +1,11 @@
+import type { Call } from "../../kubernetes/api.ts";
 import { hasStatus, KubernetesError, Silence } from "../../kubernetes/errors.ts";
 import { LineSplitter } from "../../logs/lines.ts";
 import { backOff, pause } from "../../resources/pause.ts";
 import type { Handle, Observation, Output } from "../runner.ts";
 import { classifyPod } from "./classify.ts";
-import { isStamped, LogReading } from "./log-cursor.ts";
+import { isStamped, LogReading, timeOf } from "./log-cursor.ts";
+import { type Peek, SkipFinder, type Stretch } from "./log-skips.ts";
 import { CONTAINER } from "./marks.ts";
 import type { Objects } from "./objects.ts";
 
@@ -12,6 +14,7 @@ const SILENCE_MS = 30_000;
 /** While the watch shows its pod running, a log is in no hurry, and thousands of new connections are dear. */
 const MOST_SILENCES = 10;
 const MOST_FAILURES = 5;
+const STAMP_BYTES = 64;
 
 /** The kubelet says this in the log's place, often under a 200. */
 const LOG_GONE = /unable to retrieve container logs|no such file or directory/;
@@ -24,29 +27,64 @@ interface Request {
   abort: AbortSignal;
 }
 
-/** Reads until the server ends the response. Only for a container that has exited can that be the log's end. */
-async function* readOnce(request: Request, cursor: string): AsyncGenerator<Output> {
-  const { objects, podName, hasExited, isKnownToRun, abort } = request;
-  const reading = new LogReading(cursor);
-  const splitter = new LineSplitter();
+function logCall({ objects, podName, abort }: Request, query: Call["query"]): Call {
   const path = `${objects.path("pods", podName)}/log`;
-  const query = { container: CONTAINER, timestamps: true, follow: !hasExited, sinceTime: reading.sinceTime };
-  let hasNews = false;
-  let complaint: string | undefined;
+  return { path, query: { container: CONTAINER, timestamps: true, ...query }, signal: abort };
+}
+
+async function peek(request: Request, line: Parameters<Peek>[0]): ReturnType<Peek> {
+  const call = logCall(request, { limitBytes: STAMP_BYTES, tailLines: line === "last" ? 1 : undefined });
+  let text = "";
+  try {
+    for await (const chunk of request.objects.api.stream(call)) text += chunk.toString("latin1");
+  } catch {
+    // To give up the followed connection over this would lose what only it still holds.
+  }
+  return timeOf({ text });
+}
+
+async function* readStretches(
+  request: Request,
+  since: string | undefined,
+  splitter: LineSplitter,
+): AsyncGenerator<Stretch> {
+  const { objects, hasExited, isKnownToRun, abort } = request;
+  const call = logCall(request, { follow: !hasExited, sinceTime: since });
+  // Unless it is followed, the kubelet reads one file.
+  const skips = hasExited ? undefined : new SkipFinder((line) => peek(request, line), since === undefined);
   let isConnected = false;
   const waitsOn = (silences: number): boolean => isConnected && silences < MOST_SILENCES && isKnownToRun();
-  for await (const chunk of objects.api.stream({ path, query, signal: abort, timeoutMs: SILENCE_MS, waitsOn })) {
-    isConnected = true;
-    const lines = splitter.push(chunk);
+  try {
+    for await (const chunk of objects.api.stream({ ...call, timeoutMs: SILENCE_MS, waitsOn })) {
+      isConnected = true;
+      const lines = splitter.push(chunk);
+      const stretches = (await skips?.split(lines, chunk.length)) ?? [{ lines }];
+      // A look that was cut short is no reason for doubt.
+      abort.throwIfAborted();
+      yield* stretches;
+      skips?.wait();
+    }
+  } finally {
+    skips?.stopWaiting();
+  }
+}
+
+/** Reads until the server ends the response. Only for a container that has exited can that be the log's end. */
+async function* readOnce(request: Request, cursor: string): AsyncGenerator<Output> {
+  const reading = new LogReading(cursor);
+  const splitter = new LineSplitter();
+  let hasNews = false;
+  let complaint: string | undefined;
+  for await (const { lines, mayFollowGap } of readStretches(request, reading.sinceTime, splitter)) {
     const last = lines.at(-1);
     if (last) complaint = isStamped(last) ? undefined : last.text;
-    const output = reading.take(lines);
+    const output = reading.take(lines, mayFollowGap);
     if (output.lines.length === 0) continue;
     hasNews = true;
     yield output;
   }
   // A response also ends cleanly when the kubelet dies under it, so the end is a reading that brings nothing new.
-  if (!hasExited || hasNews) return;
+  if (!request.hasExited || hasNews) return;
   const rest = splitter.end();
   complaint = rest.find((line) => !isStamped(line))?.text ?? complaint;
   if (complaint) throw new KubernetesError(500, "", `The kubelet cannot read the log: ${complaint.slice(0, 500)}`);
