@@ -1,11 +1,24 @@
 // Compiles the source into dist/, with the scripts and playbooks that it reads at run time.
 import { spawnSync } from "node:child_process";
-import { chmodSync, cpSync, statSync } from "node:fs";
-import { buildSync } from "esbuild";
+import { chmodSync, cpSync, readFileSync, statSync } from "node:fs";
+import { relative } from "node:path";
+import { buildSync, build as bundle } from "esbuild";
 import { build } from "vite";
 
 /** Entries of src/programs. Each travels with its attempt, so it is bundled into one file. */
 const PROGRAMS = ["helm", "host-check", "node-check", "ssh"];
+const COMMAND_FOLDER = "dist/src/cli";
+
+/** A module finds its scripts beside itself, so in a bundle it keeps the URL that it was compiled to. */
+const keepModuleUrls = {
+  name: "keep-module-urls",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.js$/ }, ({ path }) => {
+      const url = `new URL(${JSON.stringify(relative(COMMAND_FOLDER, path))}, import.meta.url)`;
+      return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url) };
+    });
+  },
+};
 
 const compiler = spawnSync("node_modules/.bin/tsc", ["--noCheck"], { stdio: "inherit" });
 if (compiler.status !== 0) process.exit(compiler.status ?? 1);
@@ -14,20 +27,20 @@ cpSync("src", "dist/src", {
   filter: (path) =>
     !path.startsWith("src/console") && (statSync(path).isDirectory() || /\.(sh|lua|py|yml)$/.test(path)),
 });
-// Node takes longer to find a client command's hundred modules than to run them. The service stays as it is
-// compiled, since it finds its scripts beside its modules.
-buildSync({
-  entryPoints: ["dist/src/cli/main.js"],
-  outdir: "dist/src/cli",
+// Node takes longer to find hundreds of modules than to run them.
+await bundle({
+  entryPoints: [`${COMMAND_FOLDER}/main.js`],
+  outdir: COMMAND_FOLDER,
   allowOverwrite: true,
   bundle: true,
   splitting: true,
   format: "esm",
   platform: "node",
   packages: "external",
-  external: ["./dist/src/cli/service/*"],
+  external: ["#kube-config"],
+  plugins: [keepModuleUrls],
 });
-chmodSync("dist/src/cli/main.js", 0o755);
+chmodSync(`${COMMAND_FOLDER}/main.js`, 0o755);
 buildSync({
   entryPoints: PROGRAMS.map((name) => `src/programs/${name}.ts`),
   outdir: "dist/programs",
