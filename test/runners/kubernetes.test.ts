@@ -69,8 +69,8 @@ describe.skipIf(!hasTestbed).concurrent("the Kubernetes runner", () => {
     admin.close();
   });
 
-  // First, so that the others run while it waits for three rotations.
-  it("marks the file that a lagging follower skips, and no rotation that it keeps up with", async () => {
+  // Alone, so that the others' pods do not slow its floods.
+  it.sequential("marks the file that a lagging follower skips, and no rotation that it keeps up with", async () => {
     const handle = await beginLingering(runner, launchOf([LINGER]));
     const name = (await list<Pod>("pods", handle))[0]?.metadata?.name ?? "";
     const print = (command: string) =>
@@ -91,14 +91,15 @@ describe.skipIf(!hasTestbed).concurrent("the Kubernetes runner", () => {
     await readTo("ready");
     // Just short of 10 MiB, so that the follower is at the file's end before that is due.
     await Promise.all([flood(1, 10_000), readTo("10000")]);
+    // The second flood follows a rotation at once, to be over long before the kubelet looks again. It is more than
+    // the connection holds, so the kubelet is still in its file when the next is rotated too.
     await Promise.all([
       flood(10_001, 10_100)
         .then(rotation)
-        .then(() => flood(10_101, 10_101)),
+        .then(() => flood(10_101, 40_000)),
       readTo("10101"),
     ]);
-    // More than the connection holds, so the kubelet is still in this file when the next is rotated too.
-    await flood(10_102, 40_000).then(rotation);
+    await rotation();
     await flood(40_001, 50_100).then(rotation);
     await Promise.all([print("seq 50101 50102"), readTo("50102")]);
     await Promise.all([print("echo done"), readTo("done")]);
