@@ -133,16 +133,20 @@ function classifyFailed(pod: Pod, now: number): Observation {
   return earlier ? classifyEnd(pod, earlier, now) : neverStarted(pod);
 }
 
+function causeOfFailedInit({ name, image, state }: Wire<V1ContainerStatus>): Cause {
+  const { message = "", reason = "" } = state?.terminated ?? {};
+  if (START_FAULTS.includes(reason) && CALLED_OFF.test(message)) return startCutShort(message);
+  const words = `Its init container "${name}" failed in ${image}: ${message.trim() || reason}`;
+  return { reason: "ContainerFailed", message: words };
+}
+
 /** Nothing is restarted, so once an init container has failed, a container that has not begun never will. */
 function failureToInitialize(pod: Pod): Cause | undefined {
   const container = containerOf(pod);
   const failed = pod.status?.initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode);
   if (!failed || !container?.state?.waiting || container.containerID || container.lastState?.terminated)
     return undefined;
-  const { message = "", reason = "" } = failed.state?.terminated ?? {};
-  if (START_FAULTS.includes(reason) && CALLED_OFF.test(message)) return interruptionOf(pod) ?? startCutShort(message);
-  const words = `Its init container "${failed.name}" failed in ${failed.image}: ${message.trim() || reason}`;
-  return interruptionOf(pod) ?? { reason: "ContainerFailed", message: words };
+  return interruptionOf(pod) ?? causeOfFailedInit(failed);
 }
 
 function obstacleOf(pod: Pod): Cause | undefined {
