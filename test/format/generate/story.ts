@@ -15,6 +15,7 @@ const PASSWORD = "throw-away-password";
 const HOOK_TOKEN = "throw-away-token-of-the-webhook-source";
 const NOTIFIER_TOKEN = `whsec_${btoa("throw-away-token-of-the-notifier")}`;
 const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g";
+const PUSHES = { name: "push", github: { secretRef: { name: "hook" } } };
 /** Line ends, colours, and characters of two, three and four bytes. */
 const ODD_OUTPUT = String.raw`printf 'caf\xc3\xa9 \xe2\x9c\x93 \xf0\x9f\x9a\x80\r\n\e[31mred\e[0m\n\n\tno end'`;
 
@@ -54,6 +55,7 @@ export async function tellStory(stage: Stage): Promise<Omit<Facts, "time" | "wat
   const credential = await installCluster(stage);
   await rollOut(stage);
   await takeWebhook(stage, webhooks.taken);
+  await orphanAutomation(stage);
   await leaveWaiting(stage, tokens.operator ?? "");
   await eventually(async () => expect(await unarchivedLogs(stage)).toBe(0));
   await stopMidway(stage);
@@ -204,13 +206,21 @@ function automation(
 }
 
 async function takeWebhook({ rig }: Stage, webhook: Webhook) {
-  const source = { name: "push", github: { secretRef: { name: "hook" } } };
   await rig.apply(
     define("Secret", "hook", { stringData: { token: HOOK_TOKEN } }),
-    automation("on-push", "hooked", [source], [{ name: "commit", type: "commit", from: "commit" }]),
+    automation("on-push", "hooked", [PUSHES], [{ name: "commit", type: "commit", from: "commit" }]),
   );
   const { body } = await deliver(rig.service.url, webhook);
   expect((await rig.ended(body.firings[0].operation)).phase).toBe("Succeeded");
+}
+
+async function orphanAutomation({ rig, send }: Stage) {
+  await rig.apply(cluster("gone"), automation("orphaned", "gone", [PUSHES]));
+  await send("DELETE", "/clusters/gone");
+  await eventually(async () => {
+    const { conditions } = (await send("GET", "/automations/orphaned")).status;
+    expect(conditions).toContainEqual(expect.objectContaining({ reason: "ClusterMissing" }));
+  });
 }
 
 async function leaveWaiting({ rig, submit }: Stage, operator: string) {
