@@ -1,3 +1,6 @@
+import { randomInt } from "node:crypto";
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({ test: { include: ["test/chaos/long.chaos.ts"], disableConsoleIntercept: true } });
+const env = { CHAOS_SEED: process.env.CHAOS_SEED ?? String(randomInt(1_000_000)) };
+
+export default defineConfig({ test: { include: ["test/chaos/long.chaos.ts"], env, disableConsoleIntercept: true } });

@@ -1,4 +1,3 @@
-import { randomInt } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -11,7 +10,8 @@ import { playRound } from "./round.ts";
 import { operationsOf, type Round, type RunnerName, type Scenario, scheduleOf } from "./schedule.ts";
 import { Workload } from "./workload.ts";
 
-export const SEED = process.env.CHAOS_SEED ?? String(randomInt(1_000_000));
+/** This one's schedule on Kubernetes has a first install that fails and is retried. The long run draws its own. */
+export const SEED = process.env.CHAOS_SEED ?? "823264";
 
 /** `mishaps`: a process crashed, the API gave a wrong answer, or a round did not come to its end. */
 export type Findings = Verdicts & Record<"leftBehind" | "mishaps", string[]>;

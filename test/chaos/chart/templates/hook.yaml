@@ -1,8 +1,9 @@
 # Helm waits for this pod, so it reports to the ledger from within the release's attempt.
+# Its name stands for one run of Helm. The revision would not do: an install that replaces a failed one renders 1 again.
 apiVersion: v1
 kind: Pod
 metadata:
-  name: {{ .Release.Name }}-{{ .Release.Revision }}-hook
+  name: {{ .Release.Name }}-{{ randNumeric 12 }}-hook
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
     helm.sh/hook-delete-policy: hook-succeeded,hook-failed
