@@ -21,6 +21,8 @@ export default defineConfig({
     sequence: { sequencer: LongestFirst },
     // More than the cores of a small machine: most tests spend their time waiting for pods and processes.
     maxWorkers: 3,
+    // A process runs one file after another, since loading the libraries anew would cost each a second.
+    isolate: false,
     // Generous on purpose: tests wait on conditions, and a busy machine must not fail them.
     testTimeout: 180_000,
     hookTimeout: 180_000,

@@ -14,7 +14,9 @@ import { createLocalRunner } from "../../src/runners/local/runner.ts";
 import type { AttemptRef } from "../../src/runners/runner.ts";
 import { type Beacon, startBeacon } from "../support/beacon.ts";
 import { folderOf } from "../support/folder.ts";
-import { engine, idOf, read, reconcileUntil, submit } from "./played-worker.ts";
+import { engine, idOf, playWorker, read, reconcileUntil, submit } from "./played-worker.ts";
+
+playWorker();
 
 const NEVER = new AbortController().signal;
 const WHOLE_LOG = /^[^\n]*started\nbefore\nafter\n[^\n]*exited with code 0\n$/;

@@ -5,7 +5,9 @@ import { retry } from "../../src/operations/control/retry.ts";
 import { act } from "../../src/operations/running/act.ts";
 import type { Decision } from "../../src/operations/running/decide.ts";
 import { Overtaken } from "../../src/store/transaction.ts";
-import { engine, idOf, read, reconcileUntil, submit } from "./played-worker.ts";
+import { engine, idOf, playWorker, read, reconcileUntil, submit } from "./played-worker.ts";
+
+playWorker();
 
 // Each test plays a worker that read a record, stalled, and acts on it too late.
 const why = { reason: "Late", message: "" };

@@ -1,6 +1,6 @@
 // An engine on which no duty runs, so that a test can play each worker's part in the order that it wants.
 
-import { afterAll, beforeAll, expect } from "vitest";
+import { beforeAll, expect } from "vitest";
 import { ADMIN } from "../../src/access/rights.ts";
 import { clusters } from "../../src/clusters/kind.ts";
 import type { WorkerEngine } from "../../src/operations/engine.ts";
@@ -10,20 +10,21 @@ import { apply } from "../../src/operations/submission/apply.ts";
 import { plainlyDefined } from "../../src/operations/submission/define.ts";
 import type { Phase } from "../../src/resources/phases.ts";
 import { openRunners } from "../../src/service/runners.ts";
-import type { Service } from "../../src/service/service.ts";
 import { openInProcess } from "../support/in-process.ts";
 
-let service: Service;
 export let engine: WorkerEngine;
 
-beforeAll(async () => {
-  service = await openInProcess();
-  engine = { ...service.engine, ...(await openRunners(service)), onAttemptOpened: () => undefined };
-});
-afterAll(async () => {
-  engine.runner.close();
-  await service.shutdown.run();
-});
+/** Opens a new `engine` for the calling file. */
+export function playWorker() {
+  beforeAll(async () => {
+    const service = await openInProcess();
+    engine = { ...service.engine, ...(await openRunners(service)), onAttemptOpened: () => undefined };
+    return async () => {
+      engine.runner.close();
+      await service.shutdown.run();
+    };
+  });
+}
 
 export const idOf = (name: string) => ({ namespace: "default", name });
 export const read = async (name: string) => requireKept(await engine.store.head(operations, idOf(name)), idOf(name));
