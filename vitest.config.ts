@@ -26,6 +26,6 @@ export default defineConfig({
     // Generous on purpose: tests wait on conditions, and a busy machine must not fail them.
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 60_000, interval: 50 } },
+    expect: { poll: { timeout: 60_000, interval: 100 } },
   },
 });

@@ -4,7 +4,7 @@ import { vi } from "vitest";
 
 /** For concurrent tests, which cannot share `expect.poll`. */
 export function eventually<Result>(check: () => Result | Promise<Result>, timeout = 100_000) {
-  return vi.waitFor(check, { timeout, interval: 50 });
+  return vi.waitFor(check, { timeout, interval: 100 });
 }
 
 /**
