@@ -69,7 +69,9 @@ describe.skipIf(!hasOpenssl).concurrent("a cluster's status", () => {
 
   test("shows the date of a certificate that has expired, and believes none from another authority", async () => {
     const [ours, theirs] = [loopbackCertificate(), loopbackCertificate()];
-    const expired = issue(ours, -1);
+    // A newer OpenSSL signs no certificate that ends before it begins, so this one is left to expire.
+    const expired = issue(ours, 0);
+    await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(expiryOf(expired.cert)) + 1000));
     let requests = 0;
     const servers = await Promise.all(
       [expired, theirs].map((tls) => serveHttp((_, out) => out.end(`${++requests}`), tls)),
