@@ -66,6 +66,8 @@ type Reconnecting = Omit<RedisOptions, keyof typeof RECONNECTING> & typeof RECON
 
 /** How long a Redis that is connected may stay silent before it counts as away. */
 const SILENCE_MS = 3000;
+/** How long one answer may take, however it trickles in. */
+const ANSWER_MS = 12_000;
 
 /** While Redis is away, its commands fail at once. They never wait, to land later. */
 export function failFast(options: RedisOptions): Reconnecting {
@@ -90,7 +92,7 @@ const REFUSALS = [
 ];
 
 export async function connect(options: RedisOptions, timeoutMs: number): Promise<Redis> {
-  const redis = new Redis({ ...failFast(options), commandTimeout: 4 * SILENCE_MS });
+  const redis = new Redis(failFast(options));
   let cause = "it does not answer";
   redis.on("error", (error) => {
     cause = messageOf(error);
@@ -137,23 +139,26 @@ function sendInBatches(redis: Redis): void {
 
 /**
  * A frozen server, or a dead route, leaves the socket open. Dropping it makes commands fail at once.
- * This counts ticks and not time, so that a pause of our own process is not taken for silence.
+ * This counts ticks and not time, because the library's time-outs take a pause of our own process for silence.
  */
 function dropWhenSilent(redis: Redis): void {
   const tickMs = 250;
-  let [silentTicks, progress] = [0, 0];
+  let [silentTicks, unansweredTicks, progress] = [0, 0, 0];
+  let awaited: unknown;
   const timer = setInterval(() => {
     const { stream, status } = redis;
     if (status === "end") return clearInterval(timer);
-    const isWaiting = status === "connect" || (status === "ready" && redis.commandQueue.length > 0);
+    const oldest = status === "ready" ? redis.commandQueue.peekFront() : undefined;
+    const isWaiting = status === "connect" || oldest !== undefined;
     silentTicks = isWaiting && stream.bytesRead === progress ? silentTicks + 1 : 0;
+    unansweredTicks = oldest && oldest === awaited ? unansweredTicks + 1 : 0;
     progress = stream?.bytesRead ?? 0;
-    if (silentTicks * tickMs >= SILENCE_MS) stream.destroy();
+    awaited = oldest;
+    if (silentTicks * tickMs >= SILENCE_MS || unansweredTicks * tickMs >= ANSWER_MS) stream.destroy();
   }, tickMs).unref();
 }
 
-const AWAY =
-  /^(?:Stream isn't writeable|Connection is closed|Command timed out|Command aborted|Reached the max retries)/;
+const AWAY = /^(?:Stream isn't writeable|Connection is closed|Command aborted|Reached the max retries)/;
 const NOT_SERVING = /\b(?:LOADING|READONLY|MASTERDOWN|NOREPLICAS|MISCONF|UNBLOCKED|BUSY) /;
 
 /** The 503 for an error that means Redis cannot serve just now. */

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect, outageOf, parseRedisUrl } from "../../../src/store/connection.ts";
 import { startRedis } from "../../support/redis.ts";
@@ -47,6 +48,32 @@ describe("a connection", () => {
     await server.stop();
     expect(await redis.ping().catch(outageOf)).toMatchObject({ status: 503, code: "StoreUnavailable" });
     await expect(connect(parseRedisUrl(server.url), 200)).rejects.toThrow("Cannot connect to Redis");
+  });
+
+  it("does not take a long stall of our own process for an outage", async () => {
+    const server = await startRedis();
+    onTestFinished(() => server.stop());
+    const redis = await connect(parseRedisUrl(server.url), 60_000);
+    onTestFinished(() => redis.disconnect());
+    // From here the event loop comes to its timers before it reads the answer.
+    await setImmediate();
+    const answer = redis.ping();
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 13_000);
+    expect(await answer).toBe("PONG");
+  });
+
+  it("gives up an answer that trickles in and never ends", async () => {
+    const server = await startRedis();
+    onTestFinished(() => server.stop());
+    const redis = await connect(parseRedisUrl(server.url), 60_000);
+    onTestFinished(() => redis.disconnect());
+    await redis.set("long", "x".repeat(8 * 2 ** 20));
+    // A reader that takes one chunk a second makes the link a slow one.
+    const { stream } = redis;
+    stream.pause().on("data", () => stream.pause());
+    const trickle = setInterval(() => stream.resume(), 1000);
+    onTestFinished(() => clearInterval(trickle));
+    expect(await redis.get("long").then(() => "answered", outageOf)).toMatchObject({ code: "StoreUnavailable" });
   });
 
   it("takes no other error for an outage", () => {
