@@ -41,20 +41,23 @@ describe("a Redis URL", () => {
 });
 
 describe("a connection", () => {
-  it("fails its commands as an outage once Redis has gone, and a new one says why it cannot be made", async () => {
+  async function connected() {
     const server = await startRedis();
+    onTestFinished(() => server.stop());
     const redis = await connect(parseRedisUrl(server.url), 60_000);
     onTestFinished(() => redis.disconnect());
+    return { server, redis };
+  }
+
+  it("fails its commands as an outage once Redis has gone, and a new one says why it cannot be made", async () => {
+    const { server, redis } = await connected();
     await server.stop();
     expect(await redis.ping().catch(outageOf)).toMatchObject({ status: 503, code: "StoreUnavailable" });
     await expect(connect(parseRedisUrl(server.url), 200)).rejects.toThrow("Cannot connect to Redis");
   });
 
   it("does not take a long stall of our own process for an outage", async () => {
-    const server = await startRedis();
-    onTestFinished(() => server.stop());
-    const redis = await connect(parseRedisUrl(server.url), 60_000);
-    onTestFinished(() => redis.disconnect());
+    const { redis } = await connected();
     // From here the event loop comes to its timers before it reads the answer.
     await setImmediate();
     const answer = redis.ping();
@@ -63,10 +66,7 @@ describe("a connection", () => {
   });
 
   it("gives up an answer that trickles in and never ends", async () => {
-    const server = await startRedis();
-    onTestFinished(() => server.stop());
-    const redis = await connect(parseRedisUrl(server.url), 60_000);
-    onTestFinished(() => redis.disconnect());
+    const { redis } = await connected();
     await redis.set("long", "x".repeat(8 * 2 ** 20));
     // A reader that takes one chunk a second makes the link a slow one.
     const { stream } = redis;
