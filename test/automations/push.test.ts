@@ -28,7 +28,7 @@ test.skipIf(!canRun)("a push, with its webhook, runs that commit's playbook on t
   const onHosts = (...command: string[]) =>
     Promise.all(hosts.map(({ name }) => kubectl(["-n", "hosts", "exec", name, "--", ...command])));
   onTestFinished(async () => {
-    server.stop();
+    await server.stop();
     await Promise.all([rig.stop(), onHosts("rm", "-f", file)]);
   });
 

@@ -1,8 +1,9 @@
-import { chmodSync, chownSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { makeDataFolder } from "../support/data-folder.ts";
+import { removeFolder } from "../support/folder.ts";
 import { startProcess } from "../support/process.ts";
 import { CHECKOUT, install, pack, run } from "./installed.ts";
 
@@ -34,7 +35,7 @@ beforeAll(async () => {
   main = await install(await pack(folder), project);
   writeFileSync(join(project, "program.mts"), PROGRAM);
 }, 600_000);
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
+afterAll(() => removeFolder(folder));
 
 const filesIn = (root: string) =>
   readdirSync(root, { recursive: true, encoding: "utf8" }).filter((path) => statSync(join(root, path)).isFile());
@@ -72,7 +73,7 @@ test("a user who is not root serves the console, and runs an operation from a ty
   if (user.uid) chownSync(home, NOBODY, NOBODY);
   const dataDir = join(home, "data");
   const env = user.uid ? { HOME: home } : {};
-  onTestFinished(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));
+  onTestFinished(() => removeFolder(home));
   const service = await startProcess(["serve", "--port", "0", "--data-dir", dataDir], env, {
     main,
     cwd: project,

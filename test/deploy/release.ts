@@ -1,5 +1,6 @@
-import { chmod, mkdtemp, rm } from "node:fs/promises";
+import { chmod, mkdtemp } from "node:fs/promises";
 import { Client } from "../../src/client/index.ts";
+import { removeFolder } from "../support/folder.ts";
 import { createNamespace, deleteNamespace, kubectl } from "../support/testbed.ts";
 import { CHART, helm } from "./helm.ts";
 import { IMAGE } from "./image.ts";
@@ -55,7 +56,7 @@ export async function prepareRelease() {
       await deleteNamespace(namespace);
       await deleteNamespace(jobNamespace);
       await kubectl(["delete", "persistentvolume", namespace, "--wait=false"]);
-      await rm(folder, { recursive: true, force: true, maxRetries: 5 });
+      await removeFolder(folder);
     },
   };
 }

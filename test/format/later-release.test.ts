@@ -1,9 +1,10 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { keys } from "../../src/store/keys.ts";
 import { FORMAT_VERSION } from "../../src/store/store.ts";
+import { removeDataFolder } from "../support/data-folder.ts";
 import { folderOf } from "../support/folder.ts";
 import { runCli, startProcess } from "../support/process.ts";
 import { allFixtures, type Fixture } from "./fixture.ts";
@@ -17,7 +18,7 @@ describe("data of a later format", () => {
   it.each([["serve", "--port", "0"], ["worker"]])("is refused by %s", async (...command) => {
     const commands = fixture.commands.concat([["SET", keys.format, String(LATER)]]);
     const dataDir = await layOutStore({ ...fixture, commands });
-    onTestFinished(() => rmSync(dataDir, { recursive: true }));
+    onTestFinished(() => removeDataFolder(dataDir));
     // Were it to start, it must not call the fixture's addresses, nor stay.
     const started = startProcess([...command, "--data-dir", dataDir, "--allowed-addresses", "none"]);
     await expect(started.then((running) => running.stop())).rejects.toThrow(REFUSAL);

@@ -1,8 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
 import type { DryRun } from "../../src/client/index.ts";
+import { removeFolder } from "../support/folder.ts";
 import { type Rig, startRig } from "../support/rig.ts";
 
 /** It passes on every host without connecting to any, unless told to fail. */
@@ -65,7 +66,7 @@ export function useSite(args: string[] = []) {
   });
   afterAll(async () => {
     await site.rig?.stop();
-    rmSync(installer, { recursive: true });
+    await removeFolder(installer);
   });
   return site;
 }

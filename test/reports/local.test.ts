@@ -1,5 +1,5 @@
-import { rmSync } from "node:fs";
 import { afterAll, beforeAll, describe } from "vitest";
+import { removeFolder } from "../support/folder.ts";
 import { hasAnsible } from "../support/needs.ts";
 import { type Rig, startRig } from "../support/rig.ts";
 import { handover } from "./handover.ts";
@@ -17,7 +17,7 @@ describe.skipIf(!hasAnsible)("reports on the local runner", () => {
   });
   afterAll(async () => {
     await rig.stop();
-    rmSync(installer, { recursive: true });
+    await removeFolder(installer);
   });
   describe.concurrent("with Ansible", () => {
     for (const suite of [facts, rolling, verdicts, sending]) suite(rig);

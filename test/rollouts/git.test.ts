@@ -12,7 +12,7 @@ describe.skipIf(!hasGit)("a roll-out from Git", () => {
     ]);
     onTestFinished(async () => {
       await rig.stop();
-      server.stop();
+      await server.stop();
     });
     const repository = await server.repository("fleet");
     const push = (version: string) => repository.push({ "run.sh": rig.beacon.step(`$CLUSTER_NAME-${version}`) });

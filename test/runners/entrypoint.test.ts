@@ -1,16 +1,17 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
 import { ENTRYPOINT, inputsOf } from "../../src/runners/inputs.ts";
 import { parseMarker, parseSummary, type Summary } from "../../src/runners/protocol.ts";
 import { type LaunchFile, LaunchRefused } from "../../src/runners/runner.ts";
+import { removeFolder } from "../support/folder.ts";
 import { LINGER, launchOf, NONCE, type Script, withoutMarkers } from "./attempts.ts";
 
 const root = mkdtempSync(join(tmpdir(), "entrypoint-"));
-afterAll(() => rmSync(root, { recursive: true }));
+afterAll(() => removeFolder(root));
 
 const FOLDERS = ["disk", "memory", "conf", "auth", "installer", "bin"];
 

@@ -17,6 +17,7 @@ import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { ownProcessId } from "../../src/runners/local/processes.ts";
 import { createLocalRunner } from "../../src/runners/local/runner.ts";
 import { type Handle, LaunchRefused, type Runner } from "../../src/runners/runner.ts";
+import { removeFolder } from "../support/folder.ts";
 import { begin, beginLingering, commit, LINGER, launchOf, logger, readLog, until, WAIT } from "./attempts.ts";
 import { keepsTheContract } from "./contract.ts";
 
@@ -37,7 +38,7 @@ afterAll(async () => {
   for (const { ref } of await runner.holdings()) await runner.remove(ref);
   runner.close();
   other.close();
-  rmSync(root, { recursive: true });
+  await removeFolder(root);
 });
 
 function isRunning(pid: string | number | undefined): boolean {

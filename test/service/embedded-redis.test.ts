@@ -20,6 +20,7 @@ import { findRedisServer } from "../../src/service/embedded-redis/find-server.ts
 import { type EmbeddedRedis, startEmbeddedRedis } from "../../src/service/embedded-redis/server.ts";
 import { launchServer } from "../../src/service/embedded-redis/server-process.ts";
 import { isListening } from "../../src/service/embedded-redis/socket.ts";
+import { removeFolder } from "../support/folder.ts";
 import { hasApt } from "../support/needs.ts";
 
 let dataDir: string;
@@ -28,7 +29,7 @@ beforeEach(() => {
   dataDir = mkdtempSync(join(tmpdir(), "clusterops-embedded-"));
   onTestFinished(() => {
     vi.unstubAllEnvs();
-    rmSync(dataDir, { recursive: true, force: true });
+    return removeFolder(dataDir);
   });
 });
 

@@ -72,7 +72,7 @@ describe.skipIf(!hasGit).concurrent("actions from a real Git server", () => {
   });
   afterAll(async () => {
     await rig?.stop();
-    server?.stop();
+    await server?.stop();
   });
 
   const submit = (spec: object, query = "") =>

@@ -1,9 +1,10 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { Client } from "../../src/client/index.ts";
 import { runBash } from "../docs/bash.ts";
 import { makeDataFolder } from "../support/data-folder.ts";
+import { removeFolder } from "../support/folder.ts";
 import { MAIN, type ServiceProcess, startProcess } from "../support/process.ts";
 import { testbedEnv } from "../support/testbed.ts";
 import { patternOf, type Step } from "./page.ts";
@@ -54,7 +55,7 @@ export class Reader {
 
   async leave(): Promise<void> {
     await this.pressCtrlC();
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+    await removeFolder(this.home);
   }
 
   async type(text: string, exitCode = 0): Promise<string> {

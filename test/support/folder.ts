@@ -1,4 +1,5 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, onTestFinished } from "vitest";
@@ -12,9 +13,12 @@ export function writeFiles(folder: string, files: Files): void {
   }
 }
 
-function folderUntil(end: (remove: () => void) => void, files: Files): string {
+/** Starts over if a process that is ending writes one last file. `rmSync` would only try the last `rmdir` again. */
+export const removeFolder = (folder: string) => rm(folder, { recursive: true, force: true, maxRetries: 10 });
+
+function folderUntil(end: (remove: () => Promise<void>) => void, files: Files): string {
   const folder = mkdtempSync(join(tmpdir(), "clusterops-files-"));
-  end(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  end(() => removeFolder(folder));
   writeFiles(folder, files);
   return folder;
 }

@@ -1,12 +1,13 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import ssh2 from "ssh2";
+import { removeFolder } from "./folder.ts";
 import { serveHttp } from "./http.ts";
 
 const run = promisify(execFile);
@@ -71,9 +72,9 @@ export async function startGitServer() {
         },
       };
     },
-    stop() {
+    async stop() {
       http.close();
-      rmSync(root, { recursive: true, force: true });
+      await removeFolder(root);
     },
   };
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
@@ -8,6 +8,7 @@ import { type Flags, readConfig } from "../../src/service/config.ts";
 import { openService, type Service } from "../../src/service/service.ts";
 import { Shutdown } from "../../src/service/shutdown.ts";
 import { Signals } from "../../src/store/signals.ts";
+import { removeDataFolder } from "./data-folder.ts";
 import { serveHttp } from "./http.ts";
 
 /** A service inside the test's own process, on its embedded Redis and with no worker. `shutdown.run()` ends it. */
@@ -15,7 +16,7 @@ export function openInProcess(flags: Flags = {}): Promise<Service> {
   const logger = pino({ level: "silent" });
   const shutdown = new Shutdown(logger);
   const dataDir = mkdtempSync(join(tmpdir(), "clusterops-test-"));
-  shutdown.add(() => rmSync(dataDir, { recursive: true }));
+  shutdown.add(() => removeDataFolder(dataDir));
   return openService(readConfig({ dataDir, ...flags }, {}), logger, shutdown);
 }
 

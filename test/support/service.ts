@@ -1,7 +1,7 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "../../src/client/index.ts";
-import { makeDataFolder } from "./data-folder.ts";
+import { makeDataFolder, removeDataFolder } from "./data-folder.ts";
 import { runCli, startProcess } from "./process.ts";
 
 export interface CallOptions {
@@ -61,7 +61,7 @@ export async function startService(options: { args?: string[]; env?: NodeJS.Proc
     },
     async stop() {
       await running.stop();
-      rmSync(dataDir, { recursive: true, force: true, maxRetries: 5 });
+      await removeDataFolder(dataDir);
     },
   };
   return service;

@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, vi } from "vitest";
 import { SignInCode } from "../../../src/api/sign-in.ts";
@@ -8,7 +7,7 @@ import { hold } from "../../../src/operations/record/hold.ts";
 import { operations, withAttempt } from "../../../src/operations/record/record.ts";
 import { Shutdown } from "../../../src/service/shutdown.ts";
 import { startWorkers } from "../../../workers/start.ts";
-import { makeDataFolder } from "../../support/data-folder.ts";
+import { makeDataFolder, removeDataFolder } from "../../support/data-folder.ts";
 import { openInProcess, serveInProcess } from "../../support/in-process.ts";
 import { caller } from "../../support/service.ts";
 import { keepContents } from "./contents.ts";
@@ -31,7 +30,7 @@ export async function openWorld(cleanUps: (() => unknown)[]) {
   cleanUps.push(
     () => cluster.close(),
     () => vi.unstubAllEnvs(),
-    () => rmSync(dataDir, { recursive: true, force: true }),
+    () => removeDataFolder(dataDir),
   );
   const service = await openInProcess(flags);
   cleanUps.unshift(() => service.shutdown.run());

@@ -1,7 +1,7 @@
-import { cpSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { makeDataFolder } from "../../support/data-folder.ts";
+import { makeDataFolder, removeDataFolder } from "../../support/data-folder.ts";
 import { folderOf } from "../../support/folder.ts";
 import { proseOf, ROOT } from "../../support/manual.ts";
 import { startProcess } from "../../support/process.ts";
@@ -32,7 +32,7 @@ export const contributing: Example[] = [
       await site.sh("npm run --silent typecheck && npm run --silent build || false", { cwd });
 
       const dataDir = makeDataFolder();
-      onTestFinished(() => rmSync(dataDir, { recursive: true, force: true, maxRetries: 5 }));
+      onTestFinished(() => removeDataFolder(dataDir));
       const main = join(cwd, "dist/src/cli/main.js");
       const service = await startProcess(["serve", "--port", "0", "--data-dir", dataDir], {}, { main });
       onTestFinished(() => service.stop());

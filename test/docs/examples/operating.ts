@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished } from "vitest";
 import { loopbackCertificate } from "../../support/certificates.ts";
-import { makeDataFolder } from "../../support/data-folder.ts";
+import { makeDataFolder, removeDataFolder } from "../../support/data-folder.ts";
 import { folderOf } from "../../support/folder.ts";
 import { hasAnsible, hasOpenssl, hasSeaweed } from "../../support/needs.ts";
 import { shell, socketIn } from "../../support/rig.ts";
@@ -15,7 +15,7 @@ import { namespaceForTest, serve, swap } from "../site.ts";
 /** For a command that would otherwise read the data of the site's service. */
 function emptyDataFolder() {
   const folder = makeDataFolder();
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  onTestFinished(() => removeDataFolder(folder));
   return { CLUSTEROPS_DATA_DIR: folder };
 }
 

@@ -53,7 +53,7 @@ export async function openStage() {
     await rig.stop();
     cluster.close();
     receiver.close();
-    git.stop();
+    await git.stop();
   });
 
   const stage = {
