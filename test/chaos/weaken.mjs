@@ -1,19 +1,24 @@
 // Shows that the suite can fail: takes one safeguard out of a temporary copy, and runs the short suite on that.
 //
 // usage: node test/chaos/weaken.mjs compare-and-set | local-gate | pod-gate
-// It exits 0 if the judge objects.
+// It exits 0 if the judge finds the harm that the safeguard prevents.
 import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
+const STARTED_TWICE = /^\+\s+"op-\d+ started \d+ times in/m;
+
 const WEAKENINGS = {
   "compare-and-set": {
     test: "local",
+    // A frozen worker's admission lands after the operation has ended.
+    harm: /^\+\s+"op-\d+ is still Starting/m,
     edits: [["src/store/commit.lua", "ipairs(transaction.guards)", "ipairs({})"]],
   },
   "local-gate": {
     test: "local",
+    harm: STARTED_TWICE,
     edits: [
       ["src/runners/local/start.ts", "!manifest || !(await isGated(path, instance))", "!manifest"],
       ["src/runners/local/supervisor.sh", '.$birth" || exit 0', '.$birth"'],
@@ -23,7 +28,12 @@ const WEAKENINGS = {
   },
   "pod-gate": {
     test: "kubernetes",
-    edits: [["src/runners/kubernetes/manifests.ts", "schedulingGates: [{ name: GATE }],", ""]],
+    harm: STARTED_TWICE,
+    edits: [
+      ["src/runners/kubernetes/manifests.ts", "schedulingGates: [{ name: GATE }],", ""],
+      // This fault would wait for a write that is never made, and end the run.
+      ["test/chaos/scenarios.ts", 'atWrite("SIGKILL", after("lift gate")),', ""],
+    ],
   },
 };
 
@@ -47,8 +57,8 @@ try {
   const env = { ...process.env, NO_COLOR: "1" };
   const run = spawnSync("npm", ["test", "--", `test/chaos/${weakening.test}`], { cwd: copy, env, encoding: "utf8" });
   const output = run.stdout + run.stderr;
-  // A failed build, or a mishap, is no verdict.
-  const hasObjected = /^\+\s+"(?:lost|startedTwice|overlapping|stuck)": \[$/m.test(output);
+  // Not any failure will do: a mishap of the rig also leaves operations stuck.
+  const hasObjected = weakening.harm.test(output);
   console.log(output, hasObjected ? "The judge objected." : "The judge did not object.");
   process.exitCode = hasObjected ? 0 : 1;
 } finally {
