@@ -3,8 +3,9 @@ import type { ServerResponse } from "node:http";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { KubernetesApi } from "../../src/kubernetes/api.ts";
 import { AwaitedPods } from "../../src/runners/kubernetes/awaited-pods.ts";
-import { GATE, LABELS, type Pod } from "../../src/runners/kubernetes/marks.ts";
+import { GATE, type Job, LABELS, type Pod } from "../../src/runners/kubernetes/marks.ts";
 import { Objects } from "../../src/runners/kubernetes/objects.ts";
+import { QuietLogs, SILENCE_MS } from "../../src/runners/kubernetes/quiet-logs.ts";
 import { serveHttp } from "../support/http.ts";
 import { launchOf, logger, numbers } from "./attempts.ts";
 
@@ -24,14 +25,18 @@ function sendList(response: ServerResponse, items: object[]) {
 }
 
 /** `onAsked` gets each question about one attempt's pods. `pods` are what a watch starts with. */
-async function playKubernetes(onAsked: (response: ServerResponse, id: string) => void, pods: Pod[] = []) {
+async function playKubernetes(
+  onAsked: (response: ServerResponse, id: string) => void,
+  { pods = [] as Pod[], readJob = (): Job => ({}), onEventsRead = (): unknown => undefined } = {},
+) {
   let watch: ServerResponse | undefined;
   const server = await serveHttp((request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "", server.url);
     const id = searchParams.get("labelSelector")?.split(`${LABELS.attempt}=`)[1];
+    if (pathname.endsWith("/events")) onEventsRead();
     if (id) onAsked(response, id);
     else if (searchParams.has("watch")) watch = response;
-    else if (pathname.includes("/jobs/")) response.end(JSON.stringify({ metadata: JOB }));
+    else if (pathname.includes("/jobs/")) response.end(JSON.stringify({ metadata: JOB, ...readJob() }));
     else sendList(response, pathname.endsWith("/pods") ? pods : [{ message: "exceeded quota" }]);
   });
   const api = new KubernetesApi({ server: server.url, defaultNamespace: "a", applyTo: async () => undefined });
@@ -62,18 +67,27 @@ describe("a Job that has no pod", () => {
   const handle = { ref: launchOf([]).ref, placement: { jobRef: { namespace: "a", ...JOB } } };
   const REFUSED = { kind: "preparing", obstacle: { reason: "Refused", message: "exceeded quota" } };
 
+  const startTime = "2026-01-01T00:00:00Z";
+
   /** The clock stands still, at 0, until the test moves it. */
-  async function awaitPod({ isWatched }: { isWatched: boolean }) {
+  async function awaitPod({ isWatched, job = { status: { startTime } } }: { isWatched: boolean; job?: Job }) {
     const askedAt: number[] = [];
-    const played = await playKubernetes((response) => {
+    const listed: string[] = [];
+    const readJob = () => {
       askedAt.push(Date.now() / 1000);
+      return job;
+    };
+    const listPods = (response: ServerResponse) => {
+      listed.push("pods");
       sendList(response, []);
-    });
+    };
+    const played = await playKubernetes(listPods, { readJob, onEventsRead: () => listed.push("events") });
     vi.setSystemTime(0);
     onTestFinished(() => void vi.useRealTimers());
     if (isWatched) await played.startWatch();
     const awaited = new AwaitedPods(logger);
-    return { ...played, askedAt, observe: (fresh?: boolean) => awaited.observe(played.objects, handle, fresh) };
+    const observe = (fresh?: boolean) => awaited.observe(played.objects, handle, fresh);
+    return { ...played, askedAt, listed, observe };
   }
 
   it("is asked about ever less often, down to twice a minute, and its obstacle is remembered in between", async () => {
@@ -98,8 +112,22 @@ describe("a Job that has no pod", () => {
     ["a fresh answer is wanted", { isWatched: true }, true],
     ["no watch could tell of its pod", { isWatched: false }, false],
   ])("is asked about each time when %s", async (_situation, watching, fresh) => {
-    const { askedAt, observe } = await awaitPod(watching);
+    const { askedAt, listed, observe } = await awaitPod(watching);
     expect([await observe(fresh), await observe(fresh), askedAt]).toEqual([REFUSED, REFUSED, [0, 0]]);
+    expect(listed).toEqual(["pods", "events", "pods", "events"]);
+  });
+
+  it.each<[string, Job, object, string[]]>([
+    ["its controller has not come to it", { status: {} }, { kind: "preparing" }, []],
+    ["its pod is on the way", { status: { startTime, active: 1 } }, { kind: "preparing" }, []],
+    ["its controller could make no pod", { status: { startTime } }, REFUSED, ["events"]],
+    ["it has failed", { status: { conditions: [{ type: "Failed", status: "True" }] } }, { kind: "absent" }, ["pods"]],
+    ["it was replaced", { metadata: { uid: "another" } }, { kind: "absent" }, ["pods"]],
+  ])("costs no more lists than it must when %s", async (_situation, job, seen, lists) => {
+    const { askedAt, listed, observe } = await awaitPod({ isWatched: true, job });
+    await observe();
+    vi.setSystemTime(2000);
+    expect([await observe(), askedAt, listed]).toEqual([seen, [2], lists]);
   });
 });
 
@@ -107,7 +135,9 @@ describe("committed pods", () => {
   it("are asked for four at a time while no watch runs, and the rest come from the watch once it is back", async () => {
     const ids = numbers(20);
     const asked: [ServerResponse, string][] = [];
-    const { objects, startWatch } = await playKubernetes((...question) => asked.push(question), ids.map(podOf));
+    const { objects, startWatch } = await playKubernetes((...question) => asked.push(question), {
+      pods: ids.map(podOf),
+    });
     const find = (id: string) => objects.findPod({ ref: { ...launchOf([]).ref, id }, instance: `pod-of-${id}` });
     const found = Promise.all(ids.map(find));
     await expect.poll(() => asked.length).toBeGreaterThanOrEqual(4);
@@ -118,5 +148,30 @@ describe("committed pods", () => {
     expect(asked.map(([, id]) => id).toSorted()).toEqual(["1", "2", "3", "4"]);
     for (const [response, id] of asked) sendList(response, [podOf(id)]);
     expect([await found, asked.length]).toEqual([ids.map(podOf), 4]);
+  });
+});
+
+describe("quiet logs that began together", () => {
+  /** After how many seconds each connection is replaced. */
+  function lifetimesOf(count: number, logs = new QuietLogs()): number[] {
+    const opened = Array.from({ length: count }, (_, index) => logs.open(index / count));
+    return opened.map((log) => {
+      let silences = 1;
+      while (log.isKept(silences)) silences++;
+      return (silences * SILENCE_MS) / 1000;
+    });
+  }
+
+  it("reconnect after five minutes, one a second however many they are", () => {
+    const lifetimes = lifetimesOf(2000);
+    expect([lifetimes[0], lifetimes.at(-1)]).toEqual([300, 2310]);
+    const together = [...new Set(lifetimes)].map((seconds) => lifetimes.filter((other) => other === seconds).length);
+    expect(Math.max(...together)).toBeLessThanOrEqual(31);
+  });
+
+  it("do not wait for those that have ended", () => {
+    const logs = new QuietLogs();
+    for (const log of numbers(2000).map(() => logs.open())) log.close();
+    expect(lifetimesOf(3, logs)).toEqual([300, 330, 330]);
   });
 });

@@ -248,14 +248,26 @@ describe.skipIf(!hasTestbed).concurrent("the Kubernetes runner", () => {
     expect((await readLog(runner, handle, { from: cursor })).outputs[0]?.afterGap).toBe(true);
   });
 
-  it("observes with no call while it watches", async () => {
-    const own = await KubernetesApi.fromEnvironment(testbedEnv);
-    const watcher = create({}, { api: own, namespace });
-    const handle = await commit(other, launchOf(["true"]));
+  it("observes with no call while it watches, and takes an attempt to its end with no list of all pods", async () => {
+    const alone = await newNamespace();
+    const own = await accountWith(alone, RUNNER_RULES);
+    const watcher = create({}, { api: own, namespace: alone });
+    const handle = await commit(create({}, { api: admin, namespace: alone }), launchOf(["true"]));
     await new Promise((resolve) => void watcher.watch((ref) => ref.id === handle.ref.id && resolve(ref), done.signal));
     const request = vi.spyOn(own, "request");
     expect(await watcher.observe(handle)).toEqual({ kind: "gated" });
     expect(request).not.toHaveBeenCalled();
+
+    expect(await watcher.observe(handle, { fresh: true })).toEqual({ kind: "gated" });
+    await watcher.start(handle);
+    await until(watcher, handle, "exited");
+    await readLog(watcher, handle);
+    await watcher.release(handle);
+    const [pod] = await list<Pod>("pods", handle);
+    const lists = request.mock.calls.filter(([{ path }]) => path.endsWith("/pods"));
+    expect(lists.map(([{ query }]) => query?.fieldSelector)).toEqual([`metadata.name=${pod?.metadata?.name}`]);
+    expect(pod?.metadata?.finalizers ?? []).not.toContain("clusterops.io/result");
+    expect(await list("secrets", handle)).toEqual([]);
   });
 
   it("reads sources, and names the right that it lacks", async () => {

@@ -40,21 +40,27 @@ export class AwaitedPods {
       askAfter: now + PATIENCE_MS.least,
       seen: { kind: "preparing" },
     }));
-    if (!fresh && cached?.length === 0 && now < wait.askAfter) return wait.seen;
-    wait.seen = await this.#ask(objects, ref.id, uid);
+    const trustsWatch = !fresh && cached?.length === 0;
+    if (trustsWatch && now < wait.askAfter) return wait.seen;
+    wait.seen = await this.#ask(objects, ref.id, uid, trustsWatch);
     wait.askAfter = now + Math.min(Math.max(now - wait.since, PATIENCE_MS.least), PATIENCE_MS.most);
     return wait.seen;
   }
 
-  async #ask(objects: Objects, id: string, uid: string): Promise<Observation> {
+  async #ask(objects: Objects, id: string, uid: string, trustsWatch: boolean): Promise<Observation> {
     const job = await objects.readJob(id);
-    const pods = await objects.listPods(id);
-    const instance = chooseCandidate(pods, uid);
     const isJobThere = job !== undefined && job.metadata?.uid === uid && !isDeleted(job);
+    // The watch's word is enough to wait on, but never to end an attempt.
+    const pods = trustsWatch && isJobThere && !isSpent(job, []) ? [] : await objects.listPods(id);
+    const instance = chooseCandidate(pods, uid);
     const hasPassedGate = pods.some((pod) => pod.metadata?.uid === instance && !isGated(pod));
     if (instance && (isJobThere || hasPassedGate)) return { kind: "candidate", instance };
     if (!isJobThere || isSpent(job, pods)) return { kind: "absent" };
+    // Its controller has not come to it yet, or has made its pod.
+    return !job.status?.startTime || job.status.active ? { kind: "preparing" } : this.#explain(objects, uid);
+  }
 
+  async #explain(objects: Objects, uid: string): Promise<Observation> {
     const message = await objects.readRefusal(uid).catch((error: unknown) => {
       this.#logger.warn({ err: error }, "Cannot read events, which would tell why a Job has no pod");
     });

@@ -6,6 +6,7 @@ import { hasStatus, unlessNotFound } from "../../kubernetes/errors.ts";
 import { Mirror } from "../../kubernetes/mirror.ts";
 import type { Handle } from "../runner.ts";
 import { type Job, LABELS, labelValue, type Pod } from "./marks.ts";
+import { QuietLogs } from "./quiet-logs.ts";
 
 type Plural = "jobs" | "pods" | "secrets" | "events";
 
@@ -26,6 +27,7 @@ function trim({ metadata, spec, status }: Pod): void {
 export class Objects {
   readonly api: KubernetesApi;
   readonly namespace: string;
+  readonly quietLogs = new QuietLogs();
   readonly #installation: string;
   readonly #selector: string;
   readonly #mirrors = new Set<Mirror<Pod>>();
@@ -64,10 +66,11 @@ export class Objects {
     return Date.now() - this.#jobsListTime < podCount * MS_BETWEEN_LISTS_PER_POD ? [] : this.listJobs();
   }
 
-  /** Of one attempt, or of all. */
-  async listPods(id?: string): Promise<Pod[]> {
+  /** Of one attempt, or of all. Unless it is given a name, the API server reads every pod of the namespace. */
+  async listPods(id?: string, name?: string): Promise<Pod[]> {
     const labelSelector = id === undefined ? this.#selector : `${this.#selector},${LABELS.attempt}=${id}`;
-    return (await this.api.list<Pod>({ path: this.path("pods"), query: { labelSelector } })).items;
+    const query = { labelSelector, fieldSelector: name && `metadata.name=${name}` };
+    return (await this.api.list<Pod>({ path: this.path("pods"), query })).items;
   }
 
   /** Of one attempt, or of all. Nothing, unless a watch is running and is current. */
@@ -79,8 +82,9 @@ export class Objects {
     return this.cachedPods(ref.id)?.find((pod) => pod.metadata?.uid === instance);
   }
 
-  async readPod({ ref, instance }: Handle): Promise<Pod | undefined> {
-    return (await this.listPods(ref.id)).find((pod) => pod.metadata?.uid === instance);
+  async readPod(handle: Handle): Promise<Pod | undefined> {
+    const pods = await this.listPods(handle.ref.id, this.cachedPod(handle)?.metadata?.name);
+    return pods.find((pod) => pod.metadata?.uid === handle.instance);
   }
 
   /** The cache may lag, so only Kubernetes itself can say that the pod is missing. */
@@ -96,7 +100,7 @@ export class Objects {
     await mirror.run(signal).finally(() => this.#mirrors.delete(mirror));
   }
 
-  /** Why the Job's controller could not make a pod, if it has said. */
+  /** Why the Job's controller could not make a pod, if it has said. The API server reads every event for it. */
   async readRefusal(jobUid: string): Promise<string | undefined> {
     const query = { fieldSelector: `involvedObject.uid=${jobUid},reason=FailedCreate` };
     const { items } = await this.api.list<Wire<CoreV1Event>>({ path: this.path("events"), query });

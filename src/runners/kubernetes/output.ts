@@ -8,11 +8,8 @@ import { isStamped, LogReading, timeOf } from "./log-cursor.ts";
 import { type Peek, SkipFinder, type Stretch } from "./log-skips.ts";
 import { CONTAINER } from "./marks.ts";
 import type { Objects } from "./objects.ts";
+import { SILENCE_MS } from "./quiet-logs.ts";
 
-/** A quiet step and a dead connection look the same, so a quiet connection is replaced. */
-const SILENCE_MS = 30_000;
-/** While the watch shows its pod running, a log is in no hurry, and thousands of new connections are dear. */
-const MOST_SILENCES = 10;
 const MOST_FAILURES = 5;
 const STAMP_BYTES = 64;
 
@@ -53,7 +50,8 @@ async function* readStretches(
   // Unless it is followed, the kubelet reads one file.
   const skips = hasExited ? undefined : new SkipFinder((line) => peek(request, line), since === undefined);
   let isConnected = false;
-  const waitsOn = (silences: number): boolean => isConnected && silences < MOST_SILENCES && isKnownToRun();
+  const log = objects.quietLogs.open();
+  const waitsOn = (silences: number): boolean => isConnected && log.isKept(silences) && isKnownToRun();
   try {
     for await (const chunk of objects.api.stream({ ...call, timeoutMs: SILENCE_MS, waitsOn })) {
       isConnected = true;
@@ -65,6 +63,7 @@ async function* readStretches(
       skips?.wait();
     }
   } finally {
+    log.close();
     skips?.stopWaiting();
   }
 }

@@ -12,13 +12,29 @@ async function dropFinalizer(objects: Objects, pod: Pod): Promise<void> {
   await objects.patch("pods", pod, "strategic", { metadata: { "$deleteFromPrimitiveList/finalizers": [FINALIZER] } });
 }
 
+async function readOurJob(objects: Objects, id: string): Promise<Job | undefined> {
+  const job = await objects.readJob(id);
+  return job && objects.isOurs(job) ? job : undefined;
+}
+
 /** Goes first: only the Job and its pods know the Secrets' names. */
-async function deleteSecrets(objects: Objects, id: string): Promise<{ job?: Job; pods: Pod[] }> {
-  const [found, pods] = await Promise.all([objects.readJob(id), objects.listPods(id)]);
-  const job = found && objects.isOurs(found) ? found : undefined;
+async function deleteSecrets(objects: Objects, job: Job | undefined, pods: Pod[]): Promise<void> {
   const names = new Set([job?.spec?.template.spec, ...pods.map((pod) => pod.spec)].flatMap(secretNamesOf));
   await Promise.all([...names].map((name) => objects.delete("secrets", { name })));
-  return { job, pods };
+}
+
+/** The committed pod, if it has run to its end under this Job. */
+function findEnded(pods: Pod[], job: Job | undefined, instance: string | undefined): Pod | undefined {
+  const own = pods.find((pod) => pod.metadata?.uid === instance);
+  const isOwner = job && own?.metadata?.ownerReferences?.some((owner) => owner.uid === job.metadata?.uid);
+  return isOwner && classifyPod(own, Date.now()).kind === "exited" ? own : undefined;
+}
+
+/** An ordinary end needs no list. A further pod that the watch has yet to tell of is swept as an orphan. */
+async function podsToRelease(objects: Objects, { ref, instance }: Handle, job: Job | undefined): Promise<Pod[]> {
+  const cached = objects.cachedPods(ref.id) ?? [];
+  const own = findEnded(cached, job, instance);
+  return own && !isDeleted(own) && cached.length === 1 ? cached : objects.listPods(ref.id);
 }
 
 async function deletePods(objects: Objects, pods: Pod[], graceSeconds?: number): Promise<void> {
@@ -35,13 +51,12 @@ async function deleteJob(objects: Objects, id: string, job: Job | undefined, gra
 }
 
 /** A Job that ran to its end stays for a while, for people to look at. */
-export async function releaseJob(objects: Objects, { ref, instance }: Handle, ttlSeconds: number): Promise<void> {
-  const { job, pods } = await deleteSecrets(objects, ref.id);
-  const own = pods.find((pod) => pod.metadata?.uid === instance);
-  const isOwner = job && own?.metadata?.ownerReferences?.some((owner) => owner.uid === job.metadata?.uid);
-  if (!job || !own || !isOwner || classifyPod(own, Date.now()).kind !== "exited") {
-    return deleteJob(objects, ref.id, job);
-  }
+export async function releaseJob(objects: Objects, handle: Handle, ttlSeconds: number): Promise<void> {
+  const job = await readOurJob(objects, handle.ref.id);
+  const pods = await podsToRelease(objects, handle, job);
+  await deleteSecrets(objects, job, pods);
+  const own = findEnded(pods, job, handle.instance);
+  if (!job || !own) return deleteJob(objects, handle.ref.id, job);
   const others = pods.filter((pod) => pod !== own);
   await deletePods(objects, others);
   await dropFinalizer(objects, own);
@@ -53,7 +68,8 @@ export async function releaseJob(objects: Objects, { ref, instance }: Handle, tt
 }
 
 export async function removeJob(objects: Objects, id: string): Promise<void> {
-  const { job } = await deleteSecrets(objects, id);
+  const [job, pods] = await Promise.all([readOurJob(objects, id), objects.listPods(id)]);
+  await deleteSecrets(objects, job, pods);
   await deleteJob(objects, id, job, KILL_GRACE_SECONDS);
 }
 
@@ -64,8 +80,8 @@ export async function listHoldings(objects: Objects, mayLag = false): Promise<Ho
 }
 
 export async function readHolding(objects: Objects, id: string): Promise<Holding | undefined> {
-  const [job, pods] = await Promise.all([objects.readJob(id), objects.listPods(id)]);
-  return holdingsAmong(job && objects.isOurs(job) ? [job] : [], pods)[0];
+  const [job, pods] = await Promise.all([readOurJob(objects, id), objects.listPods(id)]);
+  return holdingsAmong(job ? [job] : [], pods)[0];
 }
 
 function holdingsAmong(jobs: Job[], pods: Pod[]): Holding[] {
