@@ -25,6 +25,7 @@ test(`${MANY} attempts at once`, async () => {
   const node = await playNode();
   const flags = ["--api-only", "--metrics-port", "0", "--max-running", String(MANY), ...node.flags];
   const rig = await rigFor("kubernetes", flags);
+  onTestFinished(() => node.dropFinalizers());
   const clusters = await createClusters(rig, MANY);
   const worker = await addWorker(rig);
   const pid = worker.child.pid ?? 0;

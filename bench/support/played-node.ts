@@ -8,6 +8,7 @@ import { dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { onTestFinished } from "vitest";
 import { PATCH_TYPES } from "../../src/kubernetes/api.ts";
+import { unlessNotFound } from "../../src/kubernetes/errors.ts";
 import { ANNOTATIONS, CONTAINER } from "../../src/runners/kubernetes/marks.ts";
 import { testbedEnv } from "../../test/support/testbed.ts";
 import { openTestbed, watchObjects } from "./bare-jobs.ts";
@@ -68,6 +69,15 @@ export async function playNode() {
     /** For the service, so that its pods come here. */
     flags: ["--pod-node-selector", `played=${name}`, "--pod-tolerations", JSON.stringify(spec.taints)],
     logStreams: () => [...followers.values()].map(({ size }) => size).filter(Boolean),
+    /** kubectl's rate limit would make this take a quarter of an hour. */
+    async dropFinalizers() {
+      const patch = {
+        method: "PATCH",
+        contentType: PATCH_TYPES.merge,
+        body: { metadata: { finalizers: null } },
+      } as const;
+      await inTurn.map(pods.values(), ({ path }) => api.request({ ...patch, path }).catch(unlessNotFound));
+    },
     /** Returns once a bare watch has seen it, which is the soonest that anyone could. */
     async exit(operation: string) {
       const { path = "", podName = "", startedAt } = pods.get(operation) ?? {};
