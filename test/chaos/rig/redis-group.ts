@@ -15,9 +15,10 @@ const NAME = "chaos";
 
 /**
  * A failover happens only when the schedule has one. One that races the old master's return can promote a
- * replica that is behind, and that is outside the promise.
+ * replica that is behind, and that is outside the promise. A Sentinel may take a second to connect to a new master,
+ * and with less patience than that it would replace that one too.
  */
-const DOWN_AFTER_MS = { usually: 600_000, inFailover: 300 };
+const DOWN_AFTER_MS = { usually: 600_000, inFailover: 3000 };
 
 /** Below the range of outgoing connections, one of which could take the port while its server is down. */
 async function freePorts(count: number): Promise<number[]> {
