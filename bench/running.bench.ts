@@ -10,7 +10,7 @@ import { atRandomMoment, peakMebibytes, residentMebibytes } from "./support/mach
 import { playNode } from "./support/played-node.ts";
 
 const [FEW, MANY] = [20, Number(process.env.BENCH_ATTEMPTS ?? 2000)];
-const EXITS = 200;
+const [EXITS, WARM_UP] = [200, 1000];
 const QUIET_MINUTES = 2;
 
 async function addWorker({ service }: Rig) {
@@ -45,6 +45,16 @@ test(`${MANY} attempts at once`, async () => {
     ]);
   };
 
+  /** Or the few would be timed on code that is not yet compiled, which would flatter the ratio. */
+  async function warmUp(place: number) {
+    for (let round = 0; round < WARM_UP / FEW; round++) {
+      await startOn(place);
+      const name = running[place] ?? "";
+      await Promise.all([reaches(name, "Succeeded"), node.exit(name)]);
+    }
+    await startOn(place);
+  }
+
   async function measureWith(count: number) {
     await Promise.all(upTo(count - running.length, running.length).map(startOn));
     await eventually(() => expect(node.logStreams()).toEqual(upTo(count).map(() => 1)));
@@ -70,6 +80,8 @@ test(`${MANY} attempts at once`, async () => {
     return { calls, p99: p99Of(delays), median: median(delays), theirs: p99Of(theirs), ours: p99Of(ours) };
   }
 
+  await Promise.all(upTo(FEW).map(warmUp));
+  await node.clearFinished();
   const few = await measureWith(FEW);
   let many = few;
   const peak = await peakMebibytes(pid, async () => {

@@ -6,10 +6,11 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import pLimit from "p-limit";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { PATCH_TYPES } from "../../src/kubernetes/api.ts";
 import { unlessNotFound } from "../../src/kubernetes/errors.ts";
 import { ANNOTATIONS, CONTAINER } from "../../src/runners/kubernetes/marks.ts";
+import { eventually } from "../../test/support/beacon.ts";
 import { testbedEnv } from "../../test/support/testbed.ts";
 import { openTestbed, watchObjects } from "./bare-jobs.ts";
 
@@ -69,6 +70,27 @@ export async function playNode() {
     /** For the service, so that its pods come here. */
     flags: ["--pod-node-selector", `played=${name}`, "--pod-tolerations", JSON.stringify(spec.taints)],
     logStreams: () => [...followers.values()].map(({ size }) => size).filter(Boolean),
+    async clearFinished() {
+      const [{ path = "" } = {}] = pods.values();
+      const namespace = path.split("/")[4];
+      const finished = {
+        path: `/api/v1/namespaces/${namespace}/pods`,
+        query: { fieldSelector: "status.phase=Succeeded" },
+      };
+      const jobs = {
+        path: `/apis/batch/v1/namespaces/${namespace}/jobs`,
+        query: { fieldSelector: "status.successful=1" },
+      };
+      // The Job controller lags, and would start a Job over whose pod went before it had counted that.
+      await eventually(async () => {
+        const [ended, counted] = await Promise.all([api.list(finished), api.list(jobs)]);
+        expect(counted.items).toHaveLength(ended.items.length);
+      });
+      for (const each of [jobs, finished]) {
+        await api.request({ ...each, method: "DELETE", body: { propagationPolicy: "Background" }, timeoutMs: 120_000 });
+      }
+      await eventually(async () => expect((await api.list(finished)).items).toEqual([]));
+    },
     /** kubectl's rate limit would make this take a quarter of an hour. */
     async dropFinalizers() {
       const patch = {
