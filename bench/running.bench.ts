@@ -25,7 +25,6 @@ test(`${MANY} attempts at once`, async () => {
   const node = await playNode();
   const flags = ["--api-only", "--metrics-port", "0", "--max-running", String(MANY), ...node.flags];
   const rig = await rigFor("kubernetes", flags);
-  onTestFinished(() => node.dropFinalizers());
   const clusters = await createClusters(rig, MANY);
   const worker = await addWorker(rig);
   const pid = worker.child.pid ?? 0;
@@ -81,7 +80,7 @@ test(`${MANY} attempts at once`, async () => {
   }
 
   await Promise.all(upTo(FEW).map(warmUp));
-  await node.clearFinished();
+  await node.clearFinished(rig.namespace);
   const few = await measureWith(FEW);
   let many = few;
   const peak = await peakMebibytes(pid, async () => {

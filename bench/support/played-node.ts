@@ -8,7 +8,6 @@ import { dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { expect, onTestFinished } from "vitest";
 import { PATCH_TYPES } from "../../src/kubernetes/api.ts";
-import { unlessNotFound } from "../../src/kubernetes/errors.ts";
 import { ANNOTATIONS, CONTAINER } from "../../src/runners/kubernetes/marks.ts";
 import { eventually } from "../../test/support/beacon.ts";
 import { testbedEnv } from "../../test/support/testbed.ts";
@@ -70,9 +69,7 @@ export async function playNode() {
     /** For the service, so that its pods come here. */
     flags: ["--pod-node-selector", `played=${name}`, "--pod-tolerations", JSON.stringify(spec.taints)],
     logStreams: () => [...followers.values()].map(({ size }) => size).filter(Boolean),
-    async clearFinished() {
-      const [{ path = "" } = {}] = pods.values();
-      const namespace = path.split("/")[4];
+    async clearFinished(namespace: string) {
       const finished = {
         path: `/api/v1/namespaces/${namespace}/pods`,
         query: { fieldSelector: "status.phase=Succeeded" },
@@ -90,15 +87,6 @@ export async function playNode() {
         await api.request({ ...each, method: "DELETE", body: { propagationPolicy: "Background" }, timeoutMs: 120_000 });
       }
       await eventually(async () => expect((await api.list(finished)).items).toEqual([]));
-    },
-    /** kubectl's rate limit would make this take a quarter of an hour. */
-    async dropFinalizers() {
-      const patch = {
-        method: "PATCH",
-        contentType: PATCH_TYPES.merge,
-        body: { metadata: { finalizers: null } },
-      } as const;
-      await inTurn.map(pods.values(), ({ path }) => api.request({ ...patch, path }).catch(unlessNotFound));
     },
     /** Returns once a bare watch has seen it, which is the soonest that anyone could. */
     async exit(operation: string) {

@@ -1,7 +1,11 @@
 import { execFile, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { fileURLToPath } from "node:url";
+import pLimit from "p-limit";
 import { parse } from "yaml";
+import { KubernetesApi, PATCH_TYPES } from "../../src/kubernetes/api.ts";
+import { unlessNotFound } from "../../src/kubernetes/errors.ts";
+import type { Pod } from "../../src/runners/kubernetes/marks.ts";
 
 const SCRIPT = fileURLToPath(new URL("../../scripts/testbed", import.meta.url));
 
@@ -46,13 +50,18 @@ export async function createNamespace(): Promise<string> {
 /** Strips our finalizers too, which would otherwise hold the namespace for ever. */
 export async function deleteNamespace(name: string): Promise<void> {
   await kubectl(["delete", "namespace", name, "--ignore-not-found", "--wait=false"]);
-  const column = "jsonpath={.items[?(@.metadata.finalizers)].metadata.name}";
-  const held = (await kubectl(["-n", name, "get", "pods", "-o", column])).split(" ").filter(Boolean);
-  if (held.length === 0) return;
-  const patch = JSON.stringify({ metadata: { finalizers: null } });
-  await kubectl(["-n", name, "patch", "pods", ...held, "--type=merge", "-p", patch]).catch((error: unknown) => {
-    if (!String(error).includes("NotFound")) throw error;
-  });
+  // kubectl's rate limit would make thousands of pods take a quarter of an hour.
+  const api = await KubernetesApi.fromEnvironment(testbedEnv);
+  const path = `/api/v1/namespaces/${name}/pods`;
+  const patch = { method: "PATCH", contentType: PATCH_TYPES.merge, body: { metadata: { finalizers: null } } } as const;
+  try {
+    const held = (await api.list<Pod>({ path })).items.filter(({ metadata }) => metadata?.finalizers);
+    await pLimit(8).map(held, ({ metadata }) =>
+      api.request({ ...patch, path: `${path}/${metadata?.name}` }).catch(unlessNotFound),
+    );
+  } finally {
+    api.close();
+  }
 }
 
 /** Loads an image: the base system with the folder laid over it. */
