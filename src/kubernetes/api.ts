@@ -1,6 +1,6 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { createSecureContext, type SecureContext } from "node:tls";
+import { createSecureContext } from "node:tls";
 import { parseJson } from "../resources/json.ts";
 import { formatBytes } from "../resources/limits.ts";
 import { backOff, pause } from "../resources/pause.ts";
@@ -112,7 +112,7 @@ export class KubernetesApi {
   readonly server: string;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
-  readonly #contexts = new Recent<SecureContext>(1);
+  readonly #trust = new Recent<https.AgentOptions>(1);
 
   static async fromEnvironment(env: NodeJS.ProcessEnv = process.env): Promise<KubernetesApi> {
     const config = await loadKubeconfig(env);
@@ -183,10 +183,10 @@ export class KubernetesApi {
   }
 
   /** Otherwise each connection parses the certificates, and keeps a copy of its own. */
-  #sharedContext({ ca, cert, key, pfx }: https.RequestOptions): { secureContext?: SecureContext } {
+  #sharedTrust({ ca, cert, key, pfx }: https.RequestOptions): https.AgentOptions {
     if (this.#transport === http || pfx) return {};
     const name = [ca, cert, key].map((part) => [part].flat().map(String).join()).join("\n");
-    return { secureContext: this.#contexts.get(name, () => createSecureContext({ ca, cert, key })) };
+    return this.#trust.get(name, () => ({ ca, cert, key, secureContext: createSecureContext({ ca, cert, key }) }));
   }
 
   async #open(call: Call, signal: AbortSignal): Promise<IncomingMessage> {
@@ -216,7 +216,7 @@ export class KubernetesApi {
     const options: https.RequestOptions = { method: call.method, headers, signal };
     await this.#login.applyTo(options);
     this.onCall?.(verbOf(call));
-    if (!this.#login.isProxied) Object.assign(options, { agent: this.#agent, ...this.#sharedContext(options) });
+    if (!this.#login.isProxied) Object.assign(options, { agent: this.#agent, ...this.#sharedTrust(options) });
 
     return new Promise((resolve, reject) => {
       let isAnswered = false;

@@ -8,17 +8,25 @@ export const LONGEST_FORM = 512;
 /** One line of a longer secret, such as `- a`, is too likely to turn up by chance when it is shorter than this. */
 const SHORTEST_PART = 8;
 
+const SLOTS_PER_START = 128;
+const SLOT_BITS = { least: 5, most: 16 };
+
 /** Finds any of thousands of secrets in one pass over a line of latin1 bytes. */
 export class KnownSecrets {
   readonly #forms = new Set<string>();
   readonly #lengthsByStart = new Map<number, Set<number>>();
-  /** A bit for each slot, since a worker keeps one of these for each of thousands of logs. */
-  readonly #mayStart = new Int32Array((1 << 16) / 32);
+  /** A bit for each slot, and few slots for few secrets: a worker keeps one of these for each of thousands of logs. */
+  readonly #mayStart: Int32Array;
+  readonly #slotBits: number;
 
   constructor(secrets: Iterable<string>) {
     for (const secret of new Set(secrets)) {
       for (const form of formsOf(secret)) this.#add(form);
     }
+    const wanted = Math.ceil(Math.log2(this.#lengthsByStart.size * SLOTS_PER_START));
+    this.#slotBits = Math.min(Math.max(wanted, SLOT_BITS.least), SLOT_BITS.most);
+    this.#mayStart = new Int32Array(2 ** this.#slotBits / 32);
+    for (const start of this.#lengthsByStart.keys()) setBit(this.#mayStart, slotOf(start, this.#slotBits));
   }
 
   mask(line: string): string {
@@ -27,7 +35,7 @@ export class KnownSecrets {
     let [done, start] = [0, 0];
     for (let last = 0; last < line.length; last++) {
       start = (start << 8) | line.charCodeAt(last);
-      if (last < SHORTEST_SECRET - 1 || !hasBit(this.#mayStart, slotOf(start))) continue;
+      if (last < SHORTEST_SECRET - 1 || !hasBit(this.#mayStart, slotOf(start, this.#slotBits))) continue;
       const from = last - SHORTEST_SECRET + 1;
       for (const length of this.#lengthsByStart.get(start) ?? []) {
         const to = from + length;
@@ -48,7 +56,6 @@ export class KnownSecrets {
       const start = piece.readInt32BE(0);
       this.#forms.add(piece.toString("latin1"));
       this.#lengthsByStart.set(start, (this.#lengthsByStart.get(start) ?? new Set<number>()).add(piece.length));
-      setBit(this.#mayStart, slotOf(start));
     }
   }
 }
@@ -61,8 +68,8 @@ function setBit(bits: Int32Array, slot: number): void {
   bits[slot >>> 5] = (bits[slot >>> 5] ?? 0) | (1 << (slot & 31));
 }
 
-function slotOf(start: number): number {
-  return Math.imul(start, 0x9e3779b1) >>> 16;
+function slotOf(start: number, bits: number): number {
+  return Math.imul(start, 0x9e3779b1) >>> (32 - bits);
 }
 
 function formsOf(secret: string): string[] {

@@ -13,14 +13,16 @@ type Plural = "jobs" | "pods" | "secrets" | "events";
 const MS_BETWEEN_LISTS_PER_POD = 100;
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
-/** A watch keeps thousands of pods, so it drops what no observation reads. */
-function trim({ metadata, spec, status }: Pod): void {
-  delete metadata?.managedFields;
-  delete spec?.volumes;
-  delete spec?.tolerations;
-  delete spec?.initContainers;
-  if (spec) spec.containers = spec.containers.map(({ name, resources }) => ({ name, resources }));
-  for (const container of status?.containerStatuses ?? []) delete container.volumeMounts;
+/** A watch keeps thousands of pods, so it drops what no observation reads. `delete` would make each object larger. */
+function trim(pod: Pod): void {
+  const { metadata, spec, status } = pod;
+  if (metadata) metadata.managedFields = undefined;
+  if (spec) {
+    const { nodeName, schedulingGates, activeDeadlineSeconds } = spec;
+    const containers = spec.containers.map(({ name, resources }) => ({ name, resources }));
+    pod.spec = { nodeName, schedulingGates, activeDeadlineSeconds, containers };
+  }
+  for (const container of status?.containerStatuses ?? []) container.volumeMounts = undefined;
 }
 
 /** One installation's Jobs, pods and Secrets in one namespace. To change what is already gone is no error. */
