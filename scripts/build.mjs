@@ -3,20 +3,39 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, readFileSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import { buildSync, build as bundle } from "esbuild";
-import { build } from "vite";
+import { build, parseSync, Visitor } from "vite";
 
 /** Entries of src/programs. Each travels with its attempt, so it is bundled into one file. */
 const PROGRAMS = ["helm", "host-check", "node-check", "ssh"];
 const COMMAND_FOLDER = "dist/src/cli";
 
 /** A module finds its scripts beside itself, so in a bundle it keeps the URL that it was compiled to. */
-const keepModuleUrls = {
-  name: "keep-module-urls",
+function withOwnUrl(code, path) {
+  const url = `new URL(${JSON.stringify(relative(COMMAND_FOLDER, path))}, import.meta.url)`;
+  return code.replaceAll("import.meta.url", url);
+}
+
+/**
+ * Node 20 makes a new hidden class each time that `{ ...one, more }` runs, which slows it and all that reads the result.
+ * `{ ...{}, ...one, more }` means the same, and shares its class. Node 22 has no need of this.
+ */
+function withSharedShapes(code, path) {
+  const starts = [];
+  new Visitor({
+    ObjectExpression({ properties: [first, second] }) {
+      if (second && first.type === "SpreadElement") starts.push(first.start);
+    },
+  }).visit(parseSync(path, code).program);
+  const cuts = [0, ...starts.sort((one, other) => one - other)];
+  return cuts.map((cut, index) => code.slice(cut, cuts[index + 1])).join("...{}, ");
+}
+
+const prepareModules = {
+  name: "prepare-modules",
   setup({ onLoad }) {
-    onLoad({ filter: /\.js$/ }, ({ path }) => {
-      const url = `new URL(${JSON.stringify(relative(COMMAND_FOLDER, path))}, import.meta.url)`;
-      return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url) };
-    });
+    onLoad({ filter: /\.js$/ }, ({ path }) => ({
+      contents: withSharedShapes(withOwnUrl(readFileSync(path, "utf8"), path), path),
+    }));
   },
 };
 
@@ -38,7 +57,7 @@ await bundle({
   platform: "node",
   packages: "external",
   external: ["#kube-config"],
-  plugins: [keepModuleUrls],
+  plugins: [prepareModules],
 });
 chmodSync(`${COMMAND_FOLDER}/main.js`, 0o755);
 buildSync({
