@@ -10,7 +10,7 @@ import { atRandomMoment, peakMebibytes, residentMebibytes } from "./support/mach
 import { playNode } from "./support/played-node.ts";
 
 const [FEW, MANY] = [20, Number(process.env.BENCH_ATTEMPTS ?? 2000)];
-const [EXITS, WARM_UP] = [200, 1000];
+const [EXITS, WARM_UP] = [500, 1000];
 const QUIET_MINUTES = 2;
 
 async function addWorker({ service }: Rig) {
