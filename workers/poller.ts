@@ -26,11 +26,14 @@ export async function runPoller(
   };
   const sweep = async (): Promise<void> => {
     await reminders.deliver(engine.store.redis);
-    const isBehind = (await wakeUps.backlog()) >= BATCH;
+    const backlog = await wakeUps.backlog();
+    const isBehind = backlog >= BATCH;
     const due = await claimDueClusters(engine.store.redis, LEASE_MS, isBehind ? OWN_BATCH : BATCH);
     // A queue that is behind needs no more wake-ups, and a full Redis refuses them. Attempts must still reach their end.
     const lookHere = (): Promise<unknown> => Promise.all(due.map(reconciler));
-    if (due.length > 0) await (isBehind ? lookHere() : wakeUps.sendOverdue(due).catch(lookHere));
+    // A wake-up costs more than a look that finds nothing, so a few clusters share one. Many are spread among the workers.
+    const groups = backlog === 0 && due.length <= OWN_BATCH ? [due] : due.map((cluster) => [cluster]);
+    if (due.length > 0) await (isBehind ? lookHere() : wakeUps.sendOverdue(groups).catch(lookHere));
     await wakeSlotQueue(engine);
   };
   const watches = runnersOf(engine).map((runner) => () => runner.watch(onNews, abort));

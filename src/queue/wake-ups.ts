@@ -1,5 +1,6 @@
 import type { Queue } from "bullmq";
 import type { RedisOptions } from "ioredis";
+import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { formatId, parseId, type ResourceId } from "../resources/envelope.ts";
 import { messageOf } from "../resources/problem.ts";
@@ -9,6 +10,7 @@ const CONCURRENCY = 64;
 
 interface WakeUp {
   cluster: string;
+  others?: string[];
 }
 
 /** A wake-up only says "look at this cluster". The due set makes it harmless to lose one, or to double it. */
@@ -31,9 +33,12 @@ export class WakeUps {
       .catch((error: unknown) => this.#place.onError(error));
   }
 
-  /** These do not merge, so a wake-up that a dead worker holds cannot swallow them. */
-  async sendOverdue(clusters: ResourceId[]): Promise<void> {
-    await this.#queue.addBulk(clusters.map((cluster) => ({ name: "sweep", data: { cluster: formatId(cluster) } })));
+  /** One wake-up for each group. These do not merge, so one that a dead worker holds cannot swallow them. */
+  async sendOverdue(groups: ResourceId[][]): Promise<void> {
+    const wakeUps = groups
+      .map((group) => group.map(formatId))
+      .flatMap(([cluster, ...others]) => (cluster ? [{ name: "sweep", data: { cluster, others } }] : []));
+    await this.#queue.addBulk(wakeUps);
   }
 
   backlog(): Promise<number> {
@@ -42,7 +47,11 @@ export class WakeUps {
 
   /** Returns a function that stops consuming. */
   consume(handle: (cluster: ResourceId) => Promise<void>): () => Promise<void> {
-    return consumeQueue<WakeUp>(this.#place, (job) => handle(parseId(job.data.cluster)), { concurrency: CONCURRENCY });
+    const inTurn = pLimit(CONCURRENCY);
+    const handleAll = async ({ cluster, others = [] }: WakeUp): Promise<void> => {
+      await inTurn.map([cluster, ...others], (id) => handle(parseId(id)));
+    };
+    return consumeQueue<WakeUp>(this.#place, (job) => handleAll(job.data), { concurrency: CONCURRENCY });
   }
 
   close(): Promise<void> {
