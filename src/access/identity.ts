@@ -26,3 +26,8 @@ export function actorOf(identity: Identity): Actor {
   const { user, via, through } = identity;
   return { user, via, token: identity.via === "token" ? formatId(identity.token) : undefined, through };
 }
+
+/** Names the credential. A user's name is not enough, since one user may hold tokens with different rights. */
+export function loginOf(identity: Identity): string {
+  return `${identity.via} ${identity.via === "token" ? identity.token.uid : identity.user}`;
+}

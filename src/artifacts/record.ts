@@ -25,6 +25,10 @@ export interface ArtifactSetState {
   isComplete: boolean;
   /** A later attempt succeeded, and carried over steps of this one. */
   isCarried?: boolean;
+  /** The operation's spec, which decides who may read the files. If it is absent, only admins may. */
+  spec?: object;
+  /** The login that submitted the operation's roll-out, if it has one. */
+  rolledOutBy?: string;
   time: number;
   parts: Parts;
 }

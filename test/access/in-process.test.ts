@@ -25,7 +25,12 @@ afterAll(() => service.shutdown.run());
 const SPEC = { cluster: "edge", actionType: "shell", action: "id" } as const;
 const scripter = { role: "operator", namespaces: ["a"], grants: ["script"] };
 const statusFor = async (identity: Identity, settings = {}) =>
-  (await denialOf({ ...engine, settings: { ...engine.settings, ...settings } }, identity, "a", SPEC))?.status;
+  (
+    await denialOf({ ...engine, settings: { ...engine.settings, ...settings } }, engine.store.view(), identity, {
+      namespace: "a",
+      spec: SPEC,
+    })
+  )?.status;
 
 async function newToken(name: string): Promise<Identity> {
   const request = { metadata: { name }, spec: scripter };

@@ -358,7 +358,7 @@ describe("artifacts", () => {
     const [viewer, stranger, operator] = await Promise.all([
       issue(rig.service, { role: "viewer" }),
       issue(rig.service, { role: "operator", namespaces: ["others"] }),
-      issue(rig.service, { role: "operator" }, { prefix: at }),
+      issue(rig.service, { role: "operator", grants: ["script"] }, { prefix: at }),
     ]);
     for (const path of [list, `${list}/etcd/ca.key`, `${at}/clusters/edge/artifacts`]) {
       const answers = await Promise.all([viewer, stranger, operator].map((holder) => holder("GET", path)));
@@ -371,8 +371,59 @@ describe("artifacts", () => {
     });
   });
 
+  test("need the right to submit their operation, also as inputs, and admin.conf needs a grant", async () => {
+    const leave = shell(`cd "$ARTIFACTS_DIR"; echo root >admin.conf; echo fine >report`);
+    const bare = await issue(
+      rig.service,
+      { role: "operator", allow: { actions: [leave, shell("true")] } },
+      { prefix: at },
+    );
+    const { operations } = rig.service.client.inNamespace("keepers");
+    await rig.call("POST", `${at}/operations`, named("install", leave));
+    await operations.wait("install");
+    const own = `${at}/operations/install/artifacts`;
+    const reads = [list, `${list}/etcd/ca.key`, `${own}/admin.conf`, `${own}/report`].map((path) => bare("GET", path));
+    expect((await Promise.all(reads)).map(({ status }) => status)).toEqual([403, 403, 403, 200]);
+    for (const path of [own, `${at}/clusters/edge/artifacts`])
+      expect((await bare("GET", path)).body.items).toMatchObject([{ path: "report" }]);
+    const granted = await issue(rig.service, { role: "operator", grants: ["script"] }, { prefix: at });
+    expect((await granted("GET", `${own}/admin.conf`)).text).toBe("root\n");
+
+    const artifacts = [
+      { operation: "install", path: "report" },
+      { operation: "install", path: "admin.conf", as: "other" },
+      { operation: "backup", path: "etcd/ca.key" },
+    ];
+    const operation = { ...shell("true"), artifacts };
+    await rig.call(
+      "POST",
+      `${at}/operations`,
+      named("expired", { ...operation, startDeadline: "2020-01-01T00:00:00Z" }),
+    );
+    await operations.wait("expired");
+    const refused = (spec: string) => [403, `${spec}.artifacts[1]`, `${spec}.artifacts[2]`];
+    expect(pathsOf(await bare("POST", `${at}/operations`, taking(...artifacts)))).toEqual(refused("spec"));
+    expect(pathsOf(await bare("POST", `${at}/operations/expired/retry`))).toEqual(refused("spec"));
+    const body = { spec: { clusterSelector: "*", operation } };
+    expect(pathsOf(await bare("POST", `${at}/rollouts`, { body }))).toEqual(refused("spec.operation"));
+  });
+
+  test("of a roll-out are also for the token that submitted it, since a pin may change the action", async () => {
+    const operation = shell('echo mine >"$ARTIFACTS_DIR/rolled"');
+    const [own, other] = await Promise.all([
+      issue(rig.service, { role: "operator", allow: { actions: [operation] } }, { prefix: at }),
+      issue(rig.service, { role: "operator" }, { prefix: at }),
+    ]);
+    await own("POST", `${at}/rollouts`, { body: { spec: { clusterSelector: "*", operation } } });
+    const count = async (holder: typeof own) =>
+      (await holder("GET", `${at}/clusters/edge/artifacts?name=rolled`)).body.totalItems;
+    await eventually(async () => expect(await count(own)).toBe(1));
+    expect((await rig.call("PATCH", own.path, { body: { spec: { allow: null } }, headers: MERGE })).status).toBe(200);
+    expect([await count(own), await count(other)]).toEqual([1, 0]);
+  });
+
   test("each download is audited once with its path, even if its client leaves", async () => {
-    const operator = await issue(rig.service, { role: "operator", user: "dora" }, { prefix: at });
+    const operator = await issue(rig.service, { role: "operator", user: "dora", grants: ["script"] }, { prefix: at });
     const headers = { authorization: `Bearer ${operator.secret}` };
     await (await fetch(`${rig.service.url}/api/v1${list}/large.db`, { headers })).body?.cancel();
     await operator("GET", list);

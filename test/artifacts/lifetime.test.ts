@@ -2,6 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { issue } from "../access/team.ts";
 import { kubeconfigWith, RUNNER_RULES } from "../runners/service-account.ts";
 import { artifactObjectsIn } from "../support/archived-logs.ts";
 import { eventually } from "../support/beacon.ts";
@@ -41,6 +42,13 @@ describe("with an archive", () => {
     await eventually(async () => expect(await paths("old-2")).toEqual([]));
     expect((await rig.call("GET", "/operations/old-3")).body.code).toBe("Pruned");
     expect(String(await rig.download("old-3", "etcd.db"))).toBe("v2023\n");
+    for (const [action, status] of [
+      [leave("v2023"), 200],
+      [shell("true"), 403],
+    ] as const) {
+      const operator = await issue(rig.service, { role: "operator", allow: { actions: [action] } });
+      expect((await operator("GET", "/operations/old-3/artifacts/etcd.db")).status).toBe(status);
+    }
     for (const path of ["/operations/old-1/artifacts", "/operations/old-1", "/clusters/a"])
       expect((await rig.call("DELETE", path)).body, path).toMatchObject({
         code: "InUse",

@@ -1,5 +1,6 @@
 import { basename } from "node:path/posix";
 import { z } from "zod";
+import type { Caller } from "../../access/rights.ts";
 import { readParts } from "../../artifacts/parts.ts";
 import {
   artifactSchema,
@@ -13,6 +14,7 @@ import { requireCluster } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { describeMissing, findArtifacts } from "../../engine/reading/artifacts.ts";
 import { deleteArtifacts } from "../../engine/retention/delete.ts";
+import { artifactDenial } from "../../engine/submission/permit.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { notFound, Problem } from "../../model/problem.ts";
 import { abbreviate } from "../../model/text.ts";
@@ -28,10 +30,25 @@ const listSchema = z.object({ items: z.array(artifactSchema), totalItems: z.int(
 const BYTES = "application/octet-stream";
 const WRITE_BYTES = 256 * 1024;
 
-async function requireArtifacts({ store }: Engine, id: ResourceId, number?: number): Promise<StoredArtifact[]> {
+/** Returns the files that the caller may read. Refuses if that is none of them, or not the one at `path`. */
+async function requireArtifacts(
+  { store, actions }: Engine,
+  caller: Caller,
+  id: ResourceId,
+  { attempt: number, path }: { attempt?: number; path?: string },
+): Promise<StoredArtifact[]> {
   const files = await store.transact((tx) => findArtifacts(store, tx, id, number));
   if (!files) throw notFound("operation", id);
-  return files;
+  const readable = readableAmong(actions, caller, files);
+  const wanted = files.find((file) => file.path === path) ?? (readable.length === 0 ? files[0] : undefined);
+  const denial = wanted && artifactDenial(actions, caller, wanted);
+  if (denial) throw new Problem(403, "Forbidden", denial);
+  return readable;
+}
+
+/** Lists leave out the others, since a short secret could be guessed from its hash. */
+function readableAmong(actions: Engine["actions"], caller: Caller, files: StoredArtifact[]): StoredArtifact[] {
+  return files.filter((file) => !artifactDenial(actions, caller, file));
 }
 
 export const artifactRoutes: Route[] = [
@@ -42,9 +59,9 @@ export const artifactRoutes: Route[] = [
     summary: "List the files that an attempt left",
     rule: OPERATOR,
     query: z.strictObject({ attempt }),
-    replies: { 200: { description: "All of them, by path.", schema: listSchema } },
-    async handle({ api, id, query, response }) {
-      const items = (await requireArtifacts(api.engine, id, query.attempt)).map(presentArtifact);
+    replies: { 200: { description: "All that the caller may read, by path.", schema: listSchema } },
+    async handle({ api, caller, id, query, response }) {
+      const items = (await requireArtifacts(api.engine, caller, id, query)).map(presentArtifact);
       response.json({ items, totalItems: items.length });
     },
   }),
@@ -64,10 +81,10 @@ export const artifactRoutes: Route[] = [
       },
       409: { description: "It is missing from the archive, or damaged.", content: { [PROBLEM_TYPE]: problemSchema } },
     },
-    async handle({ api, id, query, request, response }) {
+    async handle({ api, caller, id, query, request, response }) {
       const path = [request.params.path].flat().join("/");
       actsOn(response, "operations", id, abbreviate(path, 500));
-      const files = await requireArtifacts(api.engine, id, query.attempt);
+      const files = await requireArtifacts(api.engine, caller, id, { ...query, path });
       const file = files.find((each) => each.path === path);
       if (!file) throw new Problem(404, "NotFound", describeMissing(id.name, path, files));
 
@@ -113,14 +130,15 @@ export const artifactRoutes: Route[] = [
     rule: OPERATOR,
     query: listQuery.pick({ page: true, limit: true }).extend({ name: text("A substring of the file's path.") }),
     replies: { 200: { description: "One page, newest first.", schema: listSchema } },
-    async handle({ api, id, query, response }) {
-      const { store } = api.engine;
+    async handle({ api, caller, id, query, response }) {
+      const { store, actions } = api.engine;
       const files = await store.transact(async (tx) => {
         await requireCluster(tx, id);
         const sets = await readArtifactSets(store, tx, artifactTerms.ofCluster(id));
         return (await Promise.all(sets.toReversed().map((set) => artifactsIn(tx, set)))).flat();
       });
-      response.json(pageOf(files.filter(({ path }) => path.includes(query.name ?? "")).map(presentArtifact), query));
+      const named = files.filter(({ path }) => path.includes(query.name ?? ""));
+      response.json(pageOf(readableAmong(actions, caller, named).map(presentArtifact), query));
     },
   }),
 ];

@@ -148,7 +148,7 @@ function ClusterFiles({ cluster: { metadata } }: { cluster: Cluster }): ReactNod
           {items.length > 0 ? (
             <Table label="Artifacts" rows={items} keyOf={artifactName} columns={[origin, ...columnsIn(namespace)]} />
           ) : (
-            <Empty>There are none. A step keeps a file by writing it to $ARTIFACTS_DIR.</Empty>
+            <Empty>There are none that you may read. A step keeps a file by writing it to $ARTIFACTS_DIR.</Empty>
           )}
           <Pager page={page} total={totalItems} />
         </>

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import pLimit from "p-limit";
+import { loginOf } from "../../access/identity.ts";
 import { uploadParts } from "../../artifacts/loose.ts";
 import { newParts, PART_BYTES, readParts, writeParts } from "../../artifacts/parts.ts";
 import { type ArtifactFile, artifactSets, artifactsIn, putArtifactSet } from "../../artifacts/record.ts";
@@ -73,11 +74,15 @@ async function upload(
   const adopt = async (tx: Transaction): Promise<boolean> => {
     const [record, other] = await Promise.all([readAttempt(tx, ref), tx.read(artifactSets, id)]);
     if (!record || other || record.state.attempt.transferFailure) return false;
-    const { attempt, cluster } = record.state;
-    const main = await tx.readShown(operations, record.metadata);
+    const { attempt, cluster, submittedBy } = record.state;
+    const [main, spec] = await Promise.all([
+      tx.readShown(operations, record.metadata),
+      tx.readBody(operations, record.metadata),
+    ]);
+    const rolledOutBy = attempt.rollout && submittedBy ? loginOf(submittedBy) : undefined;
     const action = store.hash(familyOf(`${main.actionType} ${main.action}`));
     const owner = { cluster, operation: ref.operation, operationUid: record.metadata.uid, attempt: attempt.number };
-    const state = { ...owner, action, isComplete, time: tx.now(), parts };
+    const state = { ...owner, action, spec, rolledOutBy, isComplete, time: tx.now(), parts };
     putArtifactSet(tx, { metadata: newMetadata(id, {}), state }, files);
     save(tx, withAttempt(record, { artifacts: { count: files.length, bytes }, transferFailure }));
     return true;

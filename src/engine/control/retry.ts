@@ -19,7 +19,7 @@ import { hasUnfinishedStep, lastThatRan } from "../record/attempt.ts";
 import { clusterOf, operations, requireKept, save } from "../record/record.ts";
 import type { RetryRequest } from "../record/spec.ts";
 import type { Frozen, OperationRecord } from "../record/state.ts";
-import { requireMaySubmit } from "../submission/permit.ts";
+import { requireMaySubmit, requireMayTake } from "../submission/permit.ts";
 import { acknowledging } from "../submission/request.ts";
 
 /** A record holds every attempt, and is rewritten whole. */
@@ -37,7 +37,9 @@ export async function retryWithin(
   record: OperationRecord,
   { request, caller, authorization }: { request: RetryRequest; caller: Caller; authorization?: Authorization },
 ): Promise<OperationRecord> {
-  requireMaySubmit(engine.actions, caller, record.metadata.namespace, await tx.readBody(operations, record.metadata));
+  const [{ namespace }, spec] = [record.metadata, await tx.readBody(operations, record.metadata)];
+  requireMaySubmit(engine.actions, caller, namespace, spec);
+  await requireMayTake(engine, tx, caller, { namespace, artifacts: spec.artifacts });
   await requireRetryable(tx, record, request);
   await requireChoices(engine, tx, record, request);
   const { frozen, ...inputs } =

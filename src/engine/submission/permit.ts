@@ -1,15 +1,17 @@
 import { allowsArguments, patternsFor } from "../../access/allowed-actions.ts";
 import { callerOf } from "../../access/caller.ts";
-import type { Identity } from "../../access/identity.ts";
+import { type Identity, loginOf } from "../../access/identity.ts";
 import { isAllowedVariable, matchesPattern } from "../../access/patterns.ts";
 import { needsGrant, referenceFaults, referencesIn } from "../../access/references.ts";
 import { allowedIn, type Caller, forbidden, hasGrant, may, requireRight } from "../../access/rights.ts";
-import { EVERY_NAMESPACE, type Grant } from "../../access/schema.ts";
+import { EVERY_NAMESPACE, GRANTS, type Grant } from "../../access/schema.ts";
+import type { ArtifactSet } from "../../artifacts/record.ts";
 import { childPath } from "../../model/json.ts";
 import { type Fault, Problem } from "../../model/problem.ts";
 import { splitWords } from "../../model/shell-words.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
+import { artifactSetsOf } from "../reading/artifacts.ts";
 import { operations } from "../record/record.ts";
 import { type OperationSpec, stepsOf } from "../record/spec.ts";
 import type { OperationRecord } from "../record/state.ts";
@@ -115,15 +117,62 @@ export async function requireMayControl(
   requireMaySubmit(actions, caller, metadata.namespace, await tx.readBody(operations, metadata));
 }
 
+/** Kubespray's name for the admin's kubeconfig. Builtin playbooks leave it, and any operator may run those. */
+const KUBECONFIG = /(^|\/)admin\.conf(~\d+)?$/;
+
+/** Returns why the caller may not read an artifact. It can hold all that its steps saw, so it needs the right to run them. */
+export function artifactDenial(
+  actions: ActionCatalog,
+  caller: Caller,
+  {
+    set: {
+      metadata: { namespace },
+      state,
+    },
+    path,
+  }: { set: ArtifactSet; path: string },
+): string | undefined {
+  if (may(caller, { role: "admin" }, namespace)) return undefined;
+  // A roll-out pins a commit or a chart version, which no longer matches the action that its submitter is allowed.
+  const isOwnRollout = state.rolledOutBy === loginOf(caller.identity);
+  if (!isOwnRollout && !(state.spec && maySubmit(actions, caller, namespace, state.spec as OperationSpec)))
+    return `The artifacts of "${state.operation}" are only for those who may submit that operation. Ask an admin.`;
+  // Every grant already leads to the hosts, and so to this file.
+  if (KUBECONFIG.test(path) && !GRANTS.some((grant) => hasGrant(caller, grant, namespace)))
+    return `admin.conf is an admin's kubeconfig, and needs the role admin or a grant in the namespace "${namespace}".`;
+  return undefined;
+}
+
+/** A step can print its inputs, so taking an artifact needs the same right as downloading it. */
+export async function requireMayTake(
+  { actions, store }: Engine,
+  tx: Transaction,
+  caller: Caller,
+  { namespace, artifacts = [], at = "spec" }: { namespace: string; artifacts: OperationSpec["artifacts"]; at?: string },
+): Promise<void> {
+  if (may(caller, { role: "admin" }, namespace)) return;
+  const faults: Fault[] = [];
+  for (const [index, { operation, path }] of artifacts.entries()) {
+    // All of its attempts count, since a retry may take a file that was frozen from an earlier one.
+    const sets = (await artifactSetsOf(store, tx, { namespace, name: operation })) ?? [];
+    const denials = sets.map((set) => artifactDenial(actions, caller, { set, path }));
+    const message = denials.find(Boolean);
+    if (message) faults.push({ path: `${at}.artifacts[${index}]`, message });
+  }
+  if (faults.length > 0) throw forbidden(faults);
+}
+
 /** Returns why a stored identity may not submit a spec now, or undefined if it may. Throws on an outage. */
 export async function denialOf(
   engine: Engine,
+  tx: Transaction,
   identity: Identity,
-  namespace: string,
-  spec: OperationSpec,
+  { namespace, spec }: { namespace: string; spec: OperationSpec },
 ): Promise<Problem | undefined> {
   try {
-    requireMaySubmit(engine.actions, await callerOf(engine, identity), namespace, spec);
+    const caller = await callerOf(engine, identity);
+    requireMaySubmit(engine.actions, caller, namespace, spec);
+    await requireMayTake(engine, tx, caller, { namespace, artifacts: spec.artifacts });
     return undefined;
   } catch (error) {
     if (error instanceof Problem && (error.status === 401 || error.status === 403)) return error;

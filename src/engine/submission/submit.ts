@@ -10,7 +10,7 @@ import { operations } from "../record/record.ts";
 import type { OperationRecord } from "../record/state.ts";
 import { create } from "./create.ts";
 import { recallAnswer, rememberAnswer } from "./idempotency.ts";
-import { requireMaySubmit } from "./permit.ts";
+import { requireMaySubmit, requireMayTake } from "./permit.ts";
 import { recordHistory } from "./record-history.ts";
 import { judgeRepeat } from "./repeat.ts";
 import type { ReadRequest } from "./request.ts";
@@ -27,6 +27,7 @@ export async function submitWithin(engine: Engine, tx: Transaction, submission: 
   const { namespace, metadata, spec } = request;
   // Check permissions before validating, since a fault can reveal what a reference points to.
   requireMaySubmit(engine.actions, submission.caller, namespace, spec);
+  await requireMayTake(engine, tx, submission.caller, { namespace, artifacts: spec.artifacts });
   if (request.faults.length > 0) throw invalid(await allFaults(engine, tx, request));
   if (idempotencyKey === undefined) return detectChange(engine, tx, submission);
 

@@ -48,7 +48,10 @@ export async function startTarget(engine: Engine, draft: Draft, target: Target):
     return skip(draft, target, { reason: "ClusterDeleted", message: undefined });
   }
   const spec = await tx.readBody(rollouts, metadata);
-  const denial = await denialOf(engine, state.actor, metadata.namespace, operationFor(spec, target.name));
+  const denial = await denialOf(engine, tx, state.actor, {
+    namespace: metadata.namespace,
+    spec: operationFor(spec, target.name),
+  });
   if (denial) {
     const message = `${denial.message} Someone who may can retry the roll-out.`;
     return draft.set({ phase: "Halted", reason: "Forbidden", message });

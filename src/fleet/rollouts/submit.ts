@@ -7,6 +7,7 @@ import { changesBetween, resolveInputs } from "../../engine/planning/inputs.ts";
 import type { PastOutcome } from "../../engine/record/history.ts";
 import { clusterOf, operations } from "../../engine/record/record.ts";
 import type { DefinedKind } from "../../engine/submission/define.ts";
+import { requireMayTake } from "../../engine/submission/permit.ts";
 import { newMetadata, type ResourceId, requireCurrentVersion } from "../../model/envelope.ts";
 import { differingPaths } from "../../model/json.ts";
 import { conflict, type Fault, invalid, notFound, refusal } from "../../model/problem.ts";
@@ -26,20 +27,18 @@ type WrittenRollout = Written<RolloutState, RolloutSpec>;
 /** Plans outside the roll-out's own transaction, which in a busy fleet would always conflict with some cluster. */
 export async function surveyFleet(
   engine: Engine,
-  { namespace, spec, force, onlyIfChanged, past }: RolloutSubmission,
+  { namespace, spec, caller, force, onlyIfChanged, past }: RolloutSubmission,
   within?: { read: Reader; fresh: ClusterRecord[] },
 ): Promise<Survey> {
   if (past) return { pins: {}, previews: [], isChanging: false };
   const faults: Fault[] = [];
   rolloutMasking.unmask(spec, undefined, "spec", faults);
   if (faults.length > 0) throw invalid(faults);
+  const read: Reader = within?.read ?? ((work) => engine.store.transact(work));
+  const { artifacts } = spec.operation;
+  if (artifacts) await read((tx) => requireMayTake(engine, tx, caller, { namespace, artifacts, at: "spec.operation" }));
   const found = await selectClusters(engine.store, namespace, spec, within?.fresh);
-  return survey(
-    engine,
-    within?.read ?? ((work) => engine.store.transact(work)),
-    { spec, repeats: { force, onlyIfChanged } },
-    found,
-  );
+  return survey(engine, read, { spec, repeats: { force, onlyIfChanged } }, found);
 }
 
 /** For a request that may have written clusters of its own, which the plans must see. */
