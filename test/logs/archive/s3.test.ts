@@ -1,11 +1,12 @@
-import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { createHash, randomUUID } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { PART_BYTES } from "../../../src/artifacts/parts.ts";
 import { S3Store } from "../../../src/platform/archive/s3.ts";
 import { keys } from "../../../src/store/keys.ts";
-import { addClusters, KEY, scratchRedis, site } from "../../admin/site.ts";
+import { addClusters, KEY, scratchRedis, site, submit } from "../../admin/site.ts";
 import { loopbackCertificate } from "../../support/certificates.ts";
 import { folderOf } from "../../support/folder.ts";
 import { serveHttp } from "../../support/http.ts";
@@ -93,6 +94,49 @@ describe.skipIf(!hasSeaweed || !hasOpenssl)("logs in SeaweedFS", () => {
     await expect.poll(objects).toEqual(["kept", "late"]);
     expect([await api.client.operations.log("kept"), await api.client.operations.log("late")]).toEqual([kept, late]);
     for (const key of Object.values(S3_KEYS)) expect(api.output() + worker.output() + refusal.text).not.toContain(key);
+  });
+
+  it("keeps artifacts of several parts, gives them to a later operation, and leaves no object of expired ones", async () => {
+    const machine = site((await startGateway("artifacts")).env);
+    const { client, url } = await machine.serve(["--artifact-retention", "1"]);
+    const objects = async () => (await seaweed.list("artifacts")).filter((name) => name.endsWith(".artifact"));
+    const succeed = async (name: string, script: string, rest = {}) => {
+      await submit(client, name, "one", script, rest);
+      expect((await client.operations.wait(name)).status).toMatchObject({ phase: "Succeeded" });
+      return client.operations.log(name, { follow: true });
+    };
+    const size = 2 * PART_BYTES + 1;
+    const leave = `cd "$ARTIFACTS_DIR"; head -c ${size} /dev/urandom | tee etcd.db | sha256sum; echo plain-key >key`;
+    await addClusters(client, "one");
+    const [sha256] = /\w{64}(?= {2}-)/.exec(await succeed("first", leave)) ?? [];
+    expect(await client.operations.artifacts("first")).toMatchObject([
+      { path: "etcd.db", size, sha256 },
+      { path: "key" },
+    ]);
+    const parts = (await objects()).toSorted();
+    expect(parts).toHaveLength(3);
+    expect((await seaweed.get("artifacts", parts[2] ?? "")).includes("plain-key")).toBe(false);
+
+    const folder = folderOf();
+    expect(await machine.cli(["artifacts", "first", "--dir", folder], { CLUSTEROPS_URL: url })).toMatchObject({
+      code: 0,
+    });
+    expect(
+      createHash("sha256")
+        .update(readFileSync(join(folder, "etcd.db")))
+        .digest("hex"),
+    ).toBe(sha256);
+    const artifacts = ["etcd.db", "key"].map((path) => ({ operation: "first", path }));
+    const read = await succeed("reader", 'cd "$INPUTS_DIR"; sha256sum <etcd.db; cat key', { artifacts });
+    expect(read).toContain(`${sha256}  -\nplain-key\n`);
+
+    await succeed("second", leave);
+    await expect
+      .poll(async () => (await objects()).map((name) => name.replace(/-.*/, "")))
+      .toEqual(Array(3).fill("second"));
+    expect(await client.operations.artifacts("first")).toEqual([]);
+    await client.operations.deleteArtifacts("second");
+    await expect.poll(objects).toEqual([]);
   });
 
   it("is checked by the doctor, who shows no key and leaves no object", async () => {

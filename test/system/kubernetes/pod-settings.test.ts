@@ -14,10 +14,14 @@ describe.skipIf(!hasTestbed).concurrent("a cluster's pod settings, in a namespac
       kubectl(["label", "namespace", rig.namespace, "pod-security.kubernetes.io/enforce=restricted"]),
       here("create", "serviceaccount", "site"),
       here("create", "configmap", "site", "--from-literal=motd=mounted"),
+      rig.apply({ kind: "Secret", metadata: { name: "site" }, stringData: { login: "hunter-three" } }),
     ]);
     await eventually(() => expect(here("run", "a", "--image=a", "--dry-run=server")).rejects.toThrow("PodSecurity"));
   });
-  afterAll(() => rig.stop());
+  afterAll(async () => {
+    await rig.stop();
+    await kubectl(["delete", "priorityclass", rig.namespace, "--ignore-not-found"]);
+  });
 
   test("a user who is not root leaves artifacts, and those that it can read are kept even if one is locked", async () => {
     await rig.cluster("files", { pod: NOBODY });
@@ -46,13 +50,14 @@ describe.skipIf(!hasTestbed).concurrent("a cluster's pod settings, in a namespac
       env: [
         { name: "AWKWARD", value: awkward },
         { name: "SITE_TOKEN", value: "hunter-two" },
+        { name: "SITE", valueFrom: { secretKeyRef: { name: "site", key: "login" } } },
       ],
       // Its name is that of one of our own volumes.
       volumes: [{ name: "inputs", configMap: { name: "site" } }],
       volumeMounts: [{ name: "inputs", mountPath: "/mnt/site" }],
     };
     await rig.cluster("placed", { pod });
-    const script = `printf '%s|' "$AWKWARD" "$SITE_TOKEN" "$(id -u)" "$(cat /mnt/site/motd)"
+    const script = `printf '%s|' "$AWKWARD" "$SITE_TOKEN" "$SITE" "$(wc -c <<<"$SITE")" "$(id -u)" "$(cat /mnt/site/motd)"
       test -s /var/run/secrets/kubernetes.io/serviceaccount/token && echo`;
     await rig.submit("placed", { cluster: "placed", ...shell(script) });
     await rig.reaches("placed", { phase: "Starting", reason: "Unschedulable" });
@@ -61,8 +66,20 @@ describe.skipIf(!hasTestbed).concurrent("a cluster's pod settings, in a namespac
     await rig.ended("placed");
     await rig.retry("placed");
     expect(await rig.ended("placed")).toMatchObject({ phase: "Succeeded", attempt: 2 });
-    expect(await rig.output("placed")).toBe(`${awkward}|********|65534|mounted|\n`);
+    expect(await rig.output("placed")).toBe(`${awkward}|********|********|13|65534|mounted|\n`);
     expect(await here("get", "jobs,pods", "-l", "clusterName=placed", "-o", "json")).not.toMatch(/hunter|second\\n/);
+  });
+
+  test("a pod waits for its priority class to exist, and then has its priority", async () => {
+    await rig.cluster("urgent", { pod: { ...NOBODY, priorityClassName: rig.namespace } });
+    await rig.submit("urgent", { cluster: "urgent", ...shell(rig.beacon.step("urgent")) });
+    await rig.reaches("urgent", { reason: "Refused", message: expect.stringContaining("no PriorityClass") });
+    // The testbed is shared, so this class must evict nothing.
+    await kubectl(["create", "priorityclass", rig.namespace, "--value=7", "--preemption-policy=Never"]);
+    await rig.beacon.arrival("urgent");
+    expect(await here("get", "pods", "-l", "clusterName=urgent", "-o", "jsonpath={.items[*].spec.priority}")).toBe("7");
+    rig.beacon.answer("urgent", 0);
+    expect(await rig.ended("urgent")).toMatchObject({ phase: "Succeeded", attempt: 1 });
   });
 
   test("an image whose user is not stated is confined, and one that is root fails with the remedy", async () => {
