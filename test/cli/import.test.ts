@@ -5,13 +5,17 @@ import { readPath } from "../../src/cli/import/read-path.ts";
 import { readInventory } from "../../src/clusters/inventory/read.ts";
 import { resolveInventory } from "../../src/clusters/inventory/resolve.ts";
 import { folderOf } from "../support/folder.ts";
-import { startService, type TestService } from "../support/service.ts";
+import { type Rig, startRig } from "../support/rig.ts";
+import type { TestService } from "../support/service.ts";
+import { importedFolders } from "./import-folder.ts";
 
+let rig: Rig;
 let service: TestService;
 beforeAll(async () => {
-  service = await startService();
+  rig = await startRig("local");
+  service = rig.service;
 });
-afterAll(() => service.stop());
+afterAll(() => rig.stop());
 
 const importAs = (name: string, path: string) => service.cli(["import", path, "--name", name]);
 
@@ -121,6 +125,8 @@ describe("import", () => {
     ]);
   });
 });
+
+importedFolders(() => rig);
 
 describe("reading what is imported", () => {
   const read = async (contents: string | Buffer) =>

@@ -24,7 +24,8 @@ it("judges a pruned operation by the outcome that is kept", async () => {
   await bench.finished("old-good", "true", { cluster });
   await bench.finished("old-bad", "false", { cluster });
   await bench.finished("new", "true", { cluster });
-  await expect.poll(async () => (await bench.cli("get op old-bad")).stderr).toMatch(/pruned/i);
+  await expect.poll(async () => (await bench.service.call("GET", "/operations/old-bad")).status).not.toBe(200);
+  expect((await bench.cli("get op old-bad")).stderr).toMatch(/pruned/i);
 
   expect((await bench.cli("wait old-good")).code).toBe(0);
   expect((await bench.cli("wait old-bad")).code).toBe(1);

@@ -84,10 +84,12 @@ export class Workbench {
     return (await this.service.client.operations.get(name)).status.phase;
   }
 
-  /** Bash text that blocks until `open` is called, or the scratch folder is gone. */
+  /** Bash text that blocks until `open` is called, or the test ends. */
   gate(): { script: string; open: () => void } {
     const name = `gate-${++this.#names}`;
     const script = `while [ -d ${this.folder} ] && [ ! -e ${join(this.folder, name)} ]; do sleep 0.05; done`;
-    return { script, open: () => void this.write(name, "") };
+    const open = () => void this.write(name, "");
+    onTestFinished(open);
+    return { script, open };
   }
 }
