@@ -1,7 +1,8 @@
 // Random edits of a masked text. Each keeps the right value or is refused, and with tagged masks only damage is refused.
-import { execFileSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { flatten } from "../../../src/clusters/inventory/edit/flat.ts";
 import { readInventory } from "../../../src/clusters/inventory/read.ts";
@@ -20,6 +21,21 @@ const live = (logins) => logins.filter(({ isComment }) => !isComment);
 const asLines = (logins, lineOf) => logins.map((each) => `${each.isComment ? "# " : ""}${lineOf(each)}\n`).join("");
 const asItem = ({ name, address, key, secret }) => ({ user: name, address, [key]: secret });
 const secretIn = (item) => item.password ?? item.login;
+
+/** Each script runs in a subshell of one bash, since starting hundreds from this large process is slow. */
+const bash = spawn("bash", [
+  "-c",
+  `use() { printf '%s\\0' "$6"; }; while IFS= read -rd '' script; do (eval "$script") </dev/null 2>&1; echo " $?"; done`,
+]);
+const answers = createInterface(bash.stdout)[Symbol.asyncIterator]();
+afterAll(() => void bash.stdin.end());
+
+async function secretsUsedBy(script: string) {
+  bash.stdin.write(`${script}\0`);
+  const words = (await answers.next()).value.split("\0");
+  expect(words.pop()).toBe(" 0");
+  return words;
+}
 
 const FORMATS = {
   INI: {
@@ -71,10 +87,7 @@ const FORMATS = {
         (each) =>
           `use --user ${each.name} --at ${each.address} --${each.key} ${each.isMask ? each.secret : quoteWord(each.secret)}`,
       ),
-    read: (text) =>
-      execFileSync("bash", ["-c", `use() { printf '%s\\0' "$6"; }\n${text}`], { encoding: "utf8" })
-        .split("\0")
-        .slice(0, -1),
+    read: secretsUsedBy,
   },
 };
 
@@ -123,37 +136,37 @@ describe.each(Object.entries(FORMATS))("an edit of %s", (_, { masking, write, re
     return { ...restoring, value, edited, wanted: live(edited).map(({ real }) => real) };
   }
 
-  test("is taken with tagged masks, and what it moved stays hidden", () => {
-    const property = fc.property(passwords, fc.array(edit, { maxLength: 5 }), (given, edits) => {
+  test("is taken with tagged masks, and what it moved stays hidden", async () => {
+    const property = fc.asyncProperty(passwords, fc.array(edit, { maxLength: 5 }), async (given, edits) => {
       const { value, faults, wanted, unrecognised } = editOf(given, { ...NO_MARKS, tagOf }, (shown) =>
         edits.reduce(applyEdit, shown),
       );
       expect(faults).toEqual([]);
-      expect(read(value)).toEqual(wanted);
+      expect(await read(value)).toEqual(wanted);
       const marks = withValues(NO_MARKS, (each) => unrecognised.has(each));
       expect(JSON.stringify(masking.mask(value, marks))).not.toMatch(/Qz7|Xw9/);
     });
-    fc.assert(property, { ...SEEDED, numRuns: 150 });
+    await fc.assert(property, { ...SEEDED, numRuns: 150 });
   });
 
-  test("keeps the right values with plain masks, or is refused", () => {
+  test("keeps the right values with plain masks, or is refused", async () => {
     // Such an edit leaves the very text that a harmless one would.
     const isInvisible = ({ sort }) => (isBare && sort === "swap") || (hasOnlyNames && sort === "rename");
     const outcomes = new Set();
-    const property = fc.property(passwords, fc.array(edit, { maxLength: 4 }), (given, edits) => {
+    const property = fc.asyncProperty(passwords, fc.array(edit, { maxLength: 4 }), async (given, edits) => {
       const visible = edits.filter((each) => !isInvisible(each));
       const { value, faults, wanted } = editOf(given, NO_MARKS, (shown) => visible.reduce(applyEdit, shown));
       outcomes.add(`${visible.length > 0} ${faults.length === 0}`);
       if (faults.length > 0 && visible.length > 0) return;
-      expect(read(value)).toEqual(wanted);
+      expect(await read(value)).toEqual(wanted);
     });
-    fc.assert(property, { ...SEEDED, numRuns: 150 });
+    await fc.assert(property, { ...SEEDED, numRuns: 150 });
     expect(outcomes).toEqual(new Set(["false true", "true false", "true true"]));
   });
 
-  test("is refused after one stray key on a mask", () => {
+  test("is refused after one stray key on a mask", async () => {
     const stray = fc.record({ at: fc.nat(20), removes: fc.nat(1), key: fc.constantFrom("", "x", "a", "*", " ", "/") });
-    const property = fc.property(passwords, fc.boolean(), stray, (given, isTagged, { at, removes, key }) => {
+    const property = fc.asyncProperty(passwords, fc.boolean(), stray, async (given, isTagged, { at, removes, key }) => {
       const { faults, value, wanted } = editOf(
         given,
         isTagged ? { ...NO_MARKS, tagOf } : NO_MARKS,
@@ -164,8 +177,8 @@ describe.each(Object.entries(FORMATS))("an edit of %s", (_, { masking, write, re
       );
       const isBrokenIni = typeof value === "string" && value.startsWith("[") && readInventory(value).faults.length > 0;
       if (faults.length > 0 || isBrokenIni) return;
-      expect(read(value)).toEqual(wanted);
+      expect(await read(value)).toEqual(wanted);
     });
-    fc.assert(property, { ...SEEDED, numRuns: 150 });
+    await fc.assert(property, { ...SEEDED, numRuns: 150 });
   });
 });
