@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { startSite } from "../actions/helm/site.ts";
+import { type Site, startSite } from "../actions/helm/site.ts";
 import { eventually } from "../support/beacon.ts";
 import { GIT_LOGIN, startGitServer } from "../support/git.ts";
 import { serveHttp } from "../support/http.ts";
@@ -13,10 +13,12 @@ import { startVault, type TestVault } from "../support/vault.ts";
 describe.skipIf(!hasVault)("Vault, for what is not an SSH key", () => {
   let vault: TestVault;
   let rig: Rig;
-  const flags = () => ["--vault-address", vault.url, "--vault-token", vault.env.CLUSTEROPS_VAULT_TOKEN];
+  let site: Site;
   beforeAll(async () => {
     vault = await startVault();
-    rig = await startRig("local", flags());
+    const flags = ["--vault-address", vault.url, "--vault-token", vault.env.CLUSTEROPS_VAULT_TOKEN];
+    if (hasTestbed) site = await startSite("local", flags);
+    rig = site ?? (await startRig("local", flags));
   });
   afterAll(() => Promise.all([rig?.stop(), vault?.stop()]));
 
@@ -30,9 +32,9 @@ describe.skipIf(!hasVault)("Vault, for what is not an SSH key", () => {
     onTestFinished(() => server.stop());
     const { url, push } = await server.repository("private");
     await push({ "run.sh": "echo fetched" });
-    await rig.cluster("edge");
+    await rig.cluster("plain");
     const git = { url, secretRef: await inVault("git", GIT_LOGIN) };
-    await rig.run("git", { cluster: "edge", actionType: "shell", action: "run.sh", actionSource: "git", git });
+    await rig.run("git", { cluster: "plain", actionType: "shell", action: "run.sh", actionSource: "git", git });
     expect(await rig.output("git", "?follow=true")).toBe("fetched\n");
   });
 
@@ -54,8 +56,6 @@ describe.skipIf(!hasVault)("Vault, for what is not an SSH key", () => {
   });
 
   test.skipIf(!hasTestbed)("holds a kubeconfig and a release's values, and Redis holds neither", async () => {
-    const site = await startSite("local", flags());
-    onTestFinished(() => site.stop());
     const address = "db-address-from-vault";
     const config = `${site.admin}\n# kubeconfig-from-vault\n`;
     await site.cluster("vaulted", { kubeconfRef: await inVault("kube", { config }) });

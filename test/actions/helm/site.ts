@@ -6,9 +6,11 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
+import { KubernetesApi } from "../../../src/platform/kubernetes/api.ts";
+import { unlessNotFound } from "../../../src/platform/kubernetes/errors.ts";
 import { eventually } from "../../support/beacon.ts";
 import { startRig } from "../../support/rig.ts";
-import { createNamespace, deleteNamespace, kubectl, testbedEnv } from "../../support/testbed.ts";
+import { createNamespace, deleteNamespace, testbedEnv } from "../../support/testbed.ts";
 import { helm } from "../../system/deploy/helm.ts";
 import { startRepository } from "./repository.ts";
 
@@ -25,10 +27,11 @@ export function helmUnderTest(): string {
 export async function startSite(runner: "local" | "kubernetes", args: string[] = []) {
   const bin = mkdtempSync(join(tmpdir(), "clusterops-helm-"));
   if (process.env.TEST_HELM) symlinkSync(process.env.TEST_HELM, join(bin, "helm"));
-  const [rig, repository, namespace] = await Promise.all([
+  const [rig, repository, namespace, api] = await Promise.all([
     startRig(runner, args, { PATH: `${bin}:${testbedEnv.PATH}` }),
     startRepository(["1.0.0", "1.1.0"]),
     createNamespace(),
+    KubernetesApi.fromEnvironment(testbedEnv),
   ]);
   const admin = readFileSync(testbedEnv.KUBECONFIG, "utf8");
   const opened = new Set<string>();
@@ -61,9 +64,9 @@ export async function startSite(runner: "local" | "kubernetes", args: string[] =
       return JSON.parse(await helm(["history", release, "-n", namespace, "-o", "json"])) as Row[];
     },
     statuses: async (release: string) => (await site.history(release)).map(({ status }) => status),
-    async live(kind: string, name: string) {
-      const text = await kubectl(["-n", namespace, "get", kind, name, "--ignore-not-found", "-o", "json"]);
-      return text ? JSON.parse(text) : undefined;
+    live(kind: "configmap" | "deployment", name: string) {
+      const group = kind === "deployment" ? "apis/apps" : "api";
+      return api.request({ path: `/${group}/v1/namespaces/${namespace}/${kind}s/${name}` }).catch(unlessNotFound);
     },
     /** Returns once the operation is waiting for a workload. */
     waiting: (name: string) =>
@@ -74,6 +77,7 @@ export async function startSite(runner: "local" | "kubernetes", args: string[] =
     async stop() {
       gates.close();
       repository.close();
+      api.close();
       await Promise.all([rig.stop(), deleteNamespace(namespace)]);
       rmSync(bin, { recursive: true });
     },
