@@ -1,4 +1,5 @@
 import type { ClusterContext } from "../../clusters/context.ts";
+import { findApiRoute } from "../../clusters/kubeconfig/bastion.ts";
 import { findReferred, markOf } from "../../clusters/kubeconfig/find.ts";
 import type {
   ActionContext,
@@ -79,10 +80,8 @@ async function planPlaybook(input: ActionInput, context: ActionContext): Promise
   const [catalogue, own] = await Promise.all([catalogueOf(context), checkout && kubesprayIn(checkout)]);
   const { script: setUp, ...required } = await planRequirements(input, context);
   const planned = planRun(input, context, { catalogue, setUp, root: content === undefined ? "" : own?.root });
-  // The kubeconfig that kubeconfig.yml stores overrides the current target of the cluster's kubeconfRef.
-  const referred =
-    content === undefined && action === "kubeconfig.yml" && (await findReferred(context, context.cluster));
-  const script = referred ? `export CLUSTEROPS_REPLACES=${markOf(referred)}\n${planned.script}` : planned.script;
+  const keepsKubeconfig = content === undefined && action === "kubeconfig.yml";
+  const script = [...(keepsKubeconfig ? await kubeconfigExports(context) : []), planned.script].join("\n");
   const installer = own?.installer ?? catalogue.installer;
   return {
     ...planned,
@@ -95,6 +94,15 @@ async function planPlaybook(input: ActionInput, context: ActionContext): Promise
     details: { installer, root: own?.root } satisfies PlaybookDetails,
     onSubmitted: own && ((stored) => noteInstaller(stored, own.installer)),
   };
+}
+
+/** Tells kubeconfig.yml which target of the cluster's kubeconfRef it overrides, and whether to try the bastion. */
+async function kubeconfigExports(context: ActionContext): Promise<string[]> {
+  const [referred, found] = await Promise.all([findReferred(context, context.cluster), findApiRoute(context)]);
+  return [
+    ...(referred ? [`export CLUSTEROPS_REPLACES=${markOf(referred)}`] : []),
+    ...(found?.route.login ? [`export CLUSTEROPS_API_ROUTE=${found.route.mayGoDirect ? "auto" : "bastion"}`] : []),
+  ];
 }
 
 /** Returns the Kubespray that contains a playbook from Git, with its path in the installer's folder. */

@@ -103,7 +103,7 @@ def main():
         proxy = urlsplit(f"//{address}")
         link = socket.create_connection((proxy.hostname, proxy.port or (3128 if way is by_connect else 1080)))
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        way(link, given.host, given.port, given.proxy_auth or "")
+        way(link, given.host, given.port, given.proxy_auth or os.environ.get("NCAT_PROXY_AUTH", ""))
         threading.Thread(target=send_input, args=[link], daemon=True).start()
         for chunk in iter(lambda: link.recv(65536), b""):
             sys.stdout.buffer.write(chunk)

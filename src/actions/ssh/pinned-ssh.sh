@@ -2,6 +2,20 @@
 # Stands in for ssh, scp and sftp while a playbook runs. OpenSSH takes the first value that it is given for an
 # option, so ours beat those of ansible.cfg, the inventory and a ProxyCommand, which often turn checking off.
 folder=${BASH_SOURCE[0]%/*} name=${BASH_SOURCE[0]##*/}
+
+# Any user of the machine can read a process's arguments. So start again, with a proxy's login in the environment.
+if [[ $* == *--proxy-auth* ]]; then
+  words=() hidden=''
+  for word; do
+    if [[ ${word,,} =~ ^((-o)?\ *proxycommand[=[:space:]]+).*--proxy-auth ]]; then
+      : "${hidden:=${word:${#BASH_REMATCH[1]}}}"
+      word="${BASH_REMATCH[2]}ProxyCommand=clusterops-proxy '%h' '%p' '%r' '%n'"
+    fi
+    words+=("$word")
+  done
+  [[ -z $hidden ]] || CLUSTEROPS_PROXY_COMMAND=$hidden exec "$BASH" "${BASH_SOURCE[0]}" "${words[@]}"
+fi
+
 real=$(PATH=$CLUSTEROPS_PLAIN_PATH command -v "$name") || {
   echo "clusterops: The image has no $name." >&2
   exit 255

@@ -13,6 +13,7 @@ export const PIN_FILE = "clusterops-known-hosts";
 
 const read = (name: string): string => readFileSync(new URL(name, import.meta.url), "utf8");
 const [WRAPPER, HOLD, NETCAT] = [read("pinned-ssh.sh"), read("hold-to-pins.sh"), read("netcat.py")];
+const PROXY_COMMAND = read("proxy-command.sh");
 
 const FOLDER = "clusterops-ssh";
 
@@ -38,7 +39,11 @@ export function openSshPinning({ keyFile, passphraseFile }: ActionContext): {
     ...[keyFile, passphraseFile].flatMap((name) => (name ? ({ folder: "auth", name } as const) : [])),
   ]);
   return {
-    files: [...programs(["ssh", "scp", "sftp"], WRAPPER), ...programs(["spare/nc", "spare/ncat"], NETCAT)],
+    files: [
+      ...programs(["ssh", "scp", "sftp"], WRAPPER),
+      ...programs(["spare/nc", "spare/ncat"], NETCAT),
+      ...programs(["spare/clusterops-proxy"], PROXY_COMMAND),
+    ],
     before: `${HOLD}${call}`,
     after: `[[ -z \${pins_before-} ]] || report_new_pins`,
   };

@@ -10,7 +10,10 @@ import { type Bastion, tunnelTo } from "../../../src/clusters/kubeconfig/tunnel.
 import { openRelay } from "../../../src/platform/http/relay.ts";
 import { Connector } from "../../../src/platform/http/route.ts";
 import { eventually } from "../../support/beacon.ts";
+import { type GitServer, startGitServer } from "../../support/git.ts";
 import { freePort } from "../../support/http.ts";
+import { hasGit } from "../../support/needs.ts";
+import { shell } from "../../support/rig.ts";
 import { type SshMachine, startSshMachine } from "../../support/ssh-machine.ts";
 import { hasTestbed, testbedEnv } from "../../support/testbed.ts";
 import { loadToolsImage } from "../../support/tools-image.ts";
@@ -91,6 +94,74 @@ ssh -fN -i /keys/own -p ${PORTS.open} -o StrictHostKeyChecking=no -o ExitOnForwa
     expect(await site.run("web", spec), await site.log("web")).toMatchObject({ phase: "Succeeded" });
     const release = await site.service.client.clusters.release("far", { namespace: site.target, name: "web" });
     expect(release).toMatchObject({ status: "deployed", hasDrifted: false });
+  });
+
+  describe.skipIf(!hasGit)("with inventories from Git", () => {
+    let git: GitServer;
+    const rollOut = async (name: string, spec: object) => {
+      const { rollouts } = site.service.client;
+      await rollouts.create({ metadata: { name }, spec: { waves: ["100%"], ...spec } } as never);
+      const { status } = await rollouts.wait(name);
+      const operations = status.clusters.map(({ operation = "" }) => operation);
+      const logs = await Promise.all(operations.map((operation) => site.log(operation, "?follow=true")));
+      return { ...status, log: logs.join(), ended: await Promise.all(operations.map(site.status)) };
+    };
+
+    beforeAll(async () => {
+      git = await startGitServer();
+      const repository = await git.repository("fleet");
+      const cp = `[kube_control_plane]\ncp ansible_host=127.0.0.1 ansible_port=${PORTS.open} ansible_user=root\n`;
+      await repository.push({
+        "named/hosts.ini": `bastion\n${cp}`,
+        "named/host_vars/bastion.yml": `{ansible_host: ${machine.address}, ansible_port: ${PORTS.open}, ansible_user: root}`,
+        "jumped/hosts.ini": cp,
+        "jumped/group_vars/all.yml": `ansible_ssh_common_args: -J root@${machine.address}:${PORTS.open}`,
+      });
+      await machine.run(`mkdir /root/.kube; cat >/root/.kube/config <<'END'\n${hidden}END`);
+      const clusters = ["named", "jumped"].map((path) => ({
+        kind: "Cluster",
+        metadata: { name: path, labels: { from: "git", path } },
+        spec: { inventoryGit: { url: repository.url, path }, sshAuthRef: { name: "key" } },
+      }));
+      await site.apply(...clusters);
+    });
+    afterAll(() => git.stop());
+
+    test("a roll-out keeps each kubeconfig with no caveat, and its gate sees the nodes", async () => {
+      const operation = { actionType: "playbook", action: "kubeconfig.yml" };
+      const { phase, ended, log } = await rollOut("keep", {
+        clusterSelector: "from=git",
+        operation,
+        gate: "nodesReady",
+      });
+      expect([phase, ...ended.map(({ message, reason }) => reason && message)], log).toEqual([
+        "Succeeded",
+        undefined,
+        undefined,
+      ]);
+      for (const name of ["named", "jumped"]) expect(await probed(name)).toMatchObject({ reachable: true });
+    });
+
+    test("a user's gate reaches the API too, after a command on the host", async () => {
+      const operation = { actionType: "ssh", action: "echo said-$((6 * 7))", ssh: { hosts: "cp" } };
+      const { cluster: _, ...gate } = site.spec("install", "canary", { ...site.chart, values: { replicas: 0 } });
+      const { phase, log } = await rollOut("gated", { clusterSelector: "path=named", operation, gate });
+      expect([phase, log]).toEqual(["Succeeded", expect.stringContaining("said-42")]);
+      expect(await site.statuses("canary")).toEqual(["deployed"]);
+    });
+
+    test("a bastion that stops forwarding fails the gate, and halts the roll-out", async () => {
+      const spec = {
+        inventory: bastionAt(PORTS.forbidding),
+        kubeconfRef: { name: "hidden" },
+        sshAuthRef: { name: "key" },
+      };
+      await site.apply({ kind: "Cluster", metadata: { name: "shut", labels: { path: "shut" } }, spec });
+      const gate = { actionType: "nodeCheck", nodeCheck: { timeoutSeconds: 0 } };
+      const { phase, ended } = await rollOut("shut", { clusterSelector: "path=shut", operation: shell("true"), gate });
+      const message = expect.stringContaining("Through the bastion: The jump host cannot connect");
+      expect({ phase, ended }).toMatchObject({ phase: "Halted", ended: [{ reason: "ClusterUnreachable", message }] });
+    });
   });
 
   test("each inventory and apiRoute takes its way, and an error names the hop", async () => {

@@ -235,7 +235,7 @@ describe.skipIf(!hasTestbed)("a cluster that can be asked", () => {
     test("is fetched through a bastion, as the precheck is made", async () => {
       const hidden = `bastion ansible_host=${machine.address}\n[kube_control_plane]\ncp ansible_host=127.0.0.2 ansible_port=1
 [all:vars]\nansible_user=root\nkubeconfig_path=/etc/kubernetes/inner.conf\n`;
-      await define("behind", { inventory: hidden });
+      await define("behind", { inventory: hidden, apiRoute: "direct" });
       const status = await run(
         "behind",
         "behind",

@@ -14,7 +14,7 @@ function ownFile(name: string): LaunchFile {
 }
 
 const SENDER = ownFile("keep.py");
-const PARTS = `outbox.py as-kubespray.yml observe.yml journal.yml library/clusterops_api.py
+const PARTS = `outbox.py bastion.py as-kubespray.yml observe.yml journal.yml library/clusterops_api.py
   action_plugins/clusterops_cluster.py action_plugins/clusterops_journal.py`.split(/\s+/);
 const GROUPS: LaunchFile = { folder: "conf", name: "clusterops-keep/groups.json", text: JSON.stringify(MADE_FROM) };
 export const PRECHECK = ownFile("action_plugins/clusterops_precheck.py");

@@ -13,6 +13,7 @@ from ansible.plugins.action import ActionBase
 
 FOLDER = os.path.dirname(os.path.dirname(__file__))
 OUTBOX = runpy.run_path(os.path.join(FOLDER, "outbox.py"))
+BASTION = runpy.run_path(os.path.join(FOLDER, "bastion.py"))
 
 # kubeadm puts this name in every API server's certificate, which may lack the address that SSH uses.
 SERVER_NAME = "kubernetes.default.svc"
@@ -105,11 +106,10 @@ class ActionModule(ActionBase):
             OUTBOX["write_private"](path, text)
 
     def _choose(self, servers: list, login: dict, task_vars: dict) -> dict:
-        """Returns the first server that works from the runner or, failing that (a bastion), from the control plane."""
-        try_servers = runpy.run_path(os.path.join(FOLDER, "library", "clusterops_api.py"))["try_servers"]
+        """Returns the first server that works by the cluster's route or, failing that, from the control plane."""
         for pause in (0, 3):
             time.sleep(pause)
-            faults = try_servers(login, servers, os.environ["AUTH_DIR"])
+            faults = self._try_routes(servers, login)
             if faults[-1] is None:
                 server = servers[len(faults) - 1]
                 if servers[0]["is_shared"] and not server["is_shared"]:
@@ -125,6 +125,18 @@ class ActionModule(ActionBase):
                 return server
         advice = "Fix the API server, or set kubeconfig_server."
         raise AnsibleActionFail(f"The kubeconfig works at no address, and was not kept. {describe(servers, faults)}. {advice}")
+
+    def _try_routes(self, servers: list, login: dict) -> list:
+        """Like try_servers, by each route that the cluster's apiRoute lets probes and Helm take."""
+        try_servers = runpy.run_path(os.path.join(FOLDER, "library", "clusterops_api.py"))["try_servers"]
+        route, folder = os.environ.get("CLUSTEROPS_API_ROUTE"), os.environ["AUTH_DIR"]
+        command = route and BASTION["proxy_command_of"](self._connection)
+        direct = [] if command and route == "bastion" else try_servers(login, servers, folder)
+        if not command or None in direct:
+            return direct
+        with BASTION["dialer"](command) as dial:
+            faults = [fault and f"through the bastion, {fault}" for fault in try_servers(login, servers, folder, dial)]
+        return [fault and f"{fault}, and directly, {other}" for fault, other in zip(faults, direct)] or faults
 
     def _caveat(self, reason: str, message: str) -> None:
         OUTBOX["post"]("failure", "kubeconfig", {"reason": reason, "message": message})

@@ -35,11 +35,15 @@ def context_of(login: dict, folder=None) -> ssl.SSLContext:
     return context
 
 
-def get(login: dict, context: ssl.SSLContext, server: dict, path: str) -> dict:
+def connect(host: str, port: int) -> socket.socket:
+    return socket.create_connection((host, port), TIMEOUT_SECONDS)
+
+
+def get(login: dict, context: ssl.SSLContext, server: dict, path: str, dial=connect) -> dict:
     url = urlsplit(server["url"])
     connection = http.client.HTTPConnection(url.hostname, url.port or 443)
     try:
-        plain = socket.create_connection((url.hostname, url.port or 443), TIMEOUT_SECONDS)
+        plain = dial(url.hostname, url.port or 443)
         connection.sock = context.wrap_socket(plain, server_hostname=server["name"] or url.hostname)
         headers = {"Authorization": "Bearer " + login["token"]} if login["token"] else {}
         connection.request("GET", url.path.rstrip("/") + path, headers=headers)
@@ -51,14 +55,14 @@ def get(login: dict, context: ssl.SSLContext, server: dict, path: str) -> dict:
         connection.close()
 
 
-def try_servers(login: dict, servers: list, folder=None) -> list:
+def try_servers(login: dict, servers: list, folder=None, dial=connect) -> list:
     """Returns each server's error, ending with None for the first server that accepts the login."""
     # A login that a program or a file supplies cannot be tried here, but the server's certificate can.
     path = "/api" if login["token"] or login["key"] else "/version"
     faults = []
     for server in servers:
         try:
-            get(login, context_of(login, folder), server, path)
+            get(login, context_of(login, folder), server, path, dial)
             return faults + [None]
         except ERRORS as error:
             faults.append(str(error))
