@@ -181,7 +181,8 @@ test.skipIf(!hasTestbed || !hasProxies || !hasRegistry)(
     });
 
     const spec = install({ repository: outside(registries.plain), plainHttp: true });
-    expect((await rig.call("POST", "/operations?dryRun=true", { body: { spec } })).text).toContain("Deployment");
+    const { body: planned } = await rig.call("POST", "/operations?dryRun=true", { body: { spec } });
+    expect(planned).toMatchObject({ warnings: [], steps: [{ release: { version: "1.0.0" } }] });
     const { phase } = await rig.run("web", install({ repository: outside(registries.secure) }));
     const log = await rig.log("web", "?follow=true");
     expect(phase, log).toBe("Succeeded");

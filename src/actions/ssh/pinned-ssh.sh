@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Stands in for ssh, scp and sftp while a playbook runs. OpenSSH takes the first value that it is given for an
+# Stands in for ssh, scp, sftp and sshpass in a playbook. OpenSSH takes the first value that it is given for an
 # option, so ours beat those of ansible.cfg, the inventory and a ProxyCommand, which often turn checking off.
 folder=${BASH_SOURCE[0]%/*} name=${BASH_SOURCE[0]##*/}
 
@@ -20,6 +20,7 @@ real=$(PATH=$CLUSTEROPS_PLAIN_PATH command -v "$name") || {
   echo "clusterops: The image has no $name." >&2
   exit 255
 }
+[[ $name != sshpass ]] || exec "$real" "$@"
 [[ $name == ssh ]] || exec "$real" -S "$folder/ssh" "$@"
 
 # A ProxyCommand gets our nc and ncat if the image has none.

@@ -40,7 +40,7 @@ export function openSshPinning({ keyFile, passphraseFile }: ActionContext): {
   ]);
   return {
     files: [
-      ...programs(["ssh", "scp", "sftp"], WRAPPER),
+      ...programs(["ssh", "scp", "sftp", "sshpass"], WRAPPER),
       ...programs(["spare/nc", "spare/ncat"], NETCAT),
       ...programs(["spare/clusterops-proxy"], PROXY_COMMAND),
     ],

@@ -8,6 +8,7 @@ while [[ $rest =~ ^([^%]*)%(.)(.*)$ ]]; do
   command+=${BASH_REMATCH[1]}${tokens[${BASH_REMATCH[2]}]-%${BASH_REMATCH[2]}} rest=${BASH_REMATCH[3]}
 done
 
+# shellcheck source=/dev/null
 run() {
   local program=$1 words=() has_login=''
   shift

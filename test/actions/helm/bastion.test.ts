@@ -160,7 +160,7 @@ ssh -fN -i /keys/own -p ${PORTS.open} -o StrictHostKeyChecking=no -o ExitOnForwa
       const gate = { actionType: "nodeCheck", nodeCheck: { timeoutSeconds: 0 } };
       const { phase, ended } = await rollOut("shut", { clusterSelector: "path=shut", operation: shell("true"), gate });
       const message = expect.stringContaining("Through the bastion: The jump host cannot connect");
-      expect({ phase, ended }).toMatchObject({ phase: "Halted", ended: [{ reason: "ClusterUnreachable", message }] });
+      expect({ phase, ended }).toMatchObject({ phase: "Halted", ended: [{ reason: "PostHookFailed", message }] });
     });
   });
 
