@@ -18,7 +18,7 @@ async function finishedState(client: Client) {
 describe("backup and restore", () => {
   it("brings everything back on a new machine, and starts nothing until it is resumed", async () => {
     const [old, fresh, steps, file] = [site(), site(), ledger(), join(folderOf(), "backup")];
-    const first = await old.serve();
+    const first = await old.open();
     await addClusters(first.client, "idle", "busy", "churn");
     await first.client.secrets.create({ metadata: { name: "login" }, stringData: { password: PASSWORD } });
     await submit(first.client, "done", "idle", `seq 200000; echo 'größe ✓'; echo ${PASSWORD} >"$ARTIFACTS_DIR/key"`);
@@ -44,7 +44,7 @@ describe("backup and restore", () => {
     expect(await fresh.cli(["restore", file, "--log-archive", "none"])).toMatchObject(refusal("there is no archive"));
     expect(readdirSync(fresh.dataDir)).toEqual(["encryption-key"]);
     expect(await fresh.cli(["restore", file])).toMatchObject({ code: 0 });
-    const { client, call } = await fresh.serve();
+    const { client, call } = await fresh.open();
     expect((await call("GET", "/operations/done/artifacts/key")).text).toBe(`${PASSWORD}\n`);
     expect(await finishedState(client)).toEqual(before);
     const again = await call("POST", "/operations?dryRun=true", { body: { spec: before.operation.spec } });
@@ -74,7 +74,7 @@ describe("backup and restore", () => {
   it("adopts what still runs when only Redis was lost, and holds its automatic retry", async () => {
     const [lost, empty] = await Promise.all([scratchRedis(), scratchRedis()]);
     const [machine, steps, file] = [site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }), ledger(), join(folderOf(), "backup")];
-    const first = await machine.serve(["--redis-url", lost.url]);
+    const first = await machine.open({ redisUrl: lost.url });
     await addClusters(first.client, "one", "two");
     const action = `${steps.note("flaky")}; echo before; ${steps.wait("flaky")}; echo after; false`;
     await submit(first.client, "flaky", "one", action, { retry: { limit: 1, backoffSeconds: 0 } });
@@ -87,7 +87,7 @@ describe("backup and restore", () => {
     await first.stop();
 
     expect(await machine.cli(["restore", file, "--redis-url", empty.url])).toMatchObject({ code: 0 });
-    const { client } = await machine.serve(["--redis-url", empty.url]);
+    const { client } = await machine.open({ redisUrl: empty.url });
     await expectStatus(client, "flaky", { phase: "Running" });
     steps.letGo("flaky");
     await expectStatus(client, "flaky", { phase: "Queued", reason: "Restored", attempt: 2 });
@@ -109,7 +109,7 @@ describe("backup and restore", () => {
   it("starts nothing on a cluster while something that began after the backup still runs there", async () => {
     const [lost, empty] = await Promise.all([scratchRedis(), scratchRedis()]);
     const [machine, steps, file] = [site({ CLUSTEROPS_ENCRYPTION_KEY: KEY }), ledger(), join(folderOf(), "backup")];
-    const first = await machine.serve(["--redis-url", lost.url]);
+    const first = await machine.open({ redisUrl: lost.url });
     await addClusters(first.client, "one", "two");
     expect(await machine.cli(["backup", file, "--redis-url", lost.url])).toMatchObject({ code: 0 });
     await submit(
@@ -122,7 +122,7 @@ describe("backup and restore", () => {
     await first.stop();
 
     expect(await machine.cli(["restore", file, "--redis-url", empty.url])).toMatchObject({ code: 0 });
-    const { client } = await machine.serve(["--redis-url", empty.url]);
+    const { client } = await machine.open({ redisUrl: empty.url });
     await submit(client, "next", "one", steps.note("next"));
     await submit(client, "beside", "two", steps.note("beside"));
     await expectStatus(client, "next", { phase: "Queued", message: expect.stringContaining("waits for stray-1-") });
@@ -138,7 +138,7 @@ describe("backup and restore", () => {
     const folder = folderOf();
     const file = join(folder, "backup");
     expect(await machine.cli(["backup", file])).toMatchObject(refusal("No service has used"));
-    const first = await machine.serve(["--api-only", "--redis-url", source.url]);
+    const first = await machine.open({ apiOnly: true, redisUrl: source.url });
     await addClusters(first.client, "one");
     await machine.cli(["backup", file, "--redis-url", source.url]);
     expect(readdirSync(folder)).toEqual(["backup"]);

@@ -26,7 +26,7 @@ describe("doctor", () => {
     const [port, folder] = [await freePort(), folderOf()];
     await launchRedis(folder, ["--port", `${port}`, "--maxmemory-policy", "allkeys-lru"]);
     const machine = site({ CLUSTEROPS_REDIS_URL: `redis://127.0.0.1:${port}`, CLUSTEROPS_ENCRYPTION_KEY: KEY });
-    await (await machine.serve(["--api-only"])).stop();
+    await (await machine.open({ apiOnly: true })).stop();
     const words = ["--encryption-key", `other-${KEY}`, "--installer-dir", join(folder, "none")];
     expect(await complaints(machine, words, { PATH: folder })).toEqual(
       like(

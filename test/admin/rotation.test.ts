@@ -32,7 +32,7 @@ describe("rotate-key", () => {
     });
     const objects = () => artifactObjectsIn(archive).map((name) => [name, readFileSync(join(archive, name))]);
     const both = ["--other-encryption-keys", KEY];
-    const first = await machine.serve(["--encryption-key", KEY]);
+    const first = await machine.open({ encryptionKey: KEY });
     await addClusters(first.client, "paused", "churn");
     await first.client.clusters.patch("paused", { spec: { paused: true } });
     const large = await first.client.configMaps.create({
@@ -54,7 +54,7 @@ describe("rotate-key", () => {
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("Not every process") });
     await first.stop();
 
-    const second = await machine.serve(both);
+    const second = await machine.open({ otherEncryptionKeys: KEY });
     expect((await machine.cli(["doctor", ...both])).stdout).toContain("still sealed under an earlier key");
     const stopOperations = keepBusy(async (round) => {
       await submit(second.client, `churn-${round}`, "churn", "true");
@@ -75,7 +75,7 @@ describe("rotate-key", () => {
       code: 1,
       stderr: expect.stringContaining("another key"),
     });
-    const { client, call } = await machine.serve();
+    const { client, call } = await machine.open();
     expect(await client.configMaps.get("large")).toEqual(large);
     expect((await call("GET", "/operations/leaves/artifacts/etcd.db")).text).toBe("snapshot\n");
     expect([stored.length, objects()]).toEqual([1, stored]);
@@ -90,7 +90,7 @@ describe("rotate-key", () => {
   it("replaces the data folder's key in one command, and goes on after a crash", async () => {
     const [machine, steps] = [site(), ledger()];
     const keyFile = join(machine.dataDir, "encryption-key");
-    const first = await machine.serve();
+    const first = await machine.open();
     const original = readFileSync(keyFile, "utf8");
     await addClusters(first.client, "one");
     await submit(first.client, "long", "one", steps.wait("long"));
@@ -111,12 +111,12 @@ describe("rotate-key", () => {
 
     // What a rotation leaves when it is killed after its first write.
     writeFileSync(keyFile, `${NEW_KEY}\n${rotated}`);
-    const second = await machine.serve();
+    const second = await machine.open();
     await addClusters(second.client, "two");
     await second.stop();
     expect(await machine.cli(["rotate-key"])).toMatchObject({ code: 0 });
     expect(readFileSync(keyFile, "utf8")).toBe(`${NEW_KEY}\n`);
-    const { client } = await machine.serve();
+    const { client } = await machine.open();
     steps.letGo("long");
     await expectStatus(client, "long", { phase: "Succeeded" });
     expect((await client.clusters.list()).totalItems).toBe(2);

@@ -35,7 +35,7 @@ describe("the service", () => {
     await expect.poll(() => first.child.exitCode).toBe(0);
 
     steps.letGo("long");
-    const { client } = await machine.serve();
+    const { client } = await machine.open();
     await expectStatus(client, "long", { phase: "Succeeded", attempt: 1 });
     await expect.poll(() => client.operations.log("long")).toContain("\nbefore\nafter\n");
     expect(steps.starts()).toEqual(["long"]);
@@ -136,7 +136,7 @@ describe("the service", () => {
     expect(stderr).toMatch(/--port must be a whole number[^]*--encryption-key [^]*--runner .*kubernetes/);
     expect(stderr).not.toContain("brief");
     expect((await machine.cli(["worker", "--redis-url", "unix:///none"])).stderr).toContain("needs --encryption-key");
-    const { port } = new URL((await machine.serve(["--api-only"])).url);
+    const { port } = new URL((await machine.open({ apiOnly: true })).url);
     expect(await machine.cli(["serve", "--port", port])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("It is in use"),

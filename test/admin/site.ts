@@ -3,11 +3,19 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
+import { startApi, startMetrics } from "../../src/api/server.ts";
 import { Client, type OperationSpec } from "../../src/client/index.ts";
+import { type Flags, readConfig } from "../../src/service/config.ts";
+import { writeLocalUrl } from "../../src/service/data-folder.ts";
 import { findRedisServer } from "../../src/service/embedded-redis/find-server.ts";
+import { openService } from "../../src/service/service.ts";
+import { Shutdown } from "../../src/service/shutdown.ts";
+import { startWorkers } from "../../workers/start.ts";
+import { makeDataFolder, removeDataFolder } from "../support/data-folder.ts";
 import { folderOf } from "../support/folder.ts";
-import { runCli, startProcess } from "../support/process.ts";
+import { cleanEnv, runCli, startProcess } from "../support/process.ts";
 import { startRedis } from "../support/redis.ts";
 import { caller } from "../support/service.ts";
 
@@ -25,7 +33,8 @@ export async function scratchRedis() {
 
 /** One set of settings, for the service and for the operator's commands alike. */
 export function site(settings: NodeJS.ProcessEnv = {}) {
-  const dataDir = folderOf();
+  const dataDir = makeDataFolder();
+  onTestFinished(() => removeDataFolder(dataDir));
   const env = { CLUSTEROPS_DATA_DIR: dataDir, CLUSTEROPS_ADMIN_TOKEN: TOKEN, CLUSTEROPS_TOKEN: TOKEN, ...settings };
   return {
     dataDir,
@@ -36,6 +45,22 @@ export function site(settings: NodeJS.ProcessEnv = {}) {
       onTestFinished(() => running.stop());
       const { url } = running;
       return { ...running, client: new Client({ url, token: TOKEN }), call: caller(url, TOKEN) };
+    },
+    /** The same service inside the test's process. It starts far sooner, so use it unless the process is the subject. */
+    async open({ apiOnly = false, ...flags }: Flags = {}) {
+      const config = readConfig({ port: "0", ...flags }, cleanEnv(env));
+      const lines: string[] = [];
+      const logger = pino({ level: config.logLevel }, { write: (line) => void lines.push(line) });
+      const shutdown = new Shutdown(logger);
+      const stop = () => shutdown.run();
+      onTestFinished(stop);
+      const service = await openService(config, logger, shutdown);
+      if (!apiOnly) await startWorkers(service);
+      const metricsUrl = config.metricsPort === undefined ? "" : await startMetrics(service, config.metricsPort);
+      const url = await startApi(service, TOKEN);
+      writeLocalUrl(dataDir, url);
+      const client = new Client({ url, token: TOKEN });
+      return { url, metricsUrl, client, call: caller(url, TOKEN), output: () => lines.join(""), stop };
     },
   };
 }

@@ -3,14 +3,14 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { issue } from "../access/team.ts";
+import { addClusters, site, submit } from "../admin/site.ts";
 import { kubeconfigWith, RUNNER_RULES } from "../runners/service-account.ts";
 import { artifactObjectsIn } from "../support/archived-logs.ts";
 import { eventually } from "../support/beacon.ts";
 import { makeDataFolder, removeDataFolder } from "../support/data-folder.ts";
 import { folderOf } from "../support/folder.ts";
-import { startProcess } from "../support/process.ts";
-import { type Rig, shell, startRig } from "../support/rig.ts";
-import { hasTestbed } from "../support/testbed.ts";
+import { BASE_IMAGE, type Rig, shell, startRig } from "../support/rig.ts";
+import { createNamespace, deleteNamespace, hasTestbed } from "../support/testbed.ts";
 
 const leave = (text: string, name = "etcd.db") => shell(`echo ${text} >"$ARTIFACTS_DIR/${name}"`);
 const taking = (operation: string, path = "etcd.db") => ({
@@ -26,7 +26,7 @@ describe("with an archive", () => {
   beforeAll(async () => {
     mkdirSync(archive);
     const limits = ["--retention", "1", "--artifact-retention", "2", "--artifact-retry-seconds", "3"];
-    rig = await startRig("local", ["--log-archive", archive, ...limits]);
+    rig = await startRig("local", ["--log-archive", archive, "--stop-grace-seconds", "1", ...limits]);
     await Promise.all(["a", "b", "c", "paused"].map((name) => rig.cluster(name, { paused: name === "paused" })));
   });
   afterAll(async () => {
@@ -126,37 +126,37 @@ describe("with an archive", () => {
       steps: [{ phase: "Succeeded" }],
     });
   });
-});
 
-test("an attempt that is stopped before a worker takes its files says so, and is not repeated", async () => {
-  const rig = await startRig("local", ["--stop-grace-seconds", "1"]);
-  onTestFinished(() => rig.stop());
-  await rig.cluster("a");
-  const action = `${leave("x").action}; ${rig.beacon.step("unattended")}`;
-  await rig.submit("unattended", { cluster: "a", retry: { limit: 1, backoffSeconds: 0 }, ...shell(action) });
-  await rig.beacon.arrival("unattended");
-  await rig.service.halt();
-  rig.beacon.answer("unattended", 0);
-  const attempts = join(rig.service.dataDir, "attempts");
-  const folder = join(attempts, readdirSync(attempts).find((name) => name.startsWith("unattended")) ?? "");
-  await eventually(() => expect(readFileSync(join(folder, "summary"), "utf8")).toContain("artifacts"));
-  // The supervisor stops the attempt as it would at a deadline.
-  writeFileSync(join(folder, "stop"), "");
-  await eventually(() => expect(readdirSync(folder)).toContain("result"));
-  await rig.service.resume();
-  expect(await rig.ended("unattended")).toMatchObject({
-    phase: "Failed",
-    attempt: 1,
-    steps: [{ phase: "Succeeded" }],
-    message: expect.stringContaining("Its artifacts could not be kept. It ended before a worker could take them."),
+  test("an attempt that is stopped before a worker takes its files says so, and is not repeated", async () => {
+    await rig.cluster("e");
+    const action = `${leave("x").action}; ${rig.beacon.step("unattended")}`;
+    await rig.submit("unattended", { cluster: "e", retry: { limit: 1, backoffSeconds: 0 }, ...shell(action) });
+    await rig.beacon.arrival("unattended");
+    await rig.service.halt();
+    rig.beacon.answer("unattended", 0);
+    const attempts = join(rig.service.dataDir, "attempts");
+    const folder = join(attempts, readdirSync(attempts).find((name) => name.startsWith("unattended")) ?? "");
+    await eventually(() => expect(readFileSync(join(folder, "summary"), "utf8")).toContain("artifacts"));
+    // The supervisor stops the attempt as it would at a deadline.
+    writeFileSync(join(folder, "stop"), "");
+    await eventually(() => expect(readdirSync(folder)).toContain("result"));
+    await rig.service.resume();
+    expect(await rig.ended("unattended")).toMatchObject({
+      phase: "Failed",
+      attempt: 1,
+      steps: [{ phase: "Succeeded" }],
+      message: expect.stringContaining("Its artifacts could not be kept. It ended before a worker could take them."),
+    });
   });
 });
 
 test("with no archive, only an attempt that leaves a file fails for it, and a step's failure comes first", async () => {
-  const rig = await startRig("local", ["--log-archive", "none"]);
-  onTestFinished(() => rig.stop());
-  await rig.cluster("a");
-  const run = (name: string, action: string) => rig.run(name, { cluster: "a", ...shell(action) });
+  const { client } = await site().open({ logArchive: "none" });
+  await addClusters(client, "a");
+  const run = async (name: string, action: string) => {
+    await submit(client, name, "a", action);
+    return (await client.operations.wait(name)).status;
+  };
   const cause = "It left etcd.db, and the service has no archive. Start it with --log-archive.";
   expect(await run("empty", 'mkdir -p "$CONF_DIR/artifacts/folder"')).toMatchObject({ phase: "Succeeded" });
   expect(await run("left", leave("x").action)).toMatchObject({
@@ -169,15 +169,15 @@ test("with no archive, only an attempt that leaves a file fails for it, and a st
 });
 
 test.skipIf(!hasTestbed)("a worker that may not exec in pods says so, and stops the pod", async () => {
-  const rig = await startRig("kubernetes", ["--api-only"]);
-  onTestFinished(() => rig.stop());
+  const namespace = await createNamespace();
+  onTestFinished(() => deleteNamespace(namespace));
   const rules = RUNNER_RULES.filter(({ resources }) => !resources?.includes("pods/exec"));
-  const KUBECONFIG = join(folderOf({ config: await kubeconfigWith(rig.namespace, rules) }), "config");
-  const flags = ["--data-dir", rig.service.dataDir, "--runner", "kubernetes", "--job-namespace", rig.namespace];
-  const worker = await startProcess(["worker", ...flags, "--stop-grace-seconds", "1"], { KUBECONFIG });
-  onTestFinished(() => worker.stop());
-  await rig.cluster("a");
-  expect(await rig.run("forbidden", { cluster: "a", ...leave("x") })).toMatchObject({
+  const KUBECONFIG = join(folderOf({ config: await kubeconfigWith(namespace, rules) }), "config");
+  const flags = ["--runner", "kubernetes", "--job-namespace", namespace, "--default-image", BASE_IMAGE];
+  const { client } = await site({ KUBECONFIG }).serve([...flags, "--stop-grace-seconds", "1"]);
+  await client.clusters.create({ metadata: { name: "a" }, spec: {} });
+  await submit(client, "forbidden", "a", leave("x").action);
+  expect((await client.operations.wait("forbidden")).status).toMatchObject({
     phase: "Failed",
     reason: "ArtifactsNotKept",
     message: expect.stringMatching(/403 Forbidden.* needs get and create on pods\/exec\.$/),

@@ -15,7 +15,8 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { addClusters, site, submit } from "../admin/site.ts";
 import { eventually } from "../support/beacon.ts";
 import { runCli } from "../support/process.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
@@ -27,13 +28,7 @@ const canMount = spawnSync("unshare", ["--mount", "true"]).status === 0;
 
 async function start(dataDir?: string) {
   const rig = await startRig("local", [], {}, dataDir);
-  await Promise.all(["a", "b"].map((name) => rig.cluster(name)));
-  return rig;
-}
-
-async function startOwn() {
-  const rig = await start();
-  onTestFinished(() => rig.stop());
+  await rig.cluster("a");
   return rig;
 }
 
@@ -42,16 +37,20 @@ const folderOfAttempt = ({ service }: Rig, name: string) => {
   return join(root, readdirSync(root).find((each) => each.startsWith(`${name}-1-`)) ?? "");
 };
 
-describe("the local runner", () => {
+describe("a service on the local runner", () => {
+  let rig: Rig;
+  beforeAll(async () => {
+    rig = await start();
+  });
+  afterAll(() => rig.stop());
+
   test("loses no line of a flood while a worker reads it", async () => {
-    const rig = await startOwn();
-    await rig.run("flood", { cluster: "a", ...shell("seq -f '%099.0f' 200000") });
-    const lines = (await rig.output("flood")).trimEnd().split("\n");
+    await rig.run("read", { cluster: "a", ...shell("seq -f '%099.0f' 200000") });
+    const lines = (await rig.output("read")).trimEnd().split("\n");
     expect([lines.length, lines.findIndex((line, index) => Number(line) !== index + 1)]).toEqual([200_000, -1]);
   });
 
   test("keeps the start and the end of one that nobody reads, and says what is missing", async () => {
-    const rig = await startOwn();
     await rig.submit("flood", { cluster: "a", ...shell(`${rig.beacon.step("go")}; ${FLOOD}`) });
     await rig.beacon.arrival("go");
     await rig.service.halt();
@@ -68,7 +67,6 @@ describe("the local runner", () => {
   });
 
   test("never retries by itself what has no result", async () => {
-    const rig = await startOwn();
     await rig.submit("unknown", { cluster: "a", ...shell(rig.beacon.step("unknown")), ...RETRY });
     await rig.beacon.arrival("unknown");
     const folder = folderOfAttempt(rig, "unknown");
@@ -82,32 +80,35 @@ describe("the local runner", () => {
       attempt: 1,
     });
   });
+
+  test("without its key file the service refuses, names the file and makes no other", async () => {
+    const { service } = rig;
+    await service.halt();
+    const path = join(service.dataDir, "encryption-key");
+    renameSync(path, `${path}.moved`);
+    const { code, stderr } = await runCli(["serve", "--data-dir", service.dataDir, "--port", "0"]);
+    expect([code, stderr, existsSync(path)]).toEqual([1, expect.stringContaining(`${path} is missing`), false]);
+    renameSync(`${path}.moved`, path);
+    await service.resume();
+    expect((await service.call("GET", "/clusters/a")).status).toBe(200);
+  });
 });
 
 describe.skipIf(!canMount)("a data folder of 48 MiB", () => {
-  async function startSmall() {
-    const mount = mkdtempSync(join(tmpdir(), "clusterops-small-"));
+  let rig: Rig;
+  let mount: string;
+  beforeAll(async () => {
+    mount = mkdtempSync(join(tmpdir(), "clusterops-small-"));
     execFileSync("mount", ["-t", "tmpfs", "-o", "size=48m", "tmpfs", mount]);
-    const rig = await start(join(mount, "data"));
-    onTestFinished(async () => {
-      await rig.stop();
-      execFileSync("umount", ["--lazy", mount]);
-      rmdirSync(mount);
-    });
-    return { rig, mount };
-  }
-
-  test("outlasts a step that prints 60 MB", async () => {
-    const { rig } = await startSmall();
-    for (const name of ["flood", "flood-2"]) {
-      expect(await rig.run(name, { cluster: "a", ...shell(FLOOD) })).toMatchObject({ phase: "Succeeded" });
-      expect(await rig.log(name, "?tail=3")).toContain("the last line");
-    }
-    expect(rig.service.output()).not.toContain("Redis has stopped");
+    rig = await start(join(mount, "data"));
+  });
+  afterAll(async () => {
+    await rig.stop();
+    execFileSync("umount", ["--lazy", mount]);
+    rmdirSync(mount);
   });
 
   test("keeps the result of a step that ends while it is full", async () => {
-    const { rig, mount } = await startSmall();
     await rig.submit("once", { cluster: "a", ...shell(`${rig.beacon.step("once")}; seq 100000`), ...RETRY });
     await rig.beacon.arrival("once");
     await rig.service.halt();
@@ -119,79 +120,87 @@ describe.skipIf(!canMount)("a data folder of 48 MiB", () => {
     expect(await rig.ended("once")).toMatchObject({ phase: "Succeeded", attempt: 1 });
     expect(await rig.log("once")).toContain("some output is missing here");
   });
+
+  test("outlasts a step that prints 60 MB", async () => {
+    for (const name of ["flood", "flood-2"]) {
+      expect(await rig.run(name, { cluster: "a", ...shell(FLOOD) })).toMatchObject({ phase: "Succeeded" });
+      expect(await rig.log(name, "?tail=3")).toContain("the last line");
+    }
+    expect(rig.service.output()).not.toContain("Redis has stopped");
+  });
 });
 
 describe("the embedded Redis's file", () => {
-  const fileOf = ({ service }: Rig) => {
-    const folder = join(service.dataDir, "redis/appendonlydir");
-    return join(folder, readdirSync(folder).find((name) => name.endsWith(".incr.aof")) ?? "");
-  };
+  type Machine = ReturnType<typeof site>;
 
   /** The file as it was before and after a second submission, with the service stopped. */
   async function withTwoSubmissions() {
-    const rig = await startOwn();
-    await rig.patch("/clusters/a", { spec: { paused: true } });
-    await rig.submit("first", { cluster: "a", ...shell("true") });
-    await rig.service.halt();
-    const written = readFileSync(join(rig.service.dataDir, "redis/written"));
-    await rig.service.resume();
-    await rig.submit("second", { cluster: "b", ...shell(rig.beacon.step("second")), after: ["first"] });
-    await rig.service.halt();
-    const text = readFileSync(fileOf(rig), "latin1");
+    const machine = site();
+    const inRedis = (name: string) => join(machine.dataDir, "redis", name);
+    const first = await machine.open();
+    await addClusters(first.client, "a", "b");
+    await first.client.clusters.patch("a", { spec: { paused: true } });
+    await submit(first.client, "first", "a", "true");
+    await first.stop();
+    const written = readFileSync(inRedis("written"));
+    const second = await machine.open();
+    await submit(second.client, "second", "b", "true", { after: ["first"] });
+    await second.stop();
+    const folder = inRedis("appendonlydir");
+    const file = join(folder, readdirSync(folder).find((name) => name.endsWith(".incr.aof")) ?? "");
+    const text = readFileSync(file, "latin1");
     const named = text.indexOf("record:operations:default/second");
-    return { rig, written, begin: text.lastIndexOf("*1\r\n$5\r\nMULTI", named), end: text.indexOf("EXEC\r\n", named) };
+    return {
+      machine,
+      file,
+      begin: text.lastIndexOf("*1\r\n$5\r\nMULTI", named),
+      end: text.indexOf("EXEC\r\n", named),
+      forgetTheAnswer: () => writeFileSync(inRedis("written"), written),
+      earlierOutput: first.output() + second.output(),
+    };
   }
 
-  async function expectSecondGone(rig: Rig) {
-    for (const start of ["resume", "restart", "restart"] as const) {
-      await rig.service[start]();
-      expect((await rig.call("GET", "/operations/second")).status).toBe(404);
+  /** Starts the service three times, and leaves the last running. */
+  async function expectSecondGone(machine: Machine, earlierOutput: string) {
+    let output = earlierOutput;
+    for (let start = 1; ; start++) {
+      const service = await machine.open();
+      expect((await service.call("GET", "/operations/second")).status).toBe(404);
+      if (start === 3) return { client: service.client, output: output + service.output() };
+      await service.stop();
+      output += service.output();
     }
   }
 
   test("cut inside an unanswered write, it loses only that, and for good", async () => {
-    const { rig, written, end } = await withTwoSubmissions();
-    truncateSync(fileOf(rig), end + 2);
-    writeFileSync(join(rig.service.dataDir, "redis/written"), written);
-    await expectSecondGone(rig);
-    expect(rig.service.output()).toMatch(
-      /Cut the last \d+ bytes off .* They wrote operations default\/second\b.* They are kept in/,
-    );
+    const { machine, file, end, forgetTheAnswer, earlierOutput } = await withTwoSubmissions();
+    truncateSync(file, end + 2);
+    forgetTheAnswer();
+    const { client, output } = await expectSecondGone(machine, earlierOutput);
+    expect(output).toMatch(/Cut the last \d+ bytes off .* They wrote operations default\/second\b.* They are kept in/);
     expect(
-      readFileSync(join(rig.service.dataDir, "redis/redis.log"), "utf8").match(/Ready to accept|ready to accept/g),
+      readFileSync(join(machine.dataDir, "redis/redis.log"), "utf8").match(/Ready to accept|ready to accept/g),
     ).toHaveLength(5);
-    await rig.patch("/clusters/a", { spec: { paused: false } });
-    expect(await rig.ended("first")).toMatchObject({ phase: "Succeeded" });
+    await client.clusters.patch("a", { spec: { paused: false } });
+    expect((await client.operations.wait("first")).status).toMatchObject({ phase: "Succeeded" });
   });
 
   test.for(["inside a write", "between two writes", "damaged in the middle"])(
     "%s that was answered, it holds work as after a restore",
     async (how) => {
-      const { rig, written, begin, end } = await withTwoSubmissions();
-      const rest = readFileSync(fileOf(rig)).subarray(begin);
-      truncateSync(fileOf(rig), how === "inside a write" ? end : begin);
+      const { machine, file, begin, end, forgetTheAnswer, earlierOutput } = await withTwoSubmissions();
+      const rest = readFileSync(file).subarray(begin);
+      truncateSync(file, how === "inside a write" ? end : begin);
       if (how === "damaged in the middle") {
-        appendFileSync(fileOf(rig), Buffer.concat([Buffer.alloc(10), rest]));
-        writeFileSync(join(rig.service.dataDir, "redis/written"), written);
+        appendFileSync(file, Buffer.concat([Buffer.alloc(10), rest]));
+        forgetTheAnswer();
       }
-      await expectSecondGone(rig);
-      expect(rig.service.output().match(/unfinished work is held as after a restore/g)).toHaveLength(1);
-      await rig.patch("/clusters/a", { spec: { paused: false } });
-      expect(await rig.status("first")).toMatchObject({ phase: "Queued", reason: "Restored" });
-      await rig.service.client.operations.resume("first");
-      expect(await rig.ended("first")).toMatchObject({ phase: "Succeeded" });
+      const { client, output } = await expectSecondGone(machine, earlierOutput);
+      expect(output.match(/unfinished work is held as after a restore/g)).toHaveLength(1);
+      await client.clusters.patch("a", { spec: { paused: false } });
+      expect((await client.operations.get("first")).status).toMatchObject({ phase: "Queued", reason: "Restored" });
+      await client.operations.resume("first");
+      expect((await client.operations.wait("first")).status).toMatchObject({ phase: "Succeeded" });
     },
   );
-});
-
-test("without its key file the service refuses, names the file and makes no other", async () => {
-  const { service } = await startOwn();
-  await service.halt();
-  const path = join(service.dataDir, "encryption-key");
-  renameSync(path, `${path}.moved`);
-  const { code, stderr } = await runCli(["serve", "--data-dir", service.dataDir, "--port", "0"]);
-  expect([code, stderr, existsSync(path)]).toEqual([1, expect.stringContaining(`${path} is missing`), false]);
-  renameSync(`${path}.moved`, path);
-  await service.resume();
-  expect((await service.call("GET", "/clusters/a")).status).toBe(200);
 });

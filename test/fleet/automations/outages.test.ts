@@ -146,7 +146,7 @@ test("a slot gives one operation though workers are killed around it, or stall w
 test("after a restore nothing fires until a person resumes it, and nothing is caught up", async () => {
   const settings = { CLUSTEROPS_ENCRYPTION_KEY: KEY };
   const [old, fresh, file] = [site(settings), site(settings), join(folderOf(), "backup")];
-  const first = await old.serve(["--api-only"]);
+  const first = await old.open({ apiOnly: true });
   const body = automation("held", { ...EVERY_SECOND, call: { webhook: { secretRef: { name: "hook" } } } }, {}, QUEUE);
   await first.client.apply([idleCluster("held"), hookSecret("hook"), body]);
   const known = { ...bearer(), "idempotency-key": "known" };
@@ -154,7 +154,7 @@ test("after a restore nothing fires until a person resumes it, and nothing is ca
   expect(await old.cli(["backup", file])).toMatchObject({ code: 0 });
   expect((await fresh.cli(["restore", file])).stdout).toContain("Automations that are held, and fire nothing: 1");
 
-  const { client, url } = await fresh.serve();
+  const { client, url } = await fresh.open();
   await client.automations.patch("held", { spec: { paused: false } });
   await expectStatus(client, "held", { observedGeneration: 2, ...conditions("Restored", "Sound") });
   expect((await deliver(url, "default/held/call")).body.code).toBe("Restored");
@@ -172,7 +172,7 @@ test.skipIf(!hasVault)("while Vault is down nothing is disabled or removed, and 
   const vault = await startVault();
   onTestFinished(() => vault.stop());
   const [{ client, url }] = await Promise.all([
-    site({ ...vault.env, CLUSTEROPS_RESYNC_SECONDS: "1" }).serve(),
+    site({ ...vault.env, CLUSTEROPS_RESYNC_SECONDS: "1" }).open(),
     vault.put("default/hook", { token: HOOK_TOKEN }),
     vault.put("default/lost", { token: HOOK_TOKEN }),
     vault.put("default/ssh", { "ssh-privatekey": "a key" }),

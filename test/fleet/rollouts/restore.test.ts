@@ -11,7 +11,7 @@ test.each(["Running", "Paused"])(
   async (phase) => {
     const [old, fresh] = await Promise.all([newSite(), newSite()]);
     const [steps, file] = [ledger(), join(folderOf(), "backup")];
-    const first = await old.serve(["--api-only"]);
+    const first = await old.open({ apiOnly: true });
     await first.client.clusters.create({ metadata: { name: "edge" }, spec: {} });
     const operation = { actionType: "shell", action: steps.note("edge") } as const;
     await first.client.rollouts.create({ metadata: { name: "fleet" }, spec: { clusterSelector: "*", operation } });
@@ -19,7 +19,7 @@ test.each(["Running", "Paused"])(
     expect(await old.cli(["backup", file])).toMatchObject({ code: 0 });
     expect(await fresh.cli(["restore", file])).toMatchObject({ code: 0 });
 
-    const { client, call, url } = await fresh.serve();
+    const { client, call, url } = await fresh.open();
     const spec = { user: "operator", namespaces: ["default"], role: "operator", grants: ["script"] };
     const operator = new Client({ url, token: (await call("POST", "/tokens", { body: { spec } })).body.status.token });
     await operator.rollouts.pause("fleet");
@@ -36,7 +36,7 @@ test.each(["Running", "Paused"])(
 test("a roll-out restored as Halted is paused for an admin too, and still counts its failures", async () => {
   const [old, fresh] = await Promise.all([newSite(), newSite()]);
   const file = join(folderOf(), "backup");
-  const first = (await old.serve()).client;
+  const first = (await old.open()).client;
   for (const name of ["a", "b"]) await first.clusters.create({ metadata: { name }, spec: {} });
   const operation = { actionType: "shell", action: "false" } as const;
   await first.rollouts.create({ metadata: { name: "fleet" }, spec: { clusterSelector: "*", operation } });
@@ -47,7 +47,7 @@ test("a roll-out restored as Halted is paused for an admin too, and still counts
     stdout: expect.stringContaining("Roll-outs that are paused, as they may have gone on since: 1."),
   });
 
-  const { client, url } = await fresh.serve();
+  const { client, url } = await fresh.open();
   const { rollouts } = client;
   const held = { phase: "Paused", reason: "Restored", counts: { failed: 1, pending: 1 } };
   expect((await rollouts.get("fleet")).status).toMatchObject(held);

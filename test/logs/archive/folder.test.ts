@@ -33,7 +33,7 @@ describe("a service", () => {
   it("archives to its data folder what waited while that was off, and answers as before", async () => {
     const machine = site({ ...METRICS, CLUSTEROPS_MAX_LOG_BYTES: "200000" });
     const folder = join(machine.dataDir, "logs");
-    const first = await machine.serve(["--log-archive", "none"]);
+    const first = await machine.open({ logArchive: "none" });
     await addClusters(first.client, "one");
     // Each burst is stored before the next begins, so the second is dropped however the output is cut into chunks.
     const [steps, bursts] = [ledger(), ["head", "middle"]];
@@ -48,7 +48,7 @@ describe("a service", () => {
     expect([await backlogOf(first), existsSync(folder)]).toEqual([{ unarchived: 1, loose: 0 }, false]);
     await first.stop();
 
-    const second = await machine.serve();
+    const second = await machine.open();
     await expectAllArchived(second);
     expect(await everyRead(second, "long")).toEqual(before);
     const [name, text] = archivedLogsIn(folder)[0] ?? ["", ""];
@@ -56,7 +56,7 @@ describe("a service", () => {
     expect([folder, join(folder, name)].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
     await second.stop();
 
-    const third = await machine.serve(["--log-archive", folderOf()]);
+    const third = await machine.open({ logArchive: folderOf() });
     expect(await everyRead(third, "long")).toEqual(before);
     await third.call("DELETE", "/clusters/one");
     await expect.poll(() => backlogOf(third)).toEqual({ unarchived: 0, loose: 0 });
@@ -66,14 +66,14 @@ describe("a service", () => {
   it("puts no log on its own disk when Redis is shared, and explains one that another process archived", async () => {
     const [{ url, redis }, shared] = [await scratchRedis(), folderOf()];
     const machine = site({ ...METRICS, CLUSTEROPS_REDIS_URL: url });
-    const service = await machine.serve();
+    const service = await machine.open();
     await addClusters(service.client, "one");
     const log = await run(service, "first", "echo hello");
     await run(service, "second", "true");
     expect(await redis.keys(keys.log("*"))).toHaveLength(2);
     expect((await machine.cli(["doctor", "--api-only"])).stdout).toMatch(/^ok +Finished logs stay in Redis.* 2\.$/m);
 
-    const other = await site({ ...machine.env, CLUSTEROPS_LOG_ARCHIVE: shared }).serve();
+    const other = await site({ ...machine.env, CLUSTEROPS_LOG_ARCHIVE: shared }).open();
     await expectAllArchived(other);
     expect([readdirSync(shared).length, existsSync(join(machine.dataDir, "logs"))]).toEqual([2, false]);
     expect(await other.client.operations.log("first")).toBe(log);
@@ -93,7 +93,7 @@ describe("a service", () => {
     const [volume, file] = [join(scratch, "volume"), join(scratch, "backup")];
     mkdirSync(volume);
     const old = site({ ...METRICS, CLUSTEROPS_REDIS_URL: url, CLUSTEROPS_LOG_ARCHIVE: volume });
-    const first = await old.serve();
+    const first = await old.open();
     await addClusters(first.client, "one");
     const log = await run(first, "a", `seq 1000; echo 'größe ✓'; echo kept >"$ARTIFACTS_DIR/file"`);
     await expectAllArchived(first);
@@ -120,7 +120,7 @@ describe("a service", () => {
 
     const fresh = site(METRICS);
     expect(await fresh.cli(["restore", file])).toMatchObject({ code: 0 });
-    const second = await fresh.serve();
+    const second = await fresh.open();
     await expectAllArchived(second);
     expect(await second.client.operations.log("a")).toBe(log);
     const logs = archivedLogsIn(join(fresh.dataDir, "logs")).filter(([name]) => !name.endsWith(".artifact"));

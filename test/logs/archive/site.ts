@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { type site, submit } from "../../admin/site.ts";
 import { metricOf } from "../../support/metrics.ts";
 
-export type Served = Awaited<ReturnType<ReturnType<typeof site>["serve"]>>;
+export type Served = Awaited<ReturnType<ReturnType<typeof site>["open"]>>;
 
 export async function backlogOf({ metricsUrl }: Served) {
   return {
