@@ -1,13 +1,14 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Client } from "../../../src/client/index.ts";
-import { folderOf } from "../../support/folder.ts";
+import { sharedFolderOf } from "../../support/folder.ts";
 import { type Rig, shell, startRig } from "../../support/rig.ts";
 import { clientFor, OPENS_AT, SHUT } from "./fleet.ts";
 
+const installer = sharedFolderOf({ "ping.yml": "- {hosts: all, tasks: []}" });
 let rig: Rig;
 let second: Client;
 beforeAll(async () => {
-  rig = await startRig("local");
+  rig = await startRig("local", ["--installer-dir", installer, "--ignore-image"]);
   second = (await clientFor(rig, "second")).client;
   await rig.configMap("scripts", { "wipe.sh": 'exit "$(grep -c fail "$CONF_DIR"/group_vars.yml)"' });
 });
@@ -109,18 +110,15 @@ describe("a maintenance window", () => {
   });
 
   test("does not hold a check, unless it carries a change or inputs of its own", async () => {
-    const installer = folderOf({ "ping.yml": "- {hosts: all, tasks: []}" });
-    const own = await startRig("local", ["--installer-dir", installer, "--ignore-image"]);
-    onTestFinished(() => own.stop());
-    await own.cluster("shut", { maintenance: SHUT, inventory: "node1\n", protection: { actions: ["*"] } });
-    const ping = { cluster: "shut", actionType: "playbook", action: "ping.yml" };
-    expect((await own.submit("carrier", { ...ping, failureHook: [shell("true")] })).status).toMatchObject(AWAITING);
-    expect((await own.submit("second", { ...ping, extraArgs: "reset.yml" })).status).toMatchObject(AWAITING);
+    await rig.cluster("checked", { maintenance: SHUT, inventory: "node1\n", protection: { actions: ["*"] } });
+    const ping = { cluster: "checked", actionType: "playbook", action: "ping.yml" };
+    expect((await rig.submit("carrier", { ...ping, failureHook: [shell("true")] })).status).toMatchObject(AWAITING);
+    expect((await rig.submit("second", { ...ping, extraArgs: "reset.yml" })).status).toMatchObject(AWAITING);
     const bringing = { image: { image: "other:1" }, vars: { vars: { a: 1 } }, option: { extraArgs: "-e a=1" } };
     for (const [name, more] of Object.entries(bringing)) {
-      expect((await own.submit(name, { ...ping, ...more })).status, name).toMatchObject(AWAITING);
+      expect((await rig.submit(name, { ...ping, ...more })).status, name).toMatchObject(AWAITING);
     }
-    expect(await own.run("limited", { ...ping, extraArgs: "--limit node1 -v" })).toHaveProperty("startTime");
-    expect(await own.run("ping", ping)).toHaveProperty("startTime");
+    expect(await rig.run("limited", { ...ping, extraArgs: "--limit node1 -v" })).toHaveProperty("startTime");
+    expect(await rig.run("ping", ping)).toHaveProperty("startTime");
   });
 });

@@ -1,10 +1,12 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { startGitServer } from "../../support/git.ts";
+import { hasGit } from "../../support/needs.ts";
 import { type Rig, shell, startRig } from "../../support/rig.ts";
 import { clientFor, fleetOf, OPENS_AT, SHUT } from "./fleet.ts";
 
 let rig: Rig;
 beforeAll(async () => {
-  rig = await startRig("local");
+  rig = await startRig("local", ["--allowed-addresses", "http://127.0.0.1"]);
 });
 afterAll(() => rig.stop());
 
@@ -326,5 +328,26 @@ describe.concurrent("submitting a roll-out", () => {
     expect((await rig.apply(...documents)).items).toMatchObject([{ outcome: "unchanged" }, { outcome: "unchanged" }]);
     const edited = [{ ...documents[0], spec: { ...spec, waves: [2] } }];
     await expect(rig.service.client.apply(edited)).rejects.toMatchObject({ code: "SpecDiffers" });
+  });
+});
+
+describe.skipIf(!hasGit)("a roll-out from Git", () => {
+  test("keeps its commit though the branch moves, until a retry", async () => {
+    const server = await startGitServer();
+    onTestFinished(() => server.stop());
+    const repository = await server.repository("fleet");
+    const push = (version: string) => repository.push({ "run.sh": rig.beacon.step(`$CLUSTER_NAME-${version}`) });
+    const fleet = await fleetOf(rig, "git", 2);
+    await push("old");
+    await fleet.start({ operation: shell("run.sh", { actionSource: "git", git: { url: repository.url } }) });
+    await rig.beacon.arrival("git-1-old");
+    await push("new");
+    rig.beacon.answer("git-1-old", 0);
+    rig.beacon.answer("git-2-old", 1);
+    rig.beacon.answer("git-2-new", 0);
+    await fleet.reaches({ phase: "Halted", reason: "TooManyFailures" });
+    await rig.service.client.rollouts.retry("git");
+    await fleet.reaches({ phase: "Succeeded" });
+    expect(fleet.seen()).toEqual(["git-1-old", "git-2-old", "git-2-new"]);
   });
 });

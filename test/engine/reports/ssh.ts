@@ -1,13 +1,12 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { startRig } from "../../support/rig.ts";
-import { hasTestbed, sshHosts, testbedEnv } from "../../support/testbed.ts";
+import { expect, test } from "vitest";
+import type { Rig } from "../../support/rig.ts";
+import { sshHosts, testbedEnv } from "../../support/testbed.ts";
 import { statesOf } from "./playbooks.ts";
 
-describe.skipIf(!hasTestbed)("an ssh action's results", () => {
+export function sshResults(rig: Rig) {
   test("are listed, and its retry is limited to the host that failed", async () => {
-    const [rig, hosts] = await Promise.all([startRig("local"), sshHosts(2)]);
-    onTestFinished(() => rig.stop());
+    const hosts = await sshHosts(2);
     const stringData = { "ssh-privatekey": readFileSync(testbedEnv.TESTBED_SSH_KEY, "utf8") };
     await rig.apply({ kind: "Secret", metadata: { name: "key" }, stringData });
     const inventory = hosts.map(({ name, address }) => `${name} ansible_host=${address} ansible_user=root\n`).join("");
@@ -21,4 +20,4 @@ describe.skipIf(!hasTestbed)("an ssh action's results", () => {
     const { items } = await rig.service.client.operations.results("look");
     expect(items).toMatchObject([{ host: "node2", exitCode: 1, stdout: expect.stringContaining("on node2") }]);
   });
-});
+}
