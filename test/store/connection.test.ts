@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, type TestContext } from "vitest";
 import { connect, outageOf, parseRedisUrl } from "../../src/store/connection.ts";
 import { startRedis } from "../support/redis.ts";
 
@@ -41,7 +41,7 @@ describe("a Redis URL", () => {
 });
 
 describe("a connection", () => {
-  async function connected() {
+  async function connected({ onTestFinished }: TestContext) {
     const server = await startRedis();
     onTestFinished(() => server.stop());
     const redis = await connect(parseRedisUrl(server.url), 60_000);
@@ -49,38 +49,39 @@ describe("a connection", () => {
     return { server, redis };
   }
 
-  it("fails its commands as an outage once Redis has gone, and a new one says why it cannot be made", async () => {
-    const { server, redis } = await connected();
+  it.concurrent("fails its commands as an outage once Redis has gone, and a new one says why it cannot be made", async (context) => {
+    const { server, redis } = await connected(context);
     await server.stop();
     expect(await redis.ping().catch(outageOf)).toMatchObject({ status: 503, code: "StoreUnavailable" });
     await expect(connect(parseRedisUrl(server.url), 200)).rejects.toThrow("Cannot connect to Redis");
   });
 
-  it("drops a Redis that has frozen, even with no command of ours to wait for", async () => {
-    const { redis } = await connected();
+  it.concurrent("drops a Redis that has frozen, even with no command of ours to wait for", async (context) => {
+    const { redis } = await connected(context);
     await redis.client("PAUSE", 6000);
     await new Promise((resolve) => redis.once("close", resolve));
     expect(await redis.ping().catch(outageOf)).toMatchObject({ code: "StoreUnavailable" });
   });
 
-  it("does not take a long stall of our own process for an outage", async () => {
-    const { redis } = await connected();
-    // From here the event loop comes to its timers before it reads the answer.
-    await setImmediate();
-    const answer = redis.ping();
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 13_000);
-    expect(await answer).toBe("PONG");
-  });
-
-  it("gives up an answer that trickles in and never ends", async () => {
-    const { redis } = await connected();
+  it.concurrent("gives up an answer that trickles in and never ends", async (context) => {
+    const { redis } = await connected(context);
     await redis.set("long", "x".repeat(8 * 2 ** 20));
     // A reader that takes one chunk a second makes the link a slow one.
     const { stream } = redis;
     stream.pause().on("data", () => stream.pause());
     const trickle = setInterval(() => stream.resume(), 1000);
-    onTestFinished(() => clearInterval(trickle));
+    context.onTestFinished(() => clearInterval(trickle));
     expect(await redis.get("long").then(() => "answered", outageOf)).toMatchObject({ code: "StoreUnavailable" });
+  });
+
+  // It blocks this process, so it runs alone.
+  it("does not take a long stall of our own process for an outage", async (context) => {
+    const { redis } = await connected(context);
+    // From here the event loop comes to its timers before it reads the answer.
+    await setImmediate();
+    const answer = redis.ping();
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 13_000);
+    expect(await answer).toBe("PONG");
   });
 
   it("takes no other error for an outage", () => {
