@@ -6,7 +6,7 @@ import type { PodSettings } from "../../src/runners/kubernetes/manifests.ts";
 import { isGated, type Job, type Pod } from "../../src/runners/kubernetes/marks.ts";
 import { createKubernetesRunner } from "../../src/runners/kubernetes/runner.ts";
 import { type Handle, type LaunchFile, LaunchRefused, type Output, type Runner } from "../../src/runners/runner.ts";
-import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../support/testbed.ts";
+import { createNamespace, deleteNamespace, hasTestbed, headOfLog, kubectl, testbedEnv } from "../support/testbed.ts";
 import {
   begin,
   beginLingering,
@@ -76,7 +76,7 @@ describe.skipIf(!hasTestbed).concurrent("the Kubernetes runner", () => {
     const print = (command: string) =>
       kubectl(["-n", namespace, "exec", name, "--", "bash", "-c", `${command} >/proc/1/fd/1`]);
     const flood = (from: number, to: number) => print(`seq -f %01000.0f ${from} ${to}`);
-    const head = () => kubectl(["-n", namespace, "logs", name, "--limit-bytes=20"]);
+    const head = () => headOfLog(namespace, name, 20);
     const rotation = () => vi.waitFor(async () => expect(await head()).toBe(""), { ...WAIT, interval: 500 });
     const follower = runner.output(handle, "", done.signal)[Symbol.asyncIterator]();
     const seen: string[] = [];
@@ -240,7 +240,7 @@ describe.skipIf(!hasTestbed).concurrent("the Kubernetes runner", () => {
     const { cursor, lines } = await readLog(runner, handle, { stopAt: "ready" });
     const name = (await list<Pod>("pods", handle))[0]?.metadata?.name ?? "";
     await kubectl(["-n", namespace, "exec", name, "--", "kill", "-USR1", lines[0] ?? ""]);
-    const head = (): Promise<string> => kubectl(["-n", namespace, "logs", name, "--limit-bytes=20"]);
+    const head = (): Promise<string> => headOfLog(namespace, name, 20);
     await vi.waitFor(async () => expect(await head()).not.toContain("clusterops"), { ...WAIT, interval: 1000 });
     await runner.stop(handle);
     await until(runner, handle, "exited");

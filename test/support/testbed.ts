@@ -1,5 +1,6 @@
 import { execFile, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import pLimit from "p-limit";
@@ -65,7 +66,7 @@ export function createNamespace(): Promise<string> {
 
 /** Strips our finalizers too, which would otherwise hold the namespace for ever. */
 export function deleteNamespace(name: string): Promise<void> {
-  const path = `/api/v1/namespaces/${name}/pods`;
+  const path = pathOf(name, "pods");
   const patch = { method: "PATCH", contentType: PATCH_TYPES.merge, body: { metadata: { finalizers: null } } } as const;
   return withApi(async (api) => {
     await api.request({ method: "DELETE", path: `/api/v1/namespaces/${name}` }).catch(unlessNotFound);
@@ -76,15 +77,27 @@ export function deleteNamespace(name: string): Promise<void> {
   });
 }
 
+function pathOf(namespace: string, plural: string): string {
+  return `/${plural === "jobs" ? "apis/batch" : "api"}/v1/namespaces/${namespace}/${plural}`;
+}
+
+/** As `kubectl get`, for Jobs and the core kinds. */
+export function listIn<Item = Pod>(namespace: string, plural: string, labelSelector?: string): Promise<Item[]> {
+  const call = { path: pathOf(namespace, plural), query: { labelSelector } };
+  return withApi(async (api) => (await api.list<Item>(call)).items);
+}
+
+/** The first bytes of what the kubelet still has of a pod's log. */
+export function headOfLog(namespace: string, pod: string, limitBytes: number): Promise<string> {
+  return withApi((api) => text(api.stream({ path: `${pathOf(namespace, "pods")}/${pod}/log`, query: { limitBytes } })));
+}
+
 /** The namespace's Jobs, pods, Secrets and ConfigMaps, each as kind/name. */
 export function objectsIn(namespace: string): Promise<string[]> {
-  const groups = { job: "apis/batch", pod: "api", secret: "api", configmap: "api" };
   return withApi(async (api) => {
     const names: string[] = [];
-    for (const [kind, group] of Object.entries(groups)) {
-      const { items } = await api.list<Pick<Pod, "metadata">>({
-        path: `/${group}/v1/namespaces/${namespace}/${kind}s`,
-      });
+    for (const kind of ["job", "pod", "secret", "configmap"]) {
+      const { items } = await api.list<Pick<Pod, "metadata">>({ path: pathOf(namespace, `${kind}s`) });
       names.push(...items.map(({ metadata }) => `${kind}/${metadata?.name}`));
     }
     return names;
@@ -98,7 +111,7 @@ export async function loadImage(name: string, folder: string): Promise<void> {
 
 /** The hosts are shared by all tests. `root` logs in with `testbedEnv.TESTBED_SSH_KEY`. */
 export async function sshHosts(count: number): Promise<{ name: string; address: string }[]> {
-  const text = await run(SCRIPT, ["hosts", String(count)]);
-  const inventory = parse(text) as { all: { hosts: Record<string, { ansible_host: string }> } };
+  const listing = await run(SCRIPT, ["hosts", String(count)]);
+  const inventory = parse(listing) as { all: { hosts: Record<string, { ansible_host: string }> } };
   return Object.entries(inventory.all.hosts).map(([name, host]) => ({ name, address: host.ansible_host }));
 }

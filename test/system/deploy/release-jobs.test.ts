@@ -1,8 +1,8 @@
-import type { V1Job, V1Pod } from "@kubernetes/client-node";
+import type { V1Job } from "@kubernetes/client-node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ANNOTATIONS, annotationsOf, FINALIZER, GATE, LABELS } from "../../../src/runners/kubernetes/marks.ts";
 import { runCli } from "../../support/process.ts";
-import { createNamespace, deleteNamespace, hasTestbed, kubectl, testbedEnv } from "../../support/testbed.ts";
+import { createNamespace, deleteNamespace, hasTestbed, kubectl, listIn, testbedEnv } from "../../support/testbed.ts";
 
 function jobOf(name: string, { release = "gone", command = "true", pod = {}, annotations = {} } = {}) {
   const labels = { [LABELS.attempt]: name, release };
@@ -36,10 +36,8 @@ describe("release-jobs", () => {
       jobOf("unschedulable", { pod: { nodeSelector: { pool: "none" } } }),
     ];
     await kubectl(["-n", namespace, "create", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
-    const list = async (plural: string) =>
-      JSON.parse(await kubectl(["-n", namespace, "get", plural, "-o", "json"])).items;
     const pods = async () =>
-      (await list("pods")).map(({ metadata, status }: V1Pod) =>
+      (await listIn(namespace, "pods")).map(({ metadata, status }) =>
         [
           metadata?.labels?.[LABELS.attempt],
           status?.phase,
@@ -62,7 +60,9 @@ describe("release-jobs", () => {
 
     expect(code).toBe(0);
     expect(stdout.match(/(?<=The operation ")[^"]+/g)).toEqual(["running", "unrecorded"]);
-    expect((await list("jobs")).map((job: V1Job) => [job.metadata?.name, job.spec?.ttlSecondsAfterFinished])).toEqual([
+    expect(
+      (await listIn<V1Job>(namespace, "jobs")).map((job) => [job.metadata?.name, job.spec?.ttlSecondsAfterFinished]),
+    ).toEqual([
       ["of-another-release", undefined],
       ["running", 600],
       ["unrecorded", 600],

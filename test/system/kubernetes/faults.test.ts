@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eventually } from "../../support/beacon.ts";
 import { type Rig, shell, startRig } from "../../support/rig.ts";
-import { hasTestbed, kubectl } from "../../support/testbed.ts";
+import { hasTestbed, headOfLog, kubectl, listIn } from "../../support/testbed.ts";
 
 describe.skipIf(!hasTestbed)("what Kubernetes can do to an attempt", () => {
   let rig: Rig;
@@ -19,8 +19,7 @@ describe.skipIf(!hasTestbed)("what Kubernetes can do to an attempt", () => {
 
   const here = (...args: string[]) => kubectl(["-n", rig.namespace, ...args]);
   const podOf = async (name: string) =>
-    JSON.parse(await here("get", "pods", "-l", `job-name=${(await rig.status(name)).jobRef.name}`, "-o", "json"))
-      .items[0];
+    (await listIn(rig.namespace, "pods", `job-name=${(await rig.status(name)).jobRef.name}`))[0];
   const submit = async (name: string, spec: object) => {
     await rig.cluster(name);
     await rig.submit(name, { cluster: name, ...spec });
@@ -192,7 +191,7 @@ describe.skipIf(!hasTestbed)("what Kubernetes can do to an attempt", () => {
     await rig.service.halt("SIGKILL");
     beacon.answer("rotated-1", 0);
     await beacon.arrival("rotated-2");
-    await eventually(async () => expect(await here("logs", pod, "--limit-bytes=2000")).not.toContain(":begin::"));
+    await eventually(async () => expect(await headOfLog(rig.namespace, pod, 2000)).not.toContain(":begin::"));
 
     await rig.service.resume();
     beacon.answer("rotated-2", 0);
@@ -206,17 +205,18 @@ describe.skipIf(!hasTestbed)("what Kubernetes can do to an attempt", () => {
 });
 
 describe.skipIf(!hasTestbed)("an operation with no usable image", () => {
+  let rig: Rig;
+  beforeAll(async () => {
+    rig = await startRig("kubernetes", ["--default-image", ""]);
+    await rig.cluster("edge");
+  });
+  afterAll(() => rig.stop());
+
   test.each([undefined, "spray-job:<TAG>"])("%s is a 422, and makes no Job", async (image) => {
-    const rig = await startRig("kubernetes", ["--default-image", ""]);
-    try {
-      await rig.cluster("edge");
-      const { body } = await rig.call("POST", "/operations", {
-        body: { spec: { cluster: "edge", image, ...shell("true") } },
-      });
-      expect(body).toMatchObject({ status: 422, errors: [{ path: "spec.image" }] });
-      expect(await rig.leftovers("edge")).toEqual([]);
-    } finally {
-      await rig.stop();
-    }
+    const { body } = await rig.call("POST", "/operations", {
+      body: { spec: { cluster: "edge", image, ...shell("true") } },
+    });
+    expect(body).toMatchObject({ status: 422, errors: [{ path: "spec.image" }] });
+    expect(await rig.leftovers("edge")).toEqual([]);
   });
 });

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eventually } from "../../support/beacon.ts";
 import { loopbackCertificate } from "../../support/certificates.ts";
 import { BASE_IMAGE, type Rig, shell, startRig } from "../../support/rig.ts";
-import { hasTestbed, kubectl } from "../../support/testbed.ts";
+import { hasTestbed, kubectl, listIn } from "../../support/testbed.ts";
 
 const THIS_MACHINE = "10.77.0.1";
 const FOR_EVER = "trap exit TERM; sleep 3600 & wait";
@@ -44,8 +44,7 @@ describe.skipIf(!hasTestbed)("an injected sidecar", () => {
     );
   }
   const here = (...args: string[]) => kubectl(["-n", rig.namespace, ...args]);
-  const podOf = async (cluster: string) =>
-    JSON.parse(await here("get", "pods", "-l", `clusterName=${cluster}`, "-o", "json")).items[0];
+  const podOf = async (cluster: string) => (await listIn(rig.namespace, "pods", `clusterName=${cluster}`))[0];
 
   beforeAll(async () => {
     rig = await startRig("kubernetes");
