@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { Command } from "commander";
+import { beforeAll, expect, test, vi } from "vitest";
 import { flagOf, SETTINGS, type Setting, variableOf } from "../../../src/service/settings.ts";
 import { fencesIn, PAGES, pageOf, proseOf, ROOT } from "../../support/manual.ts";
 import { runCli } from "../../support/process.ts";
@@ -12,13 +13,38 @@ const OTHERS_FLAGS = `--tags --skip-tags --forks --check --list-hosts --list-tas
 /** Each command's flags, as its own --help gives them. */
 const commands = new Map<string, string[]>();
 
-async function learn(words: string[]) {
-  const { stdout } = await runCli([...words, "--help"]);
-  commands.set(words.join(" "), stdout.match(/(?<=^ {2}(-\w, )?)--?[a-z][\w-]*/gim) ?? []);
-  const listed = stdout.match(/(?<=^ {2})[a-z-]+(?=(\|\w+)? \[options\])/gm) ?? [];
-  for (const name of listed) await learn([...words, name]);
+function helpOf(command: Command) {
+  let help = "";
+  command.configureOutput({
+    writeOut: (text) => (help += text),
+    getOutHelpWidth: () => 80,
+    getOutHasColors: () => false,
+  });
+  command.outputHelp();
+  return help;
 }
-beforeAll(() => learn([]));
+
+function learn(command: Command, words: string[]) {
+  const help = helpOf(command);
+  commands.set(words.join(" "), help.match(/(?<=^ {2}(-\w, )?)--?[a-z][\w-]*/gim) ?? []);
+  for (const name of help.match(/(?<=^ {2})[a-z-]+(?=(\|\w+)? \[options\])/gm) ?? []) {
+    learn(command.commands.find((child) => child.name() === name) ?? expect.unreachable(name), [...words, name]);
+  }
+}
+
+let program: Command;
+// The program is caught as it is about to read its arguments, which saves a process for each command.
+beforeAll(async () => {
+  const parse = vi.spyOn(Command.prototype, "parseAsync").mockResolvedValue(new Command());
+  await import("../../../src/cli/main.ts");
+  [program] = parse.mock.contexts;
+  parse.mockRestore();
+  learn(program, []);
+});
+
+test("the help that is read here is the one that the command line prints", async () => {
+  expect((await runCli(["--help"])).stdout).toBe(helpOf(program));
+});
 
 const spansIn = (text: string) => [...text.matchAll(/`([^`]+)`/g)].map(([, span = ""]) => span.replace(/\s+/g, " "));
 const spans = PAGES.flatMap((page) => spansIn(proseOf(page)));
