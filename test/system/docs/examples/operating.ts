@@ -1,13 +1,14 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Redis } from "ioredis";
 import { expect, onTestFinished } from "vitest";
 import { loopbackCertificate } from "../../../support/certificates.ts";
 import { makeDataFolder, removeDataFolder } from "../../../support/data-folder.ts";
 import { folderOf } from "../../../support/folder.ts";
+import { openInProcess } from "../../../support/in-process.ts";
 import { hasAnsible, hasOpenssl, hasSeaweed } from "../../../support/needs.ts";
-import { shell, socketIn } from "../../../support/rig.ts";
+import { shell } from "../../../support/rig.ts";
 import { S3_KEYS, startSeaweed } from "../../../support/seaweed.ts";
+import { startService } from "../../../support/service.ts";
 import { hasTestbed } from "../../../support/testbed.ts";
 import type { Example } from "../example.ts";
 import { namespaceForTest, serve, swap } from "../site.ts";
@@ -72,10 +73,10 @@ export const operating: Example[] = [
     page: "docs/format.md",
     marks: ["The data has format"],
     async run(_site, message) {
-      const service = await serve();
-      const redis = new Redis({ path: socketIn(service.dataDir) });
-      await redis.incr("{clusterops}:format").finally(() => redis.disconnect());
-      await expect(service.restart()).rejects.toThrow(message.trim());
+      const dataDir = emptyDataFolder().CLUSTEROPS_DATA_DIR;
+      const { engine, shutdown } = await openInProcess({ dataDir });
+      await engine.store.redis.incr("{clusterops}:format").finally(() => shutdown.run());
+      await expect(startService({ dataDir })).rejects.toThrow(message.trim());
     },
   },
   {
