@@ -1,5 +1,4 @@
-import { chmodSync, chownSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { chmodSync, chownSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { makeDataFolder } from "../../support/data-folder.ts";
@@ -29,7 +28,7 @@ let project: string;
 let main: string;
 
 beforeAll(async () => {
-  folder = mkdtempSync(join(tmpdir(), "clusterops-package-"));
+  folder = makeDataFolder();
   chmodSync(folder, 0o755);
   project = join(folder, "project");
   main = await install(await pack(folder), project);
