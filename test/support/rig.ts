@@ -85,7 +85,7 @@ export async function startRig(runner: "local" | "kubernetes", extraArgs: string
     },
     /** Every key in Redis and every archived log, with all that it holds as one text. */
     async dump() {
-      const redis = new Redis({ path: socketIn(service.dataDir) });
+      const redis = new Redis({ path: socketIn(service.dataDir), enableAutoPipelining: true });
       try {
         const keys = await redis.keys("*");
         const inRedis = await Promise.all(keys.map(async (key) => [key, await contentsOf(redis, key)] as const));

@@ -6,8 +6,8 @@ import { startWorkers } from "../../../workers/start.ts";
 import { artifactObjectsIn } from "../../support/archived-logs.ts";
 import { eventually } from "../../support/beacon.ts";
 import { openInProcess, testClock } from "../../support/in-process.ts";
-import { type Rig, shell, startRig } from "../../support/rig.ts";
-import { kubectl, testbedEnv } from "../../support/testbed.ts";
+import { BASE_IMAGE, type Rig, shell, startRig } from "../../support/rig.ts";
+import { listIn, testbedEnv } from "../../support/testbed.ts";
 
 const HOUR_MS = 3_600_000;
 
@@ -17,39 +17,32 @@ export function restarts(runner: "local" | "kubernetes") {
     rig = await startRig(runner, ["--api-only", "--max-running", "2"]);
   });
   afterAll(() => rig.stop());
-  async function addWorker() {
+  /** A worker that can be killed. */
+  async function addWorkerProcess() {
     const worker = await rig.service.addWorker();
     onTestFinished(() => worker.stop());
     return worker;
   }
-  /** A worker in this process, whose clock is some hours ahead. */
-  async function addLateWorker(hours: number) {
+  /** A worker in this process. */
+  async function addWorker({ hoursAhead = 0 } = {}) {
     const { namespace, service } = rig;
     if (namespace) vi.stubEnv("KUBECONFIG", testbedEnv.KUBECONFIG);
     const flags = {
       dataDir: service.dataDir,
       runner,
       probeSeconds: "0",
-      ...(namespace && { jobNamespace: namespace }),
+      maxRunning: "2",
+      ...(namespace && { jobNamespace: namespace, defaultImage: BASE_IMAGE }),
     };
-    const late = await openInProcess(flags, testClock(hours * HOUR_MS)).finally(() => vi.unstubAllEnvs());
-    onTestFinished(() => late.shutdown.run());
-    await startWorkers(late);
+    const worker = await openInProcess(flags, testClock(hoursAhead * HOUR_MS)).finally(() => vi.unstubAllEnvs());
+    onTestFinished(() => worker.shutdown.run());
+    await startWorkers(worker);
   }
   /** Asks the runner's own evidence, with no service alive. */
   async function hasExited(name: string) {
     if (rig.namespace) {
-      const pods = await kubectl([
-        "-n",
-        rig.namespace,
-        "get",
-        "pods",
-        "--field-selector",
-        "status.phase=Failed",
-        "-o",
-        "name",
-      ]);
-      return pods.includes(`/${name}-`);
+      const pods = await listIn(rig.namespace, "pods");
+      return pods.some(({ metadata, status }) => metadata?.name?.startsWith(`${name}-`) && status?.phase === "Failed");
     }
     const folder = join(rig.service.dataDir, "attempts");
     return readdirSync(folder).some((id) => id.startsWith(`${name}-`) && existsSync(join(folder, id, "result")));
@@ -57,7 +50,7 @@ export function restarts(runner: "local" | "kubernetes") {
 
   test("after a worker is killed, the next adopts the same attempt, and each line is stored once", async () => {
     const { beacon } = rig;
-    const first = await addWorker();
+    const first = await addWorkerProcess();
     await rig.cluster("adopt");
     await rig.submit("adopt", {
       cluster: "adopt",
@@ -81,7 +74,7 @@ export function restarts(runner: "local" | "kubernetes") {
   });
 
   test("a worker that is killed while it takes the artifacts loses none, and leaves no orphan", async () => {
-    const first = await addWorker();
+    const first = await addWorkerProcess();
     const archive = join(rig.service.dataDir, "logs");
     await rig.cluster("midway");
     const action = `head -c 60000000 /dev/zero >"$ARTIFACTS_DIR/large"; ${rig.beacon.step("midway")}`;
@@ -100,7 +93,7 @@ export function restarts(runner: "local" | "kubernetes") {
     await addWorker();
     expect(await rig.ended("midway")).toMatchObject({ phase: "Succeeded", attempt: 1 });
     expect((await rig.download("midway", "large")).equals(Buffer.alloc(60_000_000))).toBe(true);
-    await addLateWorker(1);
+    await addWorker({ hoursAhead: 1 });
     await eventually(() =>
       expect(artifactObjectsIn(archive, "midway").filter((name) => orphans.includes(name))).toEqual([]),
     );
@@ -108,7 +101,7 @@ export function restarts(runner: "local" | "kubernetes") {
   });
 
   test("an attempt that ends while the service is dead gets its true result, and its own end time", async () => {
-    const worker = await addWorker();
+    const worker = await addWorkerProcess();
     await rig.cluster("meanwhile");
     await rig.submit("meanwhile", {
       cluster: "meanwhile",
@@ -138,14 +131,14 @@ export function restarts(runner: "local" | "kubernetes") {
       startDeadline: new Date(deadline).toISOString(),
       ...shell(rig.beacon.step("night")),
     });
-    await addLateWorker(8);
+    await addWorker({ hoursAhead: 8 });
     expect(await rig.ended("night")).toMatchObject({ phase: "Failed", reason: "Expired" });
     expect(rig.beacon.seen("night")).toEqual([]);
   });
 
   test("no more attempts run at once than the fleet's limit, and a busy cluster does not starve a waiting one", async () => {
     const { beacon } = rig;
-    await Promise.all([addWorker(), addWorker()]);
+    await Promise.all([addWorkerProcess(), addWorker()]);
     const submit = (name: string) => rig.submit(name, { cluster: name.slice(0, 7), ...shell(beacon.step(name)) });
     for (const cluster of ["fleet-a", "fleet-b", "fleet-c"]) await rig.cluster(cluster);
     for (const name of ["fleet-a1", "fleet-a2", "fleet-b1"]) await submit(name);
