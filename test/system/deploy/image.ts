@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { cp, mkdir, mkdtemp, readFile, rm, symlink } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { cp, mkdir, readFile, rm, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { findOnPath } from "../../../src/service/embedded-redis/programs.ts";
+import { makeDataFolder } from "../../support/data-folder.ts";
 import { loadImage } from "../../support/testbed.ts";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
@@ -27,7 +27,7 @@ function librariesOf(program: string): string[] {
 
 /** One image stands in for ours and for Redis's, as each takes a while to load. */
 export async function loadServiceImage(): Promise<void> {
-  const overlay = await mkdtemp(join(tmpdir(), "clusterops-image-"));
+  const overlay = makeDataFolder();
   const [bin, product] = [join(overlay, "usr/local/bin"), "/opt/clusterops"];
   const copy = (from: string, to: string) => cp(from, to, { recursive: true, dereference: true });
   try {

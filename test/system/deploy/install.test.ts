@@ -5,7 +5,7 @@ import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Client } from "../../../src/client/index.ts";
 import { FINALIZER } from "../../../src/runners/kubernetes/marks.ts";
-import { hasTestbed, kubectl } from "../../support/testbed.ts";
+import { hasTestbed, kubectl, listIn } from "../../support/testbed.ts";
 import { loadServiceImage } from "./image.ts";
 import { prepareRelease, type Release } from "./release.ts";
 
@@ -52,13 +52,11 @@ async function expectFirstArtifact() {
   expect(text === numbers, text.slice(0, 300)).toBe(true);
 }
 
-async function inJobNamespace<Item>(plurals: string): Promise<Item[]> {
-  return JSON.parse(await kubectl(["-n", release.jobNamespace, "get", plurals, "-o", "json"])).items;
-}
+const inJobNamespace = <Item>(plural: string) => listIn<Item>(release.jobNamespace, plural);
 
-async function podsOf(components: string): Promise<string[]> {
-  const { items } = await release.get("pods", "-l", `app.kubernetes.io/component in (${components})`);
-  return items.map((pod: V1Pod) => pod.metadata?.uid);
+async function podsOf(components: string) {
+  const pods = await listIn(release.namespace, "pods", `app.kubernetes.io/component in (${components})`);
+  return pods.map((pod) => pod.metadata?.uid);
 }
 
 /** As "resource verb", and without what every account may do. */
@@ -171,7 +169,12 @@ describe.skipIf(!hasTestbed)("the chart on Kubernetes", () => {
       .toEqual([3600]);
     await release.uninstall();
 
-    await expect.poll(() => inJobNamespace("jobs,pods,secrets,roles,rolebindings")).toEqual([]);
+    // Each kubectl is dear, so the API is asked until the slowest have gone.
+    for (const namespace of [release.jobNamespace, release.namespace]) {
+      await expect.poll(() => listIn(namespace, "pods")).toEqual([]);
+    }
+    const kinds = "jobs,pods,secrets,roles,rolebindings";
+    await expect.poll(() => kubectl(["-n", release.jobNamespace, "get", kinds, "-o", "name"])).toBe("");
     const left = () => kubectl(["-n", release.namespace, "get", "all,secrets,pvc,sa,pdb,netpol", "-o", "name"]);
     await expect
       .poll(async () => (await left()).trim().split("\n"))

@@ -1,7 +1,9 @@
 import { chmod, mkdtemp } from "node:fs/promises";
+import type { V1Secret, V1Service } from "@kubernetes/client-node";
+import { expect } from "vitest";
 import { Client } from "../../../src/client/index.ts";
 import { removeFolder } from "../../support/folder.ts";
-import { createNamespace, deleteNamespace, kubectl } from "../../support/testbed.ts";
+import { createNamespace, deleteNamespace, kubectl, listIn } from "../../support/testbed.ts";
 import { CHART, helm } from "./helm.ts";
 import { IMAGE } from "./image.ts";
 
@@ -40,10 +42,12 @@ export async function prepareRelease() {
     archive: { resources: small.resources },
     redis: { image: `${IMAGE.repository}:${IMAGE.tag}`, cpu: "10m", memoryMiB: 256 },
   };
-  const get = async (...words: string[]) => JSON.parse(await kubectl(["-n", namespace, "get", ...words, "-o", "json"]));
-  const readKeys = async (): Promise<Record<string, string>> => (await get("secret", `${name}-keys`)).data;
+  const get = async <Item extends V1Secret | V1Service>(plural: string, wanted: string) =>
+    (await listIn<Item>(namespace, plural)).find(({ metadata }) => metadata?.name === wanted) ??
+    expect.unreachable(`There is no ${wanted} among the ${plural}.`);
+  const readKeys = async () => (await get<V1Secret>("secrets", `${name}-keys`)).data;
   const readLogin = async () => ({
-    url: `http://${(await get("service", name)).spec.clusterIP}:8080`,
+    url: `http://${(await get<V1Service>("services", name)).spec.clusterIP}:8080`,
     token: atob((await readKeys())["admin-token"] ?? ""),
   });
 
@@ -51,7 +55,6 @@ export async function prepareRelease() {
     name,
     namespace,
     jobNamespace,
-    get,
     readKeys,
     deploy: (...flags: string[]) =>
       helm(["upgrade", "--install", name, CHART, "-n", namespace, "--wait", "--timeout=170s", ...flags], values),
