@@ -56,7 +56,7 @@ export function expectText(locator: Locator, text: string | RegExp) {
 /** By axe's rules in both themes, and with nothing that overflows a phone. */
 export async function expectAccessible(page: Page) {
   await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
-  await page.evaluate(axe.source);
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
   for (const [colorScheme, width] of [
     ["dark", 375],
     ["light", 1280],
