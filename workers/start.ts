@@ -6,6 +6,7 @@ import { runJanitor } from "../src/engine/collecting/orphans.ts";
 import { runnersOf, type WorkerEngine } from "../src/engine/engine.ts";
 import { createReconciler, runPoller } from "../src/engine/running/poller.ts";
 import { automationController } from "../src/fleet/automations/reconcile.ts";
+import { changeController } from "../src/fleet/changes/advance.ts";
 import { runNotifier } from "../src/fleet/notifiers/worker.ts";
 import { rolloutController } from "../src/fleet/rollouts/advance.ts";
 import { runArchiver } from "../src/logs/archive/archiver.ts";
@@ -26,6 +27,7 @@ export async function startWorkers(service: Service): Promise<void> {
   const probeMs = engine.settings.probeSeconds * 1000;
   const controllers = [
     rolloutController(engine),
+    changeController(engine),
     automations,
     retentionController(engine.store, engine.settings),
     ...(probeMs > 0 ? [probeController(engine, probeMs)] : []),

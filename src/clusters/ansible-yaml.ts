@@ -47,6 +47,11 @@ const VERBATIM: ScalarTag = {
   stringify: ({ value }) => (value as Verbatim).text,
 };
 
+/** For a text that is written out again: tags, dates and floats are read as `Verbatim`. */
+export interface Spelling {
+  keepsSpelling: boolean;
+}
+
 /** Reads a file as Ansible's loader does, and throws a Problem where that would fail. */
 export function readAnsibleYaml(text: string, { keepsSpelling = false } = {}): AnsibleYaml {
   const [first, second] = parseYaml(text);

@@ -81,9 +81,9 @@ export interface Parent {
   /** Returns the name of the parent that requested the attempt, if that parent is of this kind. */
   nameIn(attempt: Attempt): string | undefined;
   /** Returns why the parent's operations may not start now. */
-  holdOf(tx: Transaction, parent: ResourceId): Promise<Cause | undefined>;
-  /** Returns the parent that has reserved a cluster's lane between two of its own operations. */
-  reservationOn?(tx: Transaction, cluster: ResourceId): Promise<(Cause & { name: string }) | undefined>;
+  holdOf?(tx: Transaction, parent: ResourceId): Promise<Cause | undefined>;
+  /** Returns why an operation may not take its lane: a parent has reserved it between two operations of its own. */
+  reservationAgainst?(tx: Transaction, record: OperationRecord): Promise<Cause | undefined>;
 }
 
 export interface WorkerEngine extends Engine {

@@ -16,6 +16,12 @@ export const EVENT_TYPES = [
   "rollout.halted",
   "rollout.succeeded",
   "rollout.cancelled",
+  "change.running",
+  "change.awaitingApproval",
+  "change.paused",
+  "change.halted",
+  "change.succeeded",
+  "change.cancelled",
   "automation.degraded",
   "automation.recovered",
 ] as const;

@@ -35,6 +35,15 @@ export const FINDING_CODES = [
   "UnquotedValue",
   "DuplicateAddress",
   "SharedHosts",
+  "HostUnreachable",
+  "DiskFull",
+  "ApiUnreachable",
+  "EtcdUnhealthy",
+  "DrainBlocked",
+  "RemovedApiInUse",
+  "DownloadMissing",
+  "NodesUnlisted",
+  "SnapshotVersionDiffers",
 ] as const;
 
 export type FindingCode = (typeof FINDING_CODES)[number];

@@ -74,3 +74,8 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** Whether assigning `change` would alter the value. */
+export function differs<Value extends object>(value: Value, change: Partial<Value>): boolean {
+  return (Object.keys(change) as (keyof Value)[]).some((key) => value[key] !== change[key]);
+}

@@ -5,6 +5,7 @@ import { hold } from "../engine/control/hold.ts";
 import { operations } from "../engine/record/record.ts";
 import { holdAutomation } from "../fleet/automations/hold.ts";
 import { automations } from "../fleet/automations/record.ts";
+import { holdChanges } from "../fleet/changes/parent.ts";
 import { holdRollouts } from "../fleet/rollouts/hold.ts";
 import { parseId, type ResourceId } from "../model/envelope.ts";
 import { isFinal, PHASES } from "../model/phases.ts";
@@ -29,6 +30,8 @@ export interface Restored {
   automations: number;
   /** Roll-outs that are paused. */
   rollouts: number;
+  /** Changes that are paused. */
+  changes: number;
 }
 
 /** Holds the unfinished work in stale data, since that work may have continued after the data was saved. */
@@ -38,6 +41,7 @@ export async function holdWork(target: StoreOptions): Promise<Restored> {
     ...(await holdOperations(target)),
     automations: await holdAutomations(target),
     rollouts: await holdRollouts(target),
+    changes: await holdChanges(target),
   };
   await target.redis.set(keys.mayHaveStrays, 1);
   return restored;

@@ -1,6 +1,7 @@
 // What is plugged into the engine. The action types are listed in actions/types.ts, and the kinds in kinds/table.ts.
 
 import { ACTIONS } from "../actions/catalog.ts";
+import { appliedListener } from "../actions/kubespray/applied.ts";
 import { installationAttachment, installationListener } from "../actions/kubespray/installed.ts";
 import { artifactTerms, eraseArtifactSet, readArtifactSets } from "../artifacts/record.ts";
 import { type Attachment, CLUSTER_ATTACHMENTS } from "../clusters/attachments.ts";
@@ -21,6 +22,7 @@ import type { LaneState } from "../engine/lanes/lane.ts";
 import { lastInputsAttachment } from "../engine/lanes/last-inputs.ts";
 import { clusterOf } from "../engine/record/record.ts";
 import { carriedArtifactsListener } from "../engine/retention/prune.ts";
+import { changeListener, changeParent, claimAttachment } from "../fleet/changes/parent.ts";
 import { rolloutListener, rolloutParent } from "../fleet/rollouts/parent.ts";
 import { cell } from "../store/companion.ts";
 import { keys } from "../store/keys.ts";
@@ -50,6 +52,9 @@ export const ATTACHMENTS: Record<string, Attachment> = {
   latest: cell(keys.latest),
   lastInputs: lastInputsAttachment,
   installation: installationAttachment,
+  applied: cell(keys.applied),
+  survey: cell(keys.survey),
+  change: claimAttachment,
   artifacts: {
     async remove(tx, cluster, store) {
       for (const set of await readArtifactSets(store, tx, artifactTerms.ofCluster(cluster))) eraseArtifactSet(tx, set);
@@ -73,8 +78,16 @@ export function extensionsOf(
   return {
     actions: ACTIONS,
     gates: GATES,
-    listeners: [installationListener, probeListener, rolloutListener, carriedArtifactsListener, metricsListener],
-    parents: [rolloutParent],
+    listeners: [
+      appliedListener,
+      installationListener,
+      probeListener,
+      rolloutListener,
+      changeListener,
+      carriedArtifactsListener,
+      metricsListener,
+    ],
+    parents: [rolloutParent, changeParent],
     attachments: ATTACHMENTS,
   };
 }

@@ -27,6 +27,9 @@ export const keys = {
   /** The equivalents of `due` and `dueMarks` for roll-outs. */
   dueRollouts: `${KEY_PREFIX}due-rollouts`,
   dueRolloutMarks: `${KEY_PREFIX}due-rollout-marks`,
+  /** The same for changes. */
+  dueChanges: `${KEY_PREFIX}due-changes`,
+  dueChangeMarks: `${KEY_PREFIX}due-change-marks`,
   /** The attempts that count against the fleet's limit. */
   slots: `${KEY_PREFIX}slots`,
   /** Clusters that wait for a slot, in the order of their turns. */
@@ -81,6 +84,16 @@ export const keys = {
   conditions: (cluster: ResourceId): string => `${KEY_PREFIX}conditions:${formatId(cluster)}`,
   /** The texts that hold the inventory and the variables of a cluster's last success. */
   lastInputs: (cluster: ResourceId): string => `${KEY_PREFIX}last-inputs:${formatId(cluster)}`,
+  /** The inventories that last listed each of a cluster's nodes. */
+  pastInventories: (cluster: ResourceId): string => `${KEY_PREFIX}past-inventories:${formatId(cluster)}`,
+  /** Which variables a cluster's hosts were last given, and what was left half-way. */
+  applied: (cluster: ResourceId): string => `${KEY_PREFIX}applied:${formatId(cluster)}`,
+  /** What a cluster's last preflight found. */
+  survey: (cluster: ResourceId): string => `${KEY_PREFIX}survey:${formatId(cluster)}`,
+  /** A cluster's unfinished change, and whether that has reserved its lane. */
+  clusterChange: (cluster: ResourceId): string => `${KEY_PREFIX}cluster-change:${formatId(cluster)}`,
+  /** A change's stages, by their place in the order. */
+  changeStages: (change: ResourceId): string => `${KEY_PREFIX}change-stages:${formatId(change)}`,
   /** The clusters that list a host, by a hash of its address and port. */
   hostUsers: (hash: string): string => `${KEY_PREFIX}host-users:${hash}`,
   /** The hashes under which a cluster appears in `hostUsers`. */

@@ -22,6 +22,7 @@ import {
 } from "../../platform/kubespray/playbooks.ts";
 import { argumentsMasking } from "../../platform/secrets/mask-arguments.ts";
 import { dataMasking } from "../../platform/secrets/mask-text.ts";
+import type { LaunchFile } from "../../runners/runner.ts";
 import { requirementsSchema } from "../../sources/galaxy/schema.ts";
 import { impactFields } from "../kubespray/impact.ts";
 import { guardRails } from "../kubespray/review.ts";
@@ -79,7 +80,8 @@ async function planPlaybook(input: ActionInput, context: ActionContext): Promise
   const { action, content, checkout } = input;
   const [catalogue, own] = await Promise.all([catalogueOf(context), checkout && kubesprayIn(checkout)]);
   const { script: setUp, ...required } = await planRequirements(input, context);
-  const planned = planRun(input, context, { catalogue, setUp, root: content === undefined ? "" : own?.root });
+  const place = content === undefined ? { root: "", ours: OWN_PLAYBOOKS.get(action) } : { root: own?.root };
+  const planned = planRun(input, context, { catalogue, setUp, ...place });
   const keepsKubeconfig = content === undefined && action === "kubeconfig.yml";
   const script = [...(keepsKubeconfig ? await kubeconfigExports(context) : []), planned.script].join("\n");
   const installer = own?.installer ?? catalogue.installer;
@@ -94,6 +96,18 @@ async function planPlaybook(input: ActionInput, context: ActionContext): Promise
     details: { installer, root: own?.root } satisfies PlaybookDetails,
     onSubmitted: own && ((stored) => noteInstaller(stored, own.installer)),
   };
+}
+
+/** Runs a playbook of the service's own, with the cluster's inventory, variables and logins. */
+export async function planOwnPlaybook(
+  input: ActionInput,
+  context: ActionContext,
+  ours: LaunchFile,
+): Promise<PlannedAction> {
+  const { installer, ...catalogue } = await catalogueOf(context);
+  const offered = { ...catalogue, playbooks: new Set([input.action]) };
+  const planned = planRun(input, context, { catalogue: offered, root: "", ours });
+  return { ...planned, details: { installer } satisfies PlaybookDetails };
 }
 
 /** Tells kubeconfig.yml which target of the cluster's kubeconfRef it overrides, and whether to try the bastion. */
@@ -126,14 +140,13 @@ ${script}`;
 function planRun(
   input: ActionInput,
   context: ActionContext,
-  { catalogue, root, setUp }: { catalogue: Catalogue; root: string | undefined; setUp: string | undefined },
+  { catalogue, root, setUp, ours }: { catalogue: Catalogue; root?: string; setUp?: string; ours?: LaunchFile },
 ): PlannedAction {
   const { action, content, checkout } = input;
   const isBuiltin = content === undefined;
   const extra = moveSecretsToFiles(input.words, input.index);
   const pinning = openSshPinning(context);
   const start = commandStartOf(input, context);
-  const ours = isBuiltin ? OWN_PLAYBOOKS.get(action) : undefined;
   const file: CommandWord = (checkout && fileOf(checkout)) ?? ours ?? { folder: "installer", name: action };
   const run = reportedRun({
     ...input,

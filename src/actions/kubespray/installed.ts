@@ -53,8 +53,19 @@ export interface NodeChange {
   others: string[];
 }
 
+/** What a step gives its hosts, beyond their version. */
+export interface Application {
+  variables?: Record<string, string>;
+  /** The step runs cluster.yml on every host. */
+  isWhole?: boolean;
+  /** For an upgrade, the version of each node that it would cordon. */
+  upgrades?: Record<string, string>;
+  /** The step removes a control plane or a member of etcd. */
+  leavesStale?: boolean;
+}
+
 /** How a step changes a cluster, if it succeeds. */
-export type Effect = { step: number } & (
+export type Effect = { step: number; application?: Application } & (
   | { kind: "assume"; layout: Layout }
   | { kind: "install"; layout: Layout; release?: string; change?: NodeChange }
   | { kind: "nodes"; change: NodeChange }
@@ -135,7 +146,7 @@ export async function readInstallation(tx: Transaction, cluster: ResourceId): Pr
 }
 
 /** Only the guard rails give an attempt effects. */
-const effectsIn = ({ frozen }: Attempt): Effect[] => (frozen.effects ?? []) as Effect[];
+export const effectsIn = ({ frozen }: Attempt): Effect[] => (frozen.effects ?? []) as Effect[];
 
 /** Keeps the record of what is installed, and lets later submissions take unfinished operations into account. */
 export const installationListener: Listener = {
@@ -143,7 +154,10 @@ export const installationListener: Listener = {
     const [cluster, effects] = [clusterOf(head), effectsIn(head.state.attempt)];
     if (effects.every(({ kind }) => kind === "assume")) return;
     const known = await readInstallation(tx, cluster);
-    const pending = [...known.pending, { operation: head.metadata.name, effects }];
+    const pending = [
+      ...known.pending,
+      { operation: head.metadata.name, effects: effects.map(({ application: _, ...effect }) => effect) },
+    ];
     tx.writeCell(keys.installation(cluster), { ...known, pending });
   },
 

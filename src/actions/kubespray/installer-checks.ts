@@ -32,9 +32,9 @@ export function installerCheckFiles(
   // A failure hook may never run, so it must not keep the other steps from running.
   const after = (step: number, isLast: (earlier: GuardedStep, index: number) => boolean): number =>
     steps[step]?.stage === "failureHook" ? step : steps.slice(0, step).findLastIndex(isLast) + 1;
-  const presence = steps.flatMap(({ action: playbook, installer, isOwnCode }, step): InstallerCheck[] => {
+  const presence = steps.flatMap(({ actionType, action: playbook, installer, isOwnCode }, step): InstallerCheck[] => {
     const isFound = installer?.source === "folder" && installer.facts?.playbooks.includes(playbook);
-    if (!installer || isFound || isOwnCode || OWN_PLAYBOOKS.has(playbook)) return [];
+    if (!installer || actionType !== "playbook" || isFound || isOwnCode || OWN_PLAYBOOKS.has(playbook)) return [];
     return [{ step, from: after(step, (earlier) => earlier.isOwnCode), playbook }];
   });
   const versions = versionChecks.flatMap(({ step, playbook, version }): InstallerCheck[] => {

@@ -13,6 +13,7 @@ import { plainVersion } from "../../platform/kubespray/versions.ts";
 import { installerInFolder, type PlaybookDetails } from "../ansible/installers/installer.ts";
 import { installerInImage } from "../ansible/installers/known.ts";
 import { duplicateAddresses, sharedHosts } from "./addresses.ts";
+import { applicationOf, fingerprintsOf } from "./applied.ts";
 import { contradictionOf } from "./contradiction.ts";
 import { impactOf } from "./impact.ts";
 import {
@@ -153,7 +154,7 @@ function kubeVersionOf(inventory: ResolvedInventory): unknown {
 }
 
 async function reviewOnCluster(
-  { tx, cluster }: ClusterContext,
+  { store, tx, cluster }: ClusterContext,
   subject: Subject,
   runs: LifecycleRun[],
   isNext = false,
@@ -168,7 +169,11 @@ async function reviewOnCluster(
   const assumed: Installed = { ...layout, isAssumed: true };
   const present = observation ? asObserved(installed ?? assumed, observation) : installed;
   const starts = runs.length > 0 ? await possibleStarts({ installed: present, pending }, subject) : [];
-  const byRun = runs.map(effectsOf);
+  const cordoned = observation?.nodes?.flatMap((node) => (node.cordoned ? (node.host ?? []) : [])) ?? [];
+  const byRun = runs.map((run) => {
+    const variables = fingerprintsOf(store, { inventory: subject.given.openedInventory, version: subject.version });
+    return effectsOf(run).map((effect) => ({ ...effect, application: applicationOf(run, variables, cordoned) }));
+  });
   const reviewed = runs.map((run, index) => {
     // A failure hook may follow any step, so it cannot rely on an earlier step's effects.
     const earlier = subject.steps[run.step]?.stage === "failureHook" ? [] : byRun.slice(0, index).flat();

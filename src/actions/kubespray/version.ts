@@ -8,7 +8,7 @@ import { type Installed, sourceOf } from "./installed.ts";
 import type { LifecycleRun } from "./playbook-run.ts";
 
 /** How many minor versions a kubelet may be behind the API server. */
-const KUBELET_LAG = 3;
+export const KUBELET_LAG = 3;
 const API = "its API server";
 
 export interface Target {

@@ -24,6 +24,8 @@ const UNJOURNALLED = [
   keys.dueMarks,
   keys.dueRollouts,
   keys.dueRolloutMarks,
+  keys.dueChanges,
+  keys.dueChangeMarks,
   keys.dueAutomations,
   keys.dueArtifacts,
   keys.slotQueue,

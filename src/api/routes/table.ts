@@ -4,6 +4,7 @@ import { accessRoutes } from "./access.ts";
 import { artifactRoutes } from "./artifacts.ts";
 import { automationRoutes } from "./automations.ts";
 import { catalogRoutes } from "./catalog.ts";
+import { changeRoutes } from "./changes.ts";
 import { hostKeyRoutes } from "./host-keys.ts";
 import { inventoryRoutes } from "./inventories.ts";
 import { keptRoutes } from "./kept.ts";
@@ -29,6 +30,7 @@ export const ROUTES: Route[] = [
   ...releaseRoutes,
   ...approvalRoutes,
   ...rolloutRoutes,
+  ...changeRoutes,
   ...accessRoutes,
   ...notifierRoutes,
   ...automationRoutes,

@@ -61,6 +61,7 @@ export const clusterFactsSchema = z.object({
     })
     .optional(),
   conditions: z.array(conditionSchema),
+  change: z.string().optional().meta({ description: "Its unfinished change." }),
   kubeconfig: z
     .object({ server: z.string(), ...left })
     .optional()

@@ -1,6 +1,7 @@
-import type { ResourceId } from "../../model/envelope.ts";
+import { formatId, type ResourceId } from "../../model/envelope.ts";
 import { canonicalJson } from "../../model/json.ts";
 import type { Fault } from "../../model/problem.ts";
+import { listed } from "../../model/text.ts";
 import type { StoredMarks } from "../../sources/marks.ts";
 import type { Reference, SourceKind } from "../../sources/reference.ts";
 import { type Source, storableSource } from "../../sources/source.ts";
@@ -9,6 +10,9 @@ import type { Stored } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { SourceContext } from "../context.ts";
 import { readGitInventory, readWholeSpec } from "../git/copy.ts";
+import { formerInventories, rememberedHosts } from "../hosts/former.ts";
+import { plainInventory } from "../hosts/table.ts";
+import { type Members, withMembers } from "../inventory/members.ts";
 import type { ClusterState } from "../kind.ts";
 import type { VarsSource } from "../schema.ts";
 import { findSecretVars } from "./secret-vars.ts";
@@ -24,6 +28,7 @@ export interface HostOverrides extends Partial<Record<ReferenceField, Reference>
   vars?: Record<string, unknown>;
   varsFrom?: VarsSource[];
   literalVars?: string[];
+  members?: Members;
 }
 
 /** Where an operation's inventory, variables and keys come from, with their versions as they are now. */
@@ -117,7 +122,8 @@ export async function resolveHostInputs(
     spec.sshAuthRef ?? cluster.state.sshAuthRef,
     cluster.metadata,
   );
-  const inventory = hosts ?? inline(hashes.inventoryHash, "inventory");
+  const written = hosts ?? inline(hashes.inventoryHash, "inventory");
+  const inventory = await withOtherMembers({ ...context, faults }, written, spec.members, ansibleVault);
   const inventoryFiles = inline(hashes.inventoryFilesHash, "inventoryFiles");
   const inventoryBinaryFiles = inline(hashes.inventoryBinaryFilesHash, "inventoryBinaryFiles");
   const secretVars = await findSecretVars(reader, cluster.metadata, varsSourcesOf(spec, cluster.state), faults);
@@ -144,6 +150,27 @@ export async function resolveHostInputs(
     },
     faults,
   };
+}
+
+async function withOtherMembers(
+  context: SourceContext & { faults: Fault[] },
+  written: Input | undefined,
+  members: Members | undefined,
+  password: Input | undefined,
+): Promise<Input | undefined> {
+  if (!members || !isFound(written)) return written;
+  const { store, tx, cluster, faults } = context;
+  const { former = [] } = members;
+  const known = new Set(former.length > 0 ? await rememberedHosts(tx, cluster) : []);
+  const unknown = former.filter((host) => !known.has(host));
+  const message = `No inventory that the cluster has had lists ${listed(unknown)} as a node.`;
+  if (unknown.length > 0) faults.push({ path: "spec.members.former", message });
+  const load = async (): Promise<string> => {
+    const text = await plainInventory(await written.load(), password, written.path);
+    return withMembers(text, members, await formerInventories(context, former, password));
+  };
+  const version = store.hash(canonicalJson([formatId(cluster), written.version, members]));
+  return { ...written, ...storableSource(version, load), neededBy: written.neededBy };
 }
 
 /** Returns a hash that changes whenever the hosts or their variables do. */

@@ -11,7 +11,7 @@ import { readAnsibleYaml, tagged, toAnsibleYaml, Verbatim } from "../ansible-yam
 import { collectFaults, type TextFault } from "../text-faults.ts";
 import { readIniInventory } from "./ini.ts";
 import { Membership } from "./membership.ts";
-import { formatOf } from "./read.ts";
+import { formatOf, type Inventory } from "./read.ts";
 import { readYamlInventory } from "./yaml.ts";
 
 /** Matches what only TOML has: a section such as `[group.hosts]`, or a line such as `hosts = [`. */
@@ -108,6 +108,10 @@ export function mergeInventories(sources: InventorySource[]): {
   const { hostVariables, groups, cycle } = membership.settle();
   if (cycle) faults.push({ ...cycle, name: sources.at(-1)?.name ?? "" });
 
+  return { text: writeInventory({ hostVariables, groups }), faults };
+}
+
+export function writeInventory({ hostVariables, groups }: Pick<Inventory, "hostVariables" | "groups">): string {
   const listed = (names: string[]): YamlMapping => new Map(names.map((name) => [name, {}]));
   const pending = new Map(hostVariables);
   const withVariables = (host: string): [string, YamlMapping] => {
@@ -119,5 +123,5 @@ export function mergeInventories(sources: InventorySource[]): {
     const sections = { hosts: new Map(hosts.map(withVariables)), children: listed(children), vars: variables };
     return [name, new Map(Object.entries(sections).filter(([, section]) => section.size > 0))];
   });
-  return { text: toAnsibleYaml(new Map(written)), faults };
+  return toAnsibleYaml(new Map(written));
 }

@@ -1,6 +1,6 @@
 import { withUnixLines } from "../../model/text.ts";
 import { startsLikeYaml } from "../../platform/yaml/yaml.ts";
-import { isVaultFile } from "../ansible-yaml.ts";
+import { isVaultFile, type Spelling } from "../ansible-yaml.ts";
 import { collectFaults, type TextFault } from "../text-faults.ts";
 import { readIniInventory } from "./ini.ts";
 import { type Group, Membership, type Variables } from "./membership.ts";
@@ -18,12 +18,12 @@ export interface Inventory {
 }
 
 /** Reads an inventory's hosts, groups and variables, and finds what Ansible would refuse or silently misread. */
-export function readInventory(given: string): Inventory {
+export function readInventory(given: string, options?: Spelling): Inventory {
   const text = withUnixLines(given);
   const format = formatOf(text);
   const membership = new Membership();
-  const read = format === "yaml" ? readYamlInventory : readIniInventory;
-  const faults = isVaultFile(text) ? [] : collectFaults((report) => read(text, membership, report));
+  const read: typeof readYamlInventory = format === "yaml" ? readYamlInventory : readIniInventory;
+  const faults = isVaultFile(text) ? [] : collectFaults((report) => read(text, membership, report, options));
   const { hostVariables, groups, cycle } = membership.settle();
   return {
     format,

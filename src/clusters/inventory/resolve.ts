@@ -2,6 +2,7 @@ import type { JsonObject } from "../../model/json.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { tooLarge } from "../../model/problem.ts";
 import { toJson } from "../../platform/yaml/yaml-values.ts";
+import type { Spelling } from "../ansible-yaml.ts";
 import type { Group, Variables } from "./membership.ts";
 import { type Inventory, readInventory } from "./read.ts";
 import { VariableFiles } from "./variable-files.ts";
@@ -20,6 +21,8 @@ export interface ResolvedInventory {
   groupsOf(host: string): { name: string; index: number }[];
   /** A host's variables, merged. Templates are not expanded. */
   variablesOf(host: string): JsonObject;
+  /** The mappings that a host's variables are merged from, highest precedence last. Hosts share most of them. */
+  layersOf(host: string): Variables[];
   /** Returns one variable, which costs far less than `variablesOf`. */
   variableOf(host: string, name: string): unknown;
   /** Returns the inventory with extra variables that override all others, as `-e` does. */
@@ -34,8 +37,12 @@ export interface ResolvedInventory {
 export type GroupSources = Readonly<Record<string, readonly string[]>>;
 
 /** Gives each host its groups and its variables, in Ansible's order of precedence. The inventory has no cycle. */
-export function resolveInventory(inventory: Inventory, files: Record<string, string> = {}): ResolvedInventory {
-  return resolveWith(inventory, new VariableFiles(files));
+export function resolveInventory(
+  inventory: Inventory,
+  files: Record<string, string> = {},
+  options?: Spelling,
+): ResolvedInventory {
+  return resolveWith(inventory, new VariableFiles(files, options));
 }
 
 function resolveWith(inventory: Inventory, beside: VariableFiles): ResolvedInventory {
@@ -78,6 +85,7 @@ function resolveWith(inventory: Inventory, beside: VariableFiles): ResolvedInven
       groups,
       declared,
       groupsOf,
+      layersOf: strongestLast,
       // A stronger value replaces a weaker one whole: Ansible does not merge mappings.
       variablesOf: (host) => toJson(new Map(strongestLast(host).flatMap((layer) => [...layer]))) as JsonObject,
       variableOf: (host, name) =>

@@ -1,3 +1,4 @@
+import type { Spelling } from "../ansible-yaml.ts";
 import { readVariables } from "../variables.ts";
 import type { Variables } from "./membership.ts";
 
@@ -22,13 +23,13 @@ export class VariableFiles {
   /** Keyed by the first two segments of the path. Each list is in the order in which Ansible reads the files. */
   readonly #layers = new Map<string, Variables[]>();
 
-  constructor(files: Record<string, string>) {
+  constructor(files: Record<string, string>, options?: Spelling) {
     // A folder's entries are sorted by name, so "a/z.yml" comes before "a.yml".
     const rankOf = (path: string): string => path.replaceAll("/", "\0");
     const read = Object.entries(files).filter(([path]) => isVariableFile(path));
     for (const [path, text] of read.toSorted(([a], [b]) => (rankOf(a) < rankOf(b) ? -1 : 1))) {
       const entry = path.split("/", 2).join("/");
-      this.#layers.set(entry, [...(this.#layers.get(entry) ?? []), readVariables(text).variables]);
+      this.#layers.set(entry, [...(this.#layers.get(entry) ?? []), readVariables(text, options).variables]);
     }
   }
 

@@ -3,7 +3,7 @@ import { lineAt } from "../../model/text.ts";
 import { startOf } from "../../platform/yaml/yaml.ts";
 import { readPlainScalar } from "../../platform/yaml/yaml-scalars.ts";
 import { isMapping } from "../../platform/yaml/yaml-values.ts";
-import { readAnsibleYaml } from "../ansible-yaml.ts";
+import { readAnsibleYaml, type Spelling } from "../ansible-yaml.ts";
 import type { TextFault } from "../text-faults.ts";
 import { CONVERT, type Membership, type Place, quoteName } from "./membership.ts";
 
@@ -27,7 +27,7 @@ export function readYamlInventory(
   text: string,
   membership: Membership,
   report: (fault: TextFault) => void,
-  options?: { keepsSpelling: boolean },
+  options?: Spelling,
 ): void {
   const { root, line, values } = readAnsibleYaml(text, options);
   const reading: Reading = {

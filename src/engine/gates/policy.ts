@@ -7,7 +7,6 @@ import { AWAITING_APPROVAL } from "../../model/phases.ts";
 import type { Head } from "../../store/kind.ts";
 import type { Gate } from "../engine.ts";
 import type { Plan } from "../planning/plan.ts";
-import { clusterOf } from "../record/record.ts";
 import type { Attempt, OperationState, Parentage } from "../record/state.ts";
 import type { Blocker } from "../running/decide.ts";
 import { isEmptyScope } from "../steps/scope.ts";
@@ -72,12 +71,11 @@ export const pauseGate: Gate = ({ record, cluster }) =>
 
 /** Blocks an attempt that its own parent holds back, or whose lane another parent has reserved. */
 export const parentGate: Gate = async ({ engine, tx, record }) => {
-  const { attempt, scope } = record.state;
+  const { attempt } = record.state;
   for (const parent of engine.parents) {
     const name = parent.nameIn(attempt);
-    const hold = name && (await parent.holdOf(tx, { namespace: record.metadata.namespace, name }));
-    const reservation = isEmptyScope(scope) ? undefined : await parent.reservationOn?.(tx, clusterOf(record));
-    const cause = hold || (reservation?.name === name ? undefined : reservation);
+    const hold = name && (await parent.holdOf?.(tx, { namespace: record.metadata.namespace, name }));
+    const cause = hold || (isChanging(record.state) && (await parent.reservationAgainst?.(tx, record)));
     if (cause) return { reason: cause.reason, message: cause.message, letsOthersPass: true };
   }
   return undefined;

@@ -10,7 +10,7 @@ import { changeLaneState, type LaneState, type RequestedChange, readLaneState } 
 const WHOLE = "cluster";
 
 function changeOf({ metadata, state, sequence }: OperationRecord): RequestedChange {
-  const { order = sequence, rolloutOrder } = state.attempt;
+  const { changeOrder = sequence, order = changeOrder, rolloutOrder } = state.attempt;
   return { name: metadata.name, scope: state.scope, order, rolloutOrder };
 }
 
@@ -48,8 +48,8 @@ export async function noteRun(tx: Transaction, record: OperationRecord): Promise
  * cluster's turn, so until then only a change to the same release, or to the cluster as a whole, counts.
  */
 export async function overtakingOperation(tx: Transaction, record: OperationRecord): Promise<string | undefined> {
-  const { scope, isReadOnly } = record.state;
-  if (isReadOnly) return undefined;
+  const { scope, isReadOnly, attempt } = record.state;
+  if (isReadOnly || attempt.changeOrder !== undefined) return undefined;
   const [own, subjects] = [changeOf(record), subjectsOf(record)];
   const changes = Object.entries(requestedChangesIn(await readLaneState(tx, clusterOf(record))));
   const later = changes.filter(([subject, change]) => {

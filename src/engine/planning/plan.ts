@@ -5,6 +5,7 @@ import { literalVarsFaults, writtenVars } from "../../clusters/inputs/literal-va
 import { hostSourcesOf, hostsVersionOf } from "../../clusters/inputs/sources.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { ResourceId } from "../../model/envelope.ts";
+import { canonicalJson, isObject } from "../../model/json.ts";
 import { formatBytes, LIMITS } from "../../model/limits.ts";
 import { type Fault, labelOf } from "../../model/problem.ts";
 import { didYouMean } from "../../model/suggest.ts";
@@ -12,6 +13,7 @@ import type { Marks } from "../../platform/secrets/marks.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
 import { SourceReader } from "../../sources/source-reader.ts";
 import { NAMESPACE_FIELD, terms } from "../../store/kind.ts";
+import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
 import { type OperationSpec, stepsOf } from "../record/spec.ts";
@@ -154,6 +156,12 @@ export async function plan(
       ...sizeFaults(files, steps),
     ],
   };
+}
+
+/** Hashes what a plan does, apart from its cluster's own inventory, variables and keys. */
+export function workOf(store: Store, { steps, inputs }: Plan): string {
+  const identities = steps.map(({ identity }) => (isObject(identity) ? { ...identity, hosts: undefined } : identity));
+  return store.hash(canonicalJson([identities, inputs.hooks]));
 }
 
 function hasOwnInputs(spec: OperationSpec, usualImage: string | undefined): boolean {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { imageSchema } from "../../clusters/image.ts";
+import { membersSchema } from "../../clusters/inventory/members.ts";
 import { secretVarsSchema, varsFromSchema } from "../../clusters/schema.ts";
 import { nameSchema, ownApiVersionSchema, requestMetadataSchema, timeSchema } from "../../model/envelope.ts";
 import { acknowledgeSchema } from "../../model/findings.ts";
@@ -62,6 +63,7 @@ export const operationFields = {
   hostsConfRef: referenceSchema.optional(),
   varsConfRef: referenceSchema.optional(),
   sshAuthRef: referenceSchema.optional(),
+  members: membersSchema.optional(),
   artifacts: z
     .array(inputArtifactSchema)
     .max(LIMITS.inputArtifacts)

@@ -55,10 +55,13 @@ export interface Parentage {
   rollout?: string;
   /** When the parent was asked for, on the scale of the records' `sequence`. */
   rolloutOrder?: number;
+  change?: string;
+  /** The attempt counts as requested at this `sequence`. Its parent itself sees to it that it is not outdated. */
+  changeOrder?: number;
 }
 
-export function parentageOf({ rollout, rolloutOrder }: Parentage): Parentage {
-  return { rollout, rolloutOrder };
+export function parentageOf({ rollout, rolloutOrder, change, changeOrder }: Parentage): Parentage {
+  return { rollout, rolloutOrder, change, changeOrder };
 }
 
 /** Times are milliseconds since the epoch. */

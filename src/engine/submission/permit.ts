@@ -22,7 +22,7 @@ import { type ActionCatalog, typeOf } from "../steps/catalog.ts";
 type Field = Exclude<keyof OperationSpec, keyof Action>;
 
 /** Who may set each field. `steps` and `reference` are checked by what they hold. */
-const FIELDS: Record<Field, "operator" | "steps" | "reference" | "image" | "variables" | "secrets"> = {
+const FIELDS: Record<Field, "operator" | "steps" | "reference" | "image" | "inventory" | "variables" | "secrets"> = {
   cluster: "operator",
   image: "image",
   vars: "variables",
@@ -33,6 +33,7 @@ const FIELDS: Record<Field, "operator" | "steps" | "reference" | "image" | "vari
   hostsConfRef: "reference",
   varsConfRef: "reference",
   sshAuthRef: "reference",
+  members: "inventory",
   varsFrom: "secrets",
   secretVars: "operator",
   artifacts: "operator",
@@ -91,6 +92,8 @@ function fieldFaults(caller: Caller, namespace: string, spec: OperationSpec, fie
       if (isAllowed || hasGrant(caller, "image", namespace)) return [];
       return [{ path, message: needsGrant("image", namespace, "to be an allowed image") }];
     }
+    case "inventory":
+      return hasGrant(caller, "inventory", namespace) ? [] : [{ path, message: needsGrant("inventory", namespace) }];
     case "variables":
       return hasGrant(caller, "variables", namespace) ? [] : variableFaults(caller, namespace, spec);
     default:

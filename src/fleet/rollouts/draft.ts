@@ -1,6 +1,7 @@
 import type { Engine } from "../../engine/engine.ts";
 import { callWorker } from "../../engine/lanes/lane.ts";
 import { formatId, type ResourceId } from "../../model/envelope.ts";
+import { differs } from "../../model/json.ts";
 import { notFound } from "../../model/problem.ts";
 import { markDue } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
@@ -103,8 +104,4 @@ export class Draft {
     this.set({ endTime: isOver(this.#state) ? this.tx.now() : undefined });
     for (const target of this.targets.filter(isActive)) callWorker(engine, this.tx, this.clusterOf(target));
   }
-}
-
-function differs<Value extends object>(value: Value, change: Partial<Value>): boolean {
-  return (Object.keys(change) as (keyof Value)[]).some((key) => value[key] !== change[key]);
 }

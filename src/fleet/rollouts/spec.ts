@@ -1,17 +1,7 @@
 import { z } from "zod";
 import { hookSchema, operationRequestSchema, operationSpecSchema } from "../../actions/catalog.ts";
 import { retryFromSchema } from "../../engine/record/spec.ts";
-
-const SHARE = 'must be a count, or a percentage such as "10%".';
-
-function shareSchema(least: number): z.ZodType<number | string> {
-  const isInRange = (share: string): boolean => Number.parseFloat(share) <= 100 && (least === 0 || /[1-9]/.test(share));
-  const percentage = z
-    .string()
-    .regex(/^\d+(\.\d+)?%$/, SHARE)
-    .refine(isInRange, SHARE);
-  return z.union([z.int().min(least), percentage], SHARE);
-}
+import { shareSchema } from "../../model/share.ts";
 
 const NODES_READY = "nodesReady";
 export const EVERY_CLUSTER = "*";

@@ -6,7 +6,7 @@ import { retryWithin } from "../../engine/control/retry.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Authorization } from "../../engine/gates/policy.ts";
 import { specHashOf } from "../../engine/planning/digest.ts";
-import { plan } from "../../engine/planning/plan.ts";
+import { plan, workOf } from "../../engine/planning/plan.ts";
 import { hasUnfinishedStep, lastThatRan } from "../../engine/record/attempt.ts";
 import { isFinished, operations, save } from "../../engine/record/record.ts";
 import type { OperationSpec } from "../../engine/record/spec.ts";
@@ -18,7 +18,7 @@ import type { Draft } from "./draft.ts";
 import { mirrorOf } from "./observe.ts";
 import { skippedFor } from "./plan.ts";
 import { hasOtherInstaller, rollouts, rolloutsOf, type Target } from "./record.ts";
-import { findDone, workOf } from "./survey.ts";
+import { findDone } from "./survey.ts";
 import { operationFor } from "./template.ts";
 
 /** An approval of the roll-out covers a cluster only as it was planned. */

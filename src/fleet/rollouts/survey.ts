@@ -4,12 +4,11 @@ import pLimit from "p-limit";
 import { type ClusterState, clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { actionNamesOf, closedWindow, isChanging, protectedActionsOf } from "../../engine/gates/policy.ts";
-import { type Plan, plan } from "../../engine/planning/plan.ts";
+import { type Plan, plan, workOf } from "../../engine/planning/plan.ts";
 import { isFinished } from "../../engine/record/record.ts";
 import type { OperationSpec } from "../../engine/record/spec.ts";
 import { judgeRepeat, type RepeatOptions, type RepeatVerdict } from "../../engine/submission/repeat.ts";
 import { blockingFaults, type Finding } from "../../model/findings.ts";
-import { canonicalJson, isObject } from "../../model/json.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { type Fault, invalid, Problem, refusal } from "../../model/problem.ts";
 import { matches, parseLabelSelector, type Selector } from "../../model/selectors.ts";
@@ -83,11 +82,6 @@ export async function selectClusters(
   if (found.length > LIMITS.rolloutClusters) throw refuse(`matches more than ${LIMITS.rolloutClusters} clusters.`);
   const { compare } = new Intl.Collator("en", { numeric: true });
   return found.sort((a, b) => compare(a.metadata.name, b.metadata.name));
-}
-
-export function workOf(store: Store, { steps, inputs }: Plan): string {
-  const identities = steps.map(({ identity }) => (isObject(identity) ? { ...identity, hosts: undefined } : identity));
-  return store.hash(canonicalJson([identities, inputs.hooks]));
 }
 
 /** Finds a finished operation that did this work. One without the gate counts: a gate is no reason to run again. */

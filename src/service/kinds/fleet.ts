@@ -11,6 +11,12 @@ import type { AutomationState } from "../../fleet/automations/state.ts";
 import { automationSchema } from "../../fleet/automations/status.ts";
 import { rememberDelivery } from "../../fleet/automations/webhooks/deliveries.ts";
 import { definedAutomations } from "../../fleet/automations/write.ts";
+import { holdChange } from "../../fleet/changes/parent.ts";
+import { presentChange } from "../../fleet/changes/present.ts";
+import { type ChangeState, changes, hasEnded } from "../../fleet/changes/record.ts";
+import type { ChangeSpec } from "../../fleet/changes/spec.ts";
+import { CHANGE_PHASES, changeSchema } from "../../fleet/changes/status.ts";
+import { definedChanges } from "../../fleet/changes/submit.ts";
 import { holdRollout } from "../../fleet/rollouts/hold.ts";
 import { presentRollout } from "../../fleet/rollouts/present.ts";
 import { isOver, type RolloutState, rollouts } from "../../fleet/rollouts/record.ts";
@@ -47,6 +53,36 @@ export const rolloutKind: ResourceKind<RolloutState, RolloutSpec> = {
       return isOver(state)
         ? undefined
         : `Roll-out "${metadata.name}" was ${state.phase}, and is Paused here for an admin.`;
+    },
+  },
+};
+
+export const changeKind: ResourceKind<ChangeState, ChangeSpec> = {
+  kind: changes,
+  title: "ClusterChange",
+  schema: changeSchema,
+  present: presentChange,
+  isOver: ({ state }) => state.endTime !== undefined,
+  defined: definedChanges,
+  references: {
+    termsFor: (target) =>
+      isSource(target) || target.kind === tokens || target.kind === clusters
+        ? CHANGE_PHASES.filter((phase) => !hasEnded({ phase })).map((phase) => terms.field("status.phase", phase))
+        : [],
+    async targetsOf(store, id) {
+      const found = await store.get(changes, id);
+      if (!found) return [];
+      const cluster = { kind: clusters, namespace: id.namespace, name: found.shown.cluster };
+      return [cluster, ...sourcesIn(found.shown, id.namespace), ...tokenOf(found.head.state.actor)];
+    },
+  },
+  portable: {
+    companions: { stages: hash(keys.changeStages) },
+    async arrive(_engine, tx, { metadata, state }) {
+      await holdChange(tx, metadata);
+      return hasEnded(state)
+        ? undefined
+        : `Change "${metadata.name}" was ${state.phase}, and is Paused here for an admin.`;
     },
   },
 };

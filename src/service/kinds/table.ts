@@ -1,5 +1,5 @@
 import { clusterKind, configMapKind, notifierKind, secretKind, tokenKind } from "./definitions.ts";
-import { automationKind, rolloutKind } from "./fleet.ts";
+import { automationKind, changeKind, rolloutKind } from "./fleet.ts";
 import type { ResourceKind } from "./kind.ts";
 import { operationKind } from "./operations.ts";
 
@@ -12,5 +12,6 @@ export const KINDS: ResourceKind[] = [
   operationKind,
   automationKind,
   rolloutKind,
+  changeKind,
   tokenKind,
 ];

@@ -1,4 +1,5 @@
 // Real Kubespray, on the lab. What a step did is judged by kubectl on the machines, and never by our own status alone.
+
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,6 +10,7 @@ import { installerImageOf, LAB_SSH_KEY, lab, newMachines } from "../../support/l
 import { type Rig, startRig } from "../../support/rig.ts";
 import { hasTestbed, kubectl, testbedEnv } from "../../support/testbed.ts";
 import { loadToolsImage } from "../../support/tools-image.ts";
+import { describeChanges } from "./changes.ts";
 import { expectSnapshots } from "./snapshots.ts";
 
 const { TEST_INSTALLER = "" } = process.env;
@@ -66,6 +68,8 @@ describe.skipIf(!hasTestbed || !TEST_INSTALLER)("real Kubespray (on request: set
   beforeAll(async () => {
     images = await Promise.all([installerImageOf(TEST_INSTALLER), loadToolsImage()]);
   }, HALF_HOUR);
+
+  describe("changes", () => describeChanges(() => images));
 
   describe.each(SHAPES)("$title", { timeout: HALF_HOUR }, ({ planes, workers, added, isDisrupted }) => {
     const first = [...new Set([...planes, ...workers])];

@@ -62,9 +62,10 @@ def end() -> None:
     for kind in ("kubeconfig", "failure", "observation"):
         for entry in read_outbox(kind):
             send(kind, entry)
-    hosts = read_outbox("precheck")
-    if hosts:
-        send("precheck", hosts)
+    for kind in ("precheck", "survey"):
+        hosts = read_outbox(kind)
+        if hosts:
+            send(kind, hosts)
     shutil.rmtree(OUTBOX, ignore_errors=True)
     credentials = read_credentials()
     if credentials:

@@ -1,0 +1,137 @@
+// The operations that carry out a stage.
+
+import type { LifecycleAction, LifecycleOptions } from "../../actions/lifecycle/schema.ts";
+import type { Hook, OperationSpec } from "../../engine/record/spec.ts";
+import type { FindingCode } from "../../model/findings.ts";
+import type { Fault } from "../../model/problem.ts";
+import type { PlannedStage, StageType } from "./planner/model.ts";
+import type { Stage } from "./record.ts";
+import type { ChangeSpec } from "./spec.ts";
+
+export interface StageContext {
+  spec: ChangeSpec;
+  acknowledged: FindingCode[];
+  /** The cluster's kubeconfig is the one that the service keeps, and not one that the user refers to. */
+  keepsKubeconfig: boolean;
+  /** For a restore. */
+  snapshot?: { operation: string; path: string };
+  /** For a preflight. */
+  survey?: { former: string[]; keepsWorkloads: boolean };
+}
+
+/** An operation, with the reason that the change gives if it fails. */
+export interface Part {
+  spec: OperationSpec;
+  failure: "PreflightFailed" | "DownloadMissing" | "SnapshotFailed" | "StageFailed" | "GateFailed";
+}
+
+const step = (action: LifecycleAction, lifecycle?: LifecycleOptions): Hook & { lifecycle?: LifecycleOptions } => ({
+  actionType: "lifecycle",
+  action,
+  lifecycle,
+});
+
+const KEEP_KUBECONFIG: Hook = { actionType: "playbook", action: "kubeconfig.yml" };
+
+export function snapshotFileOf(version: string | undefined): string {
+  return version ? `etcd-v${version}.db` : "etcd.db";
+}
+
+/** In order. A preflight has only its survey until that has been judged. */
+export function partsOf(stage: PlannedStage & Pick<Stage, "rest">, context: StageContext): Part[] {
+  const { cluster } = context.spec;
+  const { type, members, version } = stage;
+  if (type === "Preflight") return preflightParts(stage, context);
+  if (type === "Snapshot") {
+    return [
+      { spec: { cluster, members, ...step("snapshot", { file: snapshotFileOf(version) }) }, failure: "SnapshotFailed" },
+    ];
+  }
+  return [
+    { spec: { cluster, members, ...mainWorkOf(stage, context) }, failure: "StageFailed" },
+    { spec: { cluster, members: stage.gate?.members, ...gateOf(stage, context) }, failure: "GateFailed" },
+  ];
+}
+
+function preflightParts({ rest }: Pick<Stage, "rest">, { spec: { cluster }, survey }: StageContext): Part[] {
+  const members = survey?.former.length ? { former: survey.former } : undefined;
+  const downloads = (rest?.downloads ?? []).map(({ hosts, image, kubeVersion }): Part => {
+    const extraArgs = ["-e", `kube_version=${kubeVersion}`];
+    return { spec: { cluster, image, ...step("downloads", { hosts }), extraArgs }, failure: "DownloadMissing" };
+  });
+  return [
+    {
+      spec: { cluster, members, ...step("preflight", { keepsWorkloads: survey?.keepsWorkloads }) },
+      failure: "PreflightFailed",
+    },
+    ...downloads,
+    ...(rest?.keepsKubeconfig ? [{ spec: { cluster, ...KEEP_KUBECONFIG }, failure: "PreflightFailed" } as const] : []),
+  ];
+}
+
+function mainWorkOf(
+  { type, run, image }: PlannedStage,
+  { acknowledged, snapshot }: StageContext,
+): Omit<OperationSpec, "cluster"> {
+  if (type === "Restore")
+    return { ...step("restore"), artifacts: snapshot && [{ ...snapshot, as: snapshotFileOf(undefined) }] };
+  if (!run) return step("renew-certificates");
+  const acknowledge = [...new Set([...run.acknowledge, ...acknowledged])];
+  // As arguments and not as `vars`, so that they are no part of the variables that the hosts are said to have.
+  const extraArgs = ["-e", JSON.stringify(run.variables), ...(run.limit ? ["--limit", run.limit.join()] : [])];
+  const preHook = type === "AddNodes" ? [step("prepare-join")] : undefined;
+  return { actionType: "playbook", action: run.playbook, extraArgs, image, acknowledge, preHook };
+}
+
+/** It is an operation of its own, so that a retry repeats the gate and not the work. */
+function gateOf(
+  { type, run, isNew, gate }: PlannedStage,
+  { spec, keepsKubeconfig }: StageContext,
+): Omit<OperationSpec, "cluster"> {
+  const isWhole = run?.playbook === "cluster.yml" && !run.limit;
+  const health = step("health", { ...gate?.expected, timeoutSeconds: spec.healthTimeoutSeconds });
+  const preHook = [
+    ...(isWhole && !isNew ? [step("sync-control-plane")] : []),
+    // The control plane that the kept one names may be gone, or its certificate renewed.
+    ...(keepsKubeconfig && (isWhole || type === "RenewCertificates") ? [KEEP_KUBECONFIG] : []),
+  ];
+  return { ...health, preHook, postHook: spec.gate && [spec.gate] };
+}
+
+/** The names by which a cluster's protection matches the stages. */
+export function actionNamesIn(stages: readonly PlannedStage[]): string[] {
+  const others: Partial<Record<StageType, string[]>> = {
+    // Whoever protects the cluster's data or its certificates means these too.
+    Restore: ["lifecycle", "restore", "recover-control-plane.yml", "reset.yml"],
+    RenewCertificates: ["lifecycle", "renew-certificates", "renew-certs.yml"],
+  };
+  return [...new Set(stages.flatMap(({ type, run }) => (run ? ["playbook", run.playbook] : (others[type] ?? []))))];
+}
+
+/** Stands for a change when rights are checked. Its own steps need none, since the service chooses them. */
+export function rightsSpecOf({ cluster, kubeVersion, gate, restoreFrom }: ChangeSpec): OperationSpec {
+  return {
+    cluster,
+    actionType: "playbook",
+    action: "upgrade-cluster.yml",
+    vars: kubeVersion === undefined ? undefined : { kube_version: kubeVersion },
+    preHook: restoreFrom && [step("restore")],
+    postHook: gate && [gate],
+    artifacts: restoreFrom && [{ path: "", ...restoreFrom }],
+  };
+}
+
+const FIELDS_OF_CHANGE: [RegExp, string][] = [
+  [/^spec\.postHook\[0\]/, "spec.gate"],
+  [/^spec\.vars.*/, "spec.kubeVersion"],
+  [/^spec\.(?:preHook|artifacts).*/, "spec.restoreFrom"],
+  [/^spec\b(?!\.gate|\.kubeVersion|\.restoreFrom).*/, "spec.cluster"],
+];
+
+/** Turns a path in one of a change's operations into one in the change. */
+export function inChange<Placed extends Fault>(fault: Placed): Placed {
+  return {
+    ...fault,
+    path: FIELDS_OF_CHANGE.reduce((path, [pattern, field]) => path.replace(pattern, field), fault.path),
+  };
+}

@@ -1,0 +1,131 @@
+// Submits a change's next operation. The operation and the stage's note of it are one write, so none runs twice.
+
+import { signoffOf } from "../../engine/control/approve.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { type Authorization, closedWindow, isChanging } from "../../engine/gates/policy.ts";
+import { readLaneState } from "../../engine/lanes/lane.ts";
+import { plan } from "../../engine/planning/plan.ts";
+import { requireAcknowledged } from "../../engine/planning/review.ts";
+import { isFinished, operations } from "../../engine/record/record.ts";
+import { create } from "../../engine/submission/create.ts";
+import { denialOf } from "../../engine/submission/permit.ts";
+import { AWAITING_APPROVAL } from "../../model/phases.ts";
+import { invalid } from "../../model/problem.ts";
+import type { Cause } from "../../runners/runner.ts";
+import { keys } from "../../store/keys.ts";
+import { readDefinition } from "./definition.ts";
+import type { ChangeDraft } from "./draft.ts";
+import { readEvidence } from "./evidence.ts";
+import { inChange, partsOf, rightsSpecOf, type StageContext } from "./operations.ts";
+import { approvalNeeded, contextOf, findSnapshot, type Planning, readInputs } from "./plan.ts";
+import { callerFor, halt } from "./progress.ts";
+import { type ChangeState, type Claim, isWork, readClaim } from "./record.ts";
+
+/** What a preflight found is trusted for this long after the last stage. */
+const FRESH_MS = 30 * 60_000;
+const RECHECK_MS = { lane: 1000, policy: 5000 };
+
+type Wait = Cause & { until: number };
+
+function isApproved({ verdict, digest }: ChangeState): boolean {
+  return verdict?.outcome === "Approved" && verdict.digest === digest;
+}
+
+/** Returns why the next stage may not begin now. A preflight changes nothing, so it waits for no approval or window. */
+export async function whyNotYet(engine: Engine, draft: ChangeDraft, { cluster }: Planning): Promise<Wait | undefined> {
+  const { tx, state, metadata, stage } = draft;
+  const soon = tx.now() + RECHECK_MS.policy;
+  const hold = state.rollout && (await tx.readCell<Cause>(keys.rolloutHold({ ...metadata, name: state.rollout })));
+  if (hold) return { ...hold, until: soon };
+  if (stage?.type === "Preflight") return undefined;
+  const need = isApproved(state) ? undefined : approvalNeeded(state, cluster.state);
+  if (need) return { reason: AWAITING_APPROVAL, message: need, until: Infinity };
+  const closed = state.windowOverride ? undefined : closedWindow(cluster.state, tx.now());
+  if (closed) return { reason: closed.reason, message: closed.message, until: Math.min(soon, closed.until ?? soon) };
+  const claim = await readClaim(tx, draft.cluster);
+  if (!claim?.isReserved) draft.claim(engine, { ...claim, isReserved: true });
+  const other = await otherWork(engine, draft, claim);
+  return other === undefined
+    ? undefined
+    : {
+        reason: "WaitingForLane",
+        message: `It waits for the operation "${other}".`,
+        until: tx.now() + RECHECK_MS.lane,
+      };
+}
+
+/** Returns an unfinished operation that is changing the cluster, or has been let through to do so. */
+async function otherWork(
+  { store }: Engine,
+  { tx, cluster }: ChangeDraft,
+  claim: Claim | undefined,
+): Promise<string | undefined> {
+  const { holders } = await readLaneState(tx, cluster);
+  const ids = [...holders, ...(claim?.allowed ?? [])].map(({ name }) => ({ namespace: cluster.namespace, name }));
+  return (await store.heads(operations, ids)).find((record) => !isFinished(record) && isChanging(record.state))
+    ?.metadata.name;
+}
+
+/** Whether the cluster or its definition may no longer be what the last preflight saw. */
+export async function isOutOfDate(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<boolean> {
+  const { tx, state, stages } = draft;
+  const last = (await readLaneState(tx, draft.cluster)).lastChanges?.whole?.name;
+  const isOthers =
+    last !== undefined && last !== state.lastChange && !stages.some((stage) => stage.operations.includes(last));
+  const isOld = tx.now() - (stages[state.current - 1]?.endTime ?? 0) > FRESH_MS;
+  return (
+    state.needsPreflight || isOthers || isOld || (await readInputs(engine, tx, planning)).hash !== state.definition
+  );
+}
+
+async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<StageContext> {
+  const { tx, stage, state, stages } = draft;
+  if (stage?.type === "Restore" && stage.passed === 0) {
+    const { snapshot, faults } = await findSnapshot(engine, tx, planning);
+    if (faults.length > 0) throw invalid(faults);
+    return { ...contextOf(planning), snapshot };
+  }
+  if (stage?.type !== "Preflight" || stage.passed > 0) return contextOf(planning);
+  const defined = await readDefinition(engine, tx, planning.cluster);
+  const { members = [] } = (await readEvidence(tx, draft.cluster, defined)).cluster ?? {};
+  const former = members.flatMap(({ host }) => (defined.definition.variables.has(host) ? [] : host));
+  draft.set({ lastChange: (await readLaneState(tx, draft.cluster)).lastChanges?.whole?.name });
+  // A workload that a stage has broken must not drop out of the list by being broken.
+  const keepsWorkloads = stages.slice(0, state.current).some(isWork);
+  return { ...contextOf(planning), survey: { former, keepsWorkloads } };
+}
+
+/** Throws a `Problem` if the operation is refused. */
+export async function submitPart(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<void> {
+  const { tx, stage, metadata } = draft;
+  const { namespace, name } = metadata;
+  const denial = await denialOf(engine, tx, draft.state.actor, { namespace, spec: rightsSpecOf(planning.spec) });
+  if (denial) return halt(draft, "Forbidden", `${denial.message} Someone who may can retry the change.`);
+  const spec = stage && partsOf(stage, await contextFor(engine, draft, planning))[stage.passed]?.spec;
+  if (!spec) throw new Error("The stage has no operation left.");
+  const planned = await plan(engine, tx, namespace, spec);
+  if (planned.faults.length > 0) throw invalid(planned.faults.map(inChange));
+  requireAcknowledged(planned.review.findings);
+  const { state } = draft;
+  const caller = callerFor(metadata, state.submittedBy);
+  const mayGoOn = stage.passed > 0 && planning.cluster.state.maintenance;
+  const authorization: Authorization = {
+    change: name,
+    changeOrder: draft.sequence,
+    retriedBy: state.actor,
+    verdict: state.verdict && isApproved(state) ? { ...state.verdict, digest: planned.digest } : undefined,
+    windowOverride:
+      state.windowOverride ?? (mayGoOn ? signoffOf(caller, "It ends a stage that has begun.") : undefined),
+  };
+  const generateName = `${name.slice(0, 100)}-${spec.action?.replace(/\.yml$/, "")}-`.replaceAll(".", "-");
+  const labels = name.length <= 63 ? { "clusterops.io/change": name } : undefined;
+  const request = { namespace, metadata: { generateName, labels }, spec, faults: [], warnings: [] };
+  const { head } = await create(engine, tx, { request, caller, authorization }, planned);
+  const operation = { name: head.metadata.name, uid: head.metadata.uid };
+  draft.set({ operation });
+  draft.setStage({
+    phase: "Running",
+    operations: [...stage.operations, operation.name],
+    startTime: stage.startTime ?? tx.now(),
+  });
+}

@@ -1,0 +1,109 @@
+import type { Caller } from "../../access/rights.ts";
+import { isVariableFile } from "../../clusters/inventory/variable-files.ts";
+import { type ClusterState, clusters, clusterTerms, requireCluster } from "../../clusters/kind.ts";
+import type { ClusterSpec } from "../../clusters/schema.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { define } from "../../engine/submission/define.ts";
+import type { Metadata, ResourceId } from "../../model/envelope.ts";
+import { mapValues, own } from "../../model/json.ts";
+import { unlessProblem } from "../../model/problem.ts";
+import { withFinalNewline } from "../../model/text.ts";
+import { plainVersion } from "../../platform/kubespray/versions.ts";
+import type { Definition } from "../../sources/definition.ts";
+import { configMaps } from "../../sources/kinds.ts";
+import type { Reference } from "../../sources/reference.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import { type Defined, readDefinition } from "./definition.ts";
+
+// Writes the version that a cluster has reached into its definition, wherever that sets kube_version.
+
+const SETTING = /^([^#\n]*?\bkube_version["']?[ \t]*[:=][ \t]*["']?)v?\d+\.\d+(?:\.\d+)?/gm;
+
+interface Edit {
+  engine: Engine;
+  tx: Transaction;
+  id: ResourceId;
+  caller: Caller;
+}
+
+async function replace(
+  { engine, tx, caller }: Edit,
+  kind: Definition,
+  { name, namespace, labels, annotations }: Metadata,
+  content: object,
+): Promise<void> {
+  const value = { metadata: { name, namespace, labels, annotations }, ...content };
+  await define(engine, tx, kind, { value, target: {}, mode: "replace", caller });
+}
+
+async function editSpec(edit: Edit, change: (spec: ClusterSpec) => Partial<ClusterSpec>): Promise<void> {
+  const [{ metadata }, spec] = await Promise.all([
+    requireCluster(edit.tx, edit.id),
+    edit.tx.readBody(clusters, edit.id),
+  ]);
+  await replace(edit, clusters, metadata, { spec: { ...spec, ...change(spec) } });
+}
+
+/** A ConfigMap is edited only if the service stores it, and no other cluster uses it. */
+async function editConfigMap(
+  edit: Edit,
+  reference: Reference | undefined,
+  key: string,
+  change: (text: string) => string,
+): Promise<void> {
+  if (!reference || reference.source === "kubernetes") return;
+  const { engine, tx } = edit;
+  const id = { namespace: reference.namespace ?? edit.id.namespace, name: reference.name };
+  const head = await tx.read(configMaps, id);
+  if (!head || (await engine.store.count(clusters, clusterTerms.hostsIn(id))) > 1) return;
+  const body = await tx.readBody(configMaps, id);
+  const text = own(body.data, key);
+  if (text === undefined || change(text) === text) return;
+  await replace(edit, configMaps, head.metadata, { ...body, data: { ...body.data, [key]: change(text) } });
+}
+
+function placeOf({ varsConfRef, hostsConfRef, inventoryGit }: ClusterState): string {
+  const places = [
+    varsConfRef && `group_vars.yml of the ConfigMap "${varsConfRef.name}"`,
+    inventoryGit && `the inventory's folder in ${inventoryGit.url}`,
+    hostsConfRef && `hosts.yml of the ConfigMap "${hostsConfRef.name}"`,
+  ];
+  return places.filter(Boolean).join(", or else in ") || "the cluster's variables";
+}
+
+/** `spelling` is the version as the installer writes it. Returns what a person must edit, if the service cannot. */
+export async function writeVersion(edit: Edit, spelling: string): Promise<string | undefined> {
+  const { engine, tx, id } = edit;
+  const cluster = await requireCluster(tx, id);
+  const read = async (): Promise<Defined> => readDefinition(engine, tx, await requireCluster(tx, id));
+  const isRight = ({ definition, versionFault }: Defined): boolean =>
+    !versionFault && definition.kubeVersion === plainVersion(spelling);
+  const before = await read();
+  if (isRight(before)) return undefined;
+  const isUnset = before.definition.kubeVersion === undefined && !before.versionFault;
+  const { varsConfRef, hostsConfRef, inventoryGit } = cluster.state;
+  const swap = (text: string): string => text.replace(SETTING, (_whole, start: string) => start + spelling);
+  const swapOrAdd = (text: string): string =>
+    isUnset ? `${withFinalNewline(text)}kube_version: ${spelling}\n` : swap(text);
+  const write = async (): Promise<void> => {
+    await editConfigMap(edit, varsConfRef, "group_vars.yml", swapOrAdd);
+    await editConfigMap(edit, hostsConfRef, "hosts.yml", swap);
+    await editSpec(edit, ({ vars, inventory, inventoryFiles }) => ({
+      inventory: inventory && swap(inventory),
+      inventoryFiles:
+        inventoryFiles && mapValues(inventoryFiles, (text, path) => (isVariableFile(path) ? swap(text) : text)),
+      // Variables override the inventory, so one that is put there would hide a later edit in Git.
+      vars:
+        vars?.kube_version !== undefined || (isUnset && !varsConfRef && !inventoryGit)
+          ? { ...vars, kube_version: spelling }
+          : vars,
+    }));
+  };
+  await write().catch(unlessProblem);
+  return isRight(await read()) ? undefined : `Set kube_version to ${spelling} in ${placeOf(cluster.state)}.`;
+}
+
+/** Later operations need the installer that offers the cluster's new version. */
+export function writeImage(edit: Edit, image: string): Promise<void> {
+  return editSpec(edit, () => ({ image }));
+}
