@@ -6,6 +6,7 @@ import { LIMITS } from "../model/limits.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 import { Automations } from "./automations.ts";
 import { randomKey } from "./bytes.ts";
+import { Changes } from "./changes.ts";
 import { Clusters } from "./clusters.ts";
 import { Collection, pathSegment } from "./collection.ts";
 import { Notifiers } from "./notifiers.ts";
@@ -28,6 +29,7 @@ export interface ApplyOptions extends PlanOptions {
 export class Client {
   readonly operations: Operations;
   readonly rollouts: Rollouts;
+  readonly changes: Changes;
   readonly clusters: Clusters;
   readonly automations: Automations;
   readonly configMaps: Collection<ConfigMap, ConfigMapRequest>;
@@ -45,6 +47,7 @@ export class Client {
     this.#prefix = options.namespace === undefined ? "" : `/namespaces/${pathSegment(options.namespace)}`;
     this.operations = new Operations(transport, `${this.#prefix}/operations`);
     this.rollouts = new Rollouts(transport, `${this.#prefix}/rollouts`);
+    this.changes = new Changes(transport, `${this.#prefix}/changes`);
     this.clusters = new Clusters(transport, `${this.#prefix}/clusters`);
     this.automations = new Automations(transport, `${this.#prefix}/automations`);
     this.configMaps = new Collection(transport, `${this.#prefix}/configmaps`);

@@ -24,6 +24,14 @@ export type { AttemptStatus, OperationChanges, StepStatus } from "../engine/reco
 export type { HostResult, TaskResult } from "../engine/reports/schemas.ts";
 export type { AutomationRequest, AutomationSpec } from "../fleet/automations/spec.ts";
 export type { Automation, FiringStatus as Firing } from "../fleet/automations/status.ts";
+export type {
+  AllowRequest,
+  CancelChangeRequest,
+  ChangeRequest,
+  ChangeSpec,
+  RetryChangeRequest,
+} from "../fleet/changes/spec.ts";
+export type { ChangePhase, ChangePlan, ChangeStage, ClusterChange } from "../fleet/changes/status.ts";
 export type { Delivery, DeliveryList, Notifier, NotifierRequest, NotifierSpec } from "../fleet/notifiers/schema.ts";
 export type {
   CancelRolloutRequest,
@@ -42,6 +50,7 @@ export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 export type { ArtifactList, ArtifactOptions, DownloadOptions } from "./artifacts.ts";
 export type { Automations } from "./automations.ts";
+export type { Changes, ChangeWaitOptions } from "./changes.ts";
 export type { AuditOptions } from "./client.ts";
 export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
 export type { Clusters, HostListOptions } from "./clusters.ts";
