@@ -96,6 +96,11 @@ export function wholeNumberFrom(least: number): (text: string) => number {
   };
 }
 
+/** The service checks a percentage's form. */
+export function readShare(text: string): number | string {
+  return /^\s*\d+\s*$/.test(text) ? Number(text) : text.trim();
+}
+
 /** A bare number is seconds. */
 export function parseSeconds(text: string): number {
   const seconds = /^\d+(\.\d+)?$/.test(text) ? Number(text) : secondsIn(text);

@@ -18,6 +18,7 @@ import {
   outputOption,
   parseSeconds,
   type RepeatFlags,
+  readShare,
   timeoutOption,
   wholeNumberFrom,
 } from "../flags.ts";
@@ -37,11 +38,6 @@ interface RolloutFlags extends AcknowledgeFlags {
   maxFailures?: number | string;
   soak?: number;
   gate?: Hook | "nodesReady";
-}
-
-/** The service checks a percentage's form. */
-function readShare(text: string): number | string {
-  return /^\s*\d+\s*$/.test(text) ? Number(text) : text.trim();
 }
 
 function addRolloutOptions(command: Command): Command {
