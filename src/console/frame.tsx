@@ -2,6 +2,8 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { ResourceId } from "../model/envelope.ts";
 import { AuditPage } from "./audit/audit-page.tsx";
 import { AutomationPage, AutomationsPage } from "./automations/automations-page.tsx";
+import { ChangePage } from "./changes/change-page.tsx";
+import { ChangesPage } from "./changes/changes-page.tsx";
 import { ClusterPage } from "./clusters/cluster-page.tsx";
 import { hrefOf, type Route, useRoute } from "./data/route.ts";
 import { FleetPage } from "./fleet/fleet-page.tsx";
@@ -19,6 +21,7 @@ import { NewOperationPage } from "./submit/new-operation-page.tsx";
 const SECTIONS = new Map([
   ["", { title: "Fleet", Content: FleetPage }],
   ["operations", { title: "Operations", Content: OperationsPage }],
+  ["changes", { title: "Changes", Content: ChangesPage }],
   ["rollouts", { title: "Roll-outs", Content: RolloutsPage }],
   ["automations", { title: "Automations", Content: AutomationsPage }],
   ["audit", { title: "Audit", Content: AuditPage }],
@@ -28,6 +31,7 @@ const SECTIONS = new Map([
 const DETAILS = new Map<string, (props: { id: ResourceId }) => ReactNode>([
   ["operations", OperationPage],
   ["clusters", ClusterPage],
+  ["changes", ChangePage],
   ["rollouts", RolloutPage],
   ["automations", AutomationPage],
 ]);

@@ -13,6 +13,7 @@ test("a roll-out needs a person when a restore paused it, and not when a person 
     running: [],
     stalled: [],
     recent: [],
+    changes: [],
     rollouts,
     automations: [],
     resourceVersion: "1",

@@ -13,7 +13,9 @@ import { Link } from "../parts/link.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Facts, Loaded, Page, Section } from "../parts/page.tsx";
 import { Time } from "../parts/time.tsx";
+import { mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
+import { ClusterChanges, UnfinishedChange } from "./changes.tsx";
 import { Hosts } from "./hosts.tsx";
 import { InventoryEditor } from "./inventory-editor.tsx";
 import { Releases } from "./releases.tsx";
@@ -32,6 +34,7 @@ function History({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
 const TABS = new Map([
   ["Hosts", Hosts],
   ["Inventory", InventoryEditor],
+  ["Changes", ClusterChanges],
   ["Releases", Releases],
   ["Artifacts", ClusterArtifacts],
   ["History", History],
@@ -75,6 +78,7 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
           Labels: labelsOf(cluster),
         }}
       />
+      <UnfinishedChange cluster={cluster} />
       {status.conditions
         .filter((condition) => condition.status === "False")
         .map(({ type, reason, message }) => (
@@ -98,12 +102,22 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
 }
 
 export function ClusterPage({ id }: { id: ResourceId }): ReactNode {
-  const live = useOne(useSession().client.inNamespace(id.namespace).clusters, id);
+  const { client, me } = useSession();
+  const live = useOne(client.inNamespace(id.namespace).clusters, id);
   return (
     <Page
       title={id.name}
       aside={live.value && <Badge word={live.value.status.phase} />}
-      actions={<NewOperationLink namespace={id.namespace} cluster={id.name} />}
+      actions={
+        <>
+          {mayChange(me, {}, id.namespace) && (
+            <a className="button" href={hrefTo("clusters", id, { tab: "Changes" })}>
+              New change
+            </a>
+          )}
+          <NewOperationLink namespace={id.namespace} cluster={id.name} />
+        </>
+      }
     >
       <Loaded live={live}>{(cluster) => <Details cluster={cluster} />}</Loaded>
     </Page>

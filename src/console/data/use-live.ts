@@ -99,3 +99,10 @@ export function useOne<Item extends Resource>(
     everyMs: 15_000,
   });
 }
+
+/** Makes a field selector of filter values by field. Empty values are ignored. */
+export function selectorOf(fields: Record<string, string | null>): string {
+  return Object.entries(fields)
+    .flatMap(([field, value]) => (value ? `${field}=${value.trim()}` : []))
+    .join(",");
+}

@@ -24,11 +24,34 @@ export function labelsOf({ metadata: { labels = {} } }: Cluster): string {
     .join(" ");
 }
 
+const CONDITION_WORDS = {
+  Healthy: { True: "Healthy", False: "Unhealthy" },
+  Converged: { True: "Converged", False: "Differs" },
+};
+
+type ConditionType = keyof typeof CONDITION_WORDS;
+
+function conditionOf({ status }: Cluster, type: ConditionType): { word: string; message?: string } {
+  const { status: holds = "Unknown", message } = status.conditions.find((each) => each.type === type) ?? {};
+  return { word: holds === "Unknown" ? holds : CONDITION_WORDS[type][holds], message };
+}
+
+function Condition({ word, message }: ReturnType<typeof conditionOf>): ReactNode {
+  return (
+    <span title={message}>
+      <Badge word={word} />
+    </span>
+  );
+}
+
 const COLUMNS: Column<Cluster>[] = [
   {
     title: "Cluster",
     cell: ({ metadata }) => <FullLink to="clusters" namespace={metadata.namespace} name={metadata.name} />,
   },
+  { title: "Version", cell: ({ status }) => status.version },
+  { title: "Health", cell: (cluster) => <Condition {...conditionOf(cluster, "Healthy")} /> },
+  { title: "Definition", cell: (cluster) => <Condition {...conditionOf(cluster, "Converged")} /> },
   {
     title: "State",
     cell: ({ status }) => (
@@ -49,7 +72,6 @@ const COLUMNS: Column<Cluster>[] = [
       <Link to="operations" namespace={metadata.namespace} name={status.latestOperation?.name} />
     ),
   },
-  { title: "Version", isMinor: true, cell: ({ status }) => status.version },
   { title: "Certificates expire", isMinor: true, cell: ({ status }) => <Time at={status.certificateExpiry} /> },
   { title: "Labels", isMinor: true, cell: (cluster) => <span className="muted">{labelsOf(cluster)}</span> },
 ];
@@ -68,6 +90,8 @@ export function ClusterTable({ clusters }: { clusters: Cluster[] }): ReactNode {
         labelsOf(cluster),
         status.phase,
         status.version,
+        conditionOf(cluster, "Healthy").word,
+        conditionOf(cluster, "Converged").word,
         status.latestOperation?.phase,
       ].join(" ");
       return words.every((word) => text.toLowerCase().includes(word));
@@ -76,7 +100,7 @@ export function ClusterTable({ clusters }: { clusters: Cluster[] }): ReactNode {
   return (
     <Section title="Clusters" aside={<span className="muted">{found.length}</span>}>
       <search className="filters">
-        <Filter name="find" label="Find a cluster" placeholder="Name or label" />
+        <Filter name="find" label="Find a cluster" placeholder="Name, label, version or state" />
       </search>
       {found.length === 0 ? (
         <Empty>No cluster matches. Try fewer words.</Empty>

@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import { ChangeTable } from "../changes/changes-page.tsx";
 import { useLive } from "../data/use-live.ts";
 import { NewOperationLink, OperationTable } from "../operations/operations-page.tsx";
 import { Badge } from "../parts/badge.tsx";
@@ -29,6 +30,7 @@ function Needs({ needs }: { needs: Need[] }): ReactNode {
               </div>
               <div>
                 {plural === "automations" && "The automation "}
+                {plural === "changes" && "The change "}
                 <FullLink to={plural} namespace={id.namespace} name={id.name} />
                 {cluster && (
                   <>
@@ -58,6 +60,7 @@ function Needs({ needs }: { needs: Need[] }): ReactNode {
 function Overview({ fleet }: { fleet: Fleet }): ReactNode {
   const { clusters, running, recent } = fleet;
   const rollouts = fleet.rollouts.filter(({ status }) => status.phase !== "Halted");
+  const changes = fleet.changes.filter(({ status }) => status.phase !== "Halted");
   const needs = whatNeedsAPerson(fleet);
   if (clusters.length === 0 && needs.length === 0)
     return (
@@ -70,6 +73,7 @@ function Overview({ fleet }: { fleet: Fleet }): ReactNode {
       <Needs needs={needs} />
       <Section title="Running" aside={<span className="muted">{running.length}</span>}>
         {rollouts.length > 0 && <RolloutTable rows={rollouts} />}
+        {changes.length > 0 && <ChangeTable rows={changes} />}
         {running.length > 0 ? (
           <OperationTable label="Running operations" rows={running} />
         ) : (

@@ -1,6 +1,7 @@
-import type { Automation, Client, Cluster, Operation, Rollout } from "../../client/index.ts";
+import type { Automation, Client, Cluster, ClusterChange, Operation, Resource, Rollout } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { degradationOf, holdOf } from "../automations/state.ts";
+import { awaitsApproval } from "../changes/state.ts";
 
 export interface Fleet {
   clusters: Cluster[];
@@ -8,6 +9,8 @@ export interface Fleet {
   /** Operations that are lost, outdated, or waiting for a person. */
   stalled: Operation[];
   recent: Operation[];
+  /** Those that are unfinished. */
+  changes: ClusterChange[];
   rollouts: Rollout[];
   /** Held after a restore, or degraded. */
   automations: Automation[];
@@ -15,8 +18,13 @@ export interface Fleet {
   time: number;
 }
 
+/** What changes phase between two list calls appears in both. */
+function distinct<Item extends Resource>(items: Item[]): Item[] {
+  return [...new Map(items.map((item) => [item.metadata.uid, item])).values()];
+}
+
 export async function loadFleet(
-  { automations, clusters, operations, rollouts }: Client,
+  { automations, changes, clusters, operations, rollouts }: Client,
   signal: AbortSignal,
 ): Promise<Fleet> {
   const each = async <Item>(
@@ -27,7 +35,7 @@ export async function loadFleet(
       ({ items }) => items,
     );
   const { items: recent, resourceVersion } = await operations.list({ signal });
-  const [all, running, stalled, waves, troubled] = await Promise.all([
+  const [all, running, stalled, unfinished, waves, troubled] = await Promise.all([
     clusters.listAll({ signal }),
     each(operations, "phase=Running", "phase=Starting", "phase=Stopping"),
     each(
@@ -36,16 +44,16 @@ export async function loadFleet(
       "phase=Queued,reason in (AwaitingApproval,Restored)",
       "phase=Failed,reason=Outdated",
     ),
+    each(changes, "phase=Halted", "phase=Running", "phase=Paused"),
     each(rollouts, "phase=Halted", "phase=Running", "phase=Paused"),
     each(automations, "reason=Restored", "degraded=True,reason notin (Restored,Paused)"),
   ]);
-  // An operation that changes phase between two list calls appears in both.
-  const distinct = [...new Map(running.map((operation) => [operation.metadata.uid, operation])).values()];
   return {
     clusters: all,
-    running: distinct,
+    running: distinct(running),
     stalled,
     recent,
+    changes: distinct(unfinished),
     rollouts: waves,
     automations: troubled,
     resourceVersion,
@@ -56,7 +64,7 @@ export async function loadFleet(
 export interface Need {
   word: string;
   tone: "bad" | "warn";
-  plural: "operations" | "clusters" | "rollouts" | "automations";
+  plural: "operations" | "clusters" | "changes" | "rollouts" | "automations";
   id: ResourceId;
   cluster?: string;
   message: string;
@@ -109,8 +117,30 @@ function needsOfAutomation(automation: Automation): Need[] {
   return [hold ? { ...own, word: "Restored", tone: "warn" } : { ...own, word: "Degraded", tone: "bad" }];
 }
 
+function needsOfChange({ metadata: id, spec: { cluster }, status }: ClusterChange): Need[] {
+  const { phase, reason, message = "", stages } = status;
+  const own = {
+    plural: "changes",
+    id,
+    cluster,
+    message,
+    time: stages.findLast(({ endTime }) => endTime)?.endTime,
+  } as const;
+  if (phase === "Halted") return [{ ...own, word: phase, tone: "bad" }];
+  if (awaitsApproval(status)) return [{ ...own, word: "Awaits approval", tone: "warn" }];
+  return reason === "Restored" ? [{ ...own, word: reason, tone: "warn" }] : [];
+}
+
+/** A change is retried and approved as a whole, so its operations are not listed for that. */
+function isCoveredBy(changes: ClusterChange[], { plural, id, word }: Need): boolean {
+  const isOwn = ({ metadata, status }: ClusterChange): boolean =>
+    metadata.namespace === id.namespace && status.stages.some(({ operations }) => operations.includes(id.name));
+  return plural === "operations" && (word === "Failed" || word === "Awaits approval") && changes.some(isOwn);
+}
+
 /** The worst first. A failure counts until something later has been submitted to its cluster. */
-export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, automations, time: now }: Fleet): Need[] {
+export function whatNeedsAPerson(fleet: Fleet): Need[] {
+  const { clusters, stalled, recent, changes, rollouts, automations, time: now } = fleet;
   const needs: Need[] = [
     ...stalled.map(({ metadata: id, spec, status: { phase, reason, message = "", queueTime } }): Need => {
       const word = phase === "Lost" ? phase : reason === "AwaitingApproval" ? "Awaits approval" : (reason ?? phase);
@@ -128,8 +158,9 @@ export function whatNeedsAPerson({ clusters, stalled, recent, rollouts, automati
       if (phase === "Halted") return [{ word: phase, tone: "bad", plural: "rollouts", id, message }];
       return reason === "Restored" ? [{ word: reason, tone: "warn", plural: "rollouts", id, message }] : [];
     }),
+    ...changes.flatMap(needsOfChange),
     ...automations.flatMap(needsOfAutomation),
     ...clusters.flatMap((cluster) => needsOf(cluster, recent, now)),
   ];
-  return needs.sort((a, b) => a.tone.localeCompare(b.tone));
+  return needs.filter((need) => !isCoveredBy(changes, need)).sort((a, b) => a.tone.localeCompare(b.tone));
 }

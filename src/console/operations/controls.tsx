@@ -1,9 +1,11 @@
 import { type ReactNode, useState } from "react";
 import { type Client, isFinal, type Operation, type RetryRequest } from "../../client/index.ts";
 import { nameChanges } from "../../model/changes.ts";
+import { changeOf } from "../changes/state.ts";
 import { changeQuery } from "../data/route.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Check, Field } from "../parts/field.tsx";
+import { Link } from "../parts/link.tsx";
 import { faultsIn } from "../parts/notice.tsx";
 import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
@@ -17,7 +19,9 @@ interface ControlProps {
 
 const INPUTS = { "As they are now": "current", "As they were": "frozen" } as const;
 
-function Retry({ operation: { metadata, status }, operations, nameToType }: ControlProps): ReactNode {
+function Retry({ operation, operations, nameToType }: ControlProps): ReactNode {
+  const { metadata, status } = operation;
+  const change = changeOf(operation);
   const [request, setRequest] = useState<RetryRequest>({});
   const [inputs, setInputs] = useState<keyof typeof INPUTS>("As they are now");
   const [isSuperseded, setIsSuperseded] = useState(status.supersededBy !== undefined);
@@ -36,6 +40,12 @@ function Retry({ operation: { metadata, status }, operations, nameToType }: Cont
   return (
     <Ask verb="Retry" look="primary" question={`Retry ${metadata.name}?`} nameToType={nameToType} onConfirm={retry}>
       <p>It runs again as attempt {status.attempt + 1}.</p>
+      {change && (
+        <p>
+          That does not move its change on. For that, retry{" "}
+          <Link to="changes" namespace={metadata.namespace} name={change} />.
+        </p>
+      )}
       {status.hasModified && (
         <Field
           label={`Its ${nameChanges(status.changes).join(" and ")} changed. Take them`}

@@ -15,6 +15,7 @@ const LAST_WORDS = 6;
 
 const ADVICE: Record<string, string> = {
   AwaitingApproval: "Review its spec below. Other operations may pass it meanwhile.",
+  WaitingForChange: "The change's page can let it through. Its cluster's page links to that.",
   PostHookFailed: "The main action succeeded. A retry from the failed step runs only the hook.",
   OutOfMemory: "Submit it again with more memory in spec.resources.",
   HostUnreachable: "Check the cluster's hosts, then retry on those that did not finish.",
@@ -38,7 +39,7 @@ function LastWords({ id, attempt }: { id: ResourceId; attempt: number }): ReactN
   return words.length > 0 && <pre className="wrapped">{words.join("\n")}</pre>;
 }
 
-function Progress({ progress }: AttemptStatus): ReactNode {
+export function Progress({ progress }: AttemptStatus): ReactNode {
   if (!progress) return null;
   const counts = Object.entries(progress.counts ?? {}).flatMap(([name, count]) =>
     count > 0 ? `${count} ${name}` : [],

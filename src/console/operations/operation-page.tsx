@@ -3,6 +3,7 @@ import { stringify } from "yaml";
 import type { AttemptStatus, Operation } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { OperationArtifacts } from "../artifacts/artifacts.tsx";
+import { changeOf } from "../changes/state.ts";
 import { hrefTo, useRoute } from "../data/route.ts";
 import { useOne } from "../data/use-live.ts";
 import { LogView } from "../log/log-view.tsx";
@@ -20,20 +21,17 @@ import { HostGrid } from "./host-grid.tsx";
 import { Timeline } from "./timeline.tsx";
 import { Said } from "./verdicts.tsx";
 
-function Summary({
-  operation: { metadata, spec, status },
-  shown,
-}: {
-  operation: Operation;
-  shown: AttemptStatus;
-}): ReactNode {
+function Summary({ operation, shown }: { operation: Operation; shown: AttemptStatus }): ReactNode {
+  const { metadata, spec, status } = operation;
   const { namespace, labels = {} } = metadata;
+  const change = changeOf(operation);
   const rollout = labels["clusterops.io/rollout"];
   return (
     <Facts
       facts={{
         Cluster: <FullLink to="clusters" namespace={namespace} name={spec.cluster} />,
         Submitted: <Said by={status.submittedBy} time={metadata.creationTimestamp} />,
+        Change: change && <Link to="changes" namespace={namespace} name={change} />,
         "Roll-out": rollout && <Link to="rollouts" namespace={namespace} name={rollout} />,
         Automation: labels["clusterops.io/automation"],
         Took: shown.startTime && <Duration startTime={shown.startTime} endTime={shown.endTime} />,

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Operation } from "../../client/index.ts";
 import { PHASES } from "../../model/phases.ts";
 import { hrefOf, useRoute } from "../data/route.ts";
-import { useLive } from "../data/use-live.ts";
+import { selectorOf, useLive } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Filter } from "../parts/field.tsx";
 import { FullLink, Link } from "../parts/link.tsx";
@@ -72,10 +72,7 @@ interface ListProps {
 export function OperationList({ fields, empty, ...rest }: ListProps): ReactNode {
   const { operations } = useSession().client;
   const page = pageIn(useRoute().query);
-  const fieldSelector = Object.entries(fields)
-    .flatMap(([field, value]) => (value ? `${field}=${value.trim()}` : []))
-    .join(",");
-  const selection = { ...rest, fieldSelector };
+  const selection = { ...rest, fieldSelector: selectorOf(fields) };
   const live = useLive(JSON.stringify([selection, page]), {
     load: (signal) => operations.list({ ...selection, page, limit: PAGE_SIZE, signal }),
     watch: (signal, { resourceVersion }) => operations.watch({ ...selection, resourceVersion, signal }),

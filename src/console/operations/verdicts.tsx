@@ -1,12 +1,12 @@
-// The controls that an operation and a roll-out share.
+// The controls that an operation, a change and a roll-out share.
 import { type ReactNode, useState } from "react";
 import type { Client, Word } from "../../client/index.ts";
 import { Ask } from "../parts/ask.tsx";
-import { Field } from "../parts/field.tsx";
+import { Check, Field } from "../parts/field.tsx";
 import { Time } from "../parts/time.tsx";
 
 interface Subject {
-  collection: Client["operations"] | Client["rollouts"];
+  collection: Client["operations" | "changes" | "rollouts"];
   name: string;
 }
 
@@ -60,6 +60,28 @@ export function OverrideButton({ collection, name }: Subject): ReactNode {
         value={comment}
         onChange={setComment}
       />
+    </Ask>
+  );
+}
+
+/** For what submits operations. */
+export function CancelButton({
+  collection,
+  name,
+}: {
+  collection: Client["changes" | "rollouts"];
+  name: string;
+}): ReactNode {
+  const [stopRunning, setStopRunning] = useState(false);
+  return (
+    <Ask
+      verb="Cancel"
+      look="danger"
+      question={`Cancel ${name}?`}
+      onConfirm={() => collection.cancel(name, { stopRunning })}
+    >
+      <p>It starts nothing more, and cannot be resumed.</p>
+      <Check label="Also stop the operations that have begun" checked={stopRunning} onChange={setStopRunning} />
     </Ask>
   );
 }

@@ -3,9 +3,9 @@ import type { ReactNode } from "react";
 export type Tone = "good" | "bad" | "warn" | "busy" | "plain";
 
 const WORDS: Record<Exclude<Tone, "plain">, string> = {
-  good: "Succeeded Ready deployed done Submitted ok Bound Approved",
-  bad: "Failed Lost Halted Unreachable LoginFailed SudoFailed HostKeyChanged Refused failed refused unreachable danger Degraded Missing",
-  warn: "Stopping Paused Restored Stale Unfinished PartlyDone Deleting warning changed Changed Drifted pending-install pending-upgrade pending-rollback",
+  good: "Succeeded Ready deployed done Submitted ok Bound Approved Healthy Converged",
+  bad: "Failed Lost Halted Unreachable LoginFailed SudoFailed HostKeyChanged Refused failed refused unreachable danger Degraded Missing Unhealthy",
+  warn: "Stopping Paused Restored Stale Unfinished PartlyDone Deleting warning changed Changed Drifted Differs pending-install pending-upgrade pending-rollback",
   busy: "Starting Running Busy",
 };
 

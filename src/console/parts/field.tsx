@@ -15,6 +15,8 @@ interface FieldProps {
   readOnly?: boolean;
   /** Renders a drop-down list. "" is shown as the placeholder. */
   choices?: readonly string[];
+  /** Words a choice, in place of its value. */
+  describe?: (choice: string) => string;
   suggestions?: readonly string[];
 }
 
@@ -25,6 +27,7 @@ export function Field({
   errors = [],
   rows,
   choices,
+  describe = (choice) => choice,
   suggestions,
   ...given
 }: FieldProps): ReactNode {
@@ -39,7 +42,7 @@ export function Field({
   const exact = { spellCheck: false, autoCapitalize: "none", autoComplete: "off" };
   const options = (choices ?? suggestions)?.map((choice) => (
     <option key={choice} value={choice}>
-      {choice || given.placeholder}
+      {choice ? describe(choice) : given.placeholder}
     </option>
   ));
   return (

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { hrefTo } from "../data/route.ts";
 
 interface LinkProps {
-  to: "operations" | "clusters" | "rollouts" | "automations";
+  to: "operations" | "clusters" | "changes" | "rollouts" | "automations";
   namespace: string;
   name: string | undefined;
 }

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Rollout } from "../../client/index.ts";
-import { OverrideButton, VerdictButtons } from "../operations/verdicts.tsx";
+import { CancelButton, OverrideButton, VerdictButtons } from "../operations/verdicts.tsx";
 import { Ask } from "../parts/ask.tsx";
 import { Check } from "../parts/field.tsx";
 import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
@@ -30,22 +30,6 @@ function Retry({ rollout: { metadata, status }, nameToType }: { rollout: Rollout
         />
       </Ask>
     )
-  );
-}
-
-function Cancel({ rollout: { metadata } }: { rollout: Rollout }): ReactNode {
-  const { rollouts } = useSession().client.inNamespace(metadata.namespace);
-  const [stopRunning, setStopRunning] = useState(false);
-  return (
-    <Ask
-      verb="Cancel"
-      look="danger"
-      question={`Cancel ${metadata.name}?`}
-      onConfirm={() => rollouts.cancel(metadata.name, { stopRunning })}
-    >
-      <p>It starts nothing more, and cannot be resumed.</p>
-      <Check label="Also stop the operations that have begun" checked={stopRunning} onChange={setStopRunning} />
-    </Ask>
   );
 }
 
@@ -93,7 +77,7 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
           {acceptFailures && <p>It goes on past its maxFailures, and leaves the failed clusters as they are.</p>}
         </Ask>
       )}
-      <Cancel rollout={rollout} />
+      <CancelButton collection={rollouts} name={name} />
     </>
   );
 }

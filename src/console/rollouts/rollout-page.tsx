@@ -8,12 +8,12 @@ import { useOne } from "../data/use-live.ts";
 import { Said } from "../operations/verdicts.tsx";
 import { Badge, MARKS, toneOf } from "../parts/badge.tsx";
 import { Code } from "../parts/code.tsx";
+import { Meter } from "../parts/meter.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Facts, Loaded, Page, Section } from "../parts/page.tsx";
 import { Time } from "../parts/time.tsx";
 import { useSession } from "../session/session.ts";
 import { RolloutControls } from "./controls.tsx";
-import { Meter } from "./rollouts-page.tsx";
 
 function Tiles({ namespace, clusters }: { namespace: string; clusters: RolloutCluster[] }): ReactNode {
   return (

@@ -1,32 +1,15 @@
 import type { ReactNode } from "react";
-import type { Rollout, RolloutCounts } from "../../client/index.ts";
+import type { Rollout } from "../../client/index.ts";
 import { useRoute } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
 import { FullLink } from "../parts/link.tsx";
+import { Meter } from "../parts/meter.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Loaded, PAGE_SIZE, Page, Pager, pageIn } from "../parts/page.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { Time } from "../parts/time.tsx";
 import { useSession } from "../session/session.ts";
-
-export function Meter({ total, succeeded, skipped, failed, running }: RolloutCounts): ReactNode {
-  const parts = { good: succeeded + skipped, bad: failed, busy: running };
-  return (
-    <div className="meter">
-      <div className="track">
-        {Object.entries(parts).map(
-          ([tone, count]) =>
-            count > 0 && <div key={tone} className={`bar ${tone}`} style={{ width: `${(count * 100) / total}%` }} />,
-        )}
-      </div>
-      <span className="muted">
-        {parts.good} of {total}
-        {failed > 0 && `, ${failed} failed`}
-      </span>
-    </div>
-  );
-}
 
 const COLUMNS: Column<Rollout>[] = [
   {

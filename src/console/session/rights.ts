@@ -1,5 +1,5 @@
 // Decides only which controls to offer. The service decides what is allowed.
-import type { ActionType, Grant, Hook, OperationSpec, Role, WhoAmI } from "../../client/index.ts";
+import type { ActionType, ChangeSpec, Grant, Hook, OperationSpec, Role, WhoAmI } from "../../client/index.ts";
 
 const RANKS: Role[] = ["viewer", "operator", "admin"];
 
@@ -36,6 +36,12 @@ export function mayRun(me: Me, work: Work, namespace?: string): boolean {
     );
   };
   return hasRole(me, "operator", namespace) && actionsOf(work).every(isOpen);
+}
+
+/** The service chooses a change's steps, so only a restore and the user's gate can need a grant. */
+export function mayChange(me: Me, { gate, restoreFrom }: Partial<ChangeSpec>, namespace: string): boolean {
+  const preHook = restoreFrom && [{ actionType: "lifecycle" as const, action: "restore" }];
+  return mayRun(me, { actionType: "playbook", preHook, postHook: gate && [gate] }, namespace);
 }
 
 export function isSomeoneElse(me: WhoAmI, { user }: { user: string }): boolean {

@@ -1,4 +1,5 @@
 import type { ComponentProps, ReactNode } from "react";
+import type { LifecycleAction } from "../../actions/lifecycle/schema.ts";
 import type { Fault, Hook } from "../../client/index.ts";
 import { isWithin } from "../../model/json.ts";
 import { reworded } from "../../model/problem.ts";
@@ -15,6 +16,12 @@ const ACTIONS: Record<string, Look> = {
   shell: { label: "Script", rows: 5, hint: "Bash. It runs beside the installer, and not on the hosts." },
   ssh: { label: "Command", rows: 3, hint: "Bash. It runs on each host, through sudo." },
   helm: { label: "Helm action", choices: ["install", "upgrade", "configure", "rollback", "uninstall", "purge"] },
+  // The other steps need options or a snapshot, which a change gives them.
+  lifecycle: {
+    label: "Step",
+    choices: ["preflight", "health", "snapshot", "downloads", "renew-certificates"] satisfies LifecycleAction[],
+    hint: "One step of a change, on its own. To upgrade or restore, plan a change on the cluster's page.",
+  },
 };
 
 const LOOKS: Record<FormField, Look> = {
@@ -65,7 +72,11 @@ export function OperationForm({ form, onChange, clusters, faults }: FormProps): 
     action: ACTIONS[form.actionType] ?? LOOKS.action,
   };
   const change = (field: FormField, value: string): void =>
-    onChange({ ...form, [field]: value, ...(field === "actionType" && { action: value === "helm" ? "install" : "" }) });
+    onChange({
+      ...form,
+      [field]: value,
+      ...(field === "actionType" && { action: ACTIONS[value]?.choices?.[0] ?? "" }),
+    });
   const errorsOf = (field: FormField): string[] =>
     faults
       .filter((fault) => fieldFor(form, fault) === field)

@@ -1,0 +1,47 @@
+import type { Artifact, ChangeSpec } from "../../client/index.ts";
+
+export const BLANK_CHANGE = {
+  kubeVersion: "",
+  via: "",
+  batchSize: "",
+  renewCertificates: false,
+  /** As OPERATION/PATH. */
+  restoreFrom: "",
+};
+
+export type ChangeForm = typeof BLANK_CHANGE;
+
+const wordsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
+const shareOf = (text: string): number | string => (/^\d+$/.test(text) ? Number(text) : text);
+
+/** Reads "2", "10%" or "gpu=1, all=10%". Anything else goes as it was typed, for the service to refuse. */
+function batchSizeOf(text: string): ChangeSpec["batchSize"] {
+  const pairs = wordsIn(text.replace(/ ?= ?/g, "=")).map((word) => word.split("="));
+  if (pairs.length === 0) return undefined;
+  if (pairs.some((pair) => pair.length !== 2)) return shareOf(text.trim());
+  return Object.fromEntries(pairs.map(([group = "", share = ""]) => [group, shareOf(share)]));
+}
+
+/** A restore stands alone, so it leaves the other fields out. */
+export function specOf(cluster: string, form: ChangeForm): ChangeSpec {
+  const [operation, ...path] = form.restoreFrom.split("/");
+  if (operation) return { cluster, restoreFrom: { operation, path: path.join("/") } };
+  const via = wordsIn(form.via);
+  return {
+    cluster,
+    kubeVersion: form.kubeVersion.trim() || undefined,
+    via: via.length > 0 ? via : undefined,
+    batchSize: batchSizeOf(form.batchSize),
+    renewCertificates: form.renewCertificates || undefined,
+  };
+}
+
+/** Maps OPERATION/PATH to the snapshot. `files` are newest first, and a restore takes an operation's last attempt. */
+export function snapshotsAmong(files: Artifact[]): Map<string, Artifact> {
+  const newest = new Map<string, Artifact>();
+  for (const file of files) {
+    const name = `${file.operation}/${file.path}`;
+    if (!newest.has(name)) newest.set(name, file);
+  }
+  return new Map([...newest].filter(([, { path, isComplete }]) => isComplete && path.endsWith(".db")));
+}

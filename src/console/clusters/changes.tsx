@@ -1,0 +1,57 @@
+import type { ReactNode } from "react";
+import type { Cluster } from "../../client/index.ts";
+import { ChangeList } from "../changes/changes-page.tsx";
+import { NewChange } from "../changes/new-change.tsx";
+import { awaitsApproval, countStages, goalOf, UNFINISHED } from "../changes/state.ts";
+import { useLive } from "../data/use-live.ts";
+import { Badge, toneOf } from "../parts/badge.tsx";
+import { Link } from "../parts/link.tsx";
+import { Meter } from "../parts/meter.tsx";
+import { Notice } from "../parts/notice.tsx";
+import { Section } from "../parts/page.tsx";
+import { mayChange } from "../session/rights.ts";
+import { useSession } from "../session/session.ts";
+
+export function UnfinishedChange({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
+  const { namespace, name, uid } = metadata;
+  const { changes } = useSession().client.inNamespace(namespace);
+  const fieldSelector = `spec.cluster=${name},${UNFINISHED}`;
+  const { value } = useLive(uid, {
+    load: (signal) => changes.list({ fieldSelector, signal }),
+    watch: (signal, { resourceVersion }) => changes.watch({ fieldSelector, resourceVersion, signal }),
+  });
+  const [change] = value?.items ?? [];
+  if (!change) return null;
+  const { spec, status } = change;
+  return (
+    <section aria-label="Unfinished change">
+      <Notice tone={awaitsApproval(status) ? "warn" : toneOf(status.phase)}>
+        <div className="heading">
+          <h2>
+            Change <Link to="changes" namespace={namespace} name={change.metadata.name} />
+          </h2>
+          <Badge word={status.phase} /> {goalOf(spec)}
+          <div className="row end">
+            <Meter {...countStages(status)} />
+          </div>
+        </div>
+        <p className="message">{status.message}</p>
+      </Notice>
+    </section>
+  );
+}
+
+export function ClusterChanges({ cluster }: { cluster: Cluster }): ReactNode {
+  const { namespace, name } = cluster.metadata;
+  return (
+    <>
+      {mayChange(useSession().me, {}, namespace) && <NewChange cluster={cluster} />}
+      <Section title="Changes">
+        <ChangeList
+          fields={{ "metadata.namespace": namespace, "spec.cluster": name }}
+          empty="It has had no change yet."
+        />
+      </Section>
+    </>
+  );
+}
