@@ -44,7 +44,7 @@ export interface Survey {
   operation: string;
   unreachable: { host: string; cause: string }[];
   fullDisks: { host: string; mount: string; freeMiB: number }[];
-  /** Some host has kubeadm's admin.conf. */
+  /** Some host has a kubeconfig that kubeadm wrote. */
   hasCluster: boolean;
   /** Absent if no control plane's API answered. */
   api?: Omit<z.infer<typeof apiSchema>, "workloads">;

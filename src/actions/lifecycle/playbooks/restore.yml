@@ -4,6 +4,9 @@
   gather_facts: false
   any_errors_fatal: true
   vars_files: [step-vars.yml]
+  vars:
+    clusterops_leaders: "{{ (clusterops_planes + clusterops_etcd) | unique }}"
+    clusterops_faults: "{{ clusterops_leaders | map('extract', hostvars, 'clusterops_fault') | select | list }}"
   tasks:
     - ansible.builtin.import_tasks: as-kubespray.yml
 
@@ -35,26 +38,41 @@
           when: clusterops_folder.path is defined
           ansible.builtin.file: { path: "{{ clusterops_folder.path }}", state: absent }
 
-    - block:
-        - name: Stop the static pods
-          when: inventory_hostname in clusterops_planes or inventory_hostname in clusterops_etcd
-          clusterops_control_plane: { what: stop, bin_dir: "{{ clusterops_bin }}" }
+    # With any_errors_fatal, an older Ansible may skip `always`. So a failure here waits until all has started again.
+    - name: Stop the static pods
+      when: inventory_hostname in clusterops_leaders
+      clusterops_control_plane: {what: stop}
+      ignore_errors: true
+      register: clusterops_stopped
 
-        - name: Stop etcd
-          when: inventory_hostname in clusterops_etcd
-          clusterops_etcd: { what: stop, bin_dir: "{{ clusterops_bin }}" }
+    - name: Note whether they stopped
+      ansible.builtin.set_fact:
+        clusterops_fault: "{{ clusterops_stopped.msg if clusterops_stopped is failed else '' }}"
 
-        - name: Put the restored data in place
-          when: inventory_hostname in clusterops_etcd
-          clusterops_etcd: { what: swap, bin_dir: "{{ clusterops_bin }}" }
-      always:
-        - name: Start etcd
-          when: inventory_hostname in clusterops_etcd
-          clusterops_etcd: { what: start, bin_dir: "{{ clusterops_bin }}" }
+    - name: Stop etcd, and put the restored data in place
+      when: inventory_hostname in clusterops_etcd and clusterops_faults | length == 0
+      clusterops_etcd: {what: swap}
+      ignore_errors: true
+      register: clusterops_swapped
 
-        - name: Start the static pods
-          when: inventory_hostname in clusterops_planes or inventory_hostname in clusterops_etcd
-          clusterops_control_plane: { what: start, bin_dir: "{{ clusterops_bin }}" }
+    - name: Note whether that worked
+      when: clusterops_swapped is failed
+      ansible.builtin.set_fact:
+        clusterops_fault: "{{ clusterops_swapped.msg }}"
+
+    - name: Start etcd
+      when: inventory_hostname in clusterops_etcd
+      clusterops_etcd: {what: start}
+      ignore_errors: true
+
+    - name: Start the static pods
+      when: inventory_hostname in clusterops_leaders
+      clusterops_control_plane: {what: start}
+
+    - name: Require the new data on every member
+      when: inventory_hostname == clusterops_etcd[0] and clusterops_faults | length > 0
+      ansible.builtin.fail:
+        msg: "{{ clusterops_faults | join(' ') }}"
 
     - name: Wait for etcd's quorum
       when: inventory_hostname in clusterops_etcd

@@ -15,7 +15,8 @@ LOOK = """
 for folder in / /tmp /var/lib /var/lib/containerd /var/lib/kubelet "$@"; do
   [ ! -d "$folder" ] || df -Pk "$folder" | tail -n 1
 done
-[ ! -e /etc/kubernetes/admin.conf ] || echo has=cluster
+[ ! -e /etc/kubernetes/admin.conf ] || echo has=admin
+[ ! -e /etc/kubernetes/kubelet.conf ] || echo has=kubelet
 """
 DISK = re.compile(r"\s(\d+)\s+\d+%\s+(/.*?)\s*$", re.MULTILINE)
 
@@ -42,10 +43,10 @@ class ActionModule(ActionBase):
         if not free:
             raise AnsibleError(looked["stderr"] or looked["stdout"] or "It shows no disk.")
         full = [{"mount": mount, "freeMiB": mib} for mount, mib in free.items() if mib < int(args["least_free_mib"])]
-        found = {"fullDisks": full, "hasCluster": "has=cluster" in looked["stdout"]}
+        found = {"fullDisks": full, "hasCluster": "has=" in looked["stdout"]}
         if args["is_etcd"]:
             found["etcd"] = self._ask("clusterops_etcd", "inspect", task_vars)
-        if found["hasCluster"] and "kube_control_plane" in task_vars["group_names"]:
+        if "has=admin" in looked["stdout"] and "kube_control_plane" in task_vars["group_names"]:
             found["api"] = self._ask("clusterops_workloads", "inspect", task_vars)
             found["deprecatedApis"] = self._ask("clusterops_workloads", "deprecated_apis", task_vars).get("apis")
         return {field: value for field, value in found.items() if value is not None}

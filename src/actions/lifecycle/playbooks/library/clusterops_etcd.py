@@ -118,12 +118,9 @@ def unpack(args: dict) -> None:
     run(*restore, args["path"], *("--{}={}".format(*flag) for flag in flags.items()), seconds=HOUR)
 
 
-def stop(_args) -> None:
+def swap(_args) -> dict:
     if os.path.exists(SETTINGS):
         run("systemctl", "stop", "etcd")
-
-
-def swap(_args) -> dict:
     data = setting("data-dir")
     member, aside = os.path.join(data, "member"), os.path.join(data, time.strftime("member-before-restore-%Y%m%d-%H%M%S"))
     if os.path.exists(member):
@@ -149,7 +146,7 @@ def await_quorum(args: dict) -> None:
 
 if __name__ == "__main__":
     serve(
-        {verb.__name__: verb for verb in (inspect, await_health, save, identify, unpack, stop, swap, start, await_quorum)},
+        {verb.__name__: verb for verb in (inspect, await_health, save, identify, unpack, swap, start, await_quorum)},
         path={},
         peers={"type": "list"},
         cluster_id={},
