@@ -7,6 +7,7 @@ import { runnersOf, type WorkerEngine } from "../src/engine/engine.ts";
 import { createReconciler, runPoller } from "../src/engine/running/poller.ts";
 import { automationController } from "../src/fleet/automations/reconcile.ts";
 import { changeController } from "../src/fleet/changes/advance.ts";
+import { followController } from "../src/fleet/following/look.ts";
 import { runNotifier } from "../src/fleet/notifiers/worker.ts";
 import { rolloutController } from "../src/fleet/rollouts/advance.ts";
 import { runArchiver } from "../src/logs/archive/archiver.ts";
@@ -28,6 +29,7 @@ export async function startWorkers(service: Service): Promise<void> {
   const controllers = [
     rolloutController(engine),
     changeController(engine),
+    followController(engine, Math.max(1, service.config.resyncSeconds) * 1000),
     automations,
     retentionController(engine.store, engine.settings),
     ...(probeMs > 0 ? [probeController(engine, probeMs)] : []),

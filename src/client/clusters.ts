@@ -14,6 +14,11 @@ import type { CallOptions } from "./transport.ts";
 export type HostListOptions = Omit<ListOptions, "labelSelector" | "masks">;
 
 export class Clusters extends Collection<Cluster, ClusterRequest> {
+  /** Lets a cluster that has stopped following its definition start changes again. */
+  resume(name: string, options: CallOptions = {}): Promise<Cluster> {
+    return this.act(name, "resume", undefined, options);
+  }
+
   /** One page, in the inventory's order unless sorted otherwise. */
   async hosts(name: string, { signal, ...query }: HostListOptions = {}): Promise<List<Host>> {
     return this.transport.json({ path: `${this.pathOf(name)}/hosts`, query, signal });

@@ -75,6 +75,7 @@ function summarizePod(
 export const clusterTerms = {
   /** Finds the clusters that take their hosts or variables from this ConfigMap. */
   hostsIn: (configMap: ResourceId): string => `hosts-in:${formatId(configMap)}`,
+  following: "following",
 };
 
 export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
@@ -82,8 +83,12 @@ export const clusters: Definition<ClusterRequest, ClusterState, ClusterSpec> = {
   plural: "clusters",
   apiVersion: API_VERSION,
   requestSchema: clusterRequestSchema,
-  fields: { "spec.paused": { values: ["true", "false"], read: ({ state }) => String(state.paused ?? false) } },
+  fields: {
+    "spec.paused": { values: ["true", "false"], read: ({ state }) => String(state.paused ?? false) },
+    "spec.follow": { values: ["true", "false"], read: ({ state }) => String(state.follow ?? false) },
+  },
   terms: ({ metadata, state }) => [
+    ...(state.follow ? [clusterTerms.following] : []),
     ...new Set(
       [state.hostsConfRef, state.varsConfRef].flatMap((ref) =>
         ref ? clusterTerms.hostsIn({ namespace: ref.namespace ?? metadata.namespace, name: ref.name }) : [],

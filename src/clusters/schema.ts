@@ -76,6 +76,7 @@ const clusterSpecSchema = z
     image: imageSchema.optional(),
     pod: podSchema.optional(),
     paused: z.boolean().optional().meta({ description: "Operations are accepted, and wait." }),
+    follow: z.boolean().optional().meta({ description: "Start a change whenever it differs from this definition." }),
     protection: protectionSchema.optional(),
     maintenance: maintenanceSchema.optional(),
   })

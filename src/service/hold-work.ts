@@ -6,6 +6,7 @@ import { operations } from "../engine/record/record.ts";
 import { holdAutomation } from "../fleet/automations/hold.ts";
 import { automations } from "../fleet/automations/record.ts";
 import { holdChanges } from "../fleet/changes/parent.ts";
+import { holdFollowers } from "../fleet/following/hold.ts";
 import { holdRollouts } from "../fleet/rollouts/hold.ts";
 import { parseId, type ResourceId } from "../model/envelope.ts";
 import { isFinal, PHASES } from "../model/phases.ts";
@@ -32,6 +33,8 @@ export interface Restored {
   rollouts: number;
   /** Changes that are paused. */
   changes: number;
+  /** Clusters that follow their definitions, and wait for `resume`. */
+  followers: number;
 }
 
 /** Holds the unfinished work in stale data, since that work may have continued after the data was saved. */
@@ -42,6 +45,7 @@ export async function holdWork(target: StoreOptions): Promise<Restored> {
     automations: await holdAutomations(target),
     rollouts: await holdRollouts(target),
     changes: await holdChanges(target),
+    followers: await holdFollowers(target),
   };
   await target.redis.set(keys.mayHaveStrays, 1);
   return restored;

@@ -49,7 +49,11 @@ export const SETTINGS = {
   maxRunning: { value: "count", default: "100", help: "attempts at once, across the fleet" },
   retention: { value: "count", default: "30", help: "finished operations kept for each cluster" },
   probeSeconds: { value: "seconds", default: "300", help: "between looks at each cluster's API; 0 for none" },
-  resyncSeconds: { value: "seconds", default: "30", help: "how often an automation's secrets and rights are checked" },
+  resyncSeconds: {
+    value: "seconds",
+    default: "30",
+    help: "how often automations' secrets and rights, and followed definitions, are checked",
+  },
   maxLogBytes: { value: "bytes", default: "33554432", help: "a longer log keeps its head and its tail" },
   logArchive: {
     value: "place",

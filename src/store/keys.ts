@@ -30,6 +30,9 @@ export const keys = {
   /** The same for changes. */
   dueChanges: `${KEY_PREFIX}due-changes`,
   dueChangeMarks: `${KEY_PREFIX}due-change-marks`,
+  /** The same for clusters that follow their definitions. */
+  dueFollowers: `${KEY_PREFIX}due-followers`,
+  dueFollowerMarks: `${KEY_PREFIX}due-follower-marks`,
   /** The attempts that count against the fleet's limit. */
   slots: `${KEY_PREFIX}slots`,
   /** Clusters that wait for a slot, in the order of their turns. */
@@ -92,6 +95,8 @@ export const keys = {
   survey: (cluster: ResourceId): string => `${KEY_PREFIX}survey:${formatId(cluster)}`,
   /** A cluster's unfinished change, and whether that has reserved its lane. */
   clusterChange: (cluster: ResourceId): string => `${KEY_PREFIX}cluster-change:${formatId(cluster)}`,
+  /** What a cluster that follows its definition last found and started. */
+  following: (cluster: ResourceId): string => `${KEY_PREFIX}following:${formatId(cluster)}`,
   /** A change's stages, by their place in the order. */
   changeStages: (change: ResourceId): string => `${KEY_PREFIX}change-stages:${formatId(change)}`,
   /** The clusters that list a host, by a hash of its address and port. */

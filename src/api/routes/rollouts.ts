@@ -71,7 +71,7 @@ export const rolloutRoutes: Route[] = [
     method: "post",
     path: "/rollouts",
     operationId: "createRollout",
-    summary: "Run one operation on many clusters, in waves",
+    summary: "Run one operation or change on many clusters, in waves",
     rule: { ...OPERATOR, narrows: true },
     query: repeatQuery,
     headers: IDEMPOTENCY_HEADERS,
@@ -113,7 +113,7 @@ export const rolloutRoutes: Route[] = [
   ),
   controlRoute(
     "approve",
-    { summary: "Approve every cluster's operation, as planned", body: approvalRequestSchema },
+    { summary: "Approve every cluster's operation or change, as planned", body: approvalRequestSchema },
     approve,
   ),
   controlRoute("reject", { summary: "Refuse its plan, which cancels it", body: approvalRequestSchema }, reject),

@@ -5,6 +5,7 @@ import { artifactRoutes } from "./artifacts.ts";
 import { automationRoutes } from "./automations.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { changeRoutes } from "./changes.ts";
+import { followingRoutes } from "./following.ts";
 import { hostKeyRoutes } from "./host-keys.ts";
 import { inventoryRoutes } from "./inventories.ts";
 import { keptRoutes } from "./kept.ts";
@@ -31,6 +32,7 @@ export const ROUTES: Route[] = [
   ...approvalRoutes,
   ...rolloutRoutes,
   ...changeRoutes,
+  ...followingRoutes,
   ...accessRoutes,
   ...notifierRoutes,
   ...automationRoutes,

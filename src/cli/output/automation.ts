@@ -29,7 +29,9 @@ export function firingRow({
   outcome,
   operation,
   rollout,
+  change,
   message = "",
 }: Firing): string[] {
-  return [time, eventSource, template, outcome, operation ?? (rollout ? `rollout/${rollout}` : "-"), message];
+  const work = operation ?? (rollout && `rollout/${rollout}`) ?? (change && `change/${change}`) ?? "-";
+  return [time, eventSource, template, outcome, work, message];
 }

@@ -5,6 +5,7 @@ import { unlessProblem } from "../../model/problem.ts";
 import type { SourceReader } from "../../sources/source-reader.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { hastenFollowing } from "../following.ts";
 import { readHostTable } from "../hosts/table.ts";
 import type { ResolvedInventory } from "../inventory/resolve.ts";
 import { clusters } from "../kind.ts";
@@ -55,6 +56,7 @@ export async function assess(
   if (canonicalJson({ nodes, conditions: dated }) === canonicalJson(last)) return;
   tx.writeCell(keys.conditions(cluster), { nodes, conditions: dated });
   tx.touch(clusters, cluster);
+  hastenFollowing(tx, cluster);
 }
 
 async function inventoryOf(

@@ -43,6 +43,17 @@ const conditionSchema = z
 
 export type ClusterCondition = z.infer<typeof conditionSchema>;
 
+const followSchema = z
+  .object({
+    phase: z.enum(["Converged", "Changing", "Waiting", "Blocked", "Stopped"]),
+    reason: z.string().optional(),
+    message: z.string().optional(),
+    change: z.string().optional().meta({ description: "The one that is under way, or that stopped it." }),
+  })
+  .meta({ id: "FollowStatus", description: "For a cluster with spec.follow." });
+
+export type FollowStatus = z.infer<typeof followSchema>;
+
 const left = { operation: z.string(), time: timeSchema };
 
 /** The part of a cluster's status that describes the managed cluster itself. */
@@ -62,6 +73,7 @@ export const clusterFactsSchema = z.object({
     .optional(),
   conditions: z.array(conditionSchema),
   change: z.string().optional().meta({ description: "Its unfinished change." }),
+  follow: followSchema.optional(),
   kubeconfig: z
     .object({ server: z.string(), ...left })
     .optional()

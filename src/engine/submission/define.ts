@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { permitOf } from "../../access/permit-definition.ts";
 import { type Caller, requireRight } from "../../access/rights.ts";
 import { configMapFaults } from "../../clusters/checks.ts";
+import { noteEdit } from "../../clusters/following.ts";
 import { readHealth } from "../../clusters/health/observed.ts";
 import { askForProbe } from "../../clusters/health/schedule.ts";
 import { adoptCredentials, withoutCredentials } from "../../clusters/kept/credentials.ts";
@@ -36,6 +37,8 @@ export async function define(
   if (definition === configMaps && written.outcome !== "unchanged") {
     await requireReadable(engine, change as Change<SourceBody>);
     await indexHostsIn(engine, tx, written.head.metadata);
+    for (const id of await engine.store.indexed(clusters, clusterTerms.hostsIn(written.head.metadata)))
+      await noteEdit(tx, id, write.caller.identity);
   }
   return written;
 }
@@ -68,6 +71,7 @@ async function defineCluster(
   if (written.outcome === "configured") callWorker(engine, tx, metadata);
   await tryNewGitInventory(engine, tx, written.change);
   await trackCluster(engine, tx, metadata);
+  if (written.outcome !== "unchanged") await noteEdit(tx, metadata, caller.identity);
   return areNew && written.outcome === "unchanged" ? { ...written, outcome: "configured" } : written;
 }
 

@@ -7,7 +7,7 @@ import { isExcluded } from "./calendar/slots.ts";
 import { type Verdict, verdict, withVerdict } from "./firings.ts";
 import { actingIdentity, isDenial, ownerOf } from "./legality.ts";
 import { automations, type Loaded, load, save } from "./record.ts";
-import { type EventSource, isSameTrigger, named } from "./spec.ts";
+import { type EventSource, isSameTrigger, named, type Trigger } from "./spec.ts";
 import type { Firing, PendingFiring } from "./state.ts";
 import { Turns } from "./turns.ts";
 import { forgetDelivery } from "./webhooks/deliveries.ts";
@@ -70,15 +70,17 @@ function conclude(engine: Engine, id: ResourceId, firingId: string, judge: Judge
 
 function report(engine: Engine, { metadata, state }: Loaded["head"], firing: Firing, given: Verdict): void {
   const { eventSource, template } = firing;
-  const { outcome, reason, operation, rollout } = given;
-  const facts = { automation: formatId(metadata), eventSource, template, outcome, reason, operation, rollout };
+  const { outcome, reason, operation, rollout, change } = given;
+  const facts = { automation: formatId(metadata), eventSource, template, outcome, reason, operation, rollout, change };
   engine.logger[outcome === "Refused" ? "warn" : "info"](facts, "a trigger fired");
   if (outcome !== "Submitted" && outcome !== "Refused") return;
+  const submitted =
+    (operation && `operations/${operation}`) ?? (rollout && `rollouts/${rollout}`) ?? (change && `changes/${change}`);
   void audit(engine, {
     identity: actingIdentity(metadata, state.owner),
     action: "fireTrigger",
     namespace: metadata.namespace,
-    resource: operation ? `operations/${operation}` : rollout ? `rollouts/${rollout}` : `automations/${metadata.name}`,
+    resource: submitted ?? `automations/${metadata.name}`,
     outcome: outcome === "Submitted" ? "done" : reason === "Forbidden" ? "refused" : "failed",
     detail: `${eventSource} fired ${template}${outcome === "Refused" ? `: ${reason}` : ""}`,
   });
@@ -104,17 +106,20 @@ async function attempt(
   if (untimely) return untimely;
   const last = state.lastWork.find((work) => work.template === template.name);
   const standing = last && (await statusOfWork(tx, metadata.namespace, last));
-  if (last && standing === "running" && overlap !== "queue") {
-    const outcome = overlap === "skip" ? "Skipped" : "Pending";
-    return verdict(outcome, "StillRunning", `The template's last firing, "${last.name}", has not finished.`);
-  }
+  if (last && standing === "running" && overlap !== "queue")
+    return overlapping(overlap, `The template's last firing, "${last.name}", has not finished.`);
   const unlessSameAs = onlyIfChanged && standing !== "failed" ? last : undefined;
   const context = { engine, tx, caller: await ownerOf(engine, head), namespace: metadata.namespace };
   const order = { ...context, ...marksOf(head, firing), deadline, onlyIfChanged, unlessSameAs, isScheduled };
-  return resultOf(await startWork(order, template, firing.arguments), firing);
+  return resultOf(await startWork(order, template, firing.arguments), firing, overlap);
 }
 
-function resultOf({ isNew, work }: Started, firing: Firing): Result {
+function overlapping(overlap: Trigger["overlap"], message: string): Verdict {
+  return verdict(overlap === "skip" ? "Skipped" : "Pending", "StillRunning", message);
+}
+
+function resultOf({ isNew, work, waitsFor }: Started, firing: Firing, overlap: Trigger["overlap"]): Result {
+  if (waitsFor) return overlapping(overlap, waitsFor);
   const naming = work && { [work.kind]: work.name };
   if (!isNew) return { outcome: "Unchanged", ...naming };
   const lateness = firing.reason === "CaughtUp" && { reason: firing.reason, message: firing.message };

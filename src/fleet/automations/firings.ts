@@ -11,7 +11,7 @@ const SHOWN_FIRINGS = 20;
 const AWAITED = { forMs: 15_000, most: 200 };
 const MESSAGE_CHARACTERS = 500;
 
-export type Verdict = Pick<FiringStatus, "outcome" | "reason" | "message" | "operation" | "rollout">;
+export type Verdict = Pick<FiringStatus, "outcome" | "reason" | "message" | "operation" | "rollout" | "change">;
 
 export function verdict(outcome: Verdict["outcome"], reason: string, message: string): Verdict {
   return { outcome, reason, message: abbreviate(message, MESSAGE_CHARACTERS) };
@@ -65,6 +65,6 @@ export function firingsOf({ pending, recent }: AutomationState, mostEnded = SHOW
 }
 
 export function presentFiring(firing: Firing): FiringStatus {
-  const { time, eventSource, template, outcome, reason, message, operation, rollout } = firing;
-  return { time, eventSource, template, outcome, reason, message, operation, rollout };
+  const { time, eventSource, template, outcome, reason, message, operation, rollout, change } = firing;
+  return { time, eventSource, template, outcome, reason, message, operation, rollout, change };
 }

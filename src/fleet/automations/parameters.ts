@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { formatBytes, LIMITS } from "../../model/limits.ts";
 import type { Fault } from "../../model/problem.ts";
+import { changeFields } from "../changes/spec.ts";
 import { valueAt, type WebhookEvent } from "./webhooks/event.ts";
 import { shortRef } from "./webhooks/filter.ts";
 
@@ -47,7 +48,10 @@ export const parameterSchema = z
       .string()
       .max(200, { abort: true })
       .regex(FROM, `must be ${Object.keys(FIELDS).join(", ")}, or a path such as body.user.name.`),
-    to: z.enum(["vars", "revision"]).optional().meta({ description: "A variable by default, or the Git revision." }),
+    to: z
+      .enum(["vars", "revision", "kubeVersion"])
+      .optional()
+      .meta({ description: "A variable by default, the Git revision, or a change's version." }),
     enum: z
       .array(z.union([z.string().max(200), z.number(), z.boolean()], "must be text, a number, true or false."))
       .min(1)
@@ -63,9 +67,12 @@ export type Parameter = z.infer<typeof parameterSchema>;
 export interface Arguments {
   vars: Record<string, unknown>;
   revision?: string;
+  kubeVersion?: string;
 }
 
-export function typeFault({ type }: Parameter, value: unknown): string | undefined {
+export function typeFault({ type, to }: Parameter, value: unknown): string | undefined {
+  if (to === "kubeVersion" && !changeFields.kubeVersion.safeParse(value).success)
+    return 'must be a version such as "1.34.3"';
   return TYPES[type].fits(value) ? undefined : `must be ${TYPES[type].wanted}`;
 }
 
@@ -79,7 +86,8 @@ function argumentsFrom(parameters: Parameter[], valueOf: (parameter: Parameter) 
   const given: Arguments = { vars: {} };
   for (const parameter of parameters) {
     const value = valueOf(parameter);
-    if (parameter.to === "revision" && typeof value === "string") given.revision = value;
+    const { to = "vars" } = parameter;
+    if (to !== "vars" && typeof value === "string") given[to] = value;
     else if (value !== undefined) given.vars[parameter.name] = value;
   }
   return given;
@@ -104,5 +112,8 @@ export function readArguments(parameters: Parameter[], occasion: Occasion): { gi
 
 /** Values of the right types, to check a trigger with before any event has come. */
 export function sampleArguments(parameters: Parameter[] = []): Arguments {
-  return argumentsFrom(parameters, (parameter) => parameter.enum?.[0] ?? TYPES[parameter.type].sample);
+  return argumentsFrom(
+    parameters,
+    ({ enum: choices, to, type }) => choices?.[0] ?? (to === "kubeVersion" ? "1.34.3" : TYPES[type].sample),
+  );
 }

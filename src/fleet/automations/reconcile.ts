@@ -14,7 +14,7 @@ import { firePending } from "./fire.ts";
 import { giveUp } from "./firings.ts";
 import { illegalityOf } from "./legality.ts";
 import { automations, type Loaded, load, loadAlone, markDue, save, withState } from "./record.ts";
-import { named } from "./spec.ts";
+import { clustersNamedIn, named } from "./spec.ts";
 import type { AutomationRecord, AutomationState } from "./state.ts";
 import { Turns } from "./turns.ts";
 import { forgetPrunedOperations } from "./work/operation.ts";
@@ -116,7 +116,7 @@ async function examine(engine: Engine, loaded: Loaded): Promise<SourceCheck> {
 /** Reports missing clusters now, not at a distant firing. No source is stopped: its other templates may work. */
 async function missingClustersOf({ store }: Engine, { head, spec }: Loaded): Promise<string[] | undefined> {
   const { namespace } = head.metadata;
-  const names = [...new Set(spec.templates.flatMap(({ operation }) => operation?.cluster ?? []))];
+  const names = clustersNamedIn(spec);
   const found = await Promise.all(names.map((name) => store.head(clusters, { namespace, name })));
   const missing = names.filter((_, index) => !found[index]);
   return missing.length > 0 ? missing : undefined;

@@ -3,8 +3,8 @@ import { operationSpecSchema, specMasking } from "../../actions/catalog.ts";
 import { API_VERSION, nameSchemaOf, namespaceSchema, requestMetadataSchema } from "../../model/envelope.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { fieldMasking, listMasking } from "../../platform/secrets/masks.ts";
-import { rolloutSpecSchema } from "../rollouts/spec.ts";
-import { rolloutMasking } from "../rollouts/template.ts";
+import { changeMasking, changeSpecSchema } from "../changes/spec.ts";
+import { rolloutMasking, rolloutSpecSchema, shownRolloutSpecSchema, shownSpecOf } from "../rollouts/spec.ts";
 import { calendarSchema } from "./calendar/schema.ts";
 import { parameterSchema } from "./parameters.ts";
 import { PROVIDERS, type Provider } from "./webhooks/event.ts";
@@ -34,9 +34,13 @@ const templateSchema = z
     name: partNameSchema, // It has exactly one of these.
     operation: operationSpecSchema.optional(),
     rollout: rolloutSpecSchema.optional(),
+    change: changeSpecSchema.optional(),
   })
-  .refine(({ operation, rollout }) => !operation !== !rollout, "must have either operation or rollout.")
-  .meta({ id: "Template" });
+  .refine(
+    ({ operation, rollout, change }) => [operation, rollout, change].filter(Boolean).length === 1,
+    "must have exactly one of operation, rollout and change.",
+  )
+  .meta({ id: "GivenTemplate" });
 
 export type Template = z.infer<typeof templateSchema>;
 
@@ -68,9 +72,31 @@ export const automationSpecSchema = z
     triggers: z.array(triggerSchema).min(1).max(LIMITS.automationParts),
     paused: z.boolean().optional().meta({ description: "Nothing fires, and nothing is caught up afterwards." }),
   })
-  .meta({ id: "AutomationSpec" });
+  .meta({ id: "GivenAutomationSpec" });
 
 export type AutomationSpec = z.infer<typeof automationSpecSchema>;
+
+const shownTemplateSchema = z
+  .strictObject({ ...templateSchema.shape, rollout: shownRolloutSpecSchema.optional() })
+  .meta({ id: "Template" });
+
+export const shownAutomationSpecSchema = automationSpecSchema
+  .extend({ templates: z.array(shownTemplateSchema).min(1).max(LIMITS.automationParts) })
+  .meta({ id: "AutomationSpec" });
+
+export type ShownAutomationSpec = z.infer<typeof shownAutomationSpecSchema>;
+
+export function shownAutomationSpecOf(spec: AutomationSpec): ShownAutomationSpec {
+  const templates = spec.templates.map(({ rollout, ...rest }) => ({
+    ...rest,
+    rollout: rollout && shownSpecOf(rollout),
+  }));
+  return { ...spec, templates };
+}
+
+export function clustersNamedIn({ templates }: AutomationSpec): string[] {
+  return [...new Set(templates.flatMap(({ operation, change }) => (operation ?? change)?.cluster ?? []))];
+}
 
 export const automationRequestSchema = z
   .strictObject({
@@ -104,5 +130,7 @@ export function webhookOf(source: EventSource | undefined): (Webhook & { provide
 }
 
 export const automationMasking = fieldMasking<AutomationSpec>({
-  templates: listMasking(fieldMasking<Template>({ operation: specMasking, rollout: rolloutMasking })),
+  templates: listMasking(
+    fieldMasking<Template>({ operation: specMasking, rollout: rolloutMasking, change: changeMasking }),
+  ),
 });

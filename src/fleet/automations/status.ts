@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { actorSchema } from "../../access/schema.ts";
 import { API_VERSION, metadataSchema, timeSchema } from "../../model/envelope.ts";
-import { automationSpecSchema } from "./spec.ts";
+import { shownAutomationSpecSchema } from "./spec.ts";
 
 export const CONDITION_STATES = ["True", "False", "Unknown"] as const;
 
@@ -36,6 +36,7 @@ const firingSchema = z
     message: z.string().optional(),
     operation: z.string().optional().meta({ description: "What it submitted, or what made that needless." }),
     rollout: z.string().optional().meta({ description: "The same, for a template with a roll-out." }),
+    change: z.string().optional().meta({ description: "The same, for a template with a change." }),
   })
   .meta({ id: "Firing" });
 
@@ -46,7 +47,7 @@ export const automationSchema = z
     apiVersion: z.literal(API_VERSION),
     kind: z.literal("Automation"),
     metadata: metadataSchema,
-    spec: automationSpecSchema,
+    spec: shownAutomationSpecSchema,
     status: z.object({
       observedGeneration: z.int().meta({ description: "The last generation that a worker has checked and scheduled." }),
       conditions: z.array(conditionSchema),

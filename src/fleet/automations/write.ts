@@ -29,7 +29,7 @@ import {
   webhookOf,
 } from "./spec.ts";
 import type { AutomationState, CalendarState } from "./state.ts";
-import { hasRevision, workFaults } from "./work/work.ts";
+import { hasChange, hasRevision, workFaults } from "./work/work.ts";
 
 const readable: Readable<AutomationRequest, AutomationState, AutomationSpec> = {
   ...automations,
@@ -93,7 +93,7 @@ async function requireSound(
     }),
     ...spec.templates.map(async (template, index) => {
       const parameters = spec.triggers.flatMap((each) => (each.template === template.name && each.parameters) || []);
-      // Skip the guard rails if an event sets variables, which may be ones they need. They run at each firing.
+      // Skip the guard rails if an event sets variables or a version, which they may need. They run at each firing.
       const withGuardRails = parameters.every(({ to }) => to === "revision");
       const faults = await workFaults({ engine, tx, caller, namespace: id.namespace }, template, { withGuardRails });
       return faults.map((fault) => ({ ...fault, path: `spec.templates[${index}].${fault.path}` }));
@@ -166,14 +166,29 @@ function unknownName(parts: readonly { name: string }[], name: string, list: str
   return `"${name}" is not among spec.${list}.${near}`;
 }
 
+/** Returns the field and the message of each way in which the parameter does not fit where it goes. */
+function destinationFaults({ type, to = "vars" }: Parameter, template?: Template): (string[] | false | undefined)[] {
+  if (to === "vars")
+    return [template && hasChange(template) && ["to", "must be kubeVersion or revision: a change has no variables."]];
+  if (to === "kubeVersion") {
+    return [
+      type !== "string" && ["type", "must be string for a version."],
+      template && !hasChange(template) && ["to", "needs a template with a change."],
+    ];
+  }
+  return [
+    type !== "commit" && ["type", "must be commit for a revision."],
+    template && !hasRevision(template) && ["to", "needs a template with actionSource: git."],
+  ];
+}
+
 function parameterFaults(parameter: Parameter, path: string, source?: EventSource, template?: Template): Fault[] {
-  const { from, type, to } = parameter;
+  const { from, type } = parameter;
   const textTypes = from === "commit" ? ["commit", "string"] : ["string"];
   const faults = [
     source?.calendar && from !== "time" && ["from", "must be time, which is all that a calendar's event has."],
     !from.startsWith("body") && !textTypes.includes(type) && ["type", `must be ${textTypes.join(" or ")} for ${from}.`],
-    to === "revision" && type !== "commit" && ["type", "must be commit for a revision."],
-    to === "revision" && template && !hasRevision(template) && ["to", "needs a template with actionSource: git."],
+    ...destinationFaults(parameter, template),
     ...(parameter.enum ?? []).map((choice, index) => {
       const fault = typeFault(parameter, choice);
       return fault && [`enum[${index}]`, `${fault}.`];
@@ -196,7 +211,9 @@ function triggerFaults(spec: AutomationSpec, trigger: Trigger, path: string): Fa
   if (template?.rollout && trigger.overlap === "queue") {
     add(".overlap", 'cannot be "queue" for a roll-out, since two would run side by side. Use "latest".');
   }
-  if (parameters.filter(({ to }) => to === "revision").length > 1) add(".parameters", "set the revision twice.");
+  for (const field of ["revision", "kubeVersion"]) {
+    if (parameters.filter(({ to }) => to === field).length > 1) add(".parameters", `set the ${field} twice.`);
+  }
   return [
     ...faults,
     ...parameters.flatMap((each, index) => parameterFaults(each, `${path}.parameters[${index}]`, source, template)),

@@ -1,3 +1,4 @@
+import { noteChangeEnded } from "../../clusters/following.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { callWorker } from "../../engine/lanes/lane.ts";
@@ -103,7 +104,15 @@ export class ChangeDraft {
     const { operation, endTime = tx.now(), rollout } = this.#state;
     if (hasEnded(this.#state) && !operation) {
       this.set({ endTime });
-      if ((await readClaim(tx, this.cluster))?.name === metadata.name) this.claim(engine, undefined);
+      if ((await readClaim(tx, this.cluster))?.name === metadata.name) {
+        const { phase, definition } = this.#state;
+        this.claim(engine, undefined);
+        await noteChangeEnded(tx, this.cluster, {
+          name: metadata.name,
+          definition,
+          isCancelled: phase === "Cancelled",
+        });
+      }
     }
     markDue(tx, metadata, DUE_CHANGES);
     if (rollout) markDue(tx, { ...metadata, name: rollout }, DUE_ROLLOUTS);

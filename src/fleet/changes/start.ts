@@ -12,7 +12,7 @@ import { denialOf } from "../../engine/submission/permit.ts";
 import { AWAITING_APPROVAL } from "../../model/phases.ts";
 import { invalid } from "../../model/problem.ts";
 import type { Cause } from "../../runners/runner.ts";
-import { keys } from "../../store/keys.ts";
+import { rolloutHoldOn } from "../rollouts/work/change-hold.ts";
 import { readDefinition } from "./definition.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { readEvidence } from "./evidence.ts";
@@ -33,9 +33,9 @@ function isApproved({ verdict, digest }: ChangeState): boolean {
 
 /** Returns why the next stage may not begin now. A preflight changes nothing, so it waits for no approval or window. */
 export async function whyNotYet(engine: Engine, draft: ChangeDraft, { cluster }: Planning): Promise<Wait | undefined> {
-  const { tx, state, metadata, stage } = draft;
+  const { tx, state, stage } = draft;
   const soon = tx.now() + RECHECK_MS.policy;
-  const hold = state.rollout && (await tx.readCell<Cause>(keys.rolloutHold({ ...metadata, name: state.rollout })));
+  const hold = await rolloutHoldOn(engine, draft);
   if (hold) return { ...hold, until: soon };
   if (stage?.type === "Preflight") return undefined;
   const need = isApproved(state) ? undefined : approvalNeeded(state, cluster.state);

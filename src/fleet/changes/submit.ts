@@ -33,6 +33,8 @@ export interface ChangeSubmission extends Pick<ChangeState, "isAutomatic" | "rol
   metadata: NonNullable<ChangeRequest["metadata"]>;
   spec: ChangeSpec;
   caller: Caller;
+  /** Whose rights its operations need, if not the caller's. */
+  actor?: ChangeState["actor"];
   idempotencyKey?: string;
   /** The outcome in the request's status. If set, the change is recorded as history. */
   past?: PastOutcome;
@@ -139,7 +141,7 @@ export async function createChange(
     verdict,
     windowOverride,
     submittedBy: caller.identity,
-    actor: caller.identity,
+    actor: submission.actor ?? caller.identity,
   };
   const draft = new ChangeDraft(tx, { metadata: newMetadata(id, metadata), state }, []);
   if (made) await begin(engine, draft, spec, made.planned);

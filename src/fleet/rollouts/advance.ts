@@ -16,6 +16,7 @@ import { observe } from "./observe.ts";
 import { decideStep, SOME_FAILED, type Step, TOO_MANY_FAILURES } from "./pace.ts";
 import { DUE_ROLLOUTS, isActive, isOver, type RolloutState, rollouts, type Target } from "./record.ts";
 import { startTarget } from "./start.ts";
+import { workIn } from "./work/work.ts";
 
 /** An operation's end wakes its roll-out. These intervals bound the delay in noticing any other change. */
 const RECHECK_MS = { running: 1000, waiting: 5000 };
@@ -110,17 +111,21 @@ function whyWaiting(
 ): Pick<RolloutState, "reason" | "message"> {
   const active = targets.filter(isActive);
   const lost = active.find(({ phase }) => phase === "Lost");
-  if (lost) return { reason: "OperationLost", message: `${lost.name}: its operation ${lost.operation} is Lost.` };
+  if (lost) {
+    const what = lost.operation ? `its operation ${lost.operation} is Lost.` : lost.message;
+    return { reason: "OperationLost", message: `${lost.name}: ${what}` };
+  }
   const idle = active.every(({ phase, reason }) => phase === "Queued" && reason) ? (active[0] ?? blocker) : undefined;
   const cause = active.find(({ reason }) => reason === AWAITING_APPROVAL) ?? idle;
   return { reason: cause?.reason, message: cause && `${cause.name}: ${cause.message}` };
 }
 
-async function blockerOf({ store }: Engine, draft: Draft, target: Target): Promise<Blocker | undefined> {
+async function blockerOf(engine: Engine, draft: Draft, target: Target): Promise<Blocker | undefined> {
   const { isChanging, windowOverride } = draft.state;
-  const cluster = (await store.head(clusters, draft.clusterOf(target)))?.state;
+  const cluster = (await engine.store.head(clusters, draft.clusterOf(target)))?.state;
   if (isChanging && cluster?.paused) return { reason: "ClusterPaused", message: "Its cluster is paused." };
-  return isChanging && !windowOverride ? closedWindow(cluster, draft.tx.now()) : undefined;
+  const closed = isChanging && !windowOverride ? closedWindow(cluster, draft.tx.now()) : undefined;
+  return closed ?? workIn(draft).blockerOf?.(engine, draft, target);
 }
 
 /** Starts the next cluster. One outside its window is passed over, so it does not block others in other time zones. */

@@ -2,30 +2,25 @@
 
 import { type Caller, requireRight } from "../../access/rights.ts";
 import {
-  awaitsApproval,
   REJECTED,
   rejection,
-  requeue,
   requireAnotherPerson,
   requireShownDigest,
   signoffOf,
 } from "../../engine/control/approve.ts";
-import { cancelWithin } from "../../engine/control/cancel.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { ApprovalRequest, Signoff } from "../../engine/record/approval.ts";
-import { isFinished, operations } from "../../engine/record/record.ts";
-import type { OperationRecord } from "../../engine/record/state.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { advised, conflict, refusal } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
 import { Draft } from "./draft.ts";
 import { RESTORED } from "./hold.ts";
-import { observe, operationOf } from "./observe.ts";
+import { observe } from "./observe.ts";
 import { allowedFailures } from "./pace.ts";
-import { isActive, isOver, type RolloutState, rollouts, type Target } from "./record.ts";
+import { isOver, type RolloutState, rollouts } from "./record.ts";
 import { requireMayRollOut } from "./request.ts";
 import type { CancelRolloutRequest, ResumeRolloutRequest, RolloutSpec } from "./spec.ts";
-import { leaveFor } from "./start.ts";
+import { workIn } from "./work/work.ts";
 
 export interface Order {
   engine: Engine;
@@ -49,22 +44,6 @@ export function control({ engine, id, caller }: Order, change: (draft: Draft) =>
 function requireUnfinished({ metadata, state }: Draft): void {
   if (isOver(state)) throw conflict("AlreadyFinished", `Rollout "${metadata.name}" has already ended ${state.phase}.`);
 }
-
-/** Returns the unfinished operations that the roll-out submitted, read within the transaction. */
-export async function ownOperations(
-  engine: Engine,
-  draft: Draft,
-  isWanted: (record: OperationRecord) => boolean,
-): Promise<{ target: Target; record: OperationRecord }[]> {
-  const found = draft.targets.filter(isActive).map(async (target) => {
-    const seen = target.isAdopted ? undefined : await operationOf(engine, draft, target);
-    const record = seen && isWanted(seen) ? await draft.tx.read(operations, seen.metadata) : undefined;
-    return record && !isFinished(record) && isWanted(record) ? [{ target, record }] : [];
-  });
-  return (await Promise.all(found)).flat();
-}
-
-export const isQueued = ({ state }: OperationRecord): boolean => state.attempt.phase === "Queued";
 
 export function pause(order: Order): Controlled {
   return control(order, (draft) => {
@@ -93,14 +72,12 @@ export function resume(order: Order, { acceptFailures }: ResumeRolloutRequest): 
 }
 
 /** Unless `stopRunning`, operations that have begun may finish: half an upgrade is worse than a whole one. */
-export async function cancelDraft(engine: Engine, draft: Draft, { stopRunning }: CancelRolloutRequest): Promise<void> {
+export async function cancelDraft(engine: Engine, draft: Draft, request: CancelRolloutRequest): Promise<void> {
   draft.tx.essential = true;
   draft.set({ phase: "Cancelled" });
+  await workIn(draft).cancel(engine, draft, request);
   for (const target of draft.targets.filter(({ phase }) => phase === "Pending")) {
     draft.setTarget(target, { phase: "Cancelled", reason: undefined, message: undefined });
-  }
-  for (const { record } of await ownOperations(engine, draft, stopRunning ? () => true : isQueued)) {
-    await cancelWithin(engine, draft.tx, record);
   }
 }
 
@@ -127,15 +104,12 @@ export function reject(order: Order, { digest, comment }: ApprovalRequest): Cont
 export function approve(order: Order, { digest, comment }: ApprovalRequest): Controlled {
   const { engine, caller, id } = order;
   return control(order, async (draft) => {
-    const { tx, state } = draft;
+    const { state } = draft;
     requireUnfinished(draft);
     requireShownDigest(`Rollout "${id.name}"`, state.digest, digest);
     requireAnotherPerson(`Rollout "${id.name}"`, [state.submittedBy, state.actor], caller);
     draft.set({ verdict: { outcome: "Approved", digest: state.digest, ...signoffOf(caller, comment) } });
-    for (const { target, record } of await ownOperations(engine, draft, isQueued)) {
-      if (record.state.attempt.frozen.digest !== target.digest || !(await awaitsApproval(tx, record))) continue;
-      await requeue(engine, tx, record, { verdict: leaveFor(draft, target).verdict });
-    }
+    await workIn(draft).approve(engine, draft);
   });
 }
 
@@ -143,8 +117,6 @@ export function overrideWindows(order: Order, windowOverride: Signoff): Controll
   return control(order, async (draft) => {
     requireUnfinished(draft);
     draft.set({ windowOverride });
-    for (const { record } of await ownOperations(order.engine, draft, isQueued)) {
-      await requeue(order.engine, draft.tx, record, { windowOverride });
-    }
+    await workIn(draft).overrideWindows(order.engine, draft, windowOverride);
   });
 }

@@ -10,9 +10,9 @@ import type { Head } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { follow } from "./advance.ts";
 import { Draft } from "./draft.ts";
-import { mirrorOf } from "./observe.ts";
 import { decideStep } from "./pace.ts";
 import { DUE_ROLLOUTS, isActive, rollouts, rolloutsOf } from "./record.ts";
+import { mirrorOf } from "./work/operation-mirror.ts";
 
 export const rolloutParent: Parent = {
   nameIn: ({ rollout }) => rollout,

@@ -2,26 +2,25 @@ import { canonicalJson } from "../../model/json.ts";
 import { shownFault } from "../../model/problem.ts";
 import type { Store } from "../../store/store.ts";
 import { waveNumbers } from "./pace.ts";
-import type { Target } from "./record.ts";
+import { skippedFor, type Target } from "./record.ts";
 import { DEFAULT_WAVES, type RolloutSpec } from "./spec.ts";
 import type { RolloutPlan } from "./status.ts";
-import { type ClusterPreview, obstaclesOf, type Survey } from "./survey.ts";
+import { obstaclesOf, type Survey } from "./survey.ts";
+import type { ClusterPreview } from "./work/work-kind.ts";
 
 /** Only the clusters that will change are in waves, so that the canary is never one that is skipped. */
 export function targetsOf({ waves = DEFAULT_WAVES }: RolloutSpec, previews: ClusterPreview[]): Target[] {
-  const numbers = waveNumbers(waves, previews.filter(({ doneBy }) => !doneBy).length).reverse();
-  return previews.map(({ name, clusterUid, digest, work, doneBy }, index) => ({
+  const numbers = waveNumbers(waves, previews.filter(({ isDone }) => !isDone).length).reverse();
+  return previews.map(({ name, clusterUid, digest, work, isDone, doneBy, outline }, index) => ({
     index,
     name,
     clusterUid,
     digest,
     work,
-    ...(doneBy ? skippedFor(doneBy) : { phase: "Pending", wave: numbers.pop() }),
+    kubeVersion: outline?.kubeVersion,
+    summary: outline?.summary,
+    ...(isDone ? skippedFor(doneBy) : { phase: "Pending", wave: numbers.pop() }),
   }));
-}
-
-export function skippedFor(operation: string): Pick<Target, "phase" | "wave" | "operation" | "reason" | "message"> {
-  return { phase: "Skipped", wave: undefined, operation, reason: "Unchanged", message: undefined };
 }
 
 export function digestOf(
@@ -40,15 +39,15 @@ export function describePlan(store: Store, spec: RolloutSpec, { previews }: Surv
     if (wave && !waves[wave - 1]?.clusters.push(name)) waves.push({ clusters: [name] });
   }
   const clusters = previews.map((preview): RolloutPlan["clusters"][number] => {
-    const { name, digest, findings, faults, warnings, needsApproval, doneBy } = preview;
-    const outcome = obstaclesOf(preview).length > 0 ? "blocked" : doneBy ? "unchanged" : "created";
-    return { name, outcome, digest, findings, errors: faults.map(shownFault), warnings, needsApproval };
+    const { name, digest, findings, faults, warnings, needsApproval, isDone, outline } = preview;
+    const outcome = obstaclesOf(preview).length > 0 ? "blocked" : isDone ? "unchanged" : "created";
+    return { name, outcome, digest, findings, errors: faults.map(shownFault), warnings, needsApproval, ...outline };
   });
   return {
     kind: "RolloutPlan",
     digest: digestOf(store, spec, targets),
     outcome: clusters.some(({ outcome }) => outcome === "blocked") ? "blocked" : "created",
-    commands: previews.find(({ doneBy }) => !doneBy)?.commands ?? [],
+    commands: previews.find(({ isDone }) => !isDone)?.commands ?? [],
     waves,
     clusters,
   };

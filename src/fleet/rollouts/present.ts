@@ -9,9 +9,9 @@ import type { Listed } from "../../store/kind.ts";
 import { readTargets } from "./draft.ts";
 import { estimateSecondsLeft } from "./pace.ts";
 import { isActive, type RolloutState } from "./record.ts";
-import type { RolloutSpec } from "./spec.ts";
+import { type RolloutSpec, rolloutMasking, shownSpecOf } from "./spec.ts";
 import type { Rollout, RolloutCluster, RolloutCounts } from "./status.ts";
-import { operationFor, rolloutMasking } from "./template.ts";
+import { workFor } from "./work/work.ts";
 
 function countsOf(targets: RolloutCluster[]): RolloutCounts {
   const count = (phase: RolloutCluster["phase"]): number => targets.filter((each) => each.phase === phase).length;
@@ -36,9 +36,9 @@ function groupsOf<Key>(targets: RolloutCluster[], keyOf: (target: RolloutCluster
   return groups;
 }
 
-/** Returns a key for grouping failures, without the cluster's name, IP addresses and a failed task's hosts. */
+/** Returns a key for grouping failures, without the cluster's name, IP addresses, a failed task's hosts and a change's progress. */
 function causeOf({ name, reason, message = "" }: RolloutCluster): string {
-  const words = (message.split(/(?<=task ".*") on /)[0] ?? "").split(/([\w.-]*\w)/);
+  const words = (message.split(/(?<=task ".*") on | Done: /)[0] ?? "").split(/([\w.-]*\w)/);
   return reason + words.map((word) => (word === name || /^\d+(\.\d+){3}$/.test(word) ? "" : word)).join("");
 }
 
@@ -61,30 +61,33 @@ export async function presentRollout(
   const targets = await readTargets(engine.store, metadata);
   const byWave = groupsOf(targets, ({ wave = 0 }) => wave);
   const now = engine.store.now();
-  const mayEdit = maySubmit(ACTIONS, caller, metadata.namespace, operationFor(shown, ""));
+  const work = workFor(shown).rightsSpecOf(shown);
+  const mayEdit = maySubmit(ACTIONS, caller, metadata.namespace, work);
   return {
     apiVersion: API_VERSION,
     kind: "Rollout",
     metadata,
-    spec: mayEdit ? rolloutMasking.mask(shown) : rolloutMasking.conceal(shown),
+    spec: shownSpecOf(mayEdit ? rolloutMasking.mask(shown) : rolloutMasking.conceal(shown)),
     status: {
       phase: state.phase,
       reason: state.reason,
       message: state.message,
       digest: state.digest,
       submittedBy: actorOf(state.submittedBy),
-      isDestructive: isDestructive(ACTIONS, operationFor(shown, "")),
+      isDestructive: state.removesNodes ?? isDestructive(ACTIONS, work),
       approval: state.verdict,
       windowOverride: state.windowOverride,
       wave: state.wave,
       waves: Array.from({ length: Math.max(0, ...byWave.keys()) }, (_, index) => countsOf(byWave.get(index + 1) ?? [])),
       soakEndTime: isoTime((state.soakEndTime ?? 0) > now ? state.soakEndTime : undefined),
       counts: countsOf(targets),
-      clusters: targets.map(({ name, wave, phase, operation, reason, message }) => ({
+      clusters: targets.map(({ name, wave, phase, operation, change, summary, reason, message }) => ({
         name,
         wave,
         phase,
         operation,
+        change,
+        summary,
         reason,
         message,
       })),

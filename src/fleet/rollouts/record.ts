@@ -8,6 +8,7 @@ import type { Action } from "../../engine/steps/action.ts";
 import type { RepeatOptions } from "../../engine/submission/repeat.ts";
 import { API_VERSION, type ResourceId } from "../../model/envelope.ts";
 import type { Occurrence } from "../../model/events.ts";
+import type { Cause } from "../../runners/runner.ts";
 import type { DueSet } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
 import type { Head, Kind, Stored } from "../../store/kind.ts";
@@ -25,9 +26,13 @@ export interface Settled {
   isChanging: boolean;
   /** The version of the local installer's files. */
   installer?: string;
+  /** One of the changes removes nodes. */
+  removesNodes?: boolean;
 }
 
 export interface RolloutState extends Settled, Pick<RolloutSpec, "maxConcurrent" | "maxFailures" | "soakSeconds"> {
+  /** Each cluster gets a change, and not an operation. */
+  carriesChange?: boolean;
   phase: RolloutPhase;
   reason?: string;
   message?: string;
@@ -63,15 +68,24 @@ export interface Target extends RolloutCluster {
   /** Its place in the order. */
   index: number;
   clusterUid: string;
-  /** Its operation's digest as planned, which is what an approval covers. */
+  /** Its operation's or its change's digest as planned, which is what an approval covers. */
   digest: string;
   /** The part of that digest which is not the cluster's own inventory, variables or keys. */
   work: string;
+  /** The version that its change was planned to end at. */
+  kubeVersion?: string;
   operationUid?: string;
-  /** Someone else submitted or retried the operation, so the roll-out may not hold or cancel it. */
+  changeUid?: string;
+  /** Someone else submitted or retried the operation or the change, so the roll-out may not hold or cancel it. */
   isAdopted?: boolean;
   startTime?: number;
   seconds?: number;
+}
+
+/** Stored while a roll-out is paused, halted or cancelled. */
+export interface Hold extends Cause {
+  /** The changes that a person has retried directly, which are not held. */
+  adopted?: string[];
 }
 
 export function prunableIn(namespace: string): string {
@@ -101,9 +115,13 @@ export function isOver({ phase }: Pick<RolloutState, "phase">): boolean {
   return phase === "Succeeded" || phase === "Cancelled";
 }
 
-/** Whether the target has an unfinished operation, and so counts against maxConcurrent. */
+/** Whether the target has unfinished work, and so counts against maxConcurrent. */
 export function isActive({ phase }: RolloutCluster): boolean {
   return phase === "Queued" || phase === "Running" || phase === "Lost";
+}
+
+export function skippedFor(operation?: string): Pick<Target, "phase" | "wave" | "operation" | "reason" | "message"> {
+  return { phase: "Skipped", wave: undefined, operation, reason: "Unchanged", message: undefined };
 }
 
 /** The roll-outs that follow an operation, through any retry. */

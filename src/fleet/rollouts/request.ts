@@ -9,7 +9,7 @@ import { type Fault, invalid, Problem, refusal } from "../../model/problem.ts";
 import { check, withoutNulls } from "../../model/validation.ts";
 import { atTarget, type Target as Place } from "../../sources/definition.ts";
 import { type RolloutRequest, type RolloutSpec, rolloutRequestSchema } from "./spec.ts";
-import { inRollout, operationFor } from "./template.ts";
+import { workFor } from "./work/work.ts";
 
 export interface RolloutSubmission extends RepeatOptions {
   namespace: string;
@@ -27,7 +27,7 @@ export function readRollout(given: unknown, place: Place, caller: Caller): Rollo
   const checked = check(rolloutRequestSchema, atTarget(withoutNulls(given, ["vars", "values"]), place, faults));
   if (checked.faults || faults.length > 0) throw invalid([...faults, ...(checked.faults ?? [])]);
   const { metadata = {}, spec } = checked.value;
-  if (spec.gate && spec.operation.postHook?.length === LIMITS.hooksPerStage) {
+  if (spec.gate && spec.operation?.postHook?.length === LIMITS.hooksPerStage) {
     throw invalid([
       { path: "spec.gate", message: `is a post hook too, and there may be only ${LIMITS.hooksPerStage}.` },
     ]);
@@ -39,16 +39,17 @@ export function readRollout(given: unknown, place: Place, caller: Caller): Rollo
   return { namespace, metadata, spec, caller, past };
 }
 
-/** Requires the right to submit the operation, which is the same for every cluster of a namespace. */
+/** Requires the right to submit the work, which is the same for every cluster of a namespace. */
 export function requireMayRollOut(caller: Caller, namespace: string, spec: RolloutSpec): void {
+  const kind = workFor(spec);
   try {
-    requireMaySubmit(ACTIONS, caller, namespace, operationFor(spec, ""));
+    requireMaySubmit(ACTIONS, caller, namespace, kind.rightsSpecOf(spec));
   } catch (error) {
     if (!(error instanceof Problem) || error.errors.length === 0) throw error;
     throw refusal(
       error.status,
       error.code,
-      error.errors.map((fault) => inRollout(spec, fault)),
+      error.errors.map((fault) => kind.place(spec, fault)),
     );
   }
 }

@@ -1,7 +1,16 @@
 import { z } from "zod";
-import { hookSchema, operationRequestSchema, operationSpecSchema } from "../../actions/catalog.ts";
+import {
+  hookMasking,
+  hookSchema,
+  operationRequestSchema,
+  operationSpecSchema,
+  specMasking,
+} from "../../actions/catalog.ts";
 import { retryFromSchema } from "../../engine/record/spec.ts";
+import { canonicalJson } from "../../model/json.ts";
 import { shareSchema } from "../../model/share.ts";
+import { fieldMasking, type Masking } from "../../platform/secrets/masks.ts";
+import { changeFields, changeMasking } from "../changes/spec.ts";
 
 const NODES_READY = "nodesReady";
 export const EVERY_CLUSTER = "*";
@@ -9,37 +18,83 @@ export const EVERY_CLUSTER = "*";
 export const DEFAULT_WAVES = [1, "100%"];
 export const DEFAULT_MAX_CONCURRENT = 10;
 
-export const rolloutSpecSchema = z
-  .strictObject({
-    clusterSelector: z
-      .string()
-      .max(4096)
-      // An empty variable in a template must not select the whole fleet.
-      .refine((text) => text.trim() !== "", `must not be empty. To select every cluster, write "${EVERY_CLUSTER}".`)
-      .meta({ description: "Of the clusters in its own namespace, such as tier=edge." }),
-    operation: operationSpecSchema.omit({ cluster: true, after: true, uniqueKey: true }),
-    waves: z
-      .array(shareSchema(1))
-      .min(1)
-      .max(100)
-      .optional()
-      .meta({ description: 'The size of each, as in Ansible\'s serial: the last repeats. [1, "100%"] by default.' }),
-    maxConcurrent: z.int().min(1).max(1000).optional().meta({ description: "10 by default." }),
-    maxFailures: shareSchema(0).optional().meta({ description: "One more halts it. 0 by default." }),
-    soakSeconds: z
-      .number()
-      .min(0)
-      .max(30 * 86_400)
-      .optional()
-      .meta({ description: "The pause between two waves." }),
-    gate: z
-      .preprocess((given) => (given === NODES_READY ? { actionType: "nodeCheck" } : given), hookSchema)
-      .optional()
-      .meta({ description: `An action that must pass on each cluster afterwards, or "${NODES_READY}".` }),
+/** Every response has `operation`, since programs written against 0.1.0 read it. This is that of a roll-out of changes. */
+export const STANDS_FOR_CHANGE = { actionType: "lifecycle", action: "change" } as const;
+
+const operationSchema = operationSpecSchema.omit({ cluster: true, after: true, uniqueKey: true });
+
+const fieldsSchema = z.strictObject({
+  clusterSelector: z
+    .string()
+    .max(4096)
+    // An empty variable in a template must not select the whole fleet.
+    .refine((text) => text.trim() !== "", `must not be empty. To select every cluster, write "${EVERY_CLUSTER}".`)
+    .meta({ description: "Of the clusters in its own namespace, such as tier=edge." }),
+  operation: operationSchema.optional(),
+  change: z
+    .strictObject(changeFields)
+    .meta({ id: "RolloutChange", description: "In place of operation. {} takes each cluster to its definition." })
+    .optional(),
+  waves: z
+    .array(shareSchema(1))
+    .min(1)
+    .max(100)
+    .optional()
+    .meta({ description: 'The size of each, as in Ansible\'s serial: the last repeats. [1, "100%"] by default.' }),
+  maxConcurrent: z.int().min(1).max(1000).optional().meta({ description: "10 by default." }),
+  maxFailures: shareSchema(0).optional().meta({ description: "One more halts it. 0 by default." }),
+  soakSeconds: z
+    .number()
+    .min(0)
+    .max(30 * 86_400)
+    .optional()
+    .meta({ description: "The pause between two waves." }),
+  gate: z
+    .preprocess((given) => (given === NODES_READY ? { actionType: "nodeCheck" } : given), hookSchema)
+    .optional()
+    .meta({ description: `An action that must pass on each cluster afterwards, or "${NODES_READY}".` }),
+});
+
+export const rolloutSpecSchema = fieldsSchema
+  // So that what was read can be written back.
+  .overwrite(({ operation, ...spec }) =>
+    !operation || (spec.change && canonicalJson(operation) === canonicalJson(STANDS_FOR_CHANGE))
+      ? spec
+      : { ...spec, operation },
+  )
+  .refine(({ operation, change }) => operation ?? change, {
+    path: ["operation"],
+    error: "is required, unless there is a change.",
+  })
+  .refine(({ operation, change }) => !operation || !change, {
+    path: ["change"],
+    error: "cannot stand beside operation. Keep one.",
+  })
+  .refine(({ change, gate }) => !change || !gate, {
+    path: ["gate"],
+    error: "is for an operation. Move it to change.gate, which runs after each stage.",
+  })
+  .meta({ id: "GivenRolloutSpec" });
+
+export type RolloutSpec = z.infer<typeof rolloutSpecSchema>;
+
+export const shownRolloutSpecSchema = fieldsSchema
+  .extend({
+    operation: operationSchema.meta({ description: "Beside a change, a placeholder that runs nothing." }),
   })
   .meta({ id: "RolloutSpec" });
 
-export type RolloutSpec = z.infer<typeof rolloutSpecSchema>;
+export type ShownRolloutSpec = z.infer<typeof shownRolloutSpecSchema>;
+
+export function shownSpecOf(spec: RolloutSpec): ShownRolloutSpec {
+  return { ...spec, operation: spec.operation ?? STANDS_FOR_CHANGE };
+}
+
+export const rolloutMasking = fieldMasking<RolloutSpec>({
+  operation: specMasking as Masking<ShownRolloutSpec["operation"]>,
+  change: changeMasking as Masking<NonNullable<RolloutSpec["change"]>>,
+  gate: hookMasking,
+});
 
 export const rolloutRequestSchema = operationRequestSchema
   .extend({ kind: z.literal("Rollout").optional(), spec: rolloutSpecSchema })

@@ -4,11 +4,14 @@ import { approvalSchema, signoffSchema } from "../../engine/record/approval.ts";
 import { isDestructiveSchema } from "../../engine/record/status.ts";
 import { metadataSchema, timeSchema } from "../../model/envelope.ts";
 import { faultSchema, findingSchema } from "../../model/findings.ts";
-import { rolloutSpecSchema } from "./spec.ts";
+import { STAGE_TYPES } from "../changes/planner/model.ts";
+import { shownRolloutSpecSchema } from "./spec.ts";
 
 export const ROLLOUT_PHASES = ["Running", "Paused", "Halted", "Succeeded", "Cancelled"] as const;
 
 export type RolloutPhase = (typeof ROLLOUT_PHASES)[number];
+
+const summarySchema = z.string().optional().meta({ description: "For a change, its plan in one line." });
 
 const clusterStatusSchema = z
   .object({
@@ -16,6 +19,8 @@ const clusterStatusSchema = z
     wave: z.int().optional().meta({ description: "From 1. One that was skipped has none." }),
     phase: z.enum(["Pending", "Queued", "Running", "Lost", "Succeeded", "Failed", "Skipped", "Cancelled"]),
     operation: z.string().optional(),
+    change: z.string().optional(),
+    summary: summarySchema,
     reason: z.string().optional(),
     message: z.string().optional(),
   })
@@ -27,7 +32,7 @@ const countsSchema = z
   .object({
     total: z.int(),
     pending: z.int(),
-    running: z.int().meta({ description: "With an unfinished operation, which may still be Queued." }),
+    running: z.int().meta({ description: "With an unfinished operation or change, which may still be Queued." }),
     succeeded: z.int(),
     failed: z.int(),
     skipped: z.int(),
@@ -42,7 +47,7 @@ export const rolloutSchema = z
     apiVersion: z.string(),
     kind: z.literal("Rollout"),
     metadata: metadataSchema,
-    spec: rolloutSpecSchema,
+    spec: shownRolloutSpecSchema,
     status: z.object({
       phase: z.enum(ROLLOUT_PHASES),
       reason: z.string().optional(),
@@ -71,12 +76,20 @@ export const rolloutSchema = z
 
 export type Rollout = z.infer<typeof rolloutSchema>;
 
+const plannedStagesSchema = z
+  .object({ type: z.enum(STAGE_TYPES), version: z.string().optional(), hosts: z.array(z.string()) })
+  .meta({ id: "RolloutStages", description: "Stages of one type and version that follow each other, such as a hop." });
+
+export type RolloutStages = z.infer<typeof plannedStagesSchema>;
+
 export const rolloutPlanSchema = z
   .object({
     kind: z.literal("RolloutPlan"),
     digest: z.string(),
     outcome: z.enum(["created", "blocked"]).meta({ description: "One blocked cluster blocks it all." }),
-    commands: z.array(z.string()).meta({ description: "As on the first cluster that would change." }),
+    commands: z
+      .array(z.string())
+      .meta({ description: "As on the first cluster that would change. A change has none." }),
     waves: z.array(z.object({ clusters: z.array(z.string()) })),
     clusters: z.array(
       z.object({
@@ -87,6 +100,10 @@ export const rolloutPlanSchema = z
         errors: z.array(faultSchema),
         warnings: z.array(z.string()),
         needsApproval: z.boolean(),
+        summary: summarySchema,
+        kubeVersion: z.string().optional().meta({ description: "The version that its change ends at." }),
+        stages: z.array(plannedStagesSchema).optional().meta({ description: "Those that change the cluster." }),
+        isProvisional: z.boolean().optional().meta({ description: "Its change's preflight may find another plan." }),
       }),
     ),
   })

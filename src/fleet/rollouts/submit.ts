@@ -18,9 +18,9 @@ import { Draft, readTargets } from "./draft.ts";
 import { digestOf, targetsOf } from "./plan.ts";
 import { type RolloutRecord, type RolloutState, rollouts } from "./record.ts";
 import { type RolloutSubmission, readRollout } from "./request.ts";
-import { type RolloutSpec, rolloutRequestSchema } from "./spec.ts";
-import { type ClusterRecord, type Reader, requireUnblocked, type Survey, selectClusters, survey } from "./survey.ts";
-import { rolloutMasking } from "./template.ts";
+import { type RolloutSpec, rolloutMasking, rolloutRequestSchema } from "./spec.ts";
+import { type Reader, requireUnblocked, type Survey, selectClusters, survey } from "./survey.ts";
+import type { ClusterRecord } from "./work/work-kind.ts";
 
 type WrittenRollout = Written<RolloutState, RolloutSpec>;
 
@@ -35,7 +35,7 @@ export async function surveyFleet(
   rolloutMasking.unmask(spec, undefined, "spec", faults);
   if (faults.length > 0) throw invalid(faults);
   const read: Reader = within?.read ?? ((work) => engine.store.transact(work));
-  const { artifacts } = spec.operation;
+  const artifacts = spec.operation?.artifacts;
   if (artifacts) await read((tx) => requireMayTake(engine, tx, caller, { namespace, artifacts, at: "spec.operation" }));
   const found = await selectClusters(engine.store, namespace, spec, within?.fresh);
   return survey(engine, read, { spec, repeats: { force, onlyIfChanged } }, found);
@@ -64,6 +64,7 @@ export function createWithin(
   requireUnblocked(previews);
   const targets = targetsOf(spec, previews);
   const state: RolloutState = {
+    carriesChange: spec.change ? true : undefined,
     phase: "Running",
     digest: digestOf(store, spec, targets),
     ...settled,

@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { closedAmong } from "../../access/permit-definition.ts";
 import { type TokenSpec, type TokenState, tokenSchema, tokens } from "../../access/token-kind.ts";
 import { gistOfToken, presentToken } from "../../access/tokens.ts";
+import { holdFollowing } from "../../clusters/following.ts";
 import { clusters } from "../../clusters/kind.ts";
 import { clusterSchema } from "../../clusters/schema.ts";
 import { presentCluster } from "../../engine/reading/present-cluster.ts";
@@ -69,7 +70,9 @@ export const clusterKind: ResourceKind = {
     companions: ATTACHMENTS,
     async arrive(engine, tx, { metadata }) {
       await trackCluster(engine, tx, metadata);
-      return undefined;
+      return (await holdFollowing(tx, metadata))
+        ? `Cluster "${metadata.name}" follows its definition, but starts no change until you resume it.`
+        : undefined;
     },
   },
 };

@@ -6,7 +6,7 @@ import { operations } from "../../engine/record/record.ts";
 import { holdAutomation } from "../../fleet/automations/hold.ts";
 import { presentAutomation } from "../../fleet/automations/present.ts";
 import { automations } from "../../fleet/automations/record.ts";
-import type { AutomationSpec } from "../../fleet/automations/spec.ts";
+import { type AutomationSpec, clustersNamedIn } from "../../fleet/automations/spec.ts";
 import type { AutomationState } from "../../fleet/automations/state.ts";
 import { automationSchema } from "../../fleet/automations/status.ts";
 import { rememberDelivery } from "../../fleet/automations/webhooks/deliveries.ts";
@@ -111,7 +111,7 @@ export const automationKind: ResourceKind<AutomationState, AutomationSpec> = {
       const { namespace } = id;
       const specs = found.shown.templates.flatMap(({ operation }) => operation ?? []);
       return [
-        ...specs.map(({ cluster }) => ({ kind: clusters, namespace, name: cluster })),
+        ...clustersNamedIn(found.shown).map((name) => ({ kind: clusters, namespace, name })),
         ...specs.flatMap(({ after = [] }) => after.map((name) => ({ kind: operations, namespace, name }))),
         ...sourcesIn(found.shown, namespace),
         ...tokenOf(found.head.state.owner),

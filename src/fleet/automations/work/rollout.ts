@@ -1,6 +1,6 @@
 import type { Engine } from "../../../engine/engine.ts";
 import { canonicalJson } from "../../../model/json.ts";
-import { Problem } from "../../../model/problem.ts";
+import { type Fault, Problem } from "../../../model/problem.ts";
 import { cancelDraft } from "../../rollouts/control.ts";
 import { Draft } from "../../rollouts/draft.ts";
 import { observe } from "../../rollouts/observe.ts";
@@ -16,9 +16,15 @@ export const rolloutWork: WorkKind<RolloutSpec> = {
   requireMayStart: requireMayRollOut,
 
   async faults({ engine, tx, caller, namespace }, spec, { withGuardRails }) {
+    // A change's fault that has a code is the planner's, and the version that an event gives may remove it.
+    const lasting = (faults: Fault[]): Fault[] => faults.filter(({ code }) => !spec.change || !code);
     try {
       const { previews } = await surveyWithin(engine, tx, readRollout({ spec }, { namespace }, caller));
-      requireUnblocked(withGuardRails ? previews : previews.map((preview) => ({ ...preview, findings: [] })));
+      requireUnblocked(
+        withGuardRails
+          ? previews
+          : previews.map((preview) => ({ ...preview, findings: [], faults: lasting(preview.faults) })),
+      );
       return [];
     } catch (error) {
       if (error instanceof Problem && error.status === 422) return error.errors;
@@ -36,7 +42,7 @@ export const rolloutWork: WorkKind<RolloutSpec> = {
     const digest = engine.store.hash(canonicalJson(previews.map((each) => [each.clusterUid, each.digest])));
     const isSame = digest === unlessSameAs?.digest && !hasOtherInstaller(unlessSameAs, installer);
     if (isSame && !previews.some(({ isContradicted }) => isContradicted)) return { isNew: false, work: unlessSameAs };
-    if (onlyIfChanged && previews.every(({ doneBy }) => doneBy)) return { isNew: false };
+    if (onlyIfChanged && previews.every(({ isDone }) => isDone)) return { isNew: false };
     let id = idOf(engine.store, submission);
     while (await tx.read(rollouts, id)) id = idOf(engine.store, submission);
     const { name, uid } = createWithin(engine, tx, { id, submission, surveyed }).head.metadata;

@@ -6,7 +6,7 @@ import type { Transaction } from "../../../store/transaction.ts";
 
 /** What a firing submitted. The uid distinguishes it from a later resource with the same name. */
 export interface Work {
-  kind: "operation" | "rollout";
+  kind: "operation" | "rollout" | "change";
   name: string;
   uid: string;
   digest: string;
@@ -40,6 +40,8 @@ export interface Started {
   isNew: boolean;
   /** The new work, or the existing work that made the firing unnecessary, if any. */
   work?: Work;
+  /** Set if other work is in the way, which the firing treats as an overlap. */
+  waitsFor?: string;
 }
 
 /** Something that a template can start. */

@@ -1,0 +1,38 @@
+import { holdFollowing, readFollowing, updateFollowing } from "../../clusters/following.ts";
+import { type ClusterState, clusters, clusterTerms, requireCluster } from "../../clusters/kind.ts";
+import type { ClusterSpec } from "../../clusters/schema.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { parseId, type ResourceId } from "../../model/envelope.ts";
+import { conflict } from "../../model/problem.ts";
+import { keys } from "../../store/keys.ts";
+import type { Listed } from "../../store/kind.ts";
+import type { StoreOptions } from "../../store/store.ts";
+import { Transaction } from "../../store/transaction.ts";
+
+/** Holds the clusters of a backup that follow their definitions, and returns how many there are. */
+export async function holdFollowers({ redis, cipher }: StoreOptions): Promise<number> {
+  const ids = await redis.zrange(keys.index(clusters.plural, clusterTerms.following), 0, "-1");
+  for (const id of ids) {
+    const tx = new Transaction(redis, cipher);
+    await holdFollowing(tx, parseId(id));
+    await tx.commit();
+  }
+  return ids.length;
+}
+
+/** Lets following start a change again, after a restore or after a change that stopped it. */
+export function resumeFollowing({ store }: Engine, id: ResourceId): Promise<Listed<ClusterState, ClusterSpec>> {
+  return store.transact(async (tx) => {
+    const [head, following] = await Promise.all([requireCluster(tx, id), readFollowing(tx, id)]);
+    if (following?.status?.phase !== "Stopped") {
+      const why = following ? "has not stopped following its definition" : "does not follow its definition";
+      const advice = head.state.paused ? " It is paused: unset spec.paused." : "";
+      throw conflict("NotStopped", `Cluster "${id.name}" ${why}.${advice}`);
+    }
+    // A restored change that is still unfinished stays following's own.
+    const last = following.last?.end ? undefined : following.last;
+    await updateFollowing(tx, id, { isHeld: undefined, status: undefined, last });
+    tx.touch(clusters, id);
+    return { head, shown: await tx.readShown(clusters, id) };
+  });
+}
