@@ -3,7 +3,6 @@ import { type Companion, cell, hash, namesake } from "../store/companion.ts";
 import { keys } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { forgetFollowing, showFollowing } from "./following.ts";
 import { gitInventories, readGitInventory } from "./git/copy.ts";
 import { readHealth, readSummary } from "./health/observed.ts";
 import { stopProbing } from "./health/schedule.ts";
@@ -58,7 +57,6 @@ export const CLUSTER_ATTACHMENTS: Record<string, Attachment> = {
       return { inventoryGit: copy && { commit: copy.commit, time: copy.time } };
     },
   },
-  following: { show: showFollowing, remove: forgetFollowing },
   pastInventories: pastInventoriesAttachment,
   hostKeys: hash(keys.hostKeys),
   hostChecks: hash(keys.hostChecks),

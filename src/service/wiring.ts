@@ -22,6 +22,7 @@ import type { LaneState } from "../engine/lanes/lane.ts";
 import { lastInputsAttachment } from "../engine/lanes/last-inputs.ts";
 import { clusterOf } from "../engine/record/record.ts";
 import { carriedArtifactsListener } from "../engine/retention/prune.ts";
+import { forgetFollowing, showFollowing } from "../engine/submission/following.ts";
 import { changeListener, changeParent, claimAttachment } from "../fleet/changes/parent.ts";
 import { rolloutListener, rolloutParent } from "../fleet/rollouts/parent.ts";
 import { cell } from "../store/companion.ts";
@@ -55,6 +56,7 @@ export const ATTACHMENTS: Record<string, Attachment> = {
   applied: cell(keys.applied),
   survey: cell(keys.survey),
   change: claimAttachment,
+  following: { show: showFollowing, remove: forgetFollowing },
   artifacts: {
     async remove(tx, cluster, store) {
       for (const set of await readArtifactSets(store, tx, artifactTerms.ofCluster(cluster))) eraseArtifactSet(tx, set);

@@ -5,7 +5,7 @@ import { unlessProblem } from "../../model/problem.ts";
 import type { SourceReader } from "../../sources/source-reader.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { hastenFollowing } from "../following.ts";
+import { hastenFollowing } from "./schedule.ts";
 import { readHostTable } from "../hosts/table.ts";
 import type { ResolvedInventory } from "../inventory/resolve.ts";
 import { clusters } from "../kind.ts";

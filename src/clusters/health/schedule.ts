@@ -13,6 +13,11 @@ export function hastenProbe(tx: Transaction, cluster: ResourceId): void {
   tx.command("ZADD", keys.probes, "XX", 0, formatId(cluster));
 }
 
+/** Asks for a look now, but only if the cluster follows its definition. */
+export function hastenFollowing(tx: Transaction, cluster: ResourceId): void {
+  tx.command("ZADD", keys.dueFollowers, "XX", 0, formatId(cluster));
+}
+
 export function stopProbing(tx: Transaction, cluster: ResourceId): void {
   tx.command("ZREM", keys.probes, formatId(cluster));
   tx.writeCell(keys.health(cluster), undefined);

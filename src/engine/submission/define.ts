@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { permitOf } from "../../access/permit-definition.ts";
 import { type Caller, requireRight } from "../../access/rights.ts";
 import { configMapFaults } from "../../clusters/checks.ts";
-import { noteEdit } from "../../clusters/following.ts";
+import { noteEdit } from "./following.ts";
 import { readHealth } from "../../clusters/health/observed.ts";
 import { askForProbe } from "../../clusters/health/schedule.ts";
 import { adoptCredentials, withoutCredentials } from "../../clusters/kept/credentials.ts";

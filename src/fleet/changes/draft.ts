@@ -1,4 +1,4 @@
-import { noteChangeEnded } from "../../clusters/following.ts";
+import { noteChangeEnded } from "../../engine/submission/following.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { callWorker } from "../../engine/lanes/lane.ts";

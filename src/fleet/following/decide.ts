@@ -1,6 +1,6 @@
 // The rules of following. They read no clock and no store.
 
-import type { LastChange } from "../../clusters/following.ts";
+import type { LastChange } from "../../engine/submission/following.ts";
 import type { FollowStatus } from "../../clusters/health/schema.ts";
 import type { Fault } from "../../model/problem.ts";
 import { abbreviate } from "../../model/text.ts";

@@ -1,4 +1,4 @@
-import { holdFollowing, readFollowing, updateFollowing } from "../../clusters/following.ts";
+import { holdFollowing, readFollowing, updateFollowing } from "../../engine/submission/following.ts";
 import { type ClusterState, clusters, clusterTerms, requireCluster } from "../../clusters/kind.ts";
 import type { ClusterSpec } from "../../clusters/schema.ts";
 import type { Engine } from "../../engine/engine.ts";

@@ -3,7 +3,7 @@
 import { audit } from "../../access/audit.ts";
 import type { Identity } from "../../access/identity.ts";
 import { ADMIN } from "../../access/rights.ts";
-import { DUE_FOLLOWERS, type Following, readFollowing } from "../../clusters/following.ts";
+import { DUE_FOLLOWERS, type Following, readFollowing } from "../../engine/submission/following.ts";
 import { type ClusterState, clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { isChanging } from "../../engine/gates/policy.ts";

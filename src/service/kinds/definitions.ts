@@ -4,7 +4,7 @@ import type { z } from "zod";
 import { closedAmong } from "../../access/permit-definition.ts";
 import { type TokenSpec, type TokenState, tokenSchema, tokens } from "../../access/token-kind.ts";
 import { gistOfToken, presentToken } from "../../access/tokens.ts";
-import { holdFollowing } from "../../clusters/following.ts";
+import { holdFollowing } from "../../engine/submission/following.ts";
 import { clusters } from "../../clusters/kind.ts";
 import { clusterSchema } from "../../clusters/schema.ts";
 import { presentCluster } from "../../engine/reading/present-cluster.ts";

@@ -1,12 +1,12 @@
 // What is stored for a cluster that follows its definition. src/fleet/following acts on it.
 
-import type { Identity } from "../access/identity.ts";
-import { formatId, type ResourceId } from "../model/envelope.ts";
-import { type DueSet, markDue } from "../store/due.ts";
-import { keys } from "../store/keys.ts";
-import type { Transaction } from "../store/transaction.ts";
-import type { FollowStatus } from "./health/schema.ts";
-import { clusters } from "./kind.ts";
+import type { Identity } from "../../access/identity.ts";
+import { formatId, type ResourceId } from "../../model/envelope.ts";
+import { type DueSet, markDue } from "../../store/due.ts";
+import { keys } from "../../store/keys.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import type { FollowStatus } from "../../clusters/health/schema.ts";
+import { clusters } from "../../clusters/kind.ts";
 
 export const DUE_FOLLOWERS: DueSet = { times: keys.dueFollowers, marks: keys.dueFollowerMarks, graceMs: 0 };
 
@@ -47,11 +47,6 @@ export function forgetFollowing(tx: Transaction, cluster: ResourceId): void {
   tx.writeCell(keys.following(cluster), undefined);
   tx.command("ZREM", keys.dueFollowers, formatId(cluster));
   tx.command("HDEL", keys.dueFollowerMarks, formatId(cluster));
-}
-
-/** Asks for a look now, but only if the cluster follows its definition. */
-export function hastenFollowing(tx: Transaction, cluster: ResourceId): void {
-  tx.command("ZADD", keys.dueFollowers, "XX", 0, formatId(cluster));
 }
 
 /** Call it in the write that edits a cluster, or a ConfigMap that has its hosts or variables. */
