@@ -7,9 +7,9 @@ import type {
   Rollout,
   RolloutRequest,
 } from "../../client/index.ts";
+import { type ChangeFlags, changeFieldsFrom, changeOptions } from "../changes/flags.ts";
 import { type Context, contextOf } from "../context.ts";
 import {
-  type AcknowledgeFlags,
   acceptConnectionFlagsFirst,
   acknowledgeOption,
   clientCommand,
@@ -24,13 +24,14 @@ import {
 } from "../flags.ts";
 import { bareName, qualifiedName, ROLLOUT } from "../kinds.ts";
 import { documentsIn, readTextFile } from "../manifests.ts";
-import { addHook, HOOK_HELP, operationOptions, requestFrom } from "../operation-flags.ts";
+import { addHook, HOOK_HELP, type OperationFlags, operationOptions, requestFrom } from "../operation-flags.ts";
 import { printData, printResources } from "../output/data.ts";
 import type { WaitFlags } from "../waiting.ts";
 import { boardOf, describeRolloutPlan, failureLines } from "./display.ts";
 import { followRollout } from "./follow.ts";
 
-interface RolloutFlags extends AcknowledgeFlags {
+interface RolloutFlags extends Omit<ChangeFlags, "gate">, Pick<OperationFlags, "name" | "label"> {
+  change?: boolean;
   filename?: string;
   selector?: string;
   waves?: (number | string)[];
@@ -38,6 +39,12 @@ interface RolloutFlags extends AcknowledgeFlags {
   maxFailures?: number | string;
   soak?: number;
   gate?: Hook | "nodesReady";
+}
+
+/** Any of these makes it a roll-out of changes. --gate and --acknowledge serve both kinds. */
+function changeOnlyOptions(): Option[] {
+  const ofChange = changeOptions().filter(({ long = "" }) => !["--gate", "--acknowledge"].includes(long));
+  return [new Option("--change", "take each cluster to its own definition"), ...ofChange];
 }
 
 function addRolloutOptions(command: Command): Command {
@@ -49,39 +56,50 @@ function addRolloutOptions(command: Command): Command {
     new Option("--max-concurrent <count>", "clusters at once (default: 10)").argParser(wholeNumberFrom(1)),
     new Option("--max-failures <count>", "or a percentage; one more halts it (default: 0)").argParser(readShare),
     new Option("--soak <duration>", "the pause between two waves").argParser(parseSeconds),
-    new Option("--gate <hook>", "it must pass on each cluster afterwards; or nodesReady").argParser((text) =>
-      text === "nodesReady" ? text : addHook(text)[0],
-    ),
+    new Option(
+      "--gate <hook>",
+      "it must pass on each cluster afterwards, or after each stage of a change; or nodesReady",
+    ).argParser((text) => (text === "nodesReady" ? text : addHook(text)[0])),
   ].map((option) => option.helpGroup("The roll-out:"));
   const shared = operationOptions().filter(({ long = "" }) => !["--cluster", "--after", "--unique-key"].includes(long));
-  const options = [...own, ...shared, acknowledgeOption()];
+  const ofOperation = shared
+    .map((option) => option.attributeName())
+    .filter((name) => !["name", "label"].includes(name));
+  const ofChange = changeOnlyOptions().map((option) =>
+    option.helpGroup("A change, in place of an operation:").conflicts(ofOperation),
+  );
+  const options = [...own, ...ofChange, ...shared, acknowledgeOption()];
   const file = new Option("-f, --filename <file>", "a Rollout's manifest, or - for stdin");
   command.addOption(file.conflicts(options.map((option) => option.attributeName())));
   for (const option of options) command.addOption(option);
   return command
-    .usage("(-f <file> | --selector <labels> and the flags of run) [options] [-- args...]")
+    .usage("(-f <file> | --selector <labels> and the flags of a change or of run) [options] [-- args...]")
     .argument("[args...]", "extra arguments for the action, after --");
 }
 
 /** A file is sent as text, so that a fault has its line. */
 async function rolloutRequestFrom(command: Command): Promise<RolloutRequest | string> {
-  const { filename, selector, waves, maxConcurrent, maxFailures, soak, gate, acknowledge } =
-    command.opts<RolloutFlags>();
+  const flags = command.opts<RolloutFlags>();
+  const { filename, selector, waves, maxConcurrent, maxFailures, soak, gate, acknowledge } = flags;
   if (filename !== undefined) {
     const file = await readTextFile(filename);
     if ((await documentsIn(file)).length === 1) return file.text;
     throw new Error(`${file.name} must hold one Rollout. To send it with other documents, use apply.`);
   }
   if (selector === undefined) throw new Error("Give a manifest with -f, or choose the clusters with --selector.");
+  const pace = { clusterSelector: selector, waves, maxConcurrent, maxFailures, soakSeconds: soak };
+  if (changeOnlyOptions().some((option) => command.getOptionValue(option.attributeName()) !== undefined)) {
+    if (command.args.length > 0)
+      throw new Error(`"${command.args[0]}" belongs to no flag. A change takes no arguments.`);
+    const change = changeFieldsFrom({ ...flags, gate: gate === "nodesReady" ? { actionType: "nodeCheck" } : gate });
+    return { metadata: { name: flags.name, labels: flags.label }, spec: { ...pace, change } };
+  }
   const { metadata, spec } = await requestFrom(command, "");
   const { cluster: _, ...operation } = { ...spec, acknowledge };
-  return {
-    metadata,
-    spec: { clusterSelector: selector, operation, waves, maxConcurrent, maxFailures, soakSeconds: soak, gate },
-  };
+  return { metadata, spec: { ...pace, operation, gate } };
 }
 
-const UPGRADE = "-l tier=edge --playbook upgrade-cluster.yml -e kube_version=1.33.1 --waves 1,10%,100%";
+const UPGRADE = "-l tier=edge --kube-version 1.34.3 --waves 1,10%,100%";
 
 function withWaiting(command: Command): Command {
   return command.option("--wait", "show its progress, and exit 0 only if it succeeds").addOption(timeoutOption());
@@ -122,7 +140,11 @@ function addPlanAndStart(group: Command): void {
       else context.say(`rollout ${planned.outcome} (dry run)\n${describeRolloutPlan(planned)}`);
     });
   const start = withWaiting(
-    clientCommand(group, "start", { "Upgrade one cluster first": `rollout start ${UPGRADE} --wait` }),
+    clientCommand(group, "start", {
+      "Upgrade one cluster first": `rollout start ${UPGRADE} --wait`,
+      "Take each cluster to its own definition": "rollout start -l tier=edge --change",
+      "Run a playbook on each": "rollout start -l tier=edge --playbook renew-certs.yml",
+    }),
   )
     .description("submit a roll-out")
     .action(async (_args: string[], { force, onlyIfChanged, ...flags }: WaitFlags & RepeatFlags) => {
@@ -139,7 +161,7 @@ function addPlanAndStart(group: Command): void {
 }
 
 function addStatus(group: Command): void {
-  clientCommand(group, "status", { "Follow it until it ends or halts": "rollout status to-1.33" })
+  clientCommand(group, "status", { "Follow it until it ends or halts": "rollout status to-1.34" })
     .description("show its progress live, and exit 0 only if it succeeds")
     .argument("<rollout>")
     .option("--no-wait", "show it once, and exit 0")
@@ -154,12 +176,12 @@ function addStatus(group: Command): void {
 }
 
 export function addRollout(program: Command): void {
-  const group = program.command("rollout").description("run one operation on many clusters, in waves");
+  const group = program.command("rollout").description("run one change or operation on many clusters, in waves");
   acceptConnectionFlagsFirst(group);
   addPlanAndStart(group);
   addStatus(group);
   const add = (verb: string, description: string, example = ""): Command =>
-    clientCommand(group, verb, { [`To ${description}`]: `rollout ${verb} to-1.33${example}` }).description(description);
+    clientCommand(group, verb, { [`To ${description}`]: `rollout ${verb} to-1.34${example}` }).description(description);
 
   onOne(add("pause", "start nothing more for now"), "paused", (rollouts, name) => rollouts.pause(name));
   onOne<ResumeRolloutRequest>(

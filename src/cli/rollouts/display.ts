@@ -61,13 +61,16 @@ export function boardOf(rollout: Rollout): string[] {
 
 export function rolloutFields(rollout: Rollout): Fields {
   const { status } = rollout;
-  const rows = status.clusters.map(({ name, wave = "-", phase, operation = "-", reason = "-" }) => [
-    name,
-    `${wave}`,
-    phase,
-    reason,
-    operation,
-  ]);
+  const work = rollout.spec.change ? ["CHANGE", "PLAN"] : ["OPERATION"];
+  const rows = status.clusters.map(
+    ({ name, wave = "-", phase, operation = "-", change = "-", summary = "-", reason = "-" }) => [
+      name,
+      `${wave}`,
+      phase,
+      reason,
+      ...(rollout.spec.change ? [change, summary] : [operation]),
+    ],
+  );
   return {
     Phase: status.phase,
     Reason: status.reason,
@@ -81,8 +84,13 @@ export function rolloutFields(rollout: Rollout): Fields {
     "Time left": timeLeft(rollout),
     Ended: moment(status.endTime),
     Failures: failureLines(rollout).join("\n"),
-    Clusters: table(["CLUSTER", "WAVE", "PHASE", "REASON", "OPERATION"], rows),
+    Clusters: table(["CLUSTER", "WAVE", "PHASE", "REASON", ...work], rows),
   };
+}
+
+function actionOf({ operation, change }: Rollout["spec"]): string {
+  if (change) return change.kubeVersion ? `change to ${change.kubeVersion}` : "change";
+  return operation.action ?? operation.actionType;
 }
 
 export function rolloutCells({ spec, status }: Rollout): Record<string, string> {
@@ -93,8 +101,18 @@ export function rolloutCells({ spec, status }: Rollout): Record<string, string> 
     WAVE: `${Math.min(status.wave, status.waves.length)}/${status.waves.length}`,
     DONE: `${succeeded + skipped}/${total}`,
     FAILED: String(failed),
-    ACTION: abbreviate(spec.operation.action ?? spec.operation.actionType, 32),
+    ACTION: abbreviate(actionOf(spec), 32),
   };
+}
+
+/** Clusters whose changes have the same stages share a line. */
+function changeLines(clusters: RolloutPlan["clusters"]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const { name, summary, isProvisional } of clusters) {
+    const text = `${summary}${isProvisional ? " (provisional until its preflight)" : ""}`;
+    if (summary) groups.set(text, [...(groups.get(text) ?? []), name]);
+  }
+  return [...groups].map(([text, names]) => indent(`${listed(names)}: ${text}`));
 }
 
 /** Describes a plan. A finding that several clusters share is printed once. */
@@ -111,10 +129,12 @@ export function describeRolloutPlan({ digest, commands, waves, clusters }: Rollo
     ];
     for (const text of texts) remarks.set(text, [...(remarks.get(text) ?? []), name]);
   }
+  const changes = changeLines(clusters);
   const lines = [
     ...waves.map((wave, index) => `Wave ${index + 1} (${wave.clusters.length}): ${listed(wave.clusters)}`),
     skipped.length > 0 && `Unchanged, so skipped (${skipped.length}): ${listed(skipped)}`,
     guarded.length > 0 && `Need approval (${guarded.length}): ${listed(guarded)}`,
+    changes.length > 0 && `Changes:\n${changes.join("\n")}`,
     commands.length > 0 && `Steps:\n${commands.map((command, index) => indent(`${index + 1}. ${command}`)).join("\n")}`,
     ...[...remarks].map(([text, names]) => `On ${listed(names)}:\n${indent(text)}`),
     `Digest: ${digest}`,

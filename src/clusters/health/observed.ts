@@ -5,12 +5,12 @@ import { unlessProblem } from "../../model/problem.ts";
 import type { SourceReader } from "../../sources/source-reader.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { hastenFollowing } from "./schedule.ts";
 import { readHostTable } from "../hosts/table.ts";
 import type { ResolvedInventory } from "../inventory/resolve.ts";
 import { clusters } from "../kind.ts";
 import { type Evidence, verdictsOf } from "./conditions.ts";
 import { type Observation, type ObservedNode, withHosts } from "./nodes.ts";
+import { hastenFollowing } from "./schedule.ts";
 import { type ClusterFacts, CONDITION_TYPES, type Health } from "./schema.ts";
 
 /** The summary is stored apart from the nodes, so that listing clusters does not read every node. */

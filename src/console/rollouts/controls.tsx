@@ -42,7 +42,8 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
   } = rollout;
   const { phase, reason } = status;
   const { rollouts } = client.inNamespace(namespace);
-  if (!mayRun(me, spec.operation, namespace)) return null;
+  if (!mayRun(me, spec.change ? (spec.change.gate ?? { actionType: "playbook" }) : spec.operation, namespace))
+    return null;
   const nameToType = status.isDestructive ? name : undefined;
   const retry = <Retry rollout={rollout} nameToType={nameToType} />;
   if (phase === "Succeeded" || phase === "Cancelled") return retry;

@@ -1,12 +1,12 @@
 // What is stored for a cluster that follows its definition. src/fleet/following acts on it.
 
 import type { Identity } from "../../access/identity.ts";
+import type { FollowStatus } from "../../clusters/health/schema.ts";
+import { clusters } from "../../clusters/kind.ts";
 import { formatId, type ResourceId } from "../../model/envelope.ts";
 import { type DueSet, markDue } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import type { FollowStatus } from "../../clusters/health/schema.ts";
-import { clusters } from "../../clusters/kind.ts";
 
 export const DUE_FOLLOWERS: DueSet = { times: keys.dueFollowers, marks: keys.dueFollowerMarks, graceMs: 0 };
 

@@ -1,7 +1,7 @@
-import { noteChangeEnded } from "../../engine/submission/following.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { callWorker } from "../../engine/lanes/lane.ts";
+import { noteChangeEnded } from "../../engine/submission/following.ts";
 import type { Metadata, ResourceId } from "../../model/envelope.ts";
 import { differs } from "../../model/json.ts";
 import { notFound } from "../../model/problem.ts";

@@ -1,7 +1,7 @@
 // The rules of following. They read no clock and no store.
 
-import type { LastChange } from "../../engine/submission/following.ts";
 import type { FollowStatus } from "../../clusters/health/schema.ts";
+import type { LastChange } from "../../engine/submission/following.ts";
 import type { Fault } from "../../model/problem.ts";
 import { abbreviate } from "../../model/text.ts";
 

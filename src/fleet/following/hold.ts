@@ -1,7 +1,7 @@
-import { holdFollowing, readFollowing, updateFollowing } from "../../engine/submission/following.ts";
 import { type ClusterState, clusters, clusterTerms, requireCluster } from "../../clusters/kind.ts";
 import type { ClusterSpec } from "../../clusters/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { holdFollowing, readFollowing, updateFollowing } from "../../engine/submission/following.ts";
 import { parseId, type ResourceId } from "../../model/envelope.ts";
 import { conflict } from "../../model/problem.ts";
 import { keys } from "../../store/keys.ts";

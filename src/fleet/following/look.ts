@@ -3,12 +3,12 @@
 import { audit } from "../../access/audit.ts";
 import type { Identity } from "../../access/identity.ts";
 import { ADMIN } from "../../access/rights.ts";
-import { DUE_FOLLOWERS, type Following, readFollowing } from "../../engine/submission/following.ts";
 import { type ClusterState, clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { isChanging } from "../../engine/gates/policy.ts";
 import { readLaneState } from "../../engine/lanes/lane.ts";
 import { operations } from "../../engine/record/record.ts";
+import { DUE_FOLLOWERS, type Following, readFollowing } from "../../engine/submission/following.ts";
 import { indexHosts } from "../../engine/submission/index-hosts.ts";
 import { formatId, type ResourceId } from "../../model/envelope.ts";
 import { canonicalJson } from "../../model/json.ts";
