@@ -41,7 +41,7 @@
     # With any_errors_fatal, an older Ansible may skip `always`. So a failure here waits until all has started again.
     - name: Stop the static pods
       when: inventory_hostname in clusterops_leaders
-      clusterops_control_plane: {what: stop}
+      clusterops_control_plane: { what: stop }
       ignore_errors: true
       register: clusterops_stopped
 
@@ -51,7 +51,7 @@
 
     - name: Stop etcd, and put the restored data in place
       when: inventory_hostname in clusterops_etcd and clusterops_faults | length == 0
-      clusterops_etcd: {what: swap}
+      clusterops_etcd: { what: swap }
       ignore_errors: true
       register: clusterops_swapped
 
@@ -62,12 +62,12 @@
 
     - name: Start etcd
       when: inventory_hostname in clusterops_etcd
-      clusterops_etcd: {what: start}
+      clusterops_etcd: { what: start }
       ignore_errors: true
 
     - name: Start the static pods
       when: inventory_hostname in clusterops_leaders
-      clusterops_control_plane: {what: start}
+      clusterops_control_plane: { what: start }
 
     - name: Require the new data on every member
       when: inventory_hostname == clusterops_etcd[0] and clusterops_faults | length > 0
@@ -84,4 +84,5 @@
 
     - name: Restart the kubelet, which remembers pods that the snapshot lacks
       when: "'k8s_cluster' in group_names"
+      ignore_unreachable: true
       ansible.builtin.service: { name: kubelet, state: restarted }
