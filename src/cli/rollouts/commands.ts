@@ -7,7 +7,7 @@ import type {
   Rollout,
   RolloutRequest,
 } from "../../client/index.ts";
-import { type ChangeFlags, changeFieldsFrom, changeOptions } from "../changes/flags.ts";
+import { addBatchSize, type ChangeFlags, changeFieldsFrom, changeOptions } from "../changes/flags.ts";
 import { type Context, contextOf } from "../context.ts";
 import {
   acceptConnectionFlagsFirst,
@@ -41,9 +41,12 @@ interface RolloutFlags extends Omit<ChangeFlags, "gate">, Pick<OperationFlags, "
   gate?: Hook | "nodesReady";
 }
 
-/** Any of these makes it a roll-out of changes. --gate and --acknowledge serve both kinds. */
+/** A change and an operation both take these, so a roll-out has its own. */
+const FOR_BOTH = ["--gate", "--batch-size", "--acknowledge"];
+
+/** Any of these makes it a roll-out of changes. */
 function changeOnlyOptions(): Option[] {
-  const ofChange = changeOptions().filter(({ long = "" }) => !["--gate", "--acknowledge"].includes(long));
+  const ofChange = changeOptions().filter(({ long = "" }) => !FOR_BOTH.includes(long));
   return [new Option("--change", "take each cluster to its own definition"), ...ofChange];
 }
 
@@ -55,13 +58,19 @@ function addRolloutOptions(command: Command): Command {
     ),
     new Option("--max-concurrent <count>", "clusters at once (default: 10)").argParser(wholeNumberFrom(1)),
     new Option("--max-failures <count>", "or a percentage; one more halts it (default: 0)").argParser(readShare),
+    new Option(
+      "--batch-size <size>",
+      "a change's workers at once: N, P% or GROUP=N (default: 1); with --ssh, hosts",
+    ).argParser(addBatchSize),
     new Option("--soak <duration>", "the pause between two waves").argParser(parseSeconds),
     new Option(
       "--gate <hook>",
       "it must pass on each cluster afterwards, or after each stage of a change; or nodesReady",
     ).argParser((text) => (text === "nodesReady" ? text : addHook(text)[0])),
   ].map((option) => option.helpGroup("The roll-out:"));
-  const shared = operationOptions().filter(({ long = "" }) => !["--cluster", "--after", "--unique-key"].includes(long));
+  const shared = operationOptions().filter(
+    ({ long = "" }) => !["--cluster", "--after", "--unique-key", ...FOR_BOTH].includes(long),
+  );
   const ofOperation = shared
     .map((option) => option.attributeName())
     .filter((name) => !["name", "label"].includes(name));
