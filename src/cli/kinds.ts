@@ -4,6 +4,8 @@ import type {
   Cluster,
   Collection,
   ConfigMap,
+  LocalArtifactSet,
+  Manifest,
   Notifier,
   Operation,
   Rollout,
@@ -12,7 +14,8 @@ import type {
 } from "../client/index.ts";
 import { didYouMean } from "../model/suggest.ts";
 
-export type AnyResource = Operation | Rollout | Cluster | ConfigMap | Secret | Token | Notifier | Automation;
+export type AnyResource =
+  Operation | Rollout | Cluster | ConfigMap | Secret | Token | Notifier | Automation | Manifest | LocalArtifactSet;
 
 export interface Kind {
   kind: AnyResource["kind"];
@@ -66,11 +69,18 @@ const KINDS: Kind[] = [
   { kind: "ConfigMap", singular: "configmap", aliases: ["cm"], collection: (client) => client.configMaps },
   { kind: "Secret", singular: "secret", aliases: [], collection: (client) => client.secrets },
   NOTIFIER,
+  { kind: "Manifest", singular: "manifest", aliases: [], collection: (client) => client.manifests },
+  {
+    kind: "LocalArtifactSet",
+    singular: "localartifactset",
+    aliases: [],
+    collection: (client) => client.localArtifactSets,
+  },
   { kind: "Token", singular: "token", aliases: [], collection: (client) => client.tokens },
 ];
 
 export const KIND_HELP =
-  "operations (op), rollouts, clusters, automations, notifiers, configmaps (cm), secrets or tokens";
+  "operations (op), rollouts, clusters, automations, notifiers, manifests, localartifactsets, configmaps (cm), secrets or tokens";
 
 function findKind(word: string): Kind | undefined {
   return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));

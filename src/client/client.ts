@@ -2,6 +2,7 @@ import type { AuditEntry, AuditPage } from "../access/audit.ts";
 import type { WhoAmI } from "../access/schema.ts";
 import type { Token, TokenRequest } from "../access/token-kind.ts";
 import type { KnownInstaller } from "../actions/ansible/installers/known.ts";
+import type { LocalArtifactSet, LocalArtifactSetRequest, Manifest, ManifestRequest } from "../fleet/versions/schema.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 import { Automations } from "./automations.ts";
@@ -36,6 +37,8 @@ export class Client {
   readonly secrets: Collection<Secret, SecretRequest>;
   readonly tokens: Collection<Token, TokenRequest>;
   readonly notifiers: Notifiers;
+  readonly manifests: Collection<Manifest, ManifestRequest>;
+  readonly localArtifactSets: Collection<LocalArtifactSet, LocalArtifactSetRequest>;
   readonly transfer: Transfer;
   readonly #options: ClientOptions;
   readonly #transport: Transport;
@@ -54,6 +57,8 @@ export class Client {
     this.secrets = new Collection(transport, `${this.#prefix}/secrets`);
     this.tokens = new Collection(transport, `${this.#prefix}/tokens`);
     this.notifiers = new Notifiers(transport, `${this.#prefix}/notifiers`);
+    this.manifests = new Collection(transport, `${this.#prefix}/manifests`);
+    this.localArtifactSets = new Collection(transport, `${this.#prefix}/localartifactsets`);
     this.transfer = new Transfer(transport);
   }
 

@@ -6,6 +6,7 @@ import type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 import type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
 import type { Precheck } from "../clusters/kept/precheck.ts";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
+import type { ClusterVersions } from "../fleet/versions/schema.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { ArtifactList } from "./artifacts.ts";
 import { Collection, headersOfPatch, type List, type ListOptions, type Patch, pathSegment } from "./collection.ts";
@@ -78,6 +79,11 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
   /** What the last precheck.yml found. */
   async precheck(name: string, { signal }: CallOptions = {}): Promise<Precheck> {
     return this.transport.json({ path: `${this.pathOf(name)}/precheck`, signal });
+  }
+
+  /** The Kubernetes versions that it can reach, with the hops and images on the way. */
+  async versions(name: string, { signal }: CallOptions = {}): Promise<ClusterVersions> {
+    return this.transport.json({ path: `${this.pathOf(name)}/versions`, signal });
   }
 
   /** Lists the Kubernetes namespaces of the managed cluster. */

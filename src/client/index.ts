@@ -41,6 +41,14 @@ export type {
   ShownRolloutSpec as RolloutSpec,
 } from "../fleet/rollouts/spec.ts";
 export type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../fleet/rollouts/status.ts";
+export type {
+  ClusterVersion,
+  ClusterVersions,
+  LocalArtifactSet,
+  LocalArtifactSetRequest,
+  Manifest,
+  ManifestRequest,
+} from "../fleet/versions/schema.ts";
 export type { Metadata } from "../model/envelope.ts";
 export type { ResourceEvent } from "../model/events.ts";
 export type { Finding, FindingCode } from "../model/findings.ts";

@@ -21,3 +21,8 @@ export const imageSchema = z
 export function withTag(image: string, defaultTag: string): string {
   return /[:@]/.test(image.slice(image.lastIndexOf("/") + 1)) ? image : `${image}:${defaultTag}`;
 }
+
+/** An image's name without its tag and digest. */
+export function repositoryOf(image: string): string {
+  return image.replace(/@.*/, "").replace(/:[^/:]*$/, "");
+}

@@ -101,6 +101,13 @@ beforeAll(async () => {
     { kind: "Cluster", metadata: { name: "edge", labels: { tier: "edge" } }, spec: EDGE },
     { kind: "Cluster", metadata: { name: "waiting", labels: { tier: "late" } }, spec: { paused: true } },
     {
+      kind: "Manifest",
+      metadata: { name: "mirrored" },
+      spec: { localService: { imageRepoAuth: [{ userName: "puller", passwordBase64: "hunter2.registry" }] } },
+      status: { localAvailable: { kubesprayImage: "registry.example/spray-job:v1" } },
+    },
+    { kind: "LocalArtifactSet", metadata: { name: "held" }, spec: { items: [{ name: "kube" }] } },
+    {
       kind: "Notifier",
       metadata: { name: "pager" },
       spec: { type: "slack", secretRef: { name: "key" }, events: ["operation.lost"] },

@@ -17,6 +17,7 @@ import { resultRoutes } from "./results.ts";
 import { rolloutRoutes } from "./rollouts.ts";
 import { submitRoutes } from "./submit.ts";
 import { transferRoutes } from "./transfer.ts";
+import { versionRoutes } from "./versions.ts";
 
 export const ROUTES: Route[] = [
   ...KINDS.flatMap(kindRoutes),
@@ -28,6 +29,7 @@ export const ROUTES: Route[] = [
   ...hostKeyRoutes,
   ...keptRoutes,
   ...catalogRoutes,
+  ...versionRoutes,
   ...releaseRoutes,
   ...approvalRoutes,
   ...rolloutRoutes,

@@ -15,6 +15,7 @@ import { printLine, write } from "../output/terminal.ts";
 import { getHostKeys, getHosts, getInventory } from "./hosts.ts";
 import { getPrecheck } from "./kept.ts";
 import { getNamespaces, getReleases } from "./releases.ts";
+import { getVersions } from "./versions.ts";
 
 interface GetFlags {
   selector?: string;
@@ -36,12 +37,13 @@ export function addGet(program: Command): void {
     "List a cluster's etcd hosts": "get hosts --cluster edge-1 --field-selector group=etcd",
     "List the Helm releases in a cluster": "get releases --cluster edge-1",
     "See which Kubernetes versions each installer offers": "get installers",
+    "See which versions a cluster can reach, and how": "get versions --cluster edge-1",
     "Print one operation in full": "get operation add-node4 -o yaml",
   })
     .description("list resources, or print some by name")
     .argument(
       "<kind>",
-      `a cluster's hosts, hostkeys, inventory, precheck, namespaces or releases; installers; ${KIND_HELP}`,
+      `a cluster's hosts, hostkeys, inventory, precheck, versions, namespaces or releases; installers; ${KIND_HELP}`,
     )
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
@@ -60,6 +62,7 @@ export function addGet(program: Command): void {
       if (/^inventory$/i.test(first)) return getInventory(contextOf(command), flags, rest);
       if (/^(namespaces?|ns)$/i.test(first)) return getNamespaces(contextOf(command), flags, rest);
       if (/^prechecks?$/i.test(first)) return getPrecheck(contextOf(command), flags, rest);
+      if (/^versions?$/i.test(first)) return getVersions(contextOf(command), flags, rest);
       if (/^releases?$/i.test(first)) return getReleases(contextOf(command), flags, rest);
       if (/^hostkeys?$/i.test(first)) return getHostKeys(contextOf(command), flags, rest);
       const { kind, names } = readTargets(first, rest);

@@ -24,7 +24,7 @@ export interface ImportOptions {
 
 const WORK_KINDS = ["ClusterOperation", "Rollout"];
 
-/** Imports Clusters, ConfigMaps, Secrets and history. Other operations are skipped, as kubean may have run them. */
+/** Imports definitions and history. Other operations are skipped, as kubean may have run them. */
 export async function importKubean(files: TextFile[], { cluster, markDone }: ImportOptions): Promise<Imported> {
   const manifests = await manifestsIn(files);
   const count = manifests.filter(({ value }) => value.kind === "Cluster").length;

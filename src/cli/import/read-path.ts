@@ -11,7 +11,7 @@ import { type ImportOptions, importKubean } from "./kubean.ts";
 
 /** Matches a manifest's `kind` line. In an inventory, a group named `kind` would have a mapping as its value. */
 const KIND_LINE =
-  /(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?(?:Inventory|Cluster|ClusterOperation|ConfigMap|Secret|List)\b/m;
+  /(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?(?:Inventory|Cluster|ClusterOperation|ConfigMap|Secret|Manifest|LocalArtifactSet|List)\b/m;
 
 const KUBEKEY_LINE = /^apiVersion:[ \t]*["']?kubekey\./m;
 

@@ -1,5 +1,7 @@
-import type { Cluster } from "../../client/index.ts";
+import type { Cluster, LocalArtifactSet, Manifest } from "../../client/index.ts";
+import { kubeVersionsIn, sprayReleaseOf } from "../../fleet/versions/kubean.ts";
 import { abbreviate } from "../../model/text.ts";
+import { describeVersions } from "../../platform/kubespray/versions.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutCells } from "../rollouts/display.ts";
 import { automationCells } from "./automation.ts";
@@ -52,8 +54,14 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
   if (resource.kind === "Rollout") return rolloutCells(resource);
   if (resource.kind === "Notifier") return notifierCells(resource);
   if (resource.kind === "Automation") return automationCells(resource);
+  if (resource.kind === "Manifest" || resource.kind === "LocalArtifactSet") return versionCells(resource);
   if (resource.kind === "Secret") return { TYPE: resource.type, KEYS: String(Object.keys(resource.data).length) };
   return { KEYS: String(Object.keys({ ...resource.data, ...resource.binaryData }).length) };
+}
+
+function versionCells(resource: Manifest | LocalArtifactSet): Record<string, string> {
+  const versions = kubeVersionsIn(resource.kind === "Manifest" ? resource.spec.components : resource.spec.items);
+  return { KUBESPRAY: sprayReleaseOf(resource.metadata), KUBERNETES: describeVersions(versions) || "-" };
 }
 
 function clusterCells({ status }: Cluster): Record<string, string> {

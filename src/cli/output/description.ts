@@ -60,6 +60,8 @@ async function ownFieldsOf(context: Context, resource: AnyResource): Promise<Fie
   if (resource.kind === "Cluster")
     return { ...clusterFields(resource), ...factFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Automation") return { ...automationFields(resource), Spec: await toYaml(resource.spec) };
+  if (resource.kind === "Manifest") return { Spec: await yamlOf(resource.spec), Status: await yamlOf(resource.status) };
+  if (resource.kind === "LocalArtifactSet") return { Spec: await yamlOf(resource.spec) };
   if (resource.kind === "Secret") return { Type: resource.type, Keys: Object.keys(resource.data).join(", ") };
   return { Data: await yamlOf(resource.data), "Binary keys": Object.keys(resource.binaryData ?? {}).join(", ") };
 }

@@ -15,6 +15,8 @@ import { notifiers } from "../../fleet/notifiers/kind.ts";
 import { deleteNotifier } from "../../fleet/notifiers/manage.ts";
 import { presentNotifier } from "../../fleet/notifiers/present.ts";
 import { type NotifierSpec, notifierSchema } from "../../fleet/notifiers/schema.ts";
+import { artifactSets, manifests } from "../../fleet/versions/kinds.ts";
+import { artifactSetSchema, manifestSchema } from "../../fleet/versions/schema.ts";
 import { mapValues } from "../../model/json.ts";
 import { concealEntries } from "../../platform/secrets/masks.ts";
 import { MASK } from "../../platform/secrets/secret-names.ts";
@@ -87,6 +89,25 @@ export const notifierKind: ResourceKind = {
   references: referringToSources(notifiers),
   portable: { takesEdits: true },
 };
+
+/** kubean's kinds that describe versions. A viewer sees them whole, but for their passwords. */
+function versionsKind(kind: Definition, schema: z.ZodType): ResourceKind {
+  return {
+    kind,
+    title: kind.kind,
+    schema,
+    async present(view, item) {
+      const body = await bodyFor(view, kind, item, { masking: kind.masking, closed: [], conceal: (shown) => shown });
+      return { apiVersion: kind.apiVersion, kind: kind.kind, metadata: item.head.metadata, ...(body as object) };
+    },
+    defined: definitionOf(kind),
+    portable: { takesEdits: true },
+    remove: (engine, id) => deleteDefinition(engine.store, kind, id),
+  };
+}
+
+export const manifestKind = versionsKind(manifests, manifestSchema);
+export const artifactSetKind = versionsKind(artifactSets, artifactSetSchema);
 
 /** Tokens are left out of an export: each service issues its own. */
 export const tokenKind: ResourceKind<TokenState, TokenSpec> = {

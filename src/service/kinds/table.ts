@@ -1,4 +1,12 @@
-import { clusterKind, configMapKind, notifierKind, secretKind, tokenKind } from "./definitions.ts";
+import {
+  artifactSetKind,
+  clusterKind,
+  configMapKind,
+  manifestKind,
+  notifierKind,
+  secretKind,
+  tokenKind,
+} from "./definitions.ts";
 import { automationKind, changeKind, rolloutKind } from "./fleet.ts";
 import type { ResourceKind } from "./kind.ts";
 import { operationKind } from "./operations.ts";
@@ -9,6 +17,8 @@ export const KINDS: ResourceKind[] = [
   secretKind,
   clusterKind,
   notifierKind,
+  manifestKind,
+  artifactSetKind,
   operationKind,
   automationKind,
   rolloutKind,

@@ -13,6 +13,15 @@ export const CONTENTS = {
   Secret: { stringData: { token: HOOK_TOKEN } },
   Cluster: { spec: { inventory: INVENTORY, vars: { a: 1, password: "hidden" }, kubeconfRef: { name: "kubeconfig" } } },
   Notifier: { spec: { type: "webhook", url: OWN_URL, secretRef, events: ["rollout.cancelled"] } },
+  Manifest: {
+    spec: {
+      kubeanVersion: "v1",
+      components: [{ name: "kube", defaultVersion: "1.34.3", versionRange: ["1.34.3", "1.33.7"] }],
+      localService: { imageRepoAuth: [{ userName: "one", passwordBase64: "aGlkZGVu" }] },
+    },
+    status: { localAvailable: { kubesprayImage: "registry.example/spray-job:v1" } },
+  },
+  LocalArtifactSet: { spec: { items: [{ name: "kube", versionRange: ["1.34.3"] }] } },
   Automation: {
     spec: {
       eventSources: [

@@ -84,7 +84,7 @@ async function define(admin, kubeconfig: string) {
   await admin("POST", "/clusters", named("failed", {}, { tier: "failed" }));
   const guarded = { spec: { protection: { actions: ["*"] }, maintenance } };
   await admin("POST", "/clusters", named("guarded", guarded, { tier: "guarded" }));
-  for (const kind of ["ConfigMap", "Secret", "Notifier", "Automation", "Token"]) {
+  for (const kind of ["ConfigMap", "Secret", "Notifier", "Manifest", "LocalArtifactSet", "Automation", "Token"]) {
     await admin("POST", `/${kind.toLowerCase()}s`, named("one", CONTENTS[kind]));
   }
   await admin("PUT", "/clusters/one/hostkeys/node2", { key: PUBLIC_KEY });

@@ -21,6 +21,7 @@ const EXAMPLES = [operations, hosts, sources, events, access, operating, deploym
 const WALKS: Record<string, string> = {
   "docs/getting-started.md": "test/system/story/week.test.ts",
   "docs/fleet-upgrade.md": "test/fleet/rollouts/guide.test.ts",
+  "docs/versions.md": "test/fleet/versions/versions.test.ts",
 };
 
 /** The page, a text that only that block has, and why no test here runs it. names.test.ts still checks its words. */
