@@ -87,7 +87,7 @@ afterAll(() => service.shutdown.run());
 /** A cluster as an install of 1.32.3 leaves it. */
 async function installEdge(namespace: string) {
   const { store } = service.engine;
-  const inventory = "[kube_control_plane]\nnode1 ansible_host=192.0.2.1\n[etcd]\nnode1\n[kube_node]\nnode1\n";
+  const inventory = `[kube_control_plane]\nnode1 ansible_host=${namespace}.invalid\n[etcd]\nnode1\n[kube_node]\nnode1\n`;
   const cluster = { namespace, name: "edge-1" };
   await clientIn(namespace).apply([{ kind: "Cluster", metadata: cluster, spec: { inventory } }]);
   await store.transact(async (tx) => {
