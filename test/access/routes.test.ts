@@ -132,6 +132,8 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
     "/configmaps": { metadata },
     "/secrets": { metadata },
     "/notifiers": { metadata, spec: { type: "slack", secretRef: { name: "slack" }, events: ["operation.lost"] } },
+    "/manifests": { metadata, spec: {} },
+    "/localartifactsets": { metadata, spec: {} },
     "/tokens": { metadata, spec: { role: "viewer" } },
     "/operations": { metadata, spec: operation },
     "/rollouts": { metadata, spec: { clusterSelector: "*", operation: { ...operation, cluster: undefined } } },
