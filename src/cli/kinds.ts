@@ -2,6 +2,7 @@ import type {
   Automation,
   Client,
   Cluster,
+  ClusterChange,
   Collection,
   ConfigMap,
   LocalArtifactSet,
@@ -15,7 +16,17 @@ import type {
 import { didYouMean } from "../model/suggest.ts";
 
 export type AnyResource =
-  Operation | Rollout | Cluster | ConfigMap | Secret | Token | Notifier | Automation | Manifest | LocalArtifactSet;
+  | Operation
+  | Rollout
+  | ClusterChange
+  | Cluster
+  | ConfigMap
+  | Secret
+  | Token
+  | Notifier
+  | Automation
+  | Manifest
+  | LocalArtifactSet;
 
 export interface Kind {
   kind: AnyResource["kind"];
@@ -47,6 +58,13 @@ export const ROLLOUT: Kind = {
   collection: (client) => client.rollouts,
 };
 
+export const CHANGE: Kind = {
+  kind: "ClusterChange",
+  singular: "change",
+  aliases: ["clusterchange", "clusterchanges"],
+  collection: (client) => client.changes,
+};
+
 export const AUTOMATION: Kind = {
   kind: "Automation",
   singular: "automation",
@@ -63,6 +81,7 @@ export const CLUSTER: Kind = {
 
 const KINDS: Kind[] = [
   OPERATION,
+  CHANGE,
   ROLLOUT,
   AUTOMATION,
   CLUSTER,
@@ -80,7 +99,7 @@ const KINDS: Kind[] = [
 ];
 
 export const KIND_HELP =
-  "operations (op), rollouts, clusters, automations, notifiers, manifests, localartifactsets, configmaps (cm), secrets or tokens";
+  "operations (op), changes, rollouts, clusters, automations, notifiers, manifests, localartifactsets, configmaps (cm), secrets or tokens";
 
 function findKind(word: string): Kind | undefined {
   return KINDS.find(({ singular, aliases }) => [singular, `${singular}s`, ...aliases].includes(word.toLowerCase()));
@@ -114,9 +133,10 @@ export function bareName(word: string, kind: Kind = OPERATION): string {
   const slash = word.indexOf("/");
   if (slash === -1) return word;
   if (isOfKind(word, kind)) return word.slice(slash + 1);
-  if (kind === OPERATION && isOfKind(word, ROLLOUT)) {
+  const owner = [ROLLOUT, CHANGE].find((other) => kind === OPERATION && isOfKind(word, other));
+  if (owner) {
     throw new Error(
-      `"${word}" has commands of its own: clusterops rollout status|retry|cancel ${word.slice(slash + 1)}`,
+      `"${word}" has commands of its own: clusterops ${owner.singular} status|retry|cancel ${word.slice(slash + 1)}`,
     );
   }
   throw new Error(`"${word}" names no ${kind.singular}. Give NAME or ${kind.singular}/NAME, and a namespace with -n.`);

@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { errorCode } from "../model/problem.ts";
+import { addChange } from "./changes/commands.ts";
 import { addAudit, addWhoAmI } from "./commands/access.ts";
 import { addApply } from "./commands/apply.ts";
 import { addApprove } from "./commands/approve.ts";
@@ -48,7 +49,7 @@ const program = new Command("clusterops")
 acceptConnectionFlagsFirst(program);
 const groups = {
   "Store and edit:": [addApply, addImport, addCreate, addPatch, addDelete, addExport],
-  "Run:": [addPlan, addRun, addRollout, addWait, addRetry, addCancel, addApprove, addResolve, addResume],
+  "Run:": [addPlan, addRun, addChange, addRollout, addWait, addRetry, addCancel, addApprove, addResolve, addResume],
   "Look:": [addGet, addDescribe, addLogs, addResults, addArtifacts],
   "Reach a cluster:": [addCheck, addPin, addValidate, addKubeconfig],
   "Access and notifiers:": [addWhoAmI, addAudit, addNotify, addDeliveries],

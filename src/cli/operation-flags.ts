@@ -59,6 +59,7 @@ export interface OperationFlags extends GitFlags, HelmFlags, SshFlags {
   cluster?: string;
   playbook?: string;
   shell?: string;
+  lifecycle?: string;
   fromConfigmap?: Reference;
   preHook?: Hook[];
   postHook?: Hook[];
@@ -84,6 +85,7 @@ A hook is one of:
   playbook:NAME [ARGS]                        a builtin playbook
   shell:TEXT                                  bash text
   hostCheck[:HOSTS]                           a check of all hosts, or of those
+  lifecycle:STEP                              a step of a change, such as snapshot or health
   ssh:HOSTS TEXT                              bash text to run on those hosts
   playbook@[NAMESPACE/]CONFIGMAP:KEY [ARGS]   a playbook in a ConfigMap
   shell@[NAMESPACE/]CONFIGMAP:KEY [ARGS]      a script in a ConfigMap
@@ -95,6 +97,16 @@ export function operationOptions(): Option[] {
     clusterOption("the cluster to run it on"),
     new Option("--playbook <name>", "the playbook to run").conflicts("shell"),
     new Option("--shell <text>", "the bash text to run"),
+    new Option("--lifecycle <step>", "a step of a change by itself, such as snapshot (of etcd) or health").conflicts([
+      "playbook",
+      "shell",
+      "helm",
+      "ssh",
+      "hostCheck",
+      "hosts",
+      "fromConfigmap",
+      "fromGit",
+    ]),
     ...sshOptions(),
     new Option("--from-configmap <[namespace/]name>", "the action is a key of it").argParser(readReference),
     ...gitOptions(),
@@ -132,11 +144,11 @@ export async function requestFrom(
   const { retries, retryBackoff, retryFrom: from, retryHosts: hosts } = flags;
   const extraArgs = wordsAfterDashes(command);
   const release = await helmActionFrom(flags);
-  const action = flags.playbook ?? flags.shell ?? flags.helm;
+  const action = flags.playbook ?? flags.shell ?? flags.lifecycle ?? flags.helm;
   const overSsh = sshActionFrom(flags);
   if (cluster === undefined) throw new Error("Name the cluster with --cluster.");
   if (action === undefined && !overSsh) {
-    throw new Error("Say what to run, with --playbook, --shell, --ssh, --host-check or --helm.");
+    throw new Error("Say what to run, with --playbook, --shell, --ssh, --host-check, --lifecycle or --helm.");
   }
   if (retries === undefined && [retryBackoff, from, hosts].some((given) => given !== undefined)) {
     throw new Error("--retry-backoff, --retry-from and --retry-hosts need --retries.");
@@ -148,6 +160,7 @@ export async function requestFrom(
       image: flags.image,
       actionType: flags.playbook === undefined ? "shell" : "playbook",
       action,
+      ...(flags.lifecycle !== undefined && { actionType: "lifecycle" }),
       ...release,
       ...overSsh,
       ...sourceFields(flags.fromConfigmap),
@@ -195,10 +208,12 @@ export function addArtifact(text: string, earlier: Spec["artifacts"] = []): Spec
 export function addHook(text: string, earlier: Hook[] = []): Hook[] {
   const overSsh = readSshHook(text);
   if (overSsh) return [...earlier, overSsh];
+  const [, step] = /^lifecycle:\s*(\S+)$/.exec(text) ?? [];
+  if (step) return [...earlier, { actionType: "lifecycle", action: step }];
   const [, type, configMap, git, rest] = /^(playbook|shell)(?:@([^:\s]+)|(\+git))?:\s*(\S.*)$/s.exec(text) ?? [];
   if (!rest)
     throw new InvalidArgumentError(
-      "It must be playbook:NAME, shell:TEXT, hostCheck, ssh:HOSTS TEXT, TYPE@CONFIGMAP:KEY or TYPE+git:FILE.",
+      "It must be playbook:NAME, shell:TEXT, hostCheck, ssh:HOSTS TEXT, lifecycle:STEP, TYPE@CONFIGMAP:KEY or TYPE+git:FILE.",
     );
   const actionType = type === "shell" ? "shell" : "playbook";
   if (actionType === "shell" && !configMap && !git) return [...earlier, { actionType, action: rest }];

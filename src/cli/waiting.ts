@@ -64,6 +64,12 @@ export function timeoutSignal(seconds: number | undefined): AbortSignal | undefi
   return seconds ? AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS)) : undefined;
 }
 
+/** For waits that follow one another under one --timeout. The function that it returns gives what is left of it. */
+export function timeLeftOf({ timeout }: WaitFlags): () => WaitFlags {
+  const end = timeout && Date.now() + timeout * 1000;
+  return () => ({ timeout: end && Math.max(1, end - Date.now()) / 1000 });
+}
+
 async function waitForOne(context: Context, id: ResourceId, flags: WaitFlags, signal?: AbortSignal): Promise<Waited> {
   const { operations } = context.client.inNamespace(id.namespace);
   const report = progressReporter(context, { showsSteps: !flags.follow });

@@ -72,7 +72,8 @@ export class Changes extends Collection<ClusterChange, ChangeRequest> {
     return this.act(name, "allow", request, options);
   }
 
+  /** A cancelled change ends only when its operation has. */
   protected override isFinished({ status }: ClusterChange): boolean {
-    return status.phase === "Succeeded" || status.phase === "Cancelled";
+    return status.endTime !== undefined;
   }
 }

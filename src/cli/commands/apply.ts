@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ApplyResult } from "../../client/index.ts";
 import { nameChanges } from "../../model/changes.ts";
+import { followChange } from "../changes/follow.ts";
 import { type Context, contextOf } from "../context.ts";
 import {
   type AcknowledgeFlags,
@@ -14,14 +15,14 @@ import {
   type RepeatFlags,
   timeoutOption,
 } from "../flags.ts";
-import { OPERATION, qualifiedName, ROLLOUT } from "../kinds.ts";
+import { CHANGE, OPERATION, qualifiedName, ROLLOUT } from "../kinds.ts";
 import { readManifests, sendManifests } from "../manifests.ts";
 import { printData } from "../output/data.ts";
 import { reportError } from "../output/errors.ts";
 import { describePlan, failIfBlocked } from "../output/plan.ts";
 import { warn } from "../output/terminal.ts";
 import { followRollout } from "../rollouts/follow.ts";
-import { type WaitFlags, waitForAll } from "../waiting.ts";
+import { timeLeftOf, type WaitFlags, waitForAll } from "../waiting.ts";
 
 export interface ApplyFlags extends CommonFlags, WaitFlags, AcknowledgeFlags, RepeatFlags {
   filename: string[];
@@ -42,7 +43,7 @@ export function addApply(program: Command): void {
     "Go ahead with what the guard rails refused": "apply -f remove-nodes.yml --acknowledge EtcdQuorumLost",
     "Read standard input, and print the names": "apply -f - -o name < upgrade.yml",
   })
-    .description("store clusters, ConfigMaps, Secrets and automations, and submit operations")
+    .description("store clusters, ConfigMaps, Secrets and automations, and submit operations and changes")
     .addOption(fileOption().makeOptionMandatory())
     .option("-R, --recursive", "also read the folders within a folder")
     .option("--wait", "show the steps as they pass, and exit 0 only if every operation succeeds")
@@ -68,18 +69,21 @@ export async function apply(context: Context, flags: ApplyFlags): Promise<void> 
   const work = items.filter(({ isHistory }) => !isHistory);
   const operations = work.filter(({ kind }) => kind === OPERATION.kind);
   if (!dryRun) explainUnchanged(context, operations);
+  const left = timeLeftOf(flags);
   const ended = flags.wait ? await waitForAll(context, operations, flags) : [];
+  const statuses = new Map<Item, unknown>(operations.map((item, index) => [item, ended[index]?.status]));
+  for (const item of work.filter(({ kind }) => flags.wait && kind === CHANGE.kind))
+    statuses.set(item, (await followChange(context, item, left())).status);
   for (const item of work.filter(({ kind }) => flags.wait && kind === ROLLOUT.kind)) {
     const earlier = process.exitCode;
     process.exitCode = 1;
-    if ((await followRollout(context, item, flags)).status.phase === "Succeeded") process.exitCode = earlier;
+    if ((await followRollout(context, item, left())).status.phase === "Succeeded") process.exitCode = earlier;
   }
   for (const { kind, name, changes } of flags.wait ? items : []) {
     if (changes)
       reportError(`${qualifiedName(kind, name)} did not run with today's ${nameChanges(changes).join(", ")}.`);
   }
   if (!context.format) return;
-  const statuses = new Map(operations.map((item, index) => [item, ended[index]?.status]));
   const names = items.map(({ kind, name }) => qualifiedName(kind, name));
   await printData(context.format, { items: items.map((item) => ({ ...item, status: statuses.get(item) })) }, names);
 }

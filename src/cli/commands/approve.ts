@@ -1,13 +1,13 @@
-import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
-import type { Client, Operation, Rollout } from "../../client/index.ts";
+import type { Client, ClusterChange, Operation, Rollout } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
-import { bareName, OPERATION, qualifiedName, ROLLOUT } from "../kinds.ts";
+import { bareName, CHANGE, isOfKind, OPERATION, qualifiedName, ROLLOUT } from "../kinds.ts";
 import { printResources } from "../output/data.ts";
 import { describe } from "../output/description.ts";
 import { reportFailure } from "../output/failure.ts";
 import { describeChanges } from "../output/plan.ts";
+import { confirm } from "../output/terminal.ts";
 
 interface VerdictFlags {
   digest?: string;
@@ -15,10 +15,11 @@ interface VerdictFlags {
   yes?: boolean;
 }
 
-type Subject = { collection: Client["operations"] | Client["rollouts"]; name: string };
+type Subject = { collection: Client["operations" | "rollouts" | "changes"]; name: string };
 
 function subjectOf({ client }: Context, word: string): Subject {
   if (/^rollouts?\//i.test(word)) return { collection: client.rollouts, name: bareName(word, ROLLOUT) };
+  if (isOfKind(word, CHANGE)) return { collection: client.changes, name: bareName(word, CHANGE) };
   return { collection: client.operations, name: bareName(word, OPERATION) };
 }
 
@@ -31,19 +32,17 @@ async function review(context: Context, { collection, name }: Subject, { yes }: 
   if (changes) context.say(`\n${changes}`);
   if (yes) return digest;
   if (!process.stdin.isTTY) throw new Error(`To approve what is shown, add --digest ${digest}`);
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question("Approve it? [y/N] ").finally(() => terminal.close());
-  if (/^y(es)?$/i.test(answer.trim())) return digest;
+  if (await confirm("Approve it?")) return digest;
   throw new Error("It was not approved.");
 }
 
 function onSubject<Flags>(
   command: Command,
   done: string,
-  act: (subject: Subject, flags: Flags, context: Context) => Promise<Operation | Rollout>,
+  act: (subject: Subject, flags: Flags, context: Context) => Promise<Operation | Rollout | ClusterChange>,
 ): void {
   command
-    .argument("<name>", "an operation, or rollout/NAME")
+    .argument("<name>", "an operation, change/NAME or rollout/NAME")
     .addOption(outputOption())
     .action(async (word: string, flags: Flags) => {
       const context = contextOf(command);
@@ -57,9 +56,10 @@ export function addApprove(program: Command): void {
   onSubject<VerdictFlags>(
     clientCommand(program, "approve", {
       "Review an operation, and approve it": "approve reset-edge-1",
+      "Review the stages of a change, and approve them": "approve change/to-1.34",
       "Approve a whole roll-out, as its plan showed it": "approve rollout/to-1.33 --digest DIGEST",
     })
-      .description("let another person's protected operation or roll-out start")
+      .description("let another person's protected operation, change or roll-out start")
       .option("--digest <digest>", "the one that you reviewed; without it, it is shown and you are asked")
       .option("-y, --yes", "show it, and approve it without asking")
       .option("--comment <text>", "for the record"),
@@ -76,14 +76,14 @@ export function addApprove(program: Command): void {
   );
   onSubject<VerdictFlags>(
     clientCommand(program, "reject", { "Say why not": "reject reset-edge-1 --comment 'It still serves traffic'" })
-      .description("cancel an operation or a roll-out that awaits approval")
+      .description("cancel an operation, a change or a roll-out that awaits approval")
       .option("--comment <text>", "for the record"),
     "rejected",
     ({ collection, name }, { comment }) => collection.reject(name, { comment }),
   );
   onSubject<{ comment: string }>(
     clientCommand(program, "override-window", { "Start it now": "override-window renew --comment 'Expires at noon'" })
-      .description("let an operation or a roll-out start outside maintenance windows")
+      .description("let an operation, a change or a roll-out start outside maintenance windows")
       .requiredOption("--comment <text>", "why it cannot wait, for the record"),
     "may start outside maintenance windows",
     ({ collection, name }, { comment }) => collection.overrideWindow(name, { comment }),

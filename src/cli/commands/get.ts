@@ -5,7 +5,7 @@ import { describeVersions } from "../../platform/kubespray/versions.ts";
 import { clusterOption } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption, wholeNumberFrom } from "../flags.ts";
-import { type AnyResource, KIND_HELP, type Kind, OPERATION, readTargets } from "../kinds.ts";
+import { type AnyResource, CHANGE, KIND_HELP, type Kind, OPERATION, readTargets } from "../kinds.ts";
 import { cellsOf } from "../output/columns.ts";
 import { printData, printNamed, printResources } from "../output/data.ts";
 import { forEachName } from "../output/errors.ts";
@@ -48,7 +48,7 @@ export function addGet(program: Command): void {
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
     .option("--field-selector <fields>", "such as status.phase=Failed")
-    .addOption(clusterOption("only that cluster's operations, or what is in it"))
+    .addOption(clusterOption("only that cluster's operations or changes, or what is in it"))
     .addOption(new Option("--sort-by <field>", "ascending, such as metadata.name").conflicts("watch"))
     .addOption(new Option("--limit <count>", "only the first ones").argParser(wholeNumberFrom(1)).conflicts("watch"))
     .option("-A, --all-namespaces", "list every namespace")
@@ -112,7 +112,8 @@ function masksFor({ format }: Context): Pick<ListAllOptions, "masks"> {
 }
 
 function queryFrom(kind: Kind, { selector, fieldSelector, cluster, sortBy }: GetFlags): ListAllOptions {
-  if (cluster !== undefined && kind !== OPERATION) throw new Error("--cluster selects only operations.");
+  if (cluster !== undefined && kind !== OPERATION && kind !== CHANGE)
+    throw new Error("--cluster selects only operations and changes.");
   const fields = [fieldSelector, cluster !== undefined && `spec.cluster=${cluster}`].filter(Boolean).join(",");
   return {
     labelSelector: selector,

@@ -6,27 +6,35 @@ import {
   type ResolveRequest,
   type RetryRequest,
 } from "../../client/index.ts";
+import { followChange } from "../changes/follow.ts";
 import { type Context, contextOf } from "../context.ts";
 import { acknowledgeOption, clientCommand, outputOption, timeoutOption, wholeNumberFrom } from "../flags.ts";
-import { bareName, qualifiedName } from "../kinds.ts";
+import { type AnyResource, bareName, CHANGE, isOfKind, qualifiedName } from "../kinds.ts";
 import { printNamed, printResources } from "../output/data.ts";
 import { forEachName } from "../output/errors.ts";
 import { write } from "../output/terminal.ts";
-import { timeoutSignal, type WaitFlags, waitForAll, waitIfAsked } from "../waiting.ts";
+import { timeLeftOf, timeoutSignal, type WaitFlags, waitForAll, waitIfAsked } from "../waiting.ts";
 
 export function addWait(program: Command): void {
   clientCommand(program, "wait", {
     "Go on only after a success": "wait add-node4 && echo ready",
     "Wait for two, but no longer than half an hour": "wait install smoke-test --timeout 30m",
+    "Wait for a change": "wait change/to-1.34",
   })
-    .description("wait for operations, and exit 0 only if all succeed")
-    .argument("<operations...>")
+    .description("wait for operations and changes, and exit 0 only if all succeed")
+    .argument("<names...>", "of operations, or change/NAME")
     .addOption(timeoutOption())
     .addOption(outputOption())
     .action(async (names: string[], flags: WaitFlags, command: Command) => {
       const context = contextOf(command);
-      const ids = names.map((name) => ({ namespace: context.namespace, name: bareName(name) }));
-      const found = (await waitForAll(context, ids, flags)).filter((operation) => operation !== undefined);
+      const { namespace } = context;
+      const ids = names.flatMap((name) => (isOfKind(name, CHANGE) ? [] : { namespace, name: bareName(name) }));
+      const changes = names.flatMap((name) => (isOfKind(name, CHANGE) ? bareName(name, CHANGE) : []));
+      const left = timeLeftOf(flags);
+      const found: AnyResource[] = [
+        ...(await waitForAll(context, ids, flags)).filter((operation) => operation !== undefined),
+        ...(await forEachName(changes, (name) => followChange(context, { namespace, name }, left()))),
+      ];
       if (context.format) await printNamed(context.format, names, found);
     });
 }

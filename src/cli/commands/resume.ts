@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { Automation, Client, ListAllOptions, Operation, Rollout } from "../../client/index.ts";
+import type { Automation, Client, ClusterChange, ListAllOptions, Operation, Rollout } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
-import { AUTOMATION, bareName, isOfKind, qualifiedName, ROLLOUT } from "../kinds.ts";
+import { AUTOMATION, bareName, CHANGE, isOfKind, qualifiedName, ROLLOUT } from "../kinds.ts";
 import { printNamed, printResources } from "../output/data.ts";
 import { forEachName } from "../output/errors.ts";
 
@@ -11,7 +11,7 @@ interface ResumeFlags {
   allNamespaces?: boolean;
 }
 
-type Held = Operation | Rollout | Automation;
+type Held = Operation | ClusterChange | Rollout | Automation;
 
 export function addResume(program: Command): void {
   clientCommand(program, "resume", {
@@ -19,15 +19,16 @@ export function addResume(program: Command): void {
     "Let an automation fire again, from now on": "resume automation/nightly",
     "Resume all that is held, in every namespace": "resume --all -A",
   })
-    .description("let operations, roll-outs and automations that a restore held back go on")
-    .argument("[names...]", "of operations, or rollout/NAME or automation/NAME")
+    .description("let operations, changes, roll-outs and automations that a restore held back go on")
+    .argument("[names...]", "of operations, or change/NAME, rollout/NAME or automation/NAME")
     .option("--all", "all that is held in the namespace")
     .option("-A, --all-namespaces", "with --all, those of every namespace")
     .addOption(outputOption())
     .action((names: string[], flags: ResumeFlags, command: Command) => resume(contextOf(command), names, flags));
 }
 
-function resumeOne({ automations, operations, rollouts }: Client, name: string): Promise<Held> {
+function resumeOne({ automations, changes, operations, rollouts }: Client, name: string): Promise<Held> {
+  if (isOfKind(name, CHANGE)) return changes.resume(bareName(name, CHANGE));
   if (isOfKind(name, ROLLOUT)) return rollouts.resume(bareName(name, ROLLOUT));
   return isOfKind(name, AUTOMATION)
     ? automations.resume(bareName(name, AUTOMATION))
@@ -53,7 +54,9 @@ async function resumeAll({ client, namespace, ...context }: Context, flags: Resu
   const scope = flags.allNamespaces ? client.inNamespace(undefined) : client;
   const query: ListAllOptions = { fieldSelector: "status.reason=Restored", ascending: true };
   const held = (
-    await Promise.all([scope.operations, scope.rollouts, scope.automations].map((kind) => kind.listAll(query)))
+    await Promise.all(
+      [scope.operations, scope.changes, scope.rollouts, scope.automations].map((kind) => kind.listAll(query)),
+    )
   ).flat();
   if (held.length === 0) context.say(`Nothing is held${flags.allNamespaces ? "" : ` in "${namespace}"`}.`);
   const resumed: Held[] = [];

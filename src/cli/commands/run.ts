@@ -32,12 +32,14 @@ export function addRun(program: Command): void {
       "run -c edge-1 --ssh 'systemctl restart kubelet' --hosts kube_node --batch-size 2 --pre-hook hostCheck",
     "Upgrade, after a script from the ConfigMap hooks":
       "run -c edge-1 --playbook upgrade-cluster.yml -e kube_version=1.33.1 --pre-hook shell@hooks:backup.sh",
+    "Keep a verified snapshot of etcd, which a change can restore":
+      "run -c edge-1 --lifecycle snapshot --name backup-1 --wait",
     "Install a chart, and wait until its workloads are ready":
       "run -c edge-1 --helm install --release shop/web --repo https://charts.example --chart web --set replicas=2 --wait",
   })
     .description("submit one operation, given by flags")
     .usage(
-      "--cluster <name> (--playbook <name> | --shell <text> | --ssh <text> | --host-check | --helm <action>) [options] [-- args...]",
+      "--cluster <name> (--playbook <name> | --shell <text> | --ssh <text> | --host-check | --lifecycle <step> | --helm <action>) [options] [-- args...]",
     )
     .argument("[args...]", "extra arguments for the action, after --")
     .option("--wait", "show the steps as they pass, and exit 0 only if it succeeds")

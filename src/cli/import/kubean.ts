@@ -22,7 +22,7 @@ export interface ImportOptions {
   markDone?: boolean;
 }
 
-const WORK_KINDS = ["ClusterOperation", "Rollout"];
+const WORK_KINDS = ["ClusterOperation", "ClusterChange", "Rollout"];
 
 /** Imports definitions and history. Other operations are skipped, as kubean may have run them. */
 export async function importKubean(files: TextFile[], { cluster, markDone }: ImportOptions): Promise<Imported> {

@@ -2,6 +2,7 @@ import type { Cluster, LocalArtifactSet, Manifest } from "../../client/index.ts"
 import { kubeVersionsIn, sprayReleaseOf } from "../../fleet/versions/kubean.ts";
 import { abbreviate } from "../../model/text.ts";
 import { describeVersions } from "../../platform/kubespray/versions.ts";
+import { changeCells } from "../changes/display.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutCells } from "../rollouts/display.ts";
 import { automationCells } from "./automation.ts";
@@ -51,6 +52,7 @@ function ownCellsOf(resource: AnyResource): Record<string, string> {
       EXPIRES: expiresAt,
     };
   }
+  if (resource.kind === "ClusterChange") return changeCells(resource);
   if (resource.kind === "Rollout") return rolloutCells(resource);
   if (resource.kind === "Notifier") return notifierCells(resource);
   if (resource.kind === "Automation") return automationCells(resource);
@@ -76,5 +78,6 @@ function clusterCells({ status }: Cluster): Record<string, string> {
     REACHABLE: String(reachable ?? "-"),
     NODES: nodes ? `${nodes.ready}/${nodes.total}` : "-",
     HEALTHY: conditions.find(({ type }) => type === "Healthy")?.status ?? "-",
+    CONVERGED: conditions.find(({ type }) => type === "Converged")?.status ?? "-",
   };
 }

@@ -5,6 +5,7 @@ import { describeNodes, nodeStateOf } from "../../model/nodes.ts";
 import { describePod } from "../../model/pod-summary.ts";
 import { describeRequirements } from "../../platform/ansible/requirements.ts";
 import { toYaml } from "../../platform/yaml/yaml-output.ts";
+import { changeFields } from "../changes/display.ts";
 import type { Context } from "../context.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutFields } from "../rollouts/display.ts";
@@ -12,6 +13,7 @@ import { firingRow, sourceRows } from "./automation.ts";
 import { elapsed, type Fields, formatFields, moment, table, wordOf } from "./fields.ts";
 import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
 import { notifierFields } from "./notifier.ts";
+import { adviceOnReservation } from "./progress.ts";
 import { describeActor, tokenFields } from "./rights.ts";
 
 export async function describe(context: Context, resource: AnyResource): Promise<string> {
@@ -54,6 +56,8 @@ async function yamlOf(mapping: object = {}): Promise<string | undefined> {
 async function ownFieldsOf(context: Context, resource: AnyResource): Promise<Fields> {
   if (resource.kind === "ClusterOperation")
     return { ...operationFields(context, resource), Spec: await toYaml(resource.spec) };
+  if (resource.kind === "ClusterChange")
+    return { ...changeFields(context, resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Rollout") return { ...rolloutFields(resource), Spec: await toYaml(resource.spec) };
   if (resource.kind === "Token") return tokenFields(resource);
   if (resource.kind === "Notifier") return { ...notifierFields(resource), Spec: await toYaml(resource.spec) };
@@ -80,6 +84,7 @@ function operationFields(context: Context, operation: Operation): Fields {
     Phase: status.phase,
     Reason: status.reason,
     Message: status.message,
+    Next: adviceOnReservation(context, operation),
     Attempt: status.attempt,
     "Place in line": status.queuePosition,
     Task: taskLine(status),
@@ -114,6 +119,7 @@ function clusterFields({ spec, status }: Cluster): Fields {
     Phase: status.phase,
     Running: status.running.join(", "),
     Queued: status.queued,
+    Change: status.change,
     "Window opens": status.windowOpensAt,
     Pod: describePod(spec.pod),
     Operations: status.operations,

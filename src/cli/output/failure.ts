@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { AttemptStatus, Operation, StepStatus } from "../../client/index.ts";
 import { nameChanges } from "../../model/changes.ts";
+import type { ResourceId } from "../../model/envelope.ts";
 import { isObject, parseJson } from "../../model/json.ts";
 import type { Context } from "../context.ts";
 import { hostSummary } from "./hosts.ts";
@@ -24,30 +25,54 @@ const BEFORE_RETRY = new Map<string | undefined, string>([
 export async function reportFailure(
   context: Context,
   operation: Operation,
-  { showsLog }: { showsLog: boolean },
+  options: { showsLog: boolean },
 ): Promise<void> {
   const { metadata, status } = operation;
-  const suggest = (verb: string, ...flags: string[]): string =>
-    context.suggest([verb, metadata.name, ...flags], metadata.namespace);
-  const failedAt = status.steps.findIndex(({ phase }) => phase === "Failed");
+  const details = [status.message, await describeCause(context, operation, options), ...retriesOf(context, operation)];
+  const outcome = status.phase === "Cancelled" ? "was cancelled" : "failed";
+  const heading = `error: ${metadata.name} ${outcome}${status.reason ? ` (${status.reason})` : ""}.`;
+  printLine(`${heading}\n${indent(details.filter(Boolean).join("\n"))}`, process.stderr);
+}
+
+/** Returns the step that failed, the hosts, and the part of the log that tells why. */
+export async function describeCause(
+  context: Context,
+  operation: Operation,
+  { showsLog }: { showsLog: boolean },
+): Promise<string> {
+  const { metadata, status } = operation;
+  const suggest = suggesting(context, metadata);
   const log = showsLog && status.startTime ? await lastLines(context, operation) : "";
-  const { heading: part, text } = excerptOf(log);
+  const { heading, text } = excerptOf(log);
+  const failed = status.steps.find(({ phase }) => phase === "Failed");
+  const details = [
+    stepLine(failed, status.reason),
+    status.hostCounts && `Hosts: ${hostSummary(status)}. Each of them: ${suggest("results", "--by-host")}`,
+    text && `${heading}:\n${indent(text)}\nThe whole log: ${suggest("logs")}`,
+  ];
+  return details.filter(Boolean).join("\n");
+}
+
+function suggesting({ suggest }: Context, { name, namespace }: ResourceId): (...words: string[]) => string {
+  return (verb, ...flags) => suggest([verb, name, ...flags], namespace);
+}
+
+function retriesOf(context: Context, { metadata, status }: Operation): (string | false | undefined)[] {
+  // A change takes no notice of a retry of its operation.
+  const change = metadata.labels?.["clusterops.io/change"];
+  if (change)
+    return [`To see how its change stands: ${context.suggest(["change", "status", change], metadata.namespace)}`];
+  const suggest = suggesting(context, metadata);
+  const failedAt = status.steps.findIndex(({ phase }) => phase === "Failed");
   const isRefusal = INSTALLER_REFUSAL.test(status.reason ?? "");
   const condition = isRefusal ? ", once that is fixed" : (BEFORE_RETRY.get(status.reason) ?? "");
   const retry = retryFlagsOf(status, isRefusal);
-  const details = [
-    status.message,
-    stepLine(status.steps[failedAt], status.reason),
-    status.hostCounts && `Hosts: ${hostSummary(status)}. Each of them: ${suggest("results", "--by-host")}`,
-    text && `${part}:\n${indent(text)}\nThe whole log: ${suggest("logs")}`,
+  return [
     status.hasModified && `Changed since it was submitted: ${nameChanges(status.changes).join(", ")}`,
     `To try again${condition}: ${suggest("retry", ...retry)}`,
     failedAt > 0 && `From that step: ${suggest("retry", "--from", "failedStep", ...retry)}`,
     canSpareHosts(status) && `Only where it did not finish: ${suggest("retry", "--hosts", "unfinished", ...retry)}`,
   ];
-  const outcome = status.phase === "Cancelled" ? "was cancelled" : "failed";
-  const heading = `error: ${metadata.name} ${outcome}${status.reason ? ` (${status.reason})` : ""}.`;
-  printLine(`${heading}\n${indent(details.filter(Boolean).join("\n"))}`, process.stderr);
 }
 
 function retryFlagsOf({ hasModified, supersededBy }: Operation["status"], isRefusal: boolean): string[] {

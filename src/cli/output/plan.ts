@@ -85,11 +85,18 @@ export function describeFinding({ code, severity, acknowledged, path, message }:
   return `${code} (${severity}${acknowledged ? ", acknowledged" : ""}) at ${path}\n${indent(message)}`;
 }
 
+export function blockingCodes(findings: Finding[]): string[] {
+  const blocking = findings.filter(({ severity, acknowledged }) => severity === "danger" && !acknowledged);
+  return [...new Set(blocking.map(({ code }) => code))];
+}
+
 /** Exits with 1 if the submission would be blocked, so that a pipeline stops at the plan. */
-export function failIfBlocked(plans: DryRun[]): void {
-  const blocking = plans.flatMap(({ findings }) => findings).filter((f) => f.severity === "danger" && !f.acknowledged);
-  if (blocking.length === 0) return;
+export function failIfBlocked(
+  plans: Pick<DryRun, "findings">[],
+  remedy = (codes: string): string => `add --acknowledge ${codes}`,
+): void {
+  const codes = blockingCodes(plans.flatMap(({ findings }) => findings)).join();
+  if (!codes) return;
   process.exitCode = 1;
-  const codes = [...new Set(blocking.map(({ code }) => code))].join();
-  printLine(`error: It would be refused. Fix it, or add --acknowledge ${codes}.`, process.stderr);
+  printLine(`error: It would be refused. Fix it, or ${remedy(codes)}.`, process.stderr);
 }

@@ -27,10 +27,21 @@ export function progressReporter(context: Context, { showsSteps }: { showsSteps:
       }
       if (isFinal(attempt.phase)) sayPhase();
     }
+    const advice = adviceOnReservation(context, { metadata, status });
+    if (advice) sayIfNew("reserved", advice);
     if (status.phase !== "Lost") return;
     const command = context.suggest(["resolve", metadata.name, "--outcome", "Failed"], metadata.namespace);
     sayIfNew("lost", `Once you know that it has stopped, say how it ended: ${command} (or Succeeded)`);
   };
+}
+
+/** Returns "" unless the operation waits for a change that has reserved its cluster. */
+export function adviceOnReservation(
+  { suggest }: Pick<Context, "suggest">,
+  { metadata: { name, namespace }, status }: Pick<Operation, "metadata" | "status">,
+): string {
+  if (status.reason !== "WaitingForChange") return "";
+  return `To let it run between the change's stages: ${suggest(["change", "allow", name], namespace)}`;
 }
 
 /** Returns progress lines by topic. A host's failure shows at once, even if its step is still running. */

@@ -1,3 +1,4 @@
+import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters } from "node:util";
 
 /** Removes control codes, since text from the service may hold anything that a host printed. */
@@ -11,6 +12,16 @@ export function printLine(line: string, stream: NodeJS.WriteStream = process.std
 
 export function warn(text: string): void {
   printLine(`warning: ${text}`, process.stderr);
+}
+
+/** Asks at the terminal. Anything but a yes is a no. */
+export async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  // Ctrl-D and Ctrl-C close it, and leave the question unanswered or rejected.
+  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
+  const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => ""), closed]);
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
 }
 
 /** Writes text as it is, no faster than the reader takes it. */

@@ -53,7 +53,7 @@ export async function restore(file: string, flags: Flags): Promise<void> {
     return printLine(`${file} is a whole backup of ${time}, and the key opens it. Nothing was written.`);
   const [archive, withoutArtifacts] = [await openArchive(config), Boolean(flags.withoutArtifacts)];
   if (hasArtifacts && !withoutArtifacts) await requireRoomForArtifacts(archive);
-  const { held, begun, automations, rollouts, borrowed } = await maintain(async ({ logger, shutdown }) =>
+  const { held, begun, automations, rollouts, changes, borrowed } = await maintain(async ({ logger, shutdown }) =>
     restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore"), archive, { withoutArtifacts }),
   );
   printLine(`Restored the backup of ${time}. You can start the service.`);
@@ -72,6 +72,12 @@ export async function restore(file: string, flags: Flags): Promise<void> {
       `Roll-outs that are paused, as they may have gone on since: ${rollouts}. Check each, then resume or cancel it:`,
     );
     printLine("  clusterops get rollouts -A --field-selector status.reason=Restored");
+  }
+  if (changes > 0) {
+    printLine(
+      `Changes that are paused, as they may have gone on since: ${changes}. Check each, then resume or cancel it:`,
+    );
+    printLine("  clusterops get changes -A --field-selector status.reason=Restored");
   }
   if (held === 0) return;
   printLine(`Operations that are held, as they may have run since: ${held}. Check each, then resume or cancel it:`);
