@@ -4,6 +4,8 @@ export const hasAnsible = ["ansible-playbook", "ansible-inventory"].every((name)
 export const hasApt = findOnPath("apt-get").length > 0;
 export const hasCompose = findOnPath("docker-compose").length > 0;
 export const hasOpenssl = findOnPath("openssl").length > 0;
+/** That of util-linux, which runs a command in a terminal. */
+export const hasScript = process.platform === "linux" && findOnPath("script").length > 0;
 export const hasCurl = findOnPath("curl").length > 0;
 export const hasVault = findOnPath("vault").length > 0;
 export const hasSeaweed = findOnPath("weed").length > 0;

@@ -97,7 +97,7 @@ export function nextStepOf({ suggest }: Suggesting, { metadata: { name, namespac
   if (phase === "Cancelled" && operation) return `Its operation has not ended yet: ${command("wait", operation)}`;
   if (phase !== "Running") return "";
   if (reason === "AwaitingApproval") return `It waits for: ${command("approve", `change/${name}`)}`;
-  if (reason === "OutsideWindow")
+  if (reason === "OutsideMaintenanceWindow")
     return `To go on now, an admin can run: ${command("override-window", `change/${name}`, "--comment", "WHY")}`;
   return reason === "OperationLost"
     ? `Once you know that it has stopped, say how it ended: ${command("resolve", operation, "--outcome", "Failed")} (or Succeeded)`
