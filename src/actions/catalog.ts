@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { GRANTS } from "../access/schema.ts";
 import { hookFields, type OperationSpec, operationFields, requestFields } from "../engine/record/spec.ts";
-import { appliedItemFields, dryRunFields, dryRunStepFields, operationStatusSchema } from "../engine/record/status.ts";
+import { dryRunFields, dryRunStepFields, operationStatusSchema } from "../engine/record/status.ts";
 import { commonActionFields } from "../engine/steps/action.ts";
 import { ACTION_FORMS, type ActionType } from "../engine/steps/action-type.ts";
 import type { ActionCatalog } from "../engine/steps/catalog.ts";
@@ -83,12 +83,6 @@ const shownFields = Object.assign({}, ...entries.map(([, type]) => type.shownFie
 export const dryRunSchema = z
   .object({ ...dryRunFields, steps: z.array(z.object({ ...dryRunStepFields, ...shownFields })) })
   .meta({ id: "Plan" });
-
-const planSchema = dryRunSchema.optional().meta({ description: "For an operation, in a dry run." });
-
-export const applyResultSchema = z
-  .object({ items: z.array(z.object({ ...appliedItemFields, plan: planSchema })) })
-  .meta({ id: "ApplyResult" });
 
 export const actionTypeSchema = z
   .object({

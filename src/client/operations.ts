@@ -6,6 +6,7 @@ import type { ApprovalRequest, OverrideRequest } from "../engine/record/approval
 import type { ResolveRequest, RetryRequest } from "../engine/record/spec.ts";
 import type { OperationChanges } from "../engine/record/status.ts";
 import type { HostResult, TaskResult } from "../engine/reports/schemas.ts";
+import type { applyResultSchema } from "../fleet/apply-result.ts";
 import type { FindingCode } from "../model/findings.ts";
 import { isFinal } from "../model/phases.ts";
 import { type ArtifactList, type ArtifactOptions, type DownloadOptions, readArtifact } from "./artifacts.ts";
@@ -21,7 +22,7 @@ export type OperationSpec = z.infer<typeof schemas.operationSpecSchema>;
 export type OperationRequest = z.infer<typeof schemas.operationRequestSchema>;
 export type Operation = z.infer<typeof schemas.operationSchema>;
 export type DryRun = z.infer<typeof schemas.dryRunSchema>;
-export type ApplyResult = z.infer<typeof schemas.applyResultSchema>;
+export type ApplyResult = z.infer<typeof applyResultSchema>;
 export type ActionType = z.infer<typeof schemas.actionTypeSchema>;
 
 export interface RepeatOptions extends CallOptions {

@@ -1,11 +1,5 @@
 import { z } from "zod";
-import {
-  ACTIONS,
-  applyResultSchema,
-  dryRunSchema,
-  operationRequestSchema,
-  operationSchema,
-} from "../../actions/catalog.ts";
+import { ACTIONS, dryRunSchema, operationRequestSchema, operationSchema } from "../../actions/catalog.ts";
 import { presentOperation } from "../../engine/reading/present-operation.ts";
 import { operations } from "../../engine/record/record.ts";
 import type { OperationSpec } from "../../engine/record/spec.ts";
@@ -14,6 +8,7 @@ import { apply } from "../../engine/submission/apply.ts";
 import { dryRun } from "../../engine/submission/dry-run.ts";
 import { acknowledging, readRequest } from "../../engine/submission/request.ts";
 import { submit } from "../../engine/submission/submit.ts";
+import { applyResultSchema } from "../../fleet/apply-result.ts";
 import { formatId } from "../../model/envelope.ts";
 import { unparsable } from "../../model/problem.ts";
 import { flattenLists } from "../../platform/yaml/documents.ts";

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ApplyResult } from "../../client/index.ts";
 import { nameChanges } from "../../model/changes.ts";
+import { describeChangePlan } from "../changes/display.ts";
 import { followChange } from "../changes/follow.ts";
 import { type Context, contextOf } from "../context.ts";
 import {
@@ -98,6 +99,7 @@ export function announce(context: Context, item: Item, isDryRun: boolean): void 
   if (isDryRun && item.kind === ROLLOUT.kind)
     context.say(`  For its waves: ${context.suggest(["rollout", "plan", "-f", "FILE"])}`);
   if (item.plan) context.say(describePlan(item.plan));
+  if (item.changePlan) context.say(describeChangePlan(item.changePlan));
 }
 
 function explainUnchanged(context: Context, operations: Item[]): void {

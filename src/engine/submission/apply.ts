@@ -114,13 +114,24 @@ async function applyDefinition(
   engine: Engine,
   tx: Transaction,
   { document }: Entry,
-  { kinds, isLast, target, caller, force, onlyIfChanged, track }: ApplyOptions & { target: Target; isLast?: boolean },
+  { kinds, isLast, dryRun, ...options }: ApplyOptions & { target: Target; isLast?: boolean },
 ): Promise<Item> {
   const names = [...kinds.map(({ kind }) => kind.kind), operations.kind];
   const { kind } = parse(z.object({ kind: z.enum(names) }), document.value);
   const defined = kinds[names.indexOf(kind)];
   if (!defined) throw new Error("An operation is submitted, and not defined.");
-  const write = { target, caller, force, onlyIfChanged, track, value: document.value, mode: "apply" } as const;
+  const { target, caller, force, onlyIfChanged, track, acknowledge } = options;
+  const write = {
+    target,
+    caller,
+    force,
+    onlyIfChanged,
+    track,
+    acknowledge,
+    value: document.value,
+    mode: "apply",
+  } as const;
+  const preview = dryRun ? await defined.preview?.(engine, tx, write) : undefined;
   const { head, outcome } = await defined.define(engine, tx, write);
   const { namespace, name } = head.metadata;
   const { isHistory, changes = [] } = (await defined.describeKnown?.(engine, tx, head.metadata)) ?? {};
@@ -130,6 +141,7 @@ async function applyDefinition(
     name,
     outcome: isHistory && outcome === "created" ? "recorded" : outcome,
     isHistory,
+    ...preview,
   };
   return isLast ? withChanges(item, changes) : item;
 }

@@ -9,6 +9,7 @@ import { clusters, clusterTerms } from "../../clusters/kind.ts";
 import { keptKubeconfigs } from "../../clusters/kubeconfig/kept.ts";
 import { protectionFaults, protectionSchema } from "../../clusters/policy/protection.ts";
 import type { ResourceId } from "../../model/envelope.ts";
+import type { FindingCode } from "../../model/findings.ts";
 import { isObject, own } from "../../model/json.ts";
 import { invalid, Problem } from "../../model/problem.ts";
 import { type Change, type Definition, type Write, type Written, writeDefinition } from "../../sources/definition.ts";
@@ -90,8 +91,10 @@ export interface DefinedKind<State = unknown, Body = unknown> {
   define(
     engine: Engine,
     tx: Transaction,
-    write: Write & RepeatOptions & { caller: Caller },
+    write: Write & RepeatOptions & { caller: Caller; acknowledge?: FindingCode[] },
   ): Promise<Written<State, Body>>;
+  /** Returns further fields for its item in a dry run of an apply. It is called just before `define`. */
+  preview?(...call: Parameters<DefinedKind["define"]>): Promise<object | undefined>;
   /** Only for kinds that start operations. An apply writes these last, and reports `changes` of the final one. */
   describeKnown?(engine: Engine, tx: Transaction, id: ResourceId): Promise<{ isHistory?: boolean; changes: string[] }>;
 }

@@ -28,7 +28,8 @@ import type { ChangePlan } from "./status.ts";
 
 type WrittenChange = Written<ChangeState, ChangeSpec>;
 
-export interface ChangeSubmission extends Pick<ChangeState, "isAutomatic" | "rollout" | "verdict" | "windowOverride"> {
+export interface ChangeSubmission
+  extends Pick<ChangeState, "isAutomatic" | "rollout" | "verdict" | "windowOverride" | "acknowledged"> {
   namespace: string;
   metadata: NonNullable<ChangeRequest["metadata"]>;
   spec: ChangeSpec;
@@ -70,7 +71,7 @@ export function requireMayChange(caller: Caller, namespace: string, spec: Change
 export async function planSubmission(
   engine: Engine,
   tx: Transaction,
-  { namespace, spec, caller }: Pick<ChangeSubmission, "namespace" | "spec" | "caller">,
+  { namespace, spec, caller, acknowledged }: Pick<ChangeSubmission, "namespace" | "spec" | "caller" | "acknowledged">,
 ): Promise<{ cluster: Stored<ClusterState>; planned: PlannedChange }> {
   const id = { namespace, name: spec.cluster };
   const faults: Fault[] = [];
@@ -80,13 +81,13 @@ export async function planSubmission(
   const cluster = await tx.read(clusters, id);
   if (!cluster) throw invalid([await missingCluster(engine, id)]);
   if (cluster.metadata.deletionTimestamp) throw invalid([{ path: "spec.cluster", message: "is being deleted." }]);
-  return { cluster, planned: await planChange(engine, tx, { cluster, spec }) };
+  return { cluster, planned: await planChange(engine, tx, { cluster, spec, acknowledged }) };
 }
 
 export async function dryRunChange(
   engine: Engine,
   tx: Transaction,
-  submission: Pick<ChangeSubmission, "namespace" | "spec" | "caller" | "isAutomatic">,
+  submission: Pick<ChangeSubmission, "namespace" | "spec" | "caller" | "isAutomatic" | "acknowledged">,
 ): Promise<ChangePlan> {
   const { cluster, planned } = await planSubmission(engine, tx, submission);
   const { digest, kubeVersion, stages, findings, faults, isProvisional } = planned;
@@ -135,6 +136,7 @@ export async function createChange(
     phase: "Running",
     current: 0,
     idempotencyHash: idempotencyKey && store.hash(idempotencyKey),
+    acknowledged: submission.acknowledged,
     isUnnamed: metadata.name === undefined,
     isAutomatic,
     rollout,
@@ -174,8 +176,8 @@ async function differencesFrom(tx: Transaction, id: ResourceId, spec: ChangeSpec
 export const definedChanges: DefinedKind<ChangeState, ChangeSpec> = {
   kind: changes,
   requestSchema: changeRequestSchema,
-  async define(engine, tx, { value, target, mode, caller }) {
-    const submission = readChange(value, target, caller);
+  async define(engine, tx, { value, target, mode, caller, acknowledge }) {
+    const submission = { ...readChange(value, target, caller), acknowledged: acknowledge };
     const { namespace, metadata, spec } = submission;
     if (metadata.name === undefined) throw invalid([{ path: "metadata.name", message: "is required." }]);
     const id = { namespace, name: metadata.name };
@@ -188,6 +190,13 @@ export const definedChanges: DefinedKind<ChangeState, ChangeSpec> = {
     const faults = (await differencesFrom(tx, id, spec)).map((path) => ({ path, message }));
     if (faults.length > 0) throw refusal(409, "SpecDiffers", faults);
     return relabel(tx, changes, known, metadata);
+  },
+  async preview(engine, tx, { value, target, caller, acknowledge }) {
+    const submission = { ...readChange(value, target, caller), acknowledged: acknowledge };
+    const { namespace, metadata, past } = submission;
+    if (past || metadata.name === undefined || (await tx.read(changes, { namespace, name: metadata.name })))
+      return undefined;
+    return { changePlan: await dryRunChange(engine, tx, submission) };
   },
   describeKnown: async (_engine, tx, id) => ({ isHistory: (await tx.read(changes, id))?.state.isHistory, changes: [] }),
 };
