@@ -36,7 +36,6 @@ const SHARED = [
 
 const PLAYBOOKS = new Map<string, LaunchFile>(LIFECYCLE_ACTIONS.map((action) => [action, ownFile(`${action}.yml`)]));
 const READ_ONLY: string[] = ["preflight", "downloads", "health", "snapshot"] satisfies LifecycleAction[];
-const DEFAULTS = { file: "etcd.db", timeoutSeconds: 600 };
 
 export const lifecycle = {
   takes: "verb",
@@ -68,10 +67,14 @@ async function planLifecycle(input: ActionInput<LifecycleOptions>, context: Acti
   return {
     ...planned,
     script: `export CLUSTEROPS_OPTIONS=${toScript([given])}\n${planned.script}`,
-    files: [...planned.files, ...SHARED, { ...given, text: JSON.stringify({ ...DEFAULTS, ...options }) }],
+    files: [...planned.files, ...SHARED, { ...given, text: JSON.stringify(withDefaults(options)) }],
     identity: options,
     isReadOnly: READ_ONLY.includes(action) && input.words.flatMap(playbooksNamedIn).length === 0,
   };
+}
+
+function withDefaults({ file = "etcd.db", timeoutSeconds = 600, ...others }: LifecycleOptions = {}): LifecycleOptions {
+  return { file, timeoutSeconds, ...others };
 }
 
 async function filesAtStart(context: ClusterContext): Promise<StartFiles> {
