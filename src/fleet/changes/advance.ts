@@ -53,13 +53,9 @@ async function noteRefusal(engine: Engine, draft: ChangeDraft, error: unknown): 
   const fresh = await ChangeDraft.open(engine.store, engine.store.view(), draft.metadata);
   if (fresh.metadata.resourceVersion !== draft.metadata.resourceVersion || (await draft.tx.isTorn()))
     throw new Overtaken();
-  if (error.status >= 500) fresh.set({ reason: error.code, message: abbreviate(error.message, 500) });
-  else
-    halt(
-      fresh,
-      error.errors[0]?.code ?? error.code,
-      error.errors.map(({ message }) => message).join(" ") || error.message,
-    );
+  const cause = error.errors.map(({ message }) => message).join(" ") || error.message;
+  if (error.status < 500) halt(fresh, error.errors[0]?.code ?? error.code, cause);
+  else if (fresh.state.phase === "Running") fresh.set({ reason: error.code, message: abbreviate(error.message, 500) });
   if (!fresh.hasChanged) throw error;
   await fresh.save(engine);
   await engine.store.commit(fresh.tx);
@@ -72,6 +68,7 @@ async function step(engine: Engine, draft: ChangeDraft): Promise<number> {
   if (state.endTime) return Infinity;
   const [cluster, spec] = await Promise.all([tx.read(clusters, draft.cluster), tx.readBody(changes, draft.metadata)]);
   if (cluster?.metadata.uid !== state.clusterUid || cluster.metadata.deletionTimestamp) {
+    if (stage?.phase === "Running") draft.setStage({ phase: "Cancelled", endTime: tx.now() });
     draft.set({
       phase: "Cancelled",
       reason: "ClusterDeleted",
@@ -86,13 +83,16 @@ async function step(engine: Engine, draft: ChangeDraft): Promise<number> {
     if (record && state.phase === "Running") draft.set(whyUnfinished(record));
     return record ? tx.now() + RECHECK_MS : Infinity;
   }
-  // A pause takes effect at the end of a stage.
-  const endsStage = state.phase === "Paused" && stage?.phase === "Running" && state.reason !== RESTORED.reason;
-  if (state.phase !== "Running" && !endsStage) return Infinity;
+  if (!mayGoOn(draft)) return Infinity;
   if (!stage) await succeed(engine, draft, spec);
   else if (stage.phase === "Pending") return beginStage(engine, draft, planning);
   else await continueStage(engine, draft, stage, planning);
   return Infinity;
+}
+
+/** A pause takes effect at the end of a stage, but the hold after a restore at once. */
+function mayGoOn({ state: { phase, reason }, stage }: ChangeDraft): boolean {
+  return phase === "Running" || (phase === "Paused" && stage?.phase === "Running" && reason !== RESTORED.reason);
 }
 
 function whyUnfinished({ metadata, state: { attempt } }: OperationRecord): Pick<ChangeState, "reason" | "message"> {
@@ -113,6 +113,5 @@ async function beginStage(engine: Engine, draft: ChangeDraft, planning: Planning
 async function continueStage(engine: Engine, draft: ChangeDraft, stage: Stage, planning: Planning): Promise<void> {
   if (stage.type === "Preflight" && !stage.rest) return judgeSurvey(engine, draft, planning);
   if (stage.passed < partsOf(stage, contextOf(planning)).length) return submitPart(engine, draft, planning);
-  draft.setStage({ phase: "Succeeded", endTime: draft.tx.now() });
-  draft.set({ current: draft.state.current + 1 });
+  draft.completeStage();
 }

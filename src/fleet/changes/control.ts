@@ -21,10 +21,10 @@ import type { ResourceId } from "../../model/envelope.ts";
 import { conflict } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
 import { RESTORED } from "../rollouts/hold.ts";
+import { readDefinition } from "./definition.ts";
 import { ChangeDraft } from "./draft.ts";
-import { readInputs } from "./plan.ts";
-import { progressOf } from "./progress.ts";
-import { type ChangeState, changes, hasEnded, isWork, readClaim } from "./record.ts";
+import { haltAtFailure, progressOf } from "./progress.ts";
+import { type ChangeState, changes, hasEnded, hasWorked, readClaim } from "./record.ts";
 import { checkAgain } from "./replan.ts";
 import type { AllowRequest, CancelChangeRequest, ChangeSpec, RetryChangeRequest } from "./spec.ts";
 import { requireMayChange } from "./submit.ts";
@@ -89,6 +89,8 @@ export function resumeChange(order: ChangeOrder): ControlledChange {
     const { metadata, state, stage } = draft;
     requireUnfinished(draft);
     if (state.reason === RESTORED.reason) requireRight(order.caller, { role: "admin" }, metadata.namespace);
+    // It was halted before it was restored, and so it is again. Only then can it be retried.
+    if (stage?.phase === "Failed" && state.phase === "Paused") return haltAtFailure(draft);
     if (stage?.phase === "Failed")
       throw conflict("StageFailed", `A stage of ClusterChange "${metadata.name}" has failed. Retry it, or cancel it.`);
     if (state.phase !== "Running") draft.set({ phase: "Running", reason: undefined, message: undefined });
@@ -108,13 +110,12 @@ export async function retryDraft(
       "NotRetryable",
       `ClusterChange "${metadata.name}" is ${state.phase}. Only a Halted one can be retried.`,
     );
-  const planning = { cluster: await requireCluster(tx, draft.cluster), spec: await tx.readBody(changes, metadata) };
-  const isAtGate = stage !== undefined && isWork(stage) && stage.passed > 0;
-  // The gate's inventory was planned for the definition of that time.
-  if (isAtGate && (await readInputs(engine, tx, planning)).hash === state.definition) {
+  const { hash } = await readDefinition(engine, tx, await requireCluster(tx, draft.cluster));
+  // A gate expects the cluster that was planned. If that may be another by now, a preflight works out a new gate.
+  if (stage && hasWorked(stage) && hash === state.hosts && !state.needsPreflight) {
     draft.setStage({ phase: "Running", message: undefined, endTime: undefined });
   } else {
-    if (isAtGate || stage?.phase === "Running") draft.setStage({ phase: "Failed" });
+    if (stage?.phase === "Running") draft.setStage({ phase: "Failed", endTime: tx.now() });
     checkAgain(draft);
   }
   const acknowledged = [...new Set([...(state.acknowledged ?? []), ...acknowledge])];

@@ -1,8 +1,11 @@
+import type { Identity } from "../../access/identity.ts";
+import { ADMIN, type Caller } from "../../access/rights.ts";
+import { artifactSets } from "../../artifacts/record.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { callWorker } from "../../engine/lanes/lane.ts";
 import { noteChangeEnded } from "../../engine/submission/following.ts";
-import type { Metadata, ResourceId } from "../../model/envelope.ts";
+import { formatId, type Metadata, type ResourceId } from "../../model/envelope.ts";
 import { differs } from "../../model/json.ts";
 import { notFound } from "../../model/problem.ts";
 import { markDue } from "../../store/due.ts";
@@ -79,6 +82,11 @@ export class ChangeDraft {
     return this.#state !== this.#before || this.#stages !== this.#stored;
   }
 
+  /** A change writes as an admin, since the service chooses what. The person's own rights are checked first. */
+  callerFor(identity: Identity): Caller {
+    return { ...ADMIN, identity: { ...identity, through: `${changes.plural}/${formatId(this.metadata)}` } };
+  }
+
   set(change: Partial<ChangeState>): void {
     if (differs(this.#state, change)) this.#state = { ...this.#state, ...change };
   }
@@ -86,6 +94,12 @@ export class ChangeDraft {
   setStage(change: Partial<Stage>): void {
     const { stage } = this;
     if (stage && differs(stage, change)) this.#stages = this.#stages.with(this.#state.current, { ...stage, ...change });
+  }
+
+  /** Ends the current stage as a success, and goes on to the next. */
+  completeStage(): void {
+    this.setStage({ phase: "Succeeded", endTime: this.tx.now() });
+    this.set({ current: this.#state.current + 1 });
   }
 
   /** Replaces the stages from an index on. */
@@ -101,8 +115,13 @@ export class ChangeDraft {
       if (stage !== this.#stored[index]) tx.command("HSET", key, index, JSON.stringify(stage));
     }
     for (let index = this.#stages.length; index < this.#stored.length; index++) tx.command("HDEL", key, index);
-    const { operation, endTime = tx.now(), rollout } = this.#state;
-    if (hasEnded(this.#state) && !operation) {
+    const { operation, endTime = tx.now(), rollout, snapshotSet } = this.#state;
+    const isOver = hasEnded(this.#state) && !operation;
+    if (snapshotSet) {
+      const users = keys.neededBy(artifactSets.plural, snapshotSet);
+      tx.command(isOver ? "SREM" : "SADD", users, `${changes.plural}/${formatId(metadata)}`);
+    }
+    if (isOver) {
       this.set({ endTime });
       if ((await readClaim(tx, this.cluster))?.name === metadata.name) {
         const { phase, definition } = this.#state;

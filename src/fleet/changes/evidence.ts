@@ -1,10 +1,10 @@
 // What is known of a cluster, in the planner's terms.
 
-import { type Applied, readApplied, writeApplied } from "../../actions/kubespray/applied.ts";
+import { type Applied, readApplied } from "../../actions/kubespray/applied.ts";
 import { type Installed, readInstallation } from "../../actions/kubespray/installed.ts";
 import type { Survey } from "../../actions/lifecycle/survey.ts";
 import { isControlPlane, type ObservedNode, withHosts } from "../../clusters/health/nodes.ts";
-import { forgetObservation, readObservation } from "../../clusters/health/observed.ts";
+import { readHealth, readObservation } from "../../clusters/health/observed.ts";
 import { connectionOf } from "../../clusters/hosts/connection.ts";
 import { membersOf } from "../../clusters/inventory/kubespray.ts";
 import type { ResolvedInventory } from "../../clusters/inventory/resolve.ts";
@@ -12,7 +12,6 @@ import type { ResourceId } from "../../model/envelope.ts";
 import { own } from "../../model/json.ts";
 import { invalid } from "../../model/problem.ts";
 import { compareVersions, plainVersion } from "../../platform/kubespray/versions.ts";
-import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Defined } from "./definition.ts";
 import type { Member, ObservedCluster } from "./planner/model.ts";
@@ -40,41 +39,54 @@ export async function readEvidence(
   defined: Defined,
   survey?: Survey,
 ): Promise<Evidence> {
-  const [{ installed }, applied, observation, former] = await Promise.all([
+  const [{ installed }, applied, observation, probe, former] = await Promise.all([
     readInstallation(tx, id),
     readApplied(tx, id),
     readObservation(tx, id),
+    readHealth(tx, id),
     defined.former(),
   ]);
   const known: Known = { defined, former, installed, applied, survey };
-  const seen = observation?.nodes?.length ? observation.nodes : undefined;
-  const isInstalled = seen !== undefined || (installed !== undefined && !installed.isAssumed);
+  const { nodes: seen = [], apiVersion } = observation ?? {};
+  const isSeen = seen.length > 0;
+  if (!exists(known, isSeen)) return { isObserved: survey !== undefined };
+  return {
+    cluster: clusterOf(isSeen ? matched(seen, known) : presumed(known), known, plainVersion(apiVersion)),
+    // What was last seen of a cluster whose API no longer answers may be of any age.
+    isObserved: survey !== undefined || (isSeen && probe?.reachable !== false),
+  };
+}
+
+function exists({ installed, applied, survey }: Known, isSeen: boolean): boolean {
+  const isInstalled = isSeen || (installed !== undefined && !installed.isAssumed);
   // An install of ours that stopped before any node was seen is begun again.
-  const exists = survey ? survey.hasCluster && (isInstalled || !applied.isStale) : isInstalled;
-  if (!exists) return { isObserved: survey !== undefined };
-  const nodes = seen ? matched(seen, known) : presumed(known);
+  return survey ? survey.hasCluster && (isInstalled || !applied.isStale) : isInstalled;
+}
+
+/** `served` is the version that the API last gave. */
+function clusterOf(nodes: ObservedNode[], known: Known, served: string | undefined): ObservedCluster {
+  const { defined, installed, applied, survey } = known;
   const members = nodes.flatMap(({ host, ...node }) => (host === undefined ? [] : memberOf(host, node, known)));
-  const [first] = members.filter(({ isControlPlane }) => isControlPlane);
   // Kubespray upgrades a control plane's kubelet before kubeadm runs, so the API may be all that is behind.
-  const served = survey?.api ? undefined : plainVersion(observation?.apiVersion);
-  const isBehindAll =
-    served && members.every((each) => !each.isControlPlane || compareVersions(served, each.version ?? served) < 0);
-  if (first && isBehindAll) first.version = served;
+  const planes = members.filter((member) => member.isControlPlane);
+  const isBehindAll = served && planes.every(({ version = served }) => compareVersions(served, version) < 0);
+  if (planes[0] && isBehindAll && !survey?.api) planes[0].version = served;
   const unknownEtcdMembers = addEtcd(members, known);
   for (const member of members)
     member.variables = own(applied.variables, member.host) ?? defined.definition.variables.get(member.host);
-  const strangers = nodes.flatMap((node) =>
-    node.host === undefined
-      ? { node: node.name, version: plainVersion(node.version), isControlPlane: isControlPlane(node) }
-      : [],
-  );
+  const strangers = nodes
+    .filter(({ host }) => host === undefined)
+    .map((node) => ({ node: node.name, version: plainVersion(node.version), isControlPlane: isControlPlane(node) }));
   const firstOf = (hosts: string[] = []): string | undefined =>
     hosts.find((host) => members.some((each) => each.host === host));
-  const firsts = { controlPlane: firstOf(installed?.controlPlanes), etcd: firstOf(installed?.etcd) };
-  const isStale = applied.isStale ?? false;
+  const first = { controlPlane: firstOf(installed?.controlPlanes), etcd: firstOf(installed?.etcd) };
   return {
-    cluster: { members, strangers, unknownEtcdMembers, first: firsts, isStale, release: installed?.release },
-    isObserved: seen !== undefined || survey !== undefined,
+    members,
+    strangers,
+    unknownEtcdMembers,
+    first,
+    isStale: applied.isStale ?? false,
+    release: installed?.release,
   };
 }
 
@@ -171,45 +183,4 @@ function presumedEtcd(members: Member[], { defined: { definition }, former, inst
     nodes.has(host) && membersOf(past, past.groups.get("etcd")?.length ? "etcd" : "kube_control_plane").includes(host);
   const staying = definition.etcd.filter((host) => nodes.has(host) || !definition.nodes.includes(host));
   return [...staying, ...[...former].filter(wasMember).map(([host]) => host)];
-}
-
-/** Records the cluster as it was found, for the guard rails and for later plans. It changes nothing on the hosts. */
-export async function adopt(
-  tx: Transaction,
-  id: ResourceId,
-  { definition }: Defined,
-  cluster: ObservedCluster | undefined,
-): Promise<void> {
-  const [installation, applied] = await Promise.all([readInstallation(tx, id), readApplied(tx, id)]);
-  if (!cluster) {
-    forgetObservation(tx, id);
-    writeApplied(tx, id, undefined);
-    return tx.writeCell(keys.installation(id), { ...installation, installed: undefined });
-  }
-  const { members, first } = cluster;
-  const inOrder = (hasRole: (member: Member) => boolean, order: (string | undefined)[]): string[] => {
-    const hosts = members.filter(hasRole).map(({ host }) => host);
-    return [...new Set([...order.flatMap((host) => hosts.filter((each) => each === host)), ...hosts])];
-  };
-  const controlPlanes = inOrder((member) => member.isControlPlane, [first.controlPlane, ...definition.controlPlanes]);
-  const etcd = inOrder((member) => member.isEtcd, [first.etcd, ...definition.etcd]);
-  const nodes = Object.fromEntries(
-    members.flatMap(({ host, node, version }) => (node ? [[host, version ?? null]] : [])),
-  );
-  const { operation, release } = installation.installed ?? {};
-  const version = own(nodes, controlPlanes[0] ?? "") ?? undefined;
-  const installed: Installed = {
-    operation,
-    release,
-    controlPlanes,
-    etcd,
-    version,
-    nodes,
-    nodesSource: "as a change found it",
-  };
-  tx.writeCell(keys.installation(id), { ...installation, installed });
-  const variables = Object.fromEntries(
-    members.flatMap(({ host, variables: given }) => (given === undefined ? [] : [[host, given]])),
-  );
-  writeApplied(tx, id, { ...applied, variables });
 }

@@ -49,11 +49,15 @@ export function partsOf(stage: PlannedStage & Pick<Stage, "rest">, context: Stag
   }
   return [
     { spec: { cluster, members, ...mainWorkOf(stage, context) }, failure: "StageFailed" },
-    { spec: { cluster, members: stage.gate?.members, ...gateOf(stage, context) }, failure: "GateFailed" },
+    gateOf(stage, context),
   ];
 }
 
-function preflightParts({ rest }: Pick<Stage, "rest">, { spec: { cluster }, survey }: StageContext): Part[] {
+function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): Part[] {
+  const {
+    survey,
+    spec: { cluster },
+  } = context;
   const members = survey?.former.length ? { former: survey.former } : undefined;
   const downloads = (rest?.downloads ?? []).map(({ hosts, image, kubeVersion }): Part => {
     const extraArgs = ["-e", `kube_version=${kubeVersion}`];
@@ -66,6 +70,7 @@ function preflightParts({ rest }: Pick<Stage, "rest">, { spec: { cluster }, surv
     },
     ...downloads,
     ...(rest?.keepsKubeconfig ? [{ spec: { cluster, ...KEEP_KUBECONFIG }, failure: "PreflightFailed" } as const] : []),
+    ...(rest?.gate ? [gateOf({ type: "Preflight", gate: rest.gate }, context)] : []),
   ];
 }
 
@@ -83,19 +88,26 @@ function mainWorkOf(
   return { actionType: "playbook", action: run.playbook, extraArgs, image, acknowledge, preHook };
 }
 
+type Gated = Pick<PlannedStage, "type" | "run" | "isNew" | "gate">;
+
+const isWhole = ({ run }: Gated): boolean => run?.playbook === "cluster.yml" && !run.limit;
+
+/** Whether the stage's gate begins with the part of its work that cluster.yml leaves undone. */
+export function syncsControlPlanes(stage: Gated): boolean {
+  return isWhole(stage) && !stage.isNew;
+}
+
 /** It is an operation of its own, so that a retry repeats the gate and not the work. */
-function gateOf(
-  { type, run, isNew, gate }: PlannedStage,
-  { spec, keepsKubeconfig }: StageContext,
-): Omit<OperationSpec, "cluster"> {
-  const isWhole = run?.playbook === "cluster.yml" && !run.limit;
-  const health = step("health", { ...gate?.expected, timeoutSeconds: spec.healthTimeoutSeconds });
+function gateOf(stage: Gated, { spec, keepsKubeconfig }: StageContext): Part {
+  const { expected, members } = stage.gate ?? {};
+  const health = step("health", { ...expected, timeoutSeconds: spec.healthTimeoutSeconds });
   const preHook = [
-    ...(isWhole && !isNew ? [step("sync-control-plane")] : []),
+    ...(syncsControlPlanes(stage) ? [step("sync-control-plane")] : []),
     // The control plane that the kept one names may be gone, or its certificate renewed.
-    ...(keepsKubeconfig && (isWhole || type === "RenewCertificates") ? [KEEP_KUBECONFIG] : []),
+    ...(keepsKubeconfig && (isWhole(stage) || stage.type === "RenewCertificates") ? [KEEP_KUBECONFIG] : []),
   ];
-  return { ...health, preHook, postHook: spec.gate && [spec.gate] };
+  const postHook = spec.gate && [spec.gate];
+  return { spec: { cluster: spec.cluster, members, ...health, preHook, postHook }, failure: "GateFailed" };
 }
 
 /** The names by which a cluster's protection matches the stages. */

@@ -5,34 +5,36 @@ import type { ClusterState } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { actionNamesOf, protectedActionsOf } from "../../engine/gates/policy.ts";
 import { type Plan, plan, workOf } from "../../engine/planning/plan.ts";
-import { describeMissing, findArtifacts } from "../../engine/reading/artifacts.ts";
-import { blockingFaults, danger, type Finding, type FindingCode, withAcknowledged } from "../../model/findings.ts";
+import { blockingFaults, type Finding, type FindingCode, withAcknowledged } from "../../model/findings.ts";
 import type { Fault } from "../../model/problem.ts";
-import { minorsAhead, plainVersion } from "../../platform/kubespray/versions.ts";
+import { plainVersion } from "../../platform/kubespray/versions.ts";
 import type { Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { adoptSurveyed } from "./adopt.ts";
 import { type Defined, readDefinition } from "./definition.ts";
-import { adopt, type Evidence, readEvidence } from "./evidence.ts";
+import { type Evidence, readEvidence } from "./evidence.ts";
 import { offersFor } from "./offers.ts";
 import { actionNamesIn, inChange, partsOf, type StageContext } from "./operations.ts";
-import type { PlannedStage, PlanRequest, StagePlan } from "./planner/model.ts";
+import type { PlannedStage, PlanRequest } from "./planner/model.ts";
 import { PREFLIGHT, planStages } from "./planner/planner.ts";
 import { leftAlone, preflightFindings } from "./preflight.ts";
-import { type ChangeState, isWork, type Settled } from "./record.ts";
+import { type ChangeState, isWork, type PinnedStage, type Settled } from "./record.ts";
+import { findSnapshot, type Snapshot, snapshotFindings } from "./snapshot.ts";
 import type { ChangeSpec } from "./spec.ts";
 
 export interface Planning {
   cluster: Stored<ClusterState>;
   spec: ChangeSpec;
   acknowledged?: FindingCode[];
-  /** The stages that have succeeded. */
-  done?: readonly PlannedStage[];
+  /** The stages whose work is done. */
+  done?: readonly PinnedStage[];
   /** That of a preflight which has just run. */
   survey?: Survey;
 }
 
 export interface PlannedChange extends Settled {
-  stages: PlannedStage[];
+  stages: PinnedStage[];
+  snapshot?: Snapshot;
   faults: Fault[];
   defined: Defined;
   evidence: Evidence;
@@ -63,60 +65,74 @@ export async function readInputs(
   };
 }
 
-/** Throws a 422 if the definition cannot be read. Any other obstacle is among the faults or the findings. */
+/** Throws a 422 if the definition or the snapshot cannot be read. Any other obstacle is a fault or a finding. */
 export async function planChange(engine: Engine, tx: Transaction, planning: Planning): Promise<PlannedChange> {
   const { cluster, spec, survey, done = [] } = planning;
   const { defined, gate, hash } = await readInputs(engine, tx, planning);
   const evidence = await readEvidence(tx, cluster.metadata, defined, survey);
-  const request = requestOf(spec, done);
-  const isRestored = done.some(({ type }) => type === "Restore");
-  const planned: StagePlan = isRestored
-    ? { stages: [] }
-    : planStages(evidence.cluster, defined.definition, await offersFor(engine, tx, cluster), request);
-  const isProvisional = planned.isIncomplete || !evidence.isObserved || undefined;
-  const stages = isProvisional && !planned.fault && planned.stages.length === 0 ? [PREFLIGHT] : planned.stages;
-  const context = contextOf(planning);
-  const restoring = request.restores ? await findSnapshot(engine, tx, planning, planned.kubeVersion) : undefined;
+  const { stages, snapshot, faults, ...planned } = await planRest(engine, tx, planning, { defined, evidence });
   // The guard rails judge a run by what is recorded of the cluster, so that must be up to date.
-  if (survey && (survey.api || !evidence.cluster) && (evidence.cluster || survey.unreachable.length === 0)) {
-    await adopt(tx, cluster.metadata, defined, evidence.cluster);
-  }
+  if (survey) await adoptSurveyed(tx, cluster.metadata, defined, evidence.cluster, survey);
   const first = await reviewFirstRun(engine, tx, planning, stages);
-  const found = survey ? preflightFindings({ survey, cluster: evidence.cluster, defined, stages }) : [];
+  const findings = [
+    ...(survey ? preflightFindings({ survey, cluster: evidence.cluster, defined, stages }) : []),
+    ...first.findings,
+    ...snapshotFindings(snapshot, planned.kubeVersion),
+    ...leftAlone(evidence.cluster),
+  ];
   const work = [...done, ...stages].filter(isWork);
+  const shown = work.map(({ type, hosts, version, installer }) => [type, hosts, version, installer]);
   const actionNames = [...actionNamesIn(stages), ...(gate && stages.some(isWork) ? gateNamesOf(gate) : [])];
   return {
+    ...planned,
     stages,
+    snapshot,
     defined,
     evidence,
-    isProvisional,
-    kubeVersion: planned.kubeVersion,
     definition: hash,
-    digest: engine.store.hash(
-      JSON.stringify([
-        cluster.metadata.uid,
-        hash,
-        spec.restoreFrom,
-        work.map(({ type, hosts, version, image }) => [type, hosts, version, image]),
-      ]),
-    ),
+    hosts: defined.hash,
+    digest: engine.store.hash(JSON.stringify([cluster.metadata.uid, hash, spec.restoreFrom, shown])),
     actionNames,
     protectedActions: protectedActionsOf({ actionNames }, cluster.state),
     isDestructive: work.some(({ type }) => type === "RemoveNodes" || type === "Restore") || undefined,
-    findings: withAcknowledged(
-      [...found, ...first.findings, ...(restoring?.findings ?? []), ...leftAlone(evidence.cluster)],
-      context.acknowledged,
-    ),
-    faults: [
-      ...[planned.fault, spec.kubeVersion || request.restores ? undefined : defined.versionFault].flatMap(
-        (fault) => fault ?? [],
-      ),
-      ...(survey && planned.isIncomplete ? [UNREAD] : []),
-      ...(gate?.faults.map(inChange) ?? []),
-      ...(restoring?.faults ?? []),
-      ...first.faults,
-    ],
+    findings: withAcknowledged(findings, contextOf(planning).acknowledged),
+    faults: [...faults, ...(gate?.faults ?? []).map(inChange), ...first.faults],
   };
+}
+
+/** Plans the stages that are left. */
+async function planRest(
+  engine: Engine,
+  tx: Transaction,
+  { cluster, spec, survey, done = [] }: Planning,
+  { defined, evidence }: Pick<PlannedChange, "defined" | "evidence">,
+): Promise<Pick<PlannedChange, "stages" | "snapshot" | "faults" | "kubeVersion" | "isProvisional">> {
+  if (done.some(({ type }) => type === "Restore")) return { stages: [], faults: [] };
+  const offers = await offersFor(engine, tx, cluster);
+  const { stages, kubeVersion, isIncomplete, fault } = planStages(
+    evidence.cluster,
+    defined.definition,
+    offers,
+    requestOf(spec, done),
+  );
+  const isProvisional = isIncomplete || !evidence.isObserved || undefined;
+  const isOnlyLook = isProvisional && !fault && stages.length === 0;
+  const needsVersion = !spec.kubeVersion && !spec.restoreFrom;
+  return {
+    stages: isOnlyLook
+      ? [PREFLIGHT]
+      : stages.map((stage) => ({ ...stage, installer: installerOf(stage, cluster.state) })),
+    snapshot: spec.restoreFrom && (await findSnapshot(engine, tx, cluster.metadata, spec.restoreFrom)),
+    faults: [fault, needsVersion && defined.versionFault, survey && isIncomplete && UNREAD].flatMap(
+      (each) => each || [],
+    ),
+    kubeVersion,
+    isProvisional,
+  };
+}
+
+export function installerOf({ run, image }: PlannedStage, cluster: ClusterState): string | undefined {
+  return run && (image ?? cluster.image);
 }
 
 const UNREAD = { path: "spec.via", message: "is required, since the installer did not say which versions it offers." };
@@ -158,42 +174,24 @@ async function reviewFirstRun(
   };
 }
 
-/** `running` is the version that the cluster has now. */
-export async function findSnapshot(
-  { store }: Engine,
-  tx: Transaction,
-  { cluster, spec }: Planning,
-  running?: string,
-): Promise<{ snapshot?: StageContext["snapshot"]; faults: Fault[]; findings: Finding[] }> {
-  const { operation = "", path } = spec.restoreFrom ?? {};
-  const refuse = (message: string): { faults: Fault[]; findings: [] } => ({
-    faults: [{ path: "spec.restoreFrom", message }],
-    findings: [],
-  });
-  const files = await findArtifacts(store, tx, { namespace: cluster.metadata.namespace, name: operation });
-  if (!files) return refuse(`There is no operation "${operation}".`);
-  const [file, other] = files.filter((each) => (path === undefined ? each.path.endsWith(".db") : each.path === path));
-  if (!file) return refuse(describeMissing(operation, path ?? "*.db", files));
-  if (other) return refuse(`"${operation}" has several snapshots. Name one in path.`);
-  if (file.set.state.cluster !== spec.cluster)
-    return refuse(`is a snapshot of the cluster "${file.set.state.cluster}".`);
-  const taken = /^etcd-v([\d.]+)\.db$/.exec(file.path)?.[1];
-  const message = `The snapshot is of Kubernetes ${taken}, and the cluster runs ${running}. A restore changes no program, so they would differ.`;
-  const findings =
-    taken && running && minorsAhead(running, taken) !== 0
-      ? [danger("SnapshotVersionDiffers", "spec.restoreFrom", message)]
-      : [];
-  return { snapshot: { operation, path: file.path }, faults: [], findings };
-}
-
 export function obstaclesTo({ faults, findings }: Pick<PlannedChange, "faults" | "findings">): Fault[] {
   return [...faults, ...blockingFaults(findings)];
 }
 
 export function settledOf(planned: PlannedChange): Settled {
-  const { digest, definition, kubeVersion, findings, isProvisional, isDestructive, actionNames, protectedActions } =
-    planned;
-  return { digest, definition, kubeVersion, findings, isProvisional, isDestructive, actionNames, protectedActions };
+  const { digest, definition, hosts, kubeVersion, findings, isProvisional, isDestructive } = planned;
+  const { actionNames, protectedActions } = planned;
+  return {
+    digest,
+    definition,
+    hosts,
+    kubeVersion,
+    findings,
+    isProvisional,
+    isDestructive,
+    actionNames,
+    protectedActions,
+  };
 }
 
 /** Returns why the stages may not begin without an approval, if they may not. */

@@ -1,26 +1,22 @@
 // What follows when one of a change's operations ends.
 
-import type { Identity } from "../../access/identity.ts";
-import { ADMIN, type Caller } from "../../access/rights.ts";
-import { readApplied } from "../../actions/kubespray/applied.ts";
+import { readApplied, writeApplied } from "../../actions/kubespray/applied.ts";
 import { readObservation } from "../../clusters/health/observed.ts";
 import { forgetHosts } from "../../clusters/hosts/former.ts";
 import { requireCluster } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { isFinished, operations } from "../../engine/record/record.ts";
-import type { OperationRecord } from "../../engine/record/state.ts";
-import { formatId, type ResourceId } from "../../model/envelope.ts";
+import type { Attempt, OperationRecord } from "../../engine/record/state.ts";
 import { own } from "../../model/json.ts";
-import { Problem } from "../../model/problem.ts";
 import { abbreviate, listed, listSome } from "../../model/text.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { offersFor } from "./offers.ts";
-import { partsOf } from "./operations.ts";
+import { partsOf, syncsControlPlanes } from "./operations.ts";
 import { contextOf, type Planning } from "./plan.ts";
 import type { PlannedStage } from "./planner/model.ts";
-import { hasEnded, isWork, type Stage } from "./record.ts";
+import { hasEnded, hasWorked, isWork, type Stage } from "./record.ts";
 import type { ChangeSpec } from "./spec.ts";
-import { writeImage, writeVersion } from "./write-version.ts";
+import { noteVersion } from "./write-version.ts";
 
 export function halt(draft: ChangeDraft, reason: string, cause: string): void {
   if (hasEnded(draft.state)) return;
@@ -32,9 +28,16 @@ export function halt(draft: ChangeDraft, reason: string, cause: string): void {
 }
 
 export function failStage(draft: ChangeDraft, reason: string, cause: string): void {
+  draft.setStage({ phase: "Failed", failure: reason, message: abbreviate(cause, 2000), endTime: draft.tx.now() });
+  haltAtFailure(draft);
+}
+
+/** Halts for the reason that the current stage failed for. */
+export function haltAtFailure(draft: ChangeDraft): void {
   const { stage } = draft;
-  draft.setStage({ phase: "Failed", message: abbreviate(cause, 2000), endTime: draft.tx.now() });
-  halt(draft, reason, stage ? `${stageTitleOf(stage)} failed: ${cause}` : cause);
+  if (!stage) return;
+  const subject = hasWorked(stage) ? `The gate after ${stageTitleOf(stage)}` : stageTitleOf(stage);
+  halt(draft, stage.failure ?? "StageFailed", `${subject} failed: ${stage.message}`);
 }
 
 function stageTitleOf({ type, hosts, version }: PlannedStage): string {
@@ -49,12 +52,12 @@ function stageTitleOf({ type, hosts, version }: PlannedStage): string {
 
 /** Says what is done and what is not. */
 export function progressOf({ stages, state: { current, cordoned = [] } }: ChangeDraft): string {
-  const titles = (some: readonly Stage[]): string => listSome(some.filter(isWork).map(stageTitleOf), 4) || "nothing";
-  const done = stages.filter(({ phase }) => phase === "Succeeded");
-  const cordons = `It may have left ${listed(cordoned)} cordoned, until a retry or another change upgrades each again.`;
+  const titles = (some: readonly Stage[]): string => listSome(some.map(stageTitleOf), 4) || "nothing";
+  const left = stages.slice(current).filter((stage) => isWork(stage) && !hasWorked(stage));
+  const cordons = `It may have left ${listed(cordoned)} cordoned, until a retry or another change finishes with each.`;
   return [
-    `Done: ${titles(done)}.`,
-    `Not done: ${titles(stages.slice(current))}.`,
+    `Done: ${titles(stages.filter(hasWorked))}.`,
+    `Not done: ${titles(left)}.`,
     ...(cordoned.length > 0 ? [cordons] : []),
   ].join(" ");
 }
@@ -68,104 +71,85 @@ export async function followOperation(
   const { stage, state, tx } = draft;
   if (!stage || !state.operation) return undefined;
   // A running operation is rewritten all the time, so it is read outside the transaction.
-  const found = await engine.store.head(operations, {
-    namespace: draft.metadata.namespace,
-    name: state.operation.name,
-  });
+  const found = await engine.store.head(operations, { ...draft.cluster, name: state.operation.name });
   const record = found?.metadata.uid === state.operation.uid ? found : undefined;
   if (record && !isFinished(record)) return record;
-  const { phase, reason, message } = record?.state.attempt ?? { message: "Its operation was deleted." };
-  const parts = partsOf(stage, contextOf(planning));
+  const attempt = record?.state.attempt;
   tx.essential = true;
-  draft.set({ operation: undefined, cordoned: await cordonedBy(draft) });
-  if (phase === "Succeeded") {
-    draft.setStage({ passed: stage.passed + 1 });
-    if (isWork(stage) && stage.passed === 0) await noteWork(engine, draft, planning.spec, stage);
-  } else {
-    failStage(
-      draft,
-      parts[stage.passed]?.failure ?? "StageFailed",
-      message ?? reason ?? `Its operation ended ${phase}.`,
-    );
-  }
-  if (state.phase === "Cancelled") {
-    if (phase !== "Failed") draft.setStage({ phase: "Cancelled", endTime: tx.now() });
-    draft.set({ message: `${state.message?.split(" Done: ")[0]} ${progressOf(draft)}` });
-  }
+  draft.set({ operation: undefined, cordoned: await cordonedAfter(draft, stage, attempt) });
+  if (attempt?.phase === "Succeeded") await passPart(engine, draft, planning, stage);
+  else failPart(draft, planning, stage, attempt);
+  if (state.phase === "Cancelled") restateCancelled(draft);
   return undefined;
 }
 
-/** A failed upgrade's nodes count as cordoned unless they were seen afterwards, and were not. */
-async function cordonedBy({ tx, cluster, stage, state }: ChangeDraft): Promise<string[] | undefined> {
-  const [{ interrupted = {}, variables = {} }, observation] = await Promise.all([
-    readApplied(tx, cluster),
-    readObservation(tx, cluster),
-  ]);
-  const isFresh = observation?.operation === state.operation?.name;
-  const isCordoned = (host: string): boolean =>
-    !isFresh || !observation?.nodes?.some((node) => node.host === host && !node.cordoned);
-  const upgraded = stage?.type === "Upgrade" ? stage.hosts : [];
-  const left = [...new Set([...(state.cordoned ?? []), ...upgraded])].filter((host) => own(interrupted, host));
-  // remove-node.yml cordons a node too, and never uncordons it.
-  const drained = stage?.type === "RemoveNodes" && stage.passed === 0 ? stage.hosts : [];
-  const hosts = [...left.filter(isCordoned), ...drained.filter((host) => own(variables, host) !== undefined)];
-  return hosts.length > 0 ? hosts : undefined;
+async function passPart(engine: Engine, draft: ChangeDraft, planning: Planning, stage: Stage): Promise<void> {
+  const { tx, cluster } = draft;
+  const passed = stage.passed + 1;
+  const isLast = passed === partsOf(stage, contextOf(planning)).length;
+  draft.setStage({ passed });
+  if (isWork(stage) && passed === 1) await noteWork(engine, draft, planning.spec, stage);
+  // If the change stops between the two, the next plan must run cluster.yml again to come to the rest.
+  if (syncsControlPlanes(stage)) writeApplied(tx, cluster, { ...(await readApplied(tx, cluster)), isStale: !isLast });
+  // A preflight learns its further parts only when its survey is judged.
+  if (isLast && (stage.type !== "Preflight" || stage.rest)) draft.completeStage();
+}
+
+function failPart(draft: ChangeDraft, planning: Planning, stage: Stage, attempt: Attempt | undefined): void {
+  if (draft.state.phase === "Cancelled" && attempt?.phase === "Cancelled") return;
+  const cause = attempt
+    ? (attempt.message ?? attempt.reason ?? `Its operation ended ${attempt.phase}.`)
+    : "Its operation was deleted.";
+  failStage(draft, partsOf(stage, contextOf(planning))[stage.passed]?.failure ?? "StageFailed", cause);
+}
+
+/** The last operation of a cancelled change has ended, and may have done more than the message says. */
+function restateCancelled(draft: ChangeDraft): void {
+  const { message = "" } = draft.state;
+  if (draft.stage?.phase === "Running") draft.setStage({ phase: "Cancelled", endTime: draft.tx.now() });
+  draft.set({ message: `${message.slice(0, message.lastIndexOf(" Done: "))} ${progressOf(draft)}` });
+}
+
+/** The nodes of a run that failed count as cordoned, until they are seen not to be, or another run finishes with them. */
+async function cordonedAfter(
+  { tx, cluster, state }: ChangeDraft,
+  { type, hosts, passed }: Stage,
+  attempt: Attempt | undefined,
+): Promise<string[] | undefined> {
+  const [{ interrupted }, observation] = await Promise.all([readApplied(tx, cluster), readObservation(tx, cluster)]);
+  const drained = passed === 0 && (type === "Upgrade" || type === "RemoveNodes") && attempt?.startTime ? hosts : [];
+  // Kubespray does not touch the cordon of a node that a person had cordoned, and then no upgrade is noted for it.
+  const left = drained.filter((host) => type === "RemoveNodes" || own(interrupted, host));
+  const earlier = (state.cordoned ?? []).filter((host) => !drained.includes(host));
+  const seen = observation?.operation === state.operation?.name ? observation?.nodes : undefined;
+  const cordoned = [...earlier, ...(attempt?.phase === "Succeeded" ? [] : left)].filter(
+    (host) => seen?.some((node) => node.cordoned && (node.host ?? node.name) === host) ?? true,
+  );
+  return cordoned.length > 0 ? cordoned : undefined;
 }
 
 /** Keeps the definition in step with what a stage's playbook has done, whether or not its gate then passes. */
 async function noteWork(engine: Engine, draft: ChangeDraft, spec: ChangeSpec, stage: Stage): Promise<void> {
   const { tx, cluster, stages, state } = draft;
   if (stage.type === "RemoveNodes") await forgetHosts(tx, cluster, stage.hosts);
-  const isHopsEnd =
-    stage.type === "Upgrade" &&
-    !stages.slice(state.current + 1).some(({ type, version }) => type === "Upgrade" && version === stage.version);
-  if (isHopsEnd || stage.isNew)
-    await noteVersion(engine, draft, spec, { spelling: stage.run?.variables.kube_version, image: stage.image });
-}
-
-async function noteVersion(
-  engine: Engine,
-  draft: ChangeDraft,
-  spec: ChangeSpec,
-  { spelling, image }: { spelling: unknown; image?: string },
-): Promise<void> {
-  const { tx, cluster: id, state, metadata } = draft;
-  const edit = { engine, tx, id, caller: callerFor(metadata, state.actor) };
-  const writes = spec.kubeVersion !== undefined && typeof spelling === "string";
-  try {
-    if (image) await writeImage(edit, image);
-    const needed = writes ? await writeVersion(edit, spelling) : undefined;
-    if (writes) draft.set({ editsNeeded: needed ? [needed] : undefined });
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    const wanted = [writes && `kube_version to ${spelling}`, image && `image to ${image}`]
-      .filter(Boolean)
-      .join(", and ");
-    draft.set({ editsNeeded: [`Set the cluster's ${wanted}. It could not be written: ${error.message}`] });
-  }
-}
-
-/** A change submits as an admin, since the service chooses its steps. The person's own rights are checked first. */
-export function callerFor(change: ResourceId, identity: Identity): Caller {
-  return { ...ADMIN, identity: { ...identity, through: `changes/${formatId(change)}` } };
+  const later = stages.slice(state.current + 1);
+  const isUpgrade = ({ type, version }: Stage): boolean => type === "Upgrade" && version === stage.version;
+  if (!stage.isNew && (!isUpgrade(stage) || later.some(isUpgrade))) return;
+  await noteVersion(engine, draft, {
+    spelling: spec.kubeVersion && stage.run?.variables.kube_version?.toString(),
+    // The cluster keeps its own installer if a later stage needs that.
+    image: later.some(({ run, image }) => run && !image) ? undefined : stage.image,
+  });
 }
 
 export async function succeed(engine: Engine, draft: ChangeDraft, spec: ChangeSpec): Promise<void> {
   const { kubeVersion } = draft.state;
-  const hasWorked = draft.stages.some((stage) => isWork(stage) && stage.phase === "Succeeded");
-  const hasWritten = draft.stages.some(
-    ({ type, isNew, phase }) => phase === "Succeeded" && (type === "Upgrade" || isNew),
-  );
-  // The cluster had the version already, but its definition may not.
-  if (spec.kubeVersion && kubeVersion && !hasWritten) {
-    const [{ versionPrefix = "" } = {}] = await offersFor(
-      engine,
-      draft.tx,
-      await requireCluster(draft.tx, draft.cluster),
-    );
-    await noteVersion(engine, draft, spec, { spelling: versionPrefix + kubeVersion });
+  // The cluster may have come to the version by other means, and then its definition may lack it.
+  if (spec.kubeVersion && kubeVersion) {
+    const [offer] = await offersFor(engine, draft.tx, await requireCluster(draft.tx, draft.cluster));
+    await noteVersion(engine, draft, { spelling: (offer?.versionPrefix ?? "") + kubeVersion });
   }
-  const unchanged = hasWorked ? undefined : "The cluster is as its definition says.";
+  const unchanged = draft.stages.some(hasWorked) ? undefined : "The cluster is as its definition says.";
   const { editsNeeded } = draft.state;
   const reason = editsNeeded ? "EditNeeded" : unchanged && "Unchanged";
   draft.set({ phase: "Succeeded", reason, message: editsNeeded?.join(" ") ?? unchanged });

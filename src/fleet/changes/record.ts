@@ -18,6 +18,8 @@ export interface Settled extends Pick<ActionNames, "actionNames" | "protectedAct
   digest: string;
   /** A hash of the definition and the gate. If it changes, the rest is planned again. */
   definition: string;
+  /** A hash of the hosts and their variables alone, for which the gates' inventories were planned. */
+  hosts?: string;
   kubeVersion?: string;
   findings: Finding[];
   isProvisional?: boolean;
@@ -39,6 +41,8 @@ export interface ChangeState extends Settled {
   lastChange?: string;
   /** Something has happened since the preflight that calls for another. */
   needsPreflight?: boolean;
+  /** The artifacts that it restores from. Retention spares them until it ends. */
+  snapshotSet?: ResourceId;
   cordoned?: string[];
   editsNeeded?: string[];
   /** Findings that may not block it, beyond those in its spec. */
@@ -68,23 +72,42 @@ export interface DownloadCheck extends Pick<PlannedStage, "hosts" | "image"> {
   kubeVersion: string;
 }
 
-export interface Stage extends PlannedStage, Pick<ChangeStage, "phase" | "operations" | "message"> {
+export interface PinnedStage extends PlannedStage {
+  /** The image that its playbook was planned for, also if that is the cluster's own. */
+  installer?: string;
+}
+
+/** What a preflight has left to do once its survey has been judged. */
+export interface PreflightRest {
+  keepsKubeconfig: boolean;
+  downloads: DownloadCheck[];
+  /** Set if an earlier stage's gate has yet to pass. */
+  gate?: PlannedStage["gate"];
+}
+
+export interface Stage extends PinnedStage, Pick<ChangeStage, "phase" | "operations" | "message"> {
   /** How many of its operations have succeeded. */
   passed: number;
-  /** For a preflight whose survey has been judged, what it has left to do. */
-  rest?: { keepsKubeconfig: boolean; downloads: DownloadCheck[] };
+  rest?: PreflightRest;
+  /** The reason that the change gave when it failed. */
+  failure?: string;
   startTime?: number;
   endTime?: number;
 }
 
 export function pending(stage: PlannedStage): Stage {
-  const unset = { rest: undefined, message: undefined, startTime: undefined, endTime: undefined };
+  const unset = { rest: undefined, failure: undefined, message: undefined, startTime: undefined, endTime: undefined };
   return { ...stage, ...unset, phase: "Pending", operations: [], passed: 0 };
 }
 
 /** Whether the stage changes the cluster, and does not only look at it. */
 export function isWork({ type }: PlannedStage): boolean {
   return type !== "Preflight" && type !== "Snapshot";
+}
+
+/** Whether the stage has changed the cluster as it was to, whatever its gate then said. */
+export function hasWorked(stage: Stage): boolean {
+  return isWork(stage) && stage.passed > 0;
 }
 
 /** Stored for a cluster while it has an unfinished change, which keeps it from getting a second. */

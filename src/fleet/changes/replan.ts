@@ -7,11 +7,11 @@ import { protectedActionsOf } from "../../engine/gates/policy.ts";
 import { listed } from "../../model/text.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { approvalNeeded, contextOf, obstaclesTo, type Planning, planChange, settledOf } from "./plan.ts";
-import type { PlannedStage } from "./planner/model.ts";
+import type { ObservedCluster, PlannedStage } from "./planner/model.ts";
 import { PREFLIGHT } from "./planner/planner.ts";
 import { downloadChecksOf } from "./preflight.ts";
 import { failStage, halt } from "./progress.ts";
-import { isWork } from "./record.ts";
+import { hasWorked, isWork, type Stage } from "./record.ts";
 import type { ChangeSpec } from "./spec.ts";
 
 export const PLAN_CHANGED = "PlanChanged";
@@ -24,7 +24,7 @@ export function checkAgain(draft: ChangeDraft): void {
   const current = state.current + (stage && stage.type !== "Preflight" && stage.phase !== "Pending" ? 1 : 0);
   const earlier = stage?.type === "Preflight" ? stage.operations : [];
   draft.replan(current, [PREFLIGHT, ...left]);
-  draft.set({ current, needsPreflight: undefined });
+  draft.set({ current });
   draft.setStage({ operations: earlier });
 }
 
@@ -39,7 +39,7 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
       "Its findings did not arrive, or those of a later preflight replaced them.",
     );
   }
-  const done = stages.filter(({ phase }) => phase === "Succeeded");
+  const done = stages.filter(hasWorked);
   const planned = await planChange(engine, tx, { ...planning, survey, done });
   const [obstacle, ...further] = obstaclesTo(planned);
   if (obstacle) {
@@ -52,7 +52,8 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
     keepsKubeconfig && survey.api !== undefined && !(await tx.read(keptKubeconfigs, draft.cluster));
   const downloads = acknowledged.includes("DownloadMissing") ? [] : downloadChecksOf(rest, planned.defined);
   draft.replan(state.current + 1, rest);
-  draft.setStage({ rest: { keepsKubeconfig: lacksKubeconfig && !rest.some(({ isNew }) => isNew), downloads } });
+  const gate = owedGate(stages.slice(0, state.current), rest, planned.evidence.cluster);
+  draft.setStage({ rest: { keepsKubeconfig: lacksKubeconfig && !rest.some(({ isNew }) => isNew), downloads, gate } });
   draft.set({
     ...settledOf(planned),
     protectedActions: protectedActionsOf(
@@ -65,6 +66,19 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
   if (surprise && !approvalNeeded(draft.state, planning.cluster.state)) {
     halt(draft, PLAN_CHANGED, `${surprise} Review the stages, and then resume or cancel it.`);
   }
+}
+
+/** Work whose gate never passed is followed by neither success nor an upgrade. Other work may be what mends the cluster. */
+function owedGate(
+  earlier: readonly Stage[],
+  rest: PlannedStage[],
+  cluster: ObservedCluster | undefined,
+): PlannedStage["gate"] {
+  const [last, next] = [earlier.findLast(isWork), rest.find(isWork)];
+  if (!cluster || last?.phase !== "Failed") return undefined;
+  if (next && !(next.type === "Upgrade" && hasWorked(last))) return undefined;
+  const cordoned = cluster.members.flatMap(({ node, isCordoned }) => (node && isCordoned ? node : []));
+  return { expected: { cordoned, excused: cluster.strangers.map(({ node }) => node) } };
 }
 
 interface Replanned {

@@ -1,8 +1,10 @@
 // Submits a change's next operation. The operation and the stage's note of it are one write, so none runs twice.
 
+import { isSamePerson } from "../../access/identity.ts";
+import type { ClusterState } from "../../clusters/kind.ts";
 import { signoffOf } from "../../engine/control/approve.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { type Authorization, closedWindow, isChanging } from "../../engine/gates/policy.ts";
+import { type Authorization, closedWindow, isChanging, protectedActionsOf } from "../../engine/gates/policy.ts";
 import { readLaneState } from "../../engine/lanes/lane.ts";
 import { plan } from "../../engine/planning/plan.ts";
 import { requireAcknowledged } from "../../engine/planning/review.ts";
@@ -17,18 +19,22 @@ import { readDefinition } from "./definition.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { readEvidence } from "./evidence.ts";
 import { inChange, partsOf, rightsSpecOf, type StageContext } from "./operations.ts";
-import { approvalNeeded, contextOf, findSnapshot, type Planning, readInputs } from "./plan.ts";
-import { callerFor, halt } from "./progress.ts";
-import { type ChangeState, type Claim, isWork, readClaim } from "./record.ts";
+import { approvalNeeded, contextOf, installerOf, type Planning, readInputs } from "./plan.ts";
+import { halt } from "./progress.ts";
+import { type ChangeState, type Claim, isWork, readClaim, type Stage } from "./record.ts";
+import { findSnapshot } from "./snapshot.ts";
 
 /** What a preflight found is trusted for this long after the last stage. */
 const FRESH_MS = 30 * 60_000;
-const RECHECK_MS = { lane: 1000, policy: 5000 };
+const RECHECK_MS = { lane: 1000, policy: 5000, approval: 60_000 };
 
 type Wait = Cause & { until: number };
 
-function isApproved({ verdict, digest }: ChangeState): boolean {
-  return verdict?.outcome === "Approved" && verdict.digest === digest;
+/** The owner of an automatic change may approve it, which no longer counts once its cluster wants a second person. */
+function isApproved(state: ChangeState, cluster: ClusterState): boolean {
+  const { verdict, digest, submittedBy } = state;
+  if (verdict?.outcome !== "Approved" || verdict.digest !== digest) return false;
+  return !isSamePerson(verdict.by, submittedBy) || protectedActionsOf(state, cluster).length === 0;
 }
 
 /** Returns why the next stage may not begin now. A preflight changes nothing, so it waits for no approval or window. */
@@ -38,8 +44,8 @@ export async function whyNotYet(engine: Engine, draft: ChangeDraft, { cluster }:
   const hold = await rolloutHoldOn(engine, draft);
   if (hold) return { ...hold, until: soon };
   if (stage?.type === "Preflight") return undefined;
-  const need = isApproved(state) ? undefined : approvalNeeded(state, cluster.state);
-  if (need) return { reason: AWAITING_APPROVAL, message: need, until: Infinity };
+  const need = isApproved(state, cluster.state) ? undefined : approvalNeeded(state, cluster.state);
+  if (need) return { reason: AWAITING_APPROVAL, message: need, until: tx.now() + RECHECK_MS.approval };
   const closed = state.windowOverride ? undefined : closedWindow(cluster.state, tx.now());
   if (closed) return { reason: closed.reason, message: closed.message, until: Math.min(soon, closed.until ?? soon) };
   const claim = await readClaim(tx, draft.cluster);
@@ -68,31 +74,60 @@ async function otherWork(
 
 /** Whether the cluster or its definition may no longer be what the last preflight saw. */
 export async function isOutOfDate(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<boolean> {
-  const { tx, state, stages } = draft;
+  const { tx, state, stage, stages } = draft;
   const last = (await readLaneState(tx, draft.cluster)).lastChanges?.whole?.name;
   const isOthers =
     last !== undefined && last !== state.lastChange && !stages.some((stage) => stage.operations.includes(last));
   const isOld = tx.now() - (stages[state.current - 1]?.endTime ?? 0) > FRESH_MS;
+  const hasOtherInstaller = stage?.installer !== (stage && installerOf(stage, planning.cluster.state));
   return (
-    state.needsPreflight || isOthers || isOld || (await readInputs(engine, tx, planning)).hash !== state.definition
+    state.needsPreflight || isOthers || isOld || hasOtherInstaller || !(await isAsPlanned(engine, draft, planning))
   );
+}
+
+async function isAsPlanned(engine: Engine, { tx, state }: ChangeDraft, planning: Planning): Promise<boolean> {
+  return (await readInputs(engine, tx, planning)).hash === state.definition;
 }
 
 async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<StageContext> {
   const { tx, stage, state, stages } = draft;
-  if (stage?.type === "Restore" && stage.passed === 0) {
-    const { snapshot, faults } = await findSnapshot(engine, tx, planning);
-    if (faults.length > 0) throw invalid(faults);
-    return { ...contextOf(planning), snapshot };
+  const { restoreFrom } = planning.spec;
+  if (restoreFrom && stage?.type === "Restore" && stage.passed === 0) {
+    const { operation, path } = await findSnapshot(engine, tx, draft.cluster, restoreFrom);
+    return { ...contextOf(planning), snapshot: { operation, path } };
   }
   if (stage?.type !== "Preflight" || stage.passed > 0) return contextOf(planning);
   const defined = await readDefinition(engine, tx, planning.cluster);
   const { members = [] } = (await readEvidence(tx, draft.cluster, defined)).cluster ?? {};
   const former = members.flatMap(({ host }) => (defined.definition.variables.has(host) ? [] : host));
-  draft.set({ lastChange: (await readLaneState(tx, draft.cluster)).lastChanges?.whole?.name });
+  const { lastChanges } = await readLaneState(tx, draft.cluster);
+  draft.set({ lastChange: lastChanges?.whole?.name, needsPreflight: undefined });
   // A workload that a stage has broken must not drop out of the list by being broken.
   const keepsWorkloads = stages.slice(0, state.current).some(isWork);
   return { ...contextOf(planning), survey: { former, keepsWorkloads } };
+}
+
+/** What the change passes on to an operation. `digest` is the operation's. */
+async function authorizationFor(
+  engine: Engine,
+  draft: ChangeDraft,
+  planning: Planning,
+  { stage, digest }: { stage: Stage; digest: string },
+): Promise<Authorization> {
+  const { state, metadata } = draft;
+  const cluster = planning.cluster.state;
+  // A gate that was edited while its stage ran is not what the approver saw.
+  const isCovered = isApproved(state, cluster) && (await isAsPlanned(engine, draft, planning));
+  const excuse =
+    stage.type === "Preflight" ? "It changes nothing." : stage.passed > 0 && "It ends a stage that has begun.";
+  const override = excuse && cluster.maintenance ? signoffOf(draft.callerFor(state.submittedBy), excuse) : undefined;
+  return {
+    change: metadata.name,
+    changeOrder: draft.sequence,
+    retriedBy: state.actor,
+    verdict: state.verdict && isCovered ? { ...state.verdict, digest } : undefined,
+    windowOverride: state.windowOverride ?? override,
+  };
 }
 
 /** Throws a `Problem` if the operation is refused. */
@@ -106,17 +141,8 @@ export async function submitPart(engine: Engine, draft: ChangeDraft, planning: P
   const planned = await plan(engine, tx, namespace, spec);
   if (planned.faults.length > 0) throw invalid(planned.faults.map(inChange));
   requireAcknowledged(planned.review.findings);
-  const { state } = draft;
-  const caller = callerFor(metadata, state.submittedBy);
-  const mayGoOn = stage.passed > 0 && planning.cluster.state.maintenance;
-  const authorization: Authorization = {
-    change: name,
-    changeOrder: draft.sequence,
-    retriedBy: state.actor,
-    verdict: state.verdict && isApproved(state) ? { ...state.verdict, digest: planned.digest } : undefined,
-    windowOverride:
-      state.windowOverride ?? (mayGoOn ? signoffOf(caller, "It ends a stage that has begun.") : undefined),
-  };
+  const caller = draft.callerFor(draft.state.submittedBy);
+  const authorization = await authorizationFor(engine, draft, planning, { stage, digest: planned.digest });
   const generateName = `${name.slice(0, 100)}-${spec.action?.replace(/\.yml$/, "")}-`.replaceAll(".", "-");
   const labels = name.length <= 63 ? { "clusterops.io/change": name } : undefined;
   const request = { namespace, metadata: { generateName, labels }, spec, faults: [], warnings: [] };

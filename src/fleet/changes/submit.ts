@@ -16,8 +16,8 @@ import { atTarget, hasLabels, relabel, type Target, type Written } from "../../s
 import type { Stored } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { adopt } from "./adopt.ts";
 import { ChangeDraft } from "./draft.ts";
-import { adopt } from "./evidence.ts";
 import { inChange, rightsSpecOf } from "./operations.ts";
 import { approvalNeeded, obstaclesTo, type PlannedChange, planChange, settledOf } from "./plan.ts";
 import { presentStage } from "./present.ts";
@@ -116,7 +116,10 @@ function inProgress(cluster: string, { name }: Claim): string {
 
 export function changeIdOf(store: Store, { namespace, metadata, spec, idempotencyKey }: ChangeSubmission): ResourceId {
   const suffix = idempotencyKey ? store.hash(idempotencyKey).slice(0, 10) : randomBytes(5).toString("hex");
-  return { namespace, name: metadata.name ?? `${metadata.generateName ?? `${spec.cluster}-change-`}${suffix}` };
+  return {
+    namespace,
+    name: metadata.name ?? `${metadata.generateName ?? `${spec.cluster.slice(0, 200)}-change-`}${suffix}`,
+  };
 }
 
 /** The caller must have read the name through `tx`, and found it free. */
@@ -162,6 +165,7 @@ async function begin(engine: Engine, draft: ChangeDraft, spec: ChangeSpec, plann
   const obstacles = obstaclesTo(planned);
   if (obstacles.length > 0) throw refusal(422, planned.faults.length > 0 ? "Invalid" : "Unacknowledged", obstacles);
   draft.replan(0, planned.stages);
+  draft.set({ snapshotSet: planned.snapshot?.set });
   if (planned.stages.length > 0) return draft.claim(engine, {});
   await adopt(tx, cluster, planned.defined, planned.evidence.cluster);
   await succeed(engine, draft, spec);

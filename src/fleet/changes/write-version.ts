@@ -1,4 +1,8 @@
+// Writes the version that a cluster has reached into its definition, wherever that sets kube_version.
+
 import type { Caller } from "../../access/rights.ts";
+import { isVaultFile } from "../../clusters/ansible-yaml.ts";
+import { configMapFaults } from "../../clusters/checks.ts";
 import { isVariableFile } from "../../clusters/inventory/variable-files.ts";
 import { type ClusterState, clusters, clusterTerms, requireCluster } from "../../clusters/kind.ts";
 import type { ClusterSpec } from "../../clusters/schema.ts";
@@ -6,7 +10,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { define } from "../../engine/submission/define.ts";
 import type { Metadata, ResourceId } from "../../model/envelope.ts";
 import { mapValues, own } from "../../model/json.ts";
-import { unlessProblem } from "../../model/problem.ts";
+import { Problem } from "../../model/problem.ts";
 import { withFinalNewline } from "../../model/text.ts";
 import { plainVersion } from "../../platform/kubespray/versions.ts";
 import type { Definition } from "../../sources/definition.ts";
@@ -14,8 +18,7 @@ import { configMaps } from "../../sources/kinds.ts";
 import type { Reference } from "../../sources/reference.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { type Defined, readDefinition } from "./definition.ts";
-
-// Writes the version that a cluster has reached into its definition, wherever that sets kube_version.
+import type { ChangeDraft } from "./draft.ts";
 
 const SETTING = /^([^#\n]*?\bkube_version["']?[ \t]*[:=][ \t]*["']?)v?\d+\.\d+(?:\.\d+)?/gm;
 
@@ -44,7 +47,7 @@ async function editSpec(edit: Edit, change: (spec: ClusterSpec) => Partial<Clust
   await replace(edit, clusters, metadata, { spec: { ...spec, ...change(spec) } });
 }
 
-/** A ConfigMap is edited only if the service stores it, and no other cluster uses it. */
+/** A ConfigMap is edited only if the service stores it in the cluster's namespace, and no other cluster uses it. */
 async function editConfigMap(
   edit: Edit,
   reference: Reference | undefined,
@@ -54,11 +57,13 @@ async function editConfigMap(
   if (!reference || reference.source === "kubernetes") return;
   const { engine, tx } = edit;
   const id = { namespace: reference.namespace ?? edit.id.namespace, name: reference.name };
-  const head = await tx.read(configMaps, id);
+  const head = id.namespace === edit.id.namespace && (await tx.read(configMaps, id));
   if (!head || (await engine.store.count(clusters, clusterTerms.hostsIn(id))) > 1) return;
   const body = await tx.readBody(configMaps, id);
   const text = own(body.data, key);
-  if (text === undefined || change(text) === text) return;
+  if (text === undefined || isVaultFile(text) || change(text) === text) return;
+  // A write that is refused would still be in the transaction, which goes on.
+  if (configMapFaults(key, change(text), true).length > 0) return;
   await replace(edit, configMaps, head.metadata, { ...body, data: { ...body.data, [key]: change(text) } });
 }
 
@@ -72,7 +77,7 @@ function placeOf({ varsConfRef, hostsConfRef, inventoryGit }: ClusterState): str
 }
 
 /** `spelling` is the version as the installer writes it. Returns what a person must edit, if the service cannot. */
-export async function writeVersion(edit: Edit, spelling: string): Promise<string | undefined> {
+async function writeVersion(edit: Edit, spelling: string): Promise<string | undefined> {
   const { engine, tx, id } = edit;
   const cluster = await requireCluster(tx, id);
   const read = async (): Promise<Defined> => readDefinition(engine, tx, await requireCluster(tx, id));
@@ -85,25 +90,40 @@ export async function writeVersion(edit: Edit, spelling: string): Promise<string
   const swap = (text: string): string => text.replace(SETTING, (_whole, start: string) => start + spelling);
   const swapOrAdd = (text: string): string =>
     isUnset ? `${withFinalNewline(text)}kube_version: ${spelling}\n` : swap(text);
-  const write = async (): Promise<void> => {
-    await editConfigMap(edit, varsConfRef, "group_vars.yml", swapOrAdd);
-    await editConfigMap(edit, hostsConfRef, "hosts.yml", swap);
-    await editSpec(edit, ({ vars, inventory, inventoryFiles }) => ({
-      inventory: inventory && swap(inventory),
-      inventoryFiles:
-        inventoryFiles && mapValues(inventoryFiles, (text, path) => (isVariableFile(path) ? swap(text) : text)),
-      // Variables override the inventory, so one that is put there would hide a later edit in Git.
-      vars:
-        vars?.kube_version !== undefined || (isUnset && !varsConfRef && !inventoryGit)
-          ? { ...vars, kube_version: spelling }
-          : vars,
-    }));
-  };
-  await write().catch(unlessProblem);
+  await editConfigMap(edit, varsConfRef, "group_vars.yml", swapOrAdd);
+  await editConfigMap(edit, hostsConfRef, "hosts.yml", swap);
+  await editSpec(edit, ({ vars, inventory, inventoryFiles }) => ({
+    inventory: inventory && swap(inventory),
+    inventoryFiles:
+      inventoryFiles && mapValues(inventoryFiles, (text, path) => (isVariableFile(path) ? swap(text) : text)),
+    // Variables override the inventory, so one that is put there would hide a later edit in Git.
+    vars:
+      vars?.kube_version !== undefined || (isUnset && !varsConfRef && !inventoryGit)
+        ? { ...vars, kube_version: spelling }
+        : vars,
+  }));
   return isRight(await read()) ? undefined : `Set kube_version to ${spelling} in ${placeOf(cluster.state)}.`;
 }
 
-/** Later operations need the installer that offers the cluster's new version. */
-export function writeImage(edit: Edit, image: string): Promise<void> {
-  return editSpec(edit, () => ({ image }));
+/** Writes the version and the installer that are given, or notes in the status what a person must edit. */
+export async function noteVersion(
+  engine: Engine,
+  draft: ChangeDraft,
+  { spelling, image }: { spelling?: string; image?: string },
+): Promise<void> {
+  const edit = { engine, tx: draft.tx, id: draft.cluster, caller: draft.callerFor(draft.state.actor) };
+  try {
+    // Later operations need the installer that offers the cluster's new version.
+    if (image) await editSpec(edit, () => ({ image }));
+    if (!spelling) return;
+    const needed = await writeVersion(edit, spelling);
+    draft.set({ editsNeeded: needed ? [needed] : undefined });
+  } catch (error) {
+    // An outage passes, and the step is then taken again.
+    if (!(error instanceof Problem) || error.status >= 500) throw error;
+    const wanted = [spelling && `kube_version to ${spelling}`, image && `image to ${image}`].filter(Boolean);
+    draft.set({
+      editsNeeded: [`Set the cluster's ${wanted.join(", and ")}. It could not be written: ${error.message}`],
+    });
+  }
 }
