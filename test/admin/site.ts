@@ -12,6 +12,7 @@ import { writeLocalUrl } from "../../src/service/data-folder.ts";
 import { findRedisServer } from "../../src/service/embedded-redis/find-server.ts";
 import { openService } from "../../src/service/service.ts";
 import { Shutdown } from "../../src/service/shutdown.ts";
+import type { Clock } from "../../src/store/transaction.ts";
 import { startWorkers } from "../../workers/start.ts";
 import { makeDataFolder, removeDataFolder } from "../support/data-folder.ts";
 import { folderOf } from "../support/folder.ts";
@@ -47,14 +48,14 @@ export function site(settings: NodeJS.ProcessEnv = {}) {
       return { ...running, client: new Client({ url, token: TOKEN }), call: caller(url, TOKEN) };
     },
     /** The same service inside the test's process. It starts far sooner, so use it unless the process is the subject. */
-    async open({ apiOnly = false, ...flags }: Flags = {}) {
+    async open({ apiOnly = false, ...flags }: Flags = {}, now?: Clock) {
       const config = readConfig({ port: "0", ...flags }, cleanEnv(env));
       const lines: string[] = [];
       const logger = pino({ level: config.logLevel }, { write: (line) => void lines.push(line) });
       const shutdown = new Shutdown(logger);
       const stop = () => shutdown.run();
       onTestFinished(stop);
-      const service = await openService(config, logger, shutdown);
+      const service = await openService(config, logger, shutdown, now);
       if (!apiOnly) await startWorkers(service);
       const metricsUrl = config.metricsPort === undefined ? "" : await startMetrics(service, config.metricsPort);
       const url = await startApi(service, TOKEN);

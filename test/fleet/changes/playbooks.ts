@@ -20,7 +20,7 @@ const options = (): LifecycleOptions & { file: string } => readJson(CLUSTEROPS_O
 const planesOf = ({ groups }: Play) => groups.kube_control_plane ?? [];
 const etcdOf = (play: Play) => (play.groups.etcd?.length ? play.groups.etcd : planesOf(play));
 const isNode = (play: Play, host: string) => planesOf(play).includes(host) || play.groups.kube_node?.includes(host);
-const addressOf = ({ hostVariables }: Play, host: string) => String(hostVariables[host]?.ansible_host ?? host);
+const addressOf = ({ hostVariables }: Play, host: string) => hostVariables[host]?.ansible_host ?? host;
 
 export function post(kind: string, name: string, data: unknown): void {
   writeWhole(join(AUTH_DIR, "outbox", kind, `${name}.json`), JSON.stringify(data));

@@ -21,6 +21,9 @@ import { apiOf, editWorld, type Rule, readRuns, readWorld, type World, writeWhol
 /** What the stand-in's installer offers. */
 export const VERSIONS = ["1.34.3", "1.34.1", "1.33.7", "1.33.2", "1.32.3"];
 
+/** One wait may span a dozen operations, beside those of other tests. */
+export const PATIENCE_MS = 600_000;
+
 const CHANGING = ["cluster.yml", "scale.yml", "upgrade-cluster.yml", "remove-node.yml"];
 
 /** The control planes are etcd's members too. By default there are cp1 and w1. */
@@ -28,6 +31,9 @@ export interface Shape {
   controlPlanes?: string[];
   workers?: string[];
 }
+
+/** The cheapest cluster to change. */
+export const ONE_NODE: Shape = { workers: ["cp1"] };
 
 /** A host keeps its address in every inventory. The range is reserved, and nothing connects to it. */
 function addressOf(cluster: string, host: string): string {
@@ -88,7 +94,8 @@ function simulated(folder: string) {
     /** Holds the next run that matches, before it has done anything. */
     hold(playbook: string, match: Match = {}) {
       const taken = addRule({ playbook, holds: true, ...match });
-      const reached = () => eventually(() => expect(existsSync(taken), `${playbook} has begun`).toBe(true));
+      const reached = () =>
+        eventually(() => expect(existsSync(taken), `${playbook} has begun`).toBe(true), PATIENCE_MS);
       return { reached, release: () => reached().then(() => rmSync(taken)) };
     },
   };
@@ -143,6 +150,7 @@ export async function createStandIn(versions = VERSIONS) {
   symlinkSync(python.trim(), join(root, "bin", "python3"));
   const worlds = new Map<string, Simulated>();
   return {
+    installerDir: join(root, "installer"),
     args: ["--installer-dir", join(root, "installer")],
     env: { PATH: `${join(root, "bin")}:${process.env.PATH}` },
     world(cluster: string): Simulated {
@@ -173,7 +181,7 @@ export async function startStandIn(args: string[] = [], env = {}) {
       const status = await changes.status(name);
       check(status);
       return status;
-    });
+    }, PATIENCE_MS);
   const changes = {
     plan: (spec: object): Promise<ChangePlan> => answered(200, "POST", "/changes?dryRun=true", { spec }),
     start: (name: string, spec: object): Promise<ClusterChange> =>
@@ -192,7 +200,7 @@ export async function startStandIn(args: string[] = [], env = {}) {
     ...rig,
     standIn,
     changes,
-    world: standIn.world,
+    world: (cluster: string) => standIn.world(cluster),
     /** Defines a cluster at `version`. With `running`, its hosts have one at that version, which the service has not seen. */
     async simulate(
       name: string,

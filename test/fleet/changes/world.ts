@@ -40,7 +40,7 @@ export interface Run {
   variables: Record<string, unknown>;
   /** The inventory that it was given: each group's hosts, and each host's own variables. */
   groups: Record<string, string[]>;
-  hostVariables: Record<string, Record<string, unknown>>;
+  hostVariables: Record<string, Record<string, unknown> & { ansible_host?: string }>;
   /** Absent while it runs, and if it was killed. */
   outcome?: "passed" | "failed";
   isHeld?: boolean;

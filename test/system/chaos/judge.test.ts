@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { judgeRuns } from "./changes.ts";
 import { type Accepted, judge, type Verdicts } from "./judge.ts";
 import type { Run } from "./ledger.ts";
 import { LONG_LOCAL } from "./scenarios.ts";
@@ -104,4 +105,13 @@ describe("the judge", () => {
 it("has one schedule for each seed", () => {
   expect(scheduleOf("1", LONG_LOCAL)).toEqual(scheduleOf("1", LONG_LOCAL));
   expect(scheduleOf("1", LONG_LOCAL)).not.toEqual(scheduleOf("2", LONG_LOCAL));
+});
+
+it("finds a stage of a change that was lost, repeated or out of order", () => {
+  const none = { lost: [], startedTwice: [], outOfDate: [] };
+  const wanted = ["a", "gate", "b", "gate"];
+  expect(judgeRuns(wanted, wanted)).toEqual(none);
+  expect(judgeRuns(wanted, ["a", "b", "gate"])).toEqual({ ...none, lost: ["gate ran 1 times in changes, and not 2"] });
+  expect(judgeRuns(wanted, ["a", ...wanted]).startedTwice).toEqual(["a ran 2 times in changes, and not 1"]);
+  expect(judgeRuns(wanted, ["a", "b", "gate", "gate"]).outOfDate).toHaveLength(1);
 });

@@ -4,6 +4,7 @@ import { SHORT_LOCAL } from "./scenarios.ts";
 
 // The limit leaves room to wait out a stuck operation, and then to report it.
 it("keeps the promise through faults, with the local runner", { timeout: 400_000 }, async () => {
-  const { findings } = await runScenario(SHORT_LOCAL);
+  const { findings, stages } = await runScenario(SHORT_LOCAL);
   expect(findings, `CHAOS_SEED=${SEED}`).toEqual(NO_FINDINGS);
+  expect(stages).toBeGreaterThanOrEqual(7);
 });

@@ -17,6 +17,7 @@ export function reportOf(results: Result[]): string {
     row(`CHAOS_SEED=${SEED}`, ({ runner }) => runner),
     row("operations accepted", ({ operations }) => operations),
     row("steps in the ledger", ({ runs }) => runs),
+    row("stages of changes", ({ stages }) => stages),
     row("writes repeated after a 503 or no answer", ({ repeats }) => repeats),
     row("Lost attempts resolved", ({ resolved }) => resolved),
     row("faults", ({ faults }) => faults.length),

@@ -2,10 +2,11 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../../src/model/problem.ts";
+import { CHANGED_CLUSTER, Changes } from "./changes.ts";
 import { describe, type Fault } from "./faults/kinds.ts";
 import { judge, type Verdicts } from "./judge.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { type Rig, startRig } from "./rig/rig.ts";
+import { allEnded, type Rig, startRig } from "./rig/rig.ts";
 import { playRound } from "./round.ts";
 import { operationsOf, type Round, type RunnerName, type Scenario, scheduleOf } from "./schedule.ts";
 import { Workload } from "./workload.ts";
@@ -31,6 +32,8 @@ export interface Result {
   runner: RunnerName;
   operations: number;
   runs: number;
+  /** The stages of changes. */
+  stages: number;
   repeats: number;
   resolved: number;
   /** Those of the rounds that were played to their end. */
@@ -39,7 +42,12 @@ export interface Result {
   findings: Findings;
 }
 
-async function playRounds(rig: Rig, workload: Workload, rounds: Round[], note: (line: string) => void) {
+async function playRounds(
+  rig: Rig,
+  { workload, changes }: { workload: Workload; changes?: Changes },
+  rounds: Round[],
+  note: (line: string) => void,
+) {
   const played = { faults: [] as Fault[], takeoversMs: [] as number[], mishaps: [] as string[] };
   for (const [index, round] of rounds.entries()) {
     const faults = round.faults.map(({ fault }) => fault);
@@ -47,7 +55,9 @@ async function playRounds(rig: Rig, workload: Workload, rounds: Round[], note: (
     const title = `round ${index + 1}/${rounds.length}, ${ids.toSorted().join(" ")}: ${faults.map(describe).join(", ")}`;
     note(title);
     try {
-      const takeoverMs = await playRound(rig, workload, round);
+      const playing = playRound(rig, workload, round);
+      await allEnded([playing, ...(changes ? [changes.playStage()] : [])]);
+      const takeoverMs = await playing;
       played.faults.push(...faults);
       if (takeoverMs === undefined) continue;
       played.takeoversMs.push(takeoverMs);
@@ -69,7 +79,10 @@ async function play(rig: Rig, scenario: Scenario, folder: string): Promise<Resul
   for (const name of clusters) await workload.createCluster(name);
   const note = (line: string): void =>
     writeFileSync(join(folder, "rounds.log"), `${new Date().toISOString()} ${line}\n`, { flag: "a" });
-  const { faults, takeoversMs, mishaps } = await playRounds(rig, workload, rounds, note);
+  const changes = rig.simulated && new Changes(workload.caller, rig.simulated);
+  const { faults, takeoversMs, mishaps } = await playRounds(rig, { workload, changes }, rounds, note);
+  const changed = await changes?.account().catch((error: unknown) => void mishaps.push(messageOf(error)));
+  if (changes) clusters.add(CHANGED_CLUSTER);
 
   const accepted = await workload.account();
   let isEmptied = true;
@@ -85,15 +98,18 @@ async function play(rig: Rig, scenario: Scenario, folder: string): Promise<Resul
   const { runs } = rig.ledger;
   writeFileSync(join(folder, "ledger.json"), JSON.stringify(runs, undefined, 1));
   mishaps.push(...[...rig.apis, ...rig.workers].flatMap((member) => member.crashes));
+  const verdicts = judge(accepted, runs);
+  for (const kind of ["lost", "startedTwice", "outOfDate"] as const) verdicts[kind].push(...(changed?.[kind] ?? []));
   return {
     runner: scenario.runner,
     operations: accepted.length,
     runs: runs.length,
+    stages: changed?.stages ?? 0,
     repeats: workload.caller.repeats,
     resolved: workload.resolved,
     faults,
     takeoversMs,
-    findings: { ...judge(accepted, runs), leftBehind, mishaps },
+    findings: { ...verdicts, leftBehind, mishaps },
   };
 }
 

@@ -3,7 +3,9 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { createStandIn, type Simulated } from "../../../fleet/changes/stand-in.ts";
 import { createNamespace, deleteNamespace } from "../../../support/testbed.ts";
+import { CHANGED_CLUSTER } from "../changes.ts";
 import { Ledger } from "../ledger.ts";
 import type { RunnerName } from "../schedule.ts";
 import { KubernetesProxy } from "./kubernetes-proxy.ts";
@@ -27,6 +29,8 @@ export interface Rig {
   tapped: { api: Member; worker: Member };
   kubernetes?: { namespace: string; proxy: KubernetesProxy };
   releases?: Releases;
+  /** The cluster that changes run on. Only the local runner finds the stand-in for Ansible. */
+  simulated?: Simulated;
 }
 
 async function openKubernetes(kubeconfig: string, tripwire: Tripwire, defer: Defer): Promise<Rig["kubernetes"]> {
@@ -50,6 +54,8 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
   defer(() => redisProxy.close());
   const kubernetes = runner === "kubernetes" ? await openKubernetes(kubeconfig, tripwire, defer) : undefined;
   const releases = kubernetes && (await prepareReleases(folder, defer));
+  const standIn = kubernetes ? undefined : await createStandIn();
+  defer(() => standIn?.close());
 
   const token = randomBytes(32).toString("hex");
   const env = {
@@ -62,6 +68,7 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
     CLUSTEROPS_RETENTION: "1000",
     CLUSTEROPS_ARTIFACT_RETENTION: "1000",
     CLUSTEROPS_STOP_GRACE_SECONDS: "5",
+    ...(standIn && { ...standIn.env, CLUSTEROPS_INSTALLER_DIR: standIn.installerDir }),
     ...(kubernetes && {
       KUBECONFIG: kubeconfig,
       CLUSTEROPS_JOB_NAMESPACE: kubernetes.namespace,
@@ -97,6 +104,7 @@ export async function startRig(runner: RunnerName, folder: string, defer: Defer)
     tapped,
     kubernetes,
     releases,
+    simulated: standIn?.world(CHANGED_CLUSTER),
   };
 }
 

@@ -1,0 +1,107 @@
+// Changes that go on at another time, or in another installation. The services run in the test's process.
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import type { ClusterChange } from "../../../src/fleet/changes/status.ts";
+import { KEY, scratchRedis, site } from "../../admin/site.ts";
+import { eventually } from "../../support/beacon.ts";
+import { folderOf } from "../../support/folder.ts";
+import { testClock } from "../../support/in-process.ts";
+import { caller } from "../../support/service.ts";
+import { createStandIn, inventoryOf, ONE_NODE, PATIENCE_MS } from "./stand-in.ts";
+
+const HOUR_MS = 3600_000;
+
+let standIn: Awaited<ReturnType<typeof createStandIn>>;
+beforeAll(async () => {
+  standIn = await createStandIn();
+  vi.stubEnv("PATH", standIn.env.PATH);
+});
+afterAll(async () => {
+  vi.unstubAllEnvs();
+  await standIn.close();
+});
+
+type Call = ReturnType<typeof caller>;
+
+async function newSite() {
+  const { url } = await scratchRedis();
+  return site({
+    CLUSTEROPS_ENCRYPTION_KEY: KEY,
+    CLUSTEROPS_REDIS_URL: url,
+    CLUSTEROPS_INSTALLER_DIR: standIn.installerDir,
+  });
+}
+
+/** The change has its cluster's name. */
+async function start(call: Call, name: string, cluster: object, change: object) {
+  standIn.world(name).install("1.33.2", ONE_NODE);
+  const inventory = inventoryOf(name, ONE_NODE, { kube_version: "1.33.2" });
+  const body = [
+    { kind: "Cluster", metadata: { name }, spec: { inventory, ...cluster } },
+    { kind: "ClusterChange", metadata: { name }, spec: { cluster: name, acknowledge: ["DownloadMissing"], ...change } },
+  ];
+  const { status, text } = await call("POST", "/apply", { body });
+  expect(status, text).toBe(200);
+}
+
+function expectStatus(call: Call, name: string, wanted: object) {
+  return eventually(async () => {
+    const { status }: ClusterChange = (await call("GET", `/changes/${name}`)).body;
+    expect(status, status.message).toMatchObject(wanted);
+    return status;
+  }, PATIENCE_MS);
+}
+
+test("a change ends its stage when the window closes, and looks again before it goes on in the next", {
+  timeout: PATIENCE_MS,
+}, async () => {
+  const [clock, world] = [testClock(), standIn.world("nightly")];
+  const { call } = await (await newSite()).open({}, clock.now);
+  const timeIn = (hours: number) => new Date(Date.now() + hours * HOUR_MS).toISOString().slice(11, 16);
+  const maintenance = { windows: [{ start: timeIn(-1), end: timeIn(1) }] };
+  const upgrade = world.hold("upgrade-cluster.yml");
+  await start(call, "nightly", { maintenance }, { kubeVersion: "1.33.7", renewCertificates: true });
+  await upgrade.reached();
+  clock.offsetMs = 2 * HOUR_MS;
+  await upgrade.release();
+  const stages = ["Succeeded", "Succeeded", "Succeeded", "Pending"].map((phase) => ({ phase }));
+  await expectStatus(call, "nightly", { phase: "Running", reason: "OutsideMaintenanceWindow", stages });
+
+  clock.offsetMs = 24 * HOUR_MS;
+  const status = await expectStatus(call, "nightly", { phase: "Succeeded" });
+  expect(status.stages.slice(3).map(({ type }) => type)).toEqual(["Preflight", "RenewCertificates"]);
+  expect(world.work()).toEqual(["upgrade-cluster.yml cp1 1.33.7", "renew-certificates.yml cp1"]);
+});
+
+test("a halted change is held for an admin after a restore or an import, and then does only what is left", {
+  timeout: PATIENCE_MS,
+}, async () => {
+  const [old, restored, imported] = await Promise.all([newSite(), newSite(), newSite()]);
+  const [world, folder] = [standIn.world("moved"), folderOf()];
+  const first = await old.open();
+  world.fail("health.yml");
+  await start(first.call, "moved", {}, { renewCertificates: true, kubeVersion: "1.33.2" });
+  await expectStatus(first.call, "moved", { phase: "Halted", reason: "GateFailed" });
+  expect(await old.cli(["backup", join(folder, "backup")])).toMatchObject({ code: 0 });
+  expect(await old.cli(["export", join(folder, "export"), "--url", first.url])).toMatchObject({ code: 0 });
+  await first.stop();
+  expect(await restored.cli(["restore", join(folder, "backup")])).toMatchObject({ code: 0 });
+  const fresh = await imported.open();
+  expect(await imported.cli(["import", join(folder, "export"), "--url", fresh.url])).toMatchObject({ code: 0 });
+
+  for (const { call, url } of [await restored.open(), fresh]) {
+    await expectStatus(call, "moved", { phase: "Paused", reason: "Restored" });
+    const spec = { user: "operator", namespaces: ["default"], role: "operator", grants: ["variables"] };
+    const operator = caller(url, (await call("POST", "/tokens", { body: { spec } })).body.status.token);
+    expect((await operator("POST", "/changes/moved/resume")).status).toBe(403);
+    expect((await operator("POST", "/changes/moved/retry")).body.code).toBe("NotRetryable");
+    expect((await call("POST", "/changes", { body: { spec: { cluster: "moved" } } })).body.code).toBe(
+      "ChangeInProgress",
+    );
+    expect((await call("POST", "/changes/moved/resume")).body.status).toMatchObject({ reason: "GateFailed" });
+    await operator("POST", "/changes/moved/retry");
+    await expectStatus(call, "moved", { phase: "Succeeded" });
+  }
+  expect(world.work()).toEqual(["renew-certificates.yml cp1"]);
+  expect(world.runs().filter(({ playbook }) => playbook === "health.yml")).toHaveLength(3);
+});
