@@ -1,0 +1,83 @@
+import { expect, onTestFinished, test } from "vitest";
+import { startStandIn } from "../fleet/changes/stand-in.ts";
+import { clientFor } from "../fleet/rollouts/fleet.ts";
+import { chromiumPath } from "../support/needs.ts";
+import { shell } from "../support/rig.ts";
+import { expectAccessible, expectText, launchBrowser, visit } from "./browser.ts";
+
+test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and retries a change", async () => {
+  const [rig, browser] = await Promise.all([startStandIn(), launchBrowser()]);
+  onTestFinished(async () => void (await Promise.all([browser.close(), rig.stop()])));
+  const protection = { actions: ["upgrade-cluster.yml"] };
+  const world = await rig.simulate("edge", { running: "1.32.3", spec: { protection } });
+  world.addBudget("shop/web", ["w1"]);
+  const upgrade = world.hold("upgrade-cluster.yml", { host: "cp1" });
+  world.fail("upgrade-cluster.yml", { host: "w1" });
+
+  const { token } = await clientFor(rig, "second", { role: "admin" });
+  const page = await visit(browser, `${rig.service.url}/#/clusters/default/edge`, { token, expectedErrors: /422/ });
+  await page.link("New change").click();
+  await page.field("Workers at once").fill("many");
+  await page.button("Show the plan").click();
+  await expectText(page.locator(".fault"), "Workers at once: must be a count");
+  await page.field("Workers at once").fill("50%");
+  await page.field("Version").fill("1.33.7");
+  await page.button("Show the plan").click();
+  await expectText(page.region("Plan for edge"), /Preflight.*may differ after the preflight/s);
+  await page.button("Start").click();
+
+  await expectText(page.region("Diagnosis"), "Halted: DrainBlocked");
+  await expectText(page.region("Findings"), "shop/web");
+  const name = await page.getByRole("heading", { level: 1 }).innerText();
+  await page.button("Retry…").click();
+  await page.field("Acknowledge DrainBlocked, and go ahead").check();
+  await page.getByLabel("Type edge to go on").fill("edge");
+  await page.button("Retry").click();
+  await expectText(page.region("Diagnosis"), "AwaitingApproval");
+  expect(await page.button("Approve…").count()).toBe(0);
+
+  await page.button("Sign out").click();
+  await page.field("Token").fill(rig.service.token);
+  await page.button("Sign in").click();
+  await page.link("Fleet").click();
+  await expectText(page.region("Needs a person"), new RegExp(`Awaits approval\\s+The change ${name} on edge`));
+  await page.link(name).click();
+  await page.button("Approve…").click();
+  await page.button("Approve").click();
+  await expectText(page.region("Stages"), /Upgrade 1.33.7\s+cp1[^✓]*Running/);
+
+  await rig.submit("urgent", { cluster: "edge", ...shell("true") });
+  await page.button("Let through…").click();
+  await page.button("Let through").click();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await upgrade.release();
+  await expectText(
+    page.region("Diagnosis"),
+    /Halted: StageFailed.*Done: Upgrade cp1 to 1.33.7.\nNot done: Upgrade w1/s,
+  );
+  await expectText(page.getByRole("main"), /May be cordoned\s+w1/);
+  expect(await rig.ended("urgent")).toMatchObject({ phase: "Succeeded" });
+  await expectAccessible(page);
+
+  await page.region("Diagnosis").getByRole("link").click();
+  await expectText(page.region("Diagnosis"), "Failed: StepFailed");
+  await page.link(name).click();
+  await page.link("edge").click();
+  await expectText(page.region("Unfinished change"), /Halted\s+To 1.33.7/);
+  await page.link(name).click();
+  await page.button("Retry…").click();
+  await page.button("Retry").click();
+  await expectText(page.region("Diagnosis"), "Succeeded");
+  expect(world.versions()).toEqual({ cp1: "1.33.7", w1: "1.33.7" });
+
+  await page.link("Fleet").click();
+  await expectText(page.region("Clusters"), /edge\s+v?1.33.7\s+✓ Healthy\s+✓ Converged/);
+  await page.link("edge").click();
+  await page.link("New change").click();
+  await page.field("Restore etcd from").selectOption({ index: 1 });
+  await page.button("Show the plan").click();
+  await expectText(page.region("Plan for edge"), "Restore");
+  expect(await page.button("Start").isDisabled()).toBe(true);
+  await page.getByLabel("Type edge to go on").waitFor();
+  await expectAccessible(page);
+});
