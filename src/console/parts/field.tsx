@@ -54,7 +54,7 @@ export function Field({
       {suggestions && <datalist id={`${id}-list`}>{options}</datalist>}
       <div id={`${id}-notes`}>
         {hint && <p className="muted">{hint}</p>}
-        {errors.map((error) => (
+        {[...new Set(errors)].map((error) => (
           <p key={error} className="fault">
             {error}
           </p>
