@@ -11,8 +11,7 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   const protection = { actions: ["upgrade-cluster.yml"] };
   const world = await rig.simulate("edge", { running: "1.32.3", spec: { protection } });
   world.addBudget("shop/web", ["w1"]);
-  const upgrade = world.hold("upgrade-cluster.yml", { host: "cp1" });
-  world.fail("upgrade-cluster.yml", { host: "w1" });
+  const upgrade = world.hold("upgrade-cluster.yml", { host: "w1" });
 
   const { token } = await clientFor(rig, "second", { role: "admin" });
   const page = await visit(browser, `${rig.service.url}/#/clusters/default/edge`, { token, expectedErrors: /422/ });
@@ -44,7 +43,7 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   await page.link(name).click();
   await page.button("Approve…").click();
   await page.button("Approve").click();
-  await expectText(page.region("Stages"), /Upgrade 1.33.7\s+cp1[^✓]*Running/);
+  await expectText(page.region("Stages"), /cp1[^●]*Succeeded.*Upgrade 1.33.7\s+w1[^✓]*Running/s);
 
   await rig.submit("urgent", { cluster: "edge", ...shell("true") });
   await page.button("Let through…").click();
@@ -56,6 +55,7 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
     /Halted: StageFailed.*Done: Upgrade cp1 to 1.33.7.\nNot done: Upgrade w1/s,
   );
   await expectText(page.getByRole("main"), /May be cordoned\s+w1/);
+  world.edit(({ budgets }) => budgets.pop());
   expect(await rig.ended("urgent")).toMatchObject({ phase: "Succeeded" });
   await expectAccessible(page);
 
@@ -67,7 +67,7 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   await page.link(name).click();
   await page.button("Retry…").click();
   await page.button("Retry").click();
-  await expectText(page.region("Diagnosis"), "Succeeded");
+  await expectText(page.region("Diagnosis"), /^Succeeded/);
   expect(world.versions()).toEqual({ cp1: "1.33.7", w1: "1.33.7" });
 
   await page.link("Fleet").click();
@@ -80,4 +80,9 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   expect(await page.button("Start").isDisabled()).toBe(true);
   await page.getByLabel("Type edge to go on").waitFor();
   await expectAccessible(page);
+
+  await page.link("New operation").click();
+  await page.field("Type").selectOption("lifecycle");
+  await page.button("Show the plan").click();
+  await expectText(page.region("Plan for edge"), "preflight.yml");
 });

@@ -42,6 +42,8 @@ function LatestOperation({ id }: { id: ResourceId }): ReactNode {
 function Diagnosis({ change: { metadata, status } }: Props): ReactNode {
   const { phase, reason, message, operation, editsNeeded } = status;
   const needsCare = awaitsApproval(status) || reason === "EditNeeded" || reason === "OperationLost";
+  const index = status.stages.findIndex((each) => each.phase === "Running");
+  const stage = status.stages[index];
   const said = reason === "EditNeeded" && editsNeeded ? undefined : message;
   return (
     <section aria-label="Diagnosis" aria-live="polite">
@@ -53,6 +55,11 @@ function Diagnosis({ change: { metadata, status } }: Props): ReactNode {
         <p className="message">
           {said?.replace(/ (?=Done: |Not done: )/g, "\n") ?? (phase === "Succeeded" && "Every stage is done.")}
         </p>
+        {stage && phase !== "Halted" && (
+          <p>
+            Stage {index + 1}: <strong>{stage.type}</strong>. {stage.reason}
+          </p>
+        )}
         {status.isProvisional && !hasEnded(status) && <p>{PROVISIONAL}</p>}
         {operation && <LatestOperation id={{ namespace: metadata.namespace, name: operation }} />}
       </Notice>
@@ -69,6 +76,10 @@ function LooseEnds({ change: { status } }: Props): ReactNode {
         <Notice tone="warn">
           <h2>May be cordoned</h2>
           <p>{cordoned.join(", ")}</p>
+          <p>
+            A cordoned node gets no new pods. If no change is to finish its stage, run <code>kubectl uncordon</code> on
+            it.
+          </p>
         </Notice>
       )}
       {editsNeeded && (
@@ -126,6 +137,7 @@ function Waiting({ change: { metadata, spec } }: Props): ReactNode {
 function Details({ change }: Props): ReactNode {
   const { metadata, spec, status } = change;
   const { namespace, name, creationTimestamp } = metadata;
+  const automation = metadata.labels?.["clusterops.io/automation"];
   const { approval, digest, stages } = status;
   const verdict = approval && approval.digest !== digest ? "An earlier plan approved" : approval?.outcome;
   return (
@@ -139,6 +151,7 @@ function Details({ change }: Props): ReactNode {
           "Ends at": status.kubeVersion,
           Submitted: <Said by={status.submittedBy} time={creationTimestamp} />,
           "Roll-out": status.rollout && <Link to="rollouts" namespace={namespace} name={status.rollout} />,
+          Automation: automation && <Link to="automations" namespace={namespace} name={automation} />,
           Took: status.endTime && stages.length > 0 && (
             <Duration startTime={creationTimestamp} endTime={status.endTime} />
           ),

@@ -86,6 +86,8 @@ export function ChangeControls({ change }: { change: ClusterChange }): ReactNode
         </Ask>
       )
     );
+  // Nobody asked for an automatic change, so its owner may approve it, unless the cluster is protected.
+  const isAutomatic = Boolean(status.submittedBy.through ?? status.rollout);
   const nameToType = status.isDestructive ? spec.cluster : undefined;
   return (
     <>
@@ -94,7 +96,7 @@ export function ChangeControls({ change }: { change: ClusterChange }): ReactNode
           collection={changes}
           name={name}
           digest={status.digest}
-          mayApprove={isSomeoneElse(me, status.submittedBy) || status.submittedBy.through !== undefined}
+          mayApprove={isSomeoneElse(me, status.submittedBy) || isAutomatic}
           nameToType={nameToType}
         />
       )}

@@ -30,7 +30,6 @@ const PLANNED: Column<ChangeStage & { number: number }>[] = [
   { title: "Hosts", cell: (stage) => <Hosts {...stage} /> },
   {
     title: "Why",
-    isMinor: true,
     cell: ({ reason, image, message }) => (
       <div className="message">
         {reason}
@@ -71,7 +70,7 @@ export function StageProgress({ namespace, change, stages }: ProgressProps): Rea
       label="Stages"
       rows={numbered(stages)}
       columns={[
-        ...PLANNED,
+        ...PLANNED.map((column) => ({ ...column, isMinor: column.title === "Why" })),
         { title: "Phase", cell: ({ phase }) => <Badge word={phase} /> },
         { title: "Took", isMinor: true, cell: (stage) => stage.startTime && <Duration {...stage} /> },
         { title: "Operations", cell: links },

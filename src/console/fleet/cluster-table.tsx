@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Cluster } from "../../client/index.ts";
-import { useRoute } from "../data/route.ts";
+import { hrefTo, useRoute } from "../data/route.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Filter } from "../parts/field.tsx";
 import { FullLink, Link } from "../parts/link.tsx";
@@ -54,9 +54,14 @@ const COLUMNS: Column<Cluster>[] = [
   { title: "Definition", cell: (cluster) => <Condition {...conditionOf(cluster, "Converged")} /> },
   {
     title: "State",
-    cell: ({ status }) => (
+    cell: ({ metadata, status }) => (
       <>
         <Badge word={status.phase} /> {status.reachable === false && <Badge word="Unreachable" />}{" "}
+        {status.change && (
+          <a href={hrefTo("changes", { namespace: metadata.namespace, name: status.change })}>
+            <Badge word="Change" tone="busy" />
+          </a>
+        )}{" "}
         {status.queued > 0 && <Badge word={`${status.queued} queued`} />}
       </>
     ),
@@ -69,7 +74,9 @@ const COLUMNS: Column<Cluster>[] = [
     title: "Latest operation",
     isMinor: true,
     cell: ({ metadata, status }) => (
-      <Link to="operations" namespace={metadata.namespace} name={status.latestOperation?.name} />
+      <span className="clip narrow">
+        <Link to="operations" namespace={metadata.namespace} name={status.latestOperation?.name} />
+      </span>
     ),
   },
   { title: "Certificates expire", isMinor: true, cell: ({ status }) => <Time at={status.certificateExpiry} /> },
@@ -100,7 +107,7 @@ export function ClusterTable({ clusters }: { clusters: Cluster[] }): ReactNode {
   return (
     <Section title="Clusters" aside={<span className="muted">{found.length}</span>}>
       <search className="filters">
-        <Filter name="find" label="Find a cluster" placeholder="Name, label, version or state" />
+        <Filter name="find" label="Find a cluster" placeholder="Name, label or state" />
       </search>
       {found.length === 0 ? (
         <Empty>No cluster matches. Try fewer words.</Empty>

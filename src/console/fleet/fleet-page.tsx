@@ -71,7 +71,10 @@ function Overview({ fleet }: { fleet: Fleet }): ReactNode {
   return (
     <>
       <Needs needs={needs} />
-      <Section title="Running" aside={<span className="muted">{running.length}</span>}>
+      <Section
+        title="Running"
+        aside={<span className="muted">{rollouts.length + changes.length + running.length}</span>}
+      >
         {rollouts.length > 0 && <RolloutTable rows={rollouts} />}
         {changes.length > 0 && <ChangeTable rows={changes} />}
         {running.length > 0 ? (

@@ -10,7 +10,7 @@ import { Notice, Problem } from "../parts/notice.tsx";
 export function FindingNotice({ finding, children }: { finding: Finding; children?: ReactNode }): ReactNode {
   const { code, severity, message, acknowledged } = finding;
   return (
-    <Notice tone={toneOf(severity)}>
+    <Notice tone={acknowledged ? "warn" : toneOf(severity)}>
       <h3>
         {code} {acknowledged && <span className="muted">acknowledged</span>}
       </h3>
