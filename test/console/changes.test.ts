@@ -74,6 +74,8 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   await expectText(page.region("Clusters"), /edge\s+v?1.33.7\s+✓ Healthy\s+✓ Converged/);
   await page.link("edge").click();
   await page.link("New change").click();
+  await page.locator("datalist option[value='1.34.3']").waitFor({ state: "attached" });
+  expect(await page.locator("datalist option[value='1.32.3']").count()).toBe(0);
   await page.field("Restore etcd from").selectOption({ index: 1 });
   await page.button("Show the plan").click();
   await expectText(page.region("Plan for edge"), "Restore");

@@ -111,3 +111,10 @@ test("a stage that failed counts only until a retry has gone past it", () => {
   expect(counted("Succeeded", "Failed", "Pending")).toEqual({ total: 3, succeeded: 1, failed: 1, running: 0 });
   expect(counted("Succeeded", "Failed", "Running")).toEqual({ total: 2, succeeded: 1, failed: 0, running: 1 });
 });
+
+test("a cluster that follows its definition needs a person when it is blocked or has stopped", () => {
+  const clusters = ["Converged", "Changing", "Waiting", "Blocked", "Stopped"].map(
+    (phase) => ({ metadata: named(phase), status: { conditions: [], follow: { phase } } }) as unknown as Cluster,
+  );
+  expect(whatNeedsAPerson({ ...CALM, clusters }).map(({ id }) => id.name)).toEqual(["Blocked", "Stopped"]);
+});

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Automation, AutomationSpec } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
+import { goalOf } from "../changes/state.ts";
 import { useRoute } from "../data/route.ts";
 import { useLive, useOne } from "../data/use-live.ts";
 import { Ask } from "../parts/ask.tsx";
@@ -20,6 +21,12 @@ function describeSource({ calendar, github, gitlab }: AutomationSpec["eventSourc
   if (calendar)
     return calendar.schedule ? `${calendar.schedule} (${calendar.timezone ?? "UTC"})` : `every ${calendar.interval}`;
   return github ? "GitHub" : gitlab ? "GitLab" : "a webhook";
+}
+
+function describeTemplate({ templates }: AutomationSpec, name: string): string {
+  const { change, rollout } = templates.find((template) => template.name === name) ?? {};
+  if (change) return `${name} (${change.cluster}: ${goalOf(change)})`;
+  return rollout?.change ? `${name} (${rollout.clusterSelector}: ${goalOf(rollout.change)})` : name;
 }
 
 function Resume({ automation }: { automation: Automation }): ReactNode {
@@ -101,7 +108,9 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
             isMinor: true,
             cell: (source) =>
               spec.triggers
-                .flatMap(({ eventSource, template }) => (eventSource === source.name ? template : []))
+                .flatMap(({ eventSource, template }) =>
+                  eventSource === source.name ? describeTemplate(spec, template) : [],
+                )
                 .join(", "),
           },
           { title: "Next firing", cell: (source) => <Time at={sourceNamed(source.name)?.nextFiring} /> },
@@ -122,6 +131,7 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
               cell: (firing) => (
                 <>
                   <Link to="operations" namespace={namespace} name={firing.operation} />
+                  <Link to="changes" namespace={namespace} name={firing.change} />
                   <Link to="rollouts" namespace={namespace} name={firing.rollout} />{" "}
                   <span className="muted">{firing.message}</span>
                 </>
@@ -159,8 +169,8 @@ export function AutomationsPage(): ReactNode {
             {items.length === 0 && (
               <div className="card">
                 <Empty>
-                  An automation submits operations on a schedule or a webhook. Write one, and add it with{" "}
-                  <code>clusterops apply -f automation.yml</code>.
+                  An automation submits operations, changes or roll-outs on a schedule or a webhook. Write one, and add
+                  it with <code>clusterops apply -f automation.yml</code>.
                 </Empty>
               </div>
             )}

@@ -44,6 +44,9 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
     load: async (signal) => snapshotsAmong((await clusters.artifacts(name, { name: ".db", signal })).items),
     everyMs: 60_000,
   });
+  const { value: versions } = useLive(uid, { load: (signal) => clusters.versions(name, { signal }), everyMs: 60_000 });
+  const reachable = versions?.items.filter(({ isReachable }) => isReachable) ?? [];
+  const way = reachable.find(({ version }) => version === form.kubeVersion.trim())?.hops.slice(0, -1);
   const propsOf = (field: TextField): Parameters<typeof Field>[0] => ({
     label: LABELS[field],
     value: form[field],
@@ -59,11 +62,12 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
           <Field
             {...propsOf("kubeVersion")}
             placeholder="The definition's"
+            suggestions={reachable.map(({ version }) => version).toReversed()}
             hint="1.34 means the newest 1.34 on offer."
           />
           <Field
             {...propsOf("via")}
-            placeholder="The newest of each minor version"
+            placeholder={way?.map(({ version }) => version).join(", ") || "The newest of each minor version"}
             hint="The versions to pass through."
           />
           <Field {...propsOf("batchSize")} placeholder="1" hint="A count, 10%, or by group: gpu=1, all=10%." />

@@ -4,12 +4,13 @@ import { ChangeList } from "../changes/changes-page.tsx";
 import { NewChange } from "../changes/new-change.tsx";
 import { awaitsApproval, countStages, goalOf, UNFINISHED } from "../changes/state.ts";
 import { useLive } from "../data/use-live.ts";
+import { Ask } from "../parts/ask.tsx";
 import { Badge, toneOf } from "../parts/badge.tsx";
 import { Link } from "../parts/link.tsx";
 import { Meter } from "../parts/meter.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Section } from "../parts/page.tsx";
-import { mayChange } from "../session/rights.ts";
+import { hasRole, mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 
 export function UnfinishedChange({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
@@ -38,6 +39,32 @@ export function UnfinishedChange({ cluster: { metadata } }: { cluster: Cluster }
         <p className="message">{status.message}</p>
       </Notice>
     </section>
+  );
+}
+
+/** Says why a cluster that follows its definition starts no change, if a person must act. */
+export function FollowingHeld({ cluster: { metadata, status } }: { cluster: Cluster }): ReactNode {
+  const { client, me } = useSession();
+  const { namespace, name } = metadata;
+  const { phase, reason, message, change } = status.follow ?? {};
+  if (phase !== "Stopped" && phase !== "Blocked") return null;
+  return (
+    <Notice tone="warn">
+      <h2>Not following its definition: {reason}</h2>
+      <p className="message">{message}</p>
+      <div className="row">
+        {phase === "Stopped" && hasRole(me, "admin", namespace) && (
+          <Ask
+            verb="Resume"
+            question={`Let ${name} follow its definition again?`}
+            onConfirm={() => client.inNamespace(namespace).clusters.resume(name)}
+          >
+            <p>If it differs from its definition, a change starts.</p>
+          </Ask>
+        )}
+        <Link to="changes" namespace={namespace} name={change} />
+      </div>
+    </Notice>
   );
 }
 

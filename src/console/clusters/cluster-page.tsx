@@ -15,7 +15,7 @@ import { Facts, Loaded, Page, Section } from "../parts/page.tsx";
 import { Time } from "../parts/time.tsx";
 import { mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
-import { ClusterChanges, UnfinishedChange } from "./changes.tsx";
+import { ClusterChanges, FollowingHeld, UnfinishedChange } from "./changes.tsx";
 import { Hosts } from "./hosts.tsx";
 import { InventoryEditor } from "./inventory-editor.tsx";
 import { Releases } from "./releases.tsx";
@@ -71,6 +71,11 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
               <Link to="operations" namespace={metadata.namespace} name={latest.name} /> <Badge word={latest.phase} />
             </>
           ),
+          "Follows its definition": spec.follow && (
+            <span title={status.follow?.message}>
+              <Badge word={status.follow?.phase ?? "Waiting"} />
+            </span>
+          ),
           Queued: status.queued,
           "Window opens": status.windowOpensAt && <Time at={status.windowOpensAt} />,
           "Needs approval": spec.protection?.actions.join(", "),
@@ -79,6 +84,7 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
         }}
       />
       <UnfinishedChange cluster={cluster} />
+      <FollowingHeld cluster={cluster} />
       {status.conditions
         .filter((condition) => condition.status === "False")
         .map(({ type, reason, message }) => (

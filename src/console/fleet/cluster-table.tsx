@@ -51,7 +51,15 @@ const COLUMNS: Column<Cluster>[] = [
   },
   { title: "Version", cell: ({ status }) => status.version },
   { title: "Health", cell: (cluster) => <Condition {...conditionOf(cluster, "Healthy")} /> },
-  { title: "Definition", cell: (cluster) => <Condition {...conditionOf(cluster, "Converged")} /> },
+  {
+    title: "Definition",
+    cell: (cluster) => (
+      <>
+        <Condition {...conditionOf(cluster, "Converged")} />{" "}
+        {cluster.spec.follow && <span className="muted">follows</span>}
+      </>
+    ),
+  },
   {
     title: "State",
     cell: ({ metadata, status }) => (

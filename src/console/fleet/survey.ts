@@ -108,6 +108,11 @@ function needsOf(cluster: Cluster, recent: Operation[], now: number): Need[] {
   return needs;
 }
 
+function needsOfFollower({ metadata: id, status: { follow } }: Cluster): Need[] {
+  if (follow?.phase !== "Stopped" && follow?.phase !== "Blocked") return [];
+  return [{ word: "Not following", tone: "warn", plural: "clusters", id, message: follow.message ?? "" }];
+}
+
 function needsOfAutomation(automation: Automation): Need[] {
   const hold = holdOf(automation);
   const condition = hold ?? degradationOf(automation);
@@ -160,6 +165,7 @@ export function whatNeedsAPerson(fleet: Fleet): Need[] {
     }),
     ...changes.flatMap(needsOfChange),
     ...automations.flatMap(needsOfAutomation),
+    ...clusters.flatMap(needsOfFollower),
     ...clusters.flatMap((cluster) => needsOf(cluster, recent, now)),
   ];
   return needs.filter((need) => !isCoveredBy(changes, need)).sort((a, b) => a.tone.localeCompare(b.tone));

@@ -5,8 +5,8 @@ export type Tone = "good" | "bad" | "warn" | "busy" | "plain";
 const WORDS: Record<Exclude<Tone, "plain">, string> = {
   good: "Succeeded Ready deployed done Submitted ok Bound Approved Healthy Converged",
   bad: "Failed Lost Halted Unreachable LoginFailed SudoFailed HostKeyChanged Refused failed refused unreachable danger Degraded Missing Unhealthy",
-  warn: "Stopping Paused Restored Stale Unfinished PartlyDone Deleting warning changed Changed Drifted Differs pending-install pending-upgrade pending-rollback",
-  busy: "Starting Running Busy",
+  warn: "Stopping Paused Restored Stale Unfinished PartlyDone Deleting warning changed Changed Drifted Differs Blocked Stopped pending-install pending-upgrade pending-rollback",
+  busy: "Starting Running Busy Changing",
 };
 
 /** Each tone has a symbol, so that meaning never depends on colour alone. */

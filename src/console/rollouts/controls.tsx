@@ -3,10 +3,16 @@ import type { Rollout } from "../../client/index.ts";
 import { CancelButton, OverrideButton, VerdictButtons } from "../operations/verdicts.tsx";
 import { Ask } from "../parts/ask.tsx";
 import { Check } from "../parts/field.tsx";
-import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
+import { hasRole, isSomeoneElse, mayChange, mayRun } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 
-function Retry({ rollout: { metadata, status }, nameToType }: { rollout: Rollout; nameToType?: string }): ReactNode {
+function Retry({
+  rollout: { metadata, spec, status },
+  nameToType,
+}: {
+  rollout: Rollout;
+  nameToType?: string;
+}): ReactNode {
   const { rollouts } = useSession().client.inNamespace(metadata.namespace);
   const [skipsPassed, setSkipsPassed] = useState(false);
   const [allowSuperseded, setAllowSuperseded] = useState(false);
@@ -21,13 +27,19 @@ function Retry({ rollout: { metadata, status }, nameToType }: { rollout: Rollout
         nameToType={nameToType}
         onConfirm={() => rollouts.retry(metadata.name, request)}
       >
-        <p>The clusters that failed run again, with today's inputs. Then it goes on.</p>
-        <Check label="Skip the steps that passed" checked={skipsPassed} onChange={setSkipsPassed} />
-        <Check
-          label="Even where a later operation has changed a cluster"
-          checked={allowSuperseded}
-          onChange={setAllowSuperseded}
-        />
+        {spec.change ? (
+          <p>Each cluster that failed gets the rest of its change. Then it goes on.</p>
+        ) : (
+          <>
+            <p>The clusters that failed run again, with today's inputs. Then it goes on.</p>
+            <Check label="Skip the steps that passed" checked={skipsPassed} onChange={setSkipsPassed} />
+            <Check
+              label="Even where a later operation has changed a cluster"
+              checked={allowSuperseded}
+              onChange={setAllowSuperseded}
+            />
+          </>
+        )}
       </Ask>
     )
   );
@@ -42,8 +54,7 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
   } = rollout;
   const { phase, reason } = status;
   const { rollouts } = client.inNamespace(namespace);
-  if (!mayRun(me, spec.change ? (spec.change.gate ?? { actionType: "playbook" }) : spec.operation, namespace))
-    return null;
+  if (!(spec.change ? mayChange(me, spec.change, namespace) : mayRun(me, spec.operation, namespace))) return null;
   const nameToType = status.isDestructive ? name : undefined;
   const retry = <Retry rollout={rollout} nameToType={nameToType} />;
   if (phase === "Succeeded" || phase === "Cancelled") return retry;
@@ -65,7 +76,7 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
       {retry}
       {phase === "Running" ? (
         <Ask key="pause" verb="Pause" question={`Pause ${name}?`} onConfirm={() => rollouts.pause(name)}>
-          <p>Operations that have begun go on. No other starts.</p>
+          <p>{spec.change ? "Stages" : "Operations"} that have begun go on. No other starts.</p>
         </Ask>
       ) : (
         <Ask

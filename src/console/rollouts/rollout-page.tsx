@@ -3,6 +3,7 @@ import { stringify } from "yaml";
 import type { Rollout, RolloutCluster } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { lengthOf } from "../../model/time.ts";
+import { goalOf } from "../changes/state.ts";
 import { hrefTo } from "../data/route.ts";
 import { useOne } from "../data/use-live.ts";
 import { Said } from "../operations/verdicts.tsx";
@@ -15,22 +16,22 @@ import { Time } from "../parts/time.tsx";
 import { useSession } from "../session/session.ts";
 import { RolloutControls } from "./controls.tsx";
 
+function hrefOfTile(namespace: string, { name, operation, change }: RolloutCluster): string {
+  if (change) return hrefTo("changes", { namespace, name: change });
+  return operation ? hrefTo("operations", { namespace, name: operation }) : hrefTo("clusters", { namespace, name });
+}
+
 function Tiles({ namespace, clusters }: { namespace: string; clusters: RolloutCluster[] }): ReactNode {
   return (
     <ul className="tiles">
-      {clusters.map(({ name, phase, reason, message, operation }) => (
-        <li key={name}>
-          <a
-            className={`tile ${toneOf(phase)}`}
-            title={message}
-            href={
-              operation ? hrefTo("operations", { namespace, name: operation }) : hrefTo("clusters", { namespace, name })
-            }
-          >
+      {clusters.map((cluster) => (
+        <li key={cluster.name}>
+          <a className={`tile ${toneOf(cluster.phase)}`} title={cluster.message} href={hrefOfTile(namespace, cluster)}>
             <strong>
-              <span aria-hidden="true">{MARKS[toneOf(phase)]}</span> {name}
+              <span aria-hidden="true">{MARKS[toneOf(cluster.phase)]}</span> {cluster.name}
             </strong>
-            <span>{reason ?? phase}</span>
+            <span>{cluster.reason ?? cluster.phase}</span>
+            {cluster.summary && <span>{cluster.summary}</span>}
           </a>
         </li>
       ))}
@@ -65,6 +66,7 @@ function Details({ rollout: { metadata, spec, status } }: { rollout: Rollout }):
       <Facts
         facts={{
           Clusters: <code>{spec.clusterSelector}</code>,
+          Goal: spec.change && goalOf(spec.change),
           Progress: <Meter {...status.counts} />,
           "Time left":
             phase === "Running" && estimatedSecondsLeft !== undefined && `about ${lengthOf(estimatedSecondsLeft)}`,
@@ -89,7 +91,7 @@ function Details({ rollout: { metadata, spec, status } }: { rollout: Rollout }):
       )}
       <details className="card" open={reason === "AwaitingApproval"}>
         <summary>Spec</summary>
-        <Code label="Spec" text={stringify(spec)} />
+        <Code label="Spec" text={stringify(spec.change ? { ...spec, operation: undefined } : spec)} />
       </details>
     </>
   );

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Rollout } from "../../client/index.ts";
+import { goalOf } from "../changes/state.ts";
 import { useRoute } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -19,7 +20,8 @@ const COLUMNS: Column<Rollout>[] = [
   {
     title: "Action",
     isMinor: true,
-    cell: ({ spec: { operation } }) => <code className="clip">{operation.action ?? operation.actionType}</code>,
+    cell: ({ spec: { operation, change } }) =>
+      change ? goalOf(change) : <code className="clip">{operation.action ?? operation.actionType}</code>,
   },
   { title: "Phase", cell: ({ status }) => <Badge word={status.phase} /> },
   { title: "Detail", isMinor: true, cell: ({ status }) => status.reason },
@@ -47,7 +49,7 @@ export function RolloutsPage(): ReactNode {
               <RolloutTable rows={items} />
             ) : (
               <Empty>
-                A roll-out runs one operation on many clusters, in waves. Start one with{" "}
+                A roll-out runs one operation or change on many clusters, in waves. Start one with{" "}
                 <code>clusterops rollout start -l tier=edge --playbook ping.yml</code>.
               </Empty>
             )}
