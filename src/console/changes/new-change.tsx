@@ -54,7 +54,10 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
     errors: faults.flatMap((fault) => (fieldFor(fault) === field ? `${LABELS[field]}: ${fault.message}` : [])),
   });
   const mayRestore = mayChange(me, { restoreFrom: { operation: "" } }, namespace);
-  const taken = (choice: string): string => new Date(snapshots?.get(choice)?.time ?? 0).toLocaleString();
+  const describe = (choice: string): string => {
+    const { time = 0, path, operation } = snapshots?.get(choice) ?? {};
+    return `${new Date(time).toLocaleString()}: ${path}, from ${operation}`;
+  };
   return (
     <div className="form">
       {!form.restoreFrom && (
@@ -77,7 +80,7 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
         <Field
           {...propsOf("restoreFrom")}
           choices={["", ...snapshots.keys()]}
-          describe={(choice) => `${taken(choice)}: ${choice}`}
+          describe={describe}
           placeholder="No snapshot"
           hint="What the cluster has stored since the snapshot is lost."
         />
