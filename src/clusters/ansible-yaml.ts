@@ -1,4 +1,4 @@
-import { isScalar, type Scalar, type ScalarTag, stringify, type Tags } from "yaml";
+import { type Document, isCollection, isScalar, type Scalar, type ScalarTag, stringify, type Tags, visit } from "yaml";
 import { unparsable } from "../model/problem.ts";
 import { lineAt } from "../model/text.ts";
 import { parseYaml, startOf } from "../platform/yaml/yaml.ts";
@@ -39,6 +39,24 @@ function keepSpelling({ tag, type, source = "" }: Scalar, value: unknown): unkno
   return type === "PLAIN" && !tag && isDelicate && !/^\d{1,15}$|\n/.test(source) ? new Verbatim(source) : value;
 }
 
+/** A tag on a list or a mapping is not written out again, so each template within gets one. */
+function spellingIn(document: Document | undefined): typeof keepSpelling {
+  const unsafe = new Set<Scalar>();
+  visit(document ?? null, {
+    Scalar(_role, scalar, ancestors) {
+      if (scalar.tag || !scalar.source?.includes("{")) return;
+      if (ancestors.some((node) => isCollection(node) && node.tag === "!unsafe")) unsafe.add(scalar);
+    },
+  });
+  return (scalar, value) => (unsafe.has(scalar) ? tagged("!unsafe", String(value)) : keepSpelling(scalar, value));
+}
+
+/** Spells a number of Python's so that YAML reads the same. A float needs a point there, also before an exponent. */
+export function spellNumber(value: number, { token, isFloat }: { token: string; isFloat: boolean }): unknown {
+  if (isFloat) return Number.isFinite(value) ? new Verbatim(String(value).replace(/^-?\d+(?=e|$)/, "$&.0")) : value;
+  return Number.isSafeInteger(value) ? value : new Verbatim(token);
+}
+
 const VERBATIM: ScalarTag = {
   tag: "!verbatim",
   default: true,
@@ -60,7 +78,7 @@ export function readAnsibleYaml(text: string, { keepsSpelling = false } = {}): A
     const advice = isBlank ? 'Remove the "---" at its end.' : "Join them into one.";
     throw unparsable(`Ansible reads one YAML document, and this has more. ${advice}`, lineAt(text, second.range[0]));
   }
-  const values = new YamlValues(text, keepsSpelling ? keepSpelling : undefined);
+  const values = new YamlValues(text, keepsSpelling ? spellingIn(first) : undefined);
   const root = values.read(first?.contents);
   const tag = values.oddities.find(({ kind, name }) => kind === "tag" && !ANSIBLE_TAGS.has(name));
   if (tag) {

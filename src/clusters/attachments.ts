@@ -7,7 +7,6 @@ import { gitInventories, readGitInventory } from "./git/copy.ts";
 import { readHealth, readSummary } from "./health/observed.ts";
 import { stopProbing } from "./health/schedule.ts";
 import type { ClusterFacts } from "./health/schema.ts";
-import { pastInventoriesAttachment } from "./hosts/former.ts";
 import { claimHosts } from "./hosts/host-index.ts";
 import { keptCredentials } from "./kept/credentials.ts";
 import { keptPrechecks } from "./kept/precheck.ts";
@@ -57,7 +56,6 @@ export const CLUSTER_ATTACHMENTS: Record<string, Attachment> = {
       return { inventoryGit: copy && { commit: copy.commit, time: copy.time } };
     },
   },
-  pastInventories: pastInventoriesAttachment,
   hostKeys: hash(keys.hostKeys),
   hostChecks: hash(keys.hostChecks),
   hostIndex: { remove: (tx, cluster, store) => claimHosts({ store, tx, cluster }, new Map()) },

@@ -6,6 +6,7 @@ import { installationAttachment, installationListener } from "../actions/kubespr
 import { artifactTerms, eraseArtifactSet, readArtifactSets } from "../artifacts/record.ts";
 import { type Attachment, CLUSTER_ATTACHMENTS } from "../clusters/attachments.ts";
 import { hastenProbe } from "../clusters/health/schedule.ts";
+import { pastInventoriesAttachment } from "../clusters/hosts/former.ts";
 import type { Engine, Gate, Listener } from "../engine/engine.ts";
 import { overtakenGate, reviewGate } from "../engine/gates/outdated.ts";
 import { approvalGate, parentGate, pauseGate, windowGate } from "../engine/gates/policy.ts";
@@ -52,6 +53,7 @@ export const ATTACHMENTS: Record<string, Attachment> = {
   lane: cell<LaneState>(keys.laneState, (lane) => ({ ...lane, holders: [] })),
   latest: cell(keys.latest),
   lastInputs: lastInputsAttachment,
+  pastInventories: pastInventoriesAttachment,
   installation: installationAttachment,
   applied: cell(keys.applied),
   survey: cell(keys.survey),

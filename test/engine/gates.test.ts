@@ -5,6 +5,7 @@ import { operations, save, withAttempt } from "../../src/engine/record/record.ts
 import { reconcile } from "../../src/engine/running/reconcile.ts";
 import { readRequest } from "../../src/engine/submission/request.ts";
 import { submit as submitOperation } from "../../src/engine/submission/submit.ts";
+import { keys } from "../../src/store/keys.ts";
 import { engine, idOf, playWorker, read, reconcileUntil, submit } from "./played-worker.ts";
 
 playWorker();
@@ -60,16 +61,19 @@ describe("a queued attempt", () => {
 });
 
 describe("a parent that has reserved a lane", () => {
-  const reservation = { name: "upgrade", reason: "LaneReserved", message: "An upgrade is under way." };
-  const parentOf = (name: string | undefined) => ({
-    parents: [{ nameIn: () => name, holdOf: async () => undefined, reservationOn: async () => reservation }],
-  });
+  async function reasonsWith(changes: object, allowed: object[] = []) {
+    const tx = engine.store.view();
+    tx.writeCell(keys.clusterChange(idOf("waiting")), { name: "upgrade", isReserved: true, allowed });
+    return blockersWith({ ...changes, tx });
+  }
 
-  test("keeps others out, but not its own children or a check", async () => {
-    expect(await blockersWith({ engine: parentOf(undefined) })).toMatchObject([{ reason: "LaneReserved" }]);
-    expect(await blockersWith({ engine: parentOf("other") })).toMatchObject([{ letsOthersPass: true }]);
-    expect(await blockersWith({ engine: parentOf("upgrade") })).toEqual([]);
-    expect(await blockersWith({ engine: parentOf(undefined), state: { scope: [] } })).toEqual([]);
+  test("keeps others out, but not its own children, a check, or what a person lets through", async () => {
+    expect(await reasonsWith({})).toMatchObject([{ reason: "WaitingForChange" }]);
+    expect(await reasonsWith({ attempt: { change: "other" } })).toMatchObject([{ letsOthersPass: true }]);
+    expect(await reasonsWith({ attempt: { change: "upgrade" } })).toEqual([]);
+    expect(await reasonsWith({ state: { scope: [], actionNames: [] } })).toEqual([]);
+    expect(await reasonsWith({ state: { actionNames: [] } })).toEqual([]);
+    expect(await reasonsWith({}, [(await read("waiting")).metadata])).toEqual([]);
   });
 });
 

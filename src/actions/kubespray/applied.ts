@@ -7,7 +7,7 @@ import type { ResolvedInventory } from "../../clusters/inventory/resolve.ts";
 import type { Listener } from "../../engine/engine.ts";
 import { clusterOf } from "../../engine/record/record.ts";
 import type { ResourceId } from "../../model/envelope.ts";
-import { canonicalJson, mapValues } from "../../model/json.ts";
+import { canonicalJson, own } from "../../model/json.ts";
 import { Recent } from "../../model/recent.ts";
 import { installs } from "../../platform/kubespray/playbooks.ts";
 import { toJson } from "../../platform/yaml/yaml-values.ts";
@@ -30,25 +30,41 @@ export interface Applied {
 /** These say how to log in or how to run, and not what a host should be. The version is compared by itself. */
 const NO_SETTING = /^(?:ansible_|clusterops_|drain_|upgrade_node_|(?:kube_version|serial|node|ignore_assert_errors)$)/;
 
+/** The fingerprint of a host that may have got only a part of its variables. */
+const UNKNOWN = "";
+const DIGITS = 12;
+
 const fingerprints = new Recent<Map<string, string>>(16);
 
-/** Hashes each node's variables, but for the `ignored` ones. `version` must change whenever the inventory does. */
+/**
+ * Hashes each node's variables, but for the `ignored` ones. It does not matter where the inventory sets them.
+ * `version` must change whenever the inventory does.
+ */
 export function fingerprintsOf(
-  store: Store,
+  store: Pick<Store, "hash">,
   { inventory, version }: { inventory: ResolvedInventory; version: string },
   ignored = NO_SETTING,
 ): Map<string, string> {
   return fingerprints.get(`${version} ${ignored}`, () => {
-    const hashes = new Map<Variables, string>();
-    const hashOf = (layer: Variables): string => {
-      const settings = (): Variables => new Map([...layer].filter(([name]) => !ignored.test(name)));
-      const hash = hashes.get(layer) ?? (settings().size > 0 ? store.hash(canonicalJson(toJson(settings()))) : "");
-      hashes.set(layer, hash);
-      return hash;
+    // Hosts share most layers, so each variable is hashed once. A host's fingerprint is the sum of its own.
+    const hashed = new Map<Variables, [string, number][]>();
+    const hashOf = (name: string, value: unknown): number =>
+      Number.parseInt(store.hash(canonicalJson([name, toJson(value)])).slice(0, DIGITS), 16);
+    const hashesIn = (layer: Variables): [string, number][] => {
+      const hashes =
+        hashed.get(layer) ??
+        [...layer].flatMap(([name, value]): [string, number][] =>
+          ignored.test(name) ? [] : [[name, hashOf(name, value)]],
+        );
+      hashed.set(layer, hashes);
+      return hashes;
     };
     const whole = withKubesprayGroups(inventory);
-    const hosts = membersOf(inventory, "k8s_cluster", "etcd");
-    return new Map(hosts.map((host) => [host, store.hash(whole.layersOf(host).map(hashOf).join("")).slice(0, 10)]));
+    const fingerprintOf = (host: string): string => {
+      const hashes = new Map(whole.layersOf(host).flatMap(hashesIn)).values();
+      return [...hashes].reduce((sum, hash) => (sum + hash) % 16 ** DIGITS, 0).toString(16);
+    };
+    return new Map(membersOf(inventory, "k8s_cluster", "etcd").map((host) => [host, fingerprintOf(host)]));
   });
 }
 
@@ -78,7 +94,7 @@ export function writeApplied(tx: Transaction, cluster: ResourceId, applied: Appl
   tx.writeCell(keys.applied(cluster), applied);
 }
 
-function afterSuccess(before: Applied, effect: Effect): Applied {
+export function afterSuccess(before: Applied, effect: Effect): Applied {
   if (effect.kind === "reset") return {};
   const { variables, isWhole, upgrades, leavesStale } = effect.application ?? {};
   const gone = new Set(effect.kind === "remove" ? effect.hosts : []);
@@ -91,34 +107,54 @@ function afterSuccess(before: Applied, effect: Effect): Applied {
   };
 }
 
+interface Failure {
+  /** The step upgraded only a change's batch. Any other may have ended well on most of its nodes. */
+  isCertain: boolean;
+  /** The hosts that were cordoned after the step, if it saw the nodes. */
+  cordoned?: string[];
+}
+
+export function afterFailure(
+  before: Applied,
+  { kind, application }: Effect,
+  { isCertain, cordoned }: Failure,
+): Applied {
+  const { isWhole, leavesStale, upgrades, variables = {} } = application ?? {};
+  // A host may have half of the new variables, even if the definition is then put back. A worker may have half joined.
+  const isMixed = ([host, given]: [string, string]): boolean => {
+    const had = own(before.variables, host);
+    return had === undefined ? kind === "nodes" && !upgrades : had !== given;
+  };
+  const mixed = Object.entries(variables).filter(isMixed);
+  const left = Object.entries(upgrades ?? {}).filter(([host]) => isCertain || (cordoned?.includes(host) ?? true));
+  return {
+    variables: { ...before.variables, ...Object.fromEntries(mixed.map(([host]) => [host, UNKNOWN])) },
+    isStale: before.isStale || isWhole || leavesStale,
+    interrupted: {
+      ...before.interrupted,
+      ...Object.fromEntries(left.map(([host, version]) => [host, { version, isCertain }])),
+    },
+  };
+}
+
 export const appliedListener: Listener = {
   async onAttemptEnded(tx, { record, reported }) {
     const { attempt } = record.state;
-    const effects = effectsIn(attempt).filter(
-      ({ kind, step }) => kind !== "assume" && !attempt.steps[step]?.fromAttempt,
-    );
+    const hasRun = ({ kind, step }: Effect): boolean => {
+      const { phase = "Skipped", fromAttempt } = attempt.steps[step] ?? {};
+      return kind !== "assume" && !fromAttempt && phase !== "Pending" && phase !== "Skipped";
+    };
+    const effects = effectsIn(attempt).filter(hasRun);
     if (effects.length === 0) return;
     const cluster = clusterOf(record);
     let applied = await readApplied(tx, cluster);
     for (const effect of effects) {
-      const phase = attempt.steps[effect.step]?.phase;
-      if (phase === "Succeeded") applied = afterSuccess(applied, effect);
-      if (phase !== "Failed" && phase !== "Cancelled") continue;
-      const { isWhole, leavesStale, upgrades = {}, variables = {} } = effect.application ?? {};
-      // A worker that has joined may still lack the rest of its configuration.
-      const joining = effect.kind === "nodes" && !effect.application?.upgrades ? mapValues(variables, () => "") : {};
       const seen = reported.steps[effect.step]?.hasObserved ? (await readObservation(tx, cluster))?.nodes : undefined;
-      const cordoned = seen && new Set(seen.flatMap((node) => (node.cordoned ? [node.host] : [])));
-      // A change's stage upgrades only its own batch. Any other run may have ended on most of its nodes.
-      const isCertain = attempt.change !== undefined;
-      const left = Object.entries(upgrades).filter(([host]) => isCertain || (cordoned?.has(host) ?? true));
-      const interrupted = Object.fromEntries(left.map(([host, version]) => [host, { version, isCertain }]));
-      const isStale = applied.isStale || isWhole || leavesStale;
-      applied = {
-        variables: { ...joining, ...applied.variables },
-        isStale,
-        interrupted: { ...applied.interrupted, ...interrupted },
-      };
+      const cordoned = seen?.flatMap((node) => (node.cordoned ? (node.host ?? []) : []));
+      applied =
+        attempt.steps[effect.step]?.phase === "Succeeded"
+          ? afterSuccess(applied, effect)
+          : afterFailure(applied, effect, { isCertain: attempt.change !== undefined, cordoned });
     }
     writeApplied(tx, cluster, applied);
   },

@@ -156,7 +156,7 @@ export const installationListener: Listener = {
     const known = await readInstallation(tx, cluster);
     const pending = [
       ...known.pending,
-      { operation: head.metadata.name, effects: effects.map(({ application: _, ...effect }) => effect) },
+      { operation: head.metadata.name, effects: effects.map((effect) => ({ ...effect, application: undefined })) },
     ];
     tx.writeCell(keys.installation(cluster), { ...known, pending });
   },

@@ -48,7 +48,7 @@ export async function readHostTable(
   const path = hosts ? "spec.hostsConfRef" : "spec.inventory";
   const text = withUnixLines(hostsText ?? spec.inventory ?? "");
   const password = isVaultFile(text) ? await follow("ansibleVaultRef", "Secret", "password") : undefined;
-  const plain = await plainInventory(text, password, path);
+  const plain = isVaultFile(text) ? await openInventory(text, password, path) : text;
   const { inventoryHash, inventoryFilesHash } = (await readGitInventory(tx, cluster)) ?? state;
   const versions = [hosts?.version, vars?.version, inventoryHash, inventoryFilesHash, state.varsHash];
   const marks = [storedMarksOf(cluster), hosts?.marks, vars?.marks];
@@ -75,10 +75,7 @@ export async function readHostTable(
   });
 }
 
-/** Decrypts an inventory that Ansible Vault has encrypted as a whole, and returns any other as it is. */
-export async function plainInventory(given: string, password: Source | undefined, path: string): Promise<string> {
-  const text = withUnixLines(given);
-  if (!isVaultFile(text)) return text;
+async function openInventory(text: string, password: Source | undefined, path: string): Promise<string> {
   const opened = password
     ? await decryptAnsibleVault(text, (await password.load()).trim())
     : { fault: "It is encrypted with Ansible Vault. Name its password's Secret in ansibleVaultRef." };

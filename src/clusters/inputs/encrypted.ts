@@ -2,7 +2,6 @@ import { isObject, mapValues } from "../../model/json.ts";
 import type { Fault } from "../../model/problem.ts";
 import { Recent } from "../../model/recent.ts";
 import { dataMasking } from "../../platform/secrets/masks.ts";
-import { isMapping } from "../../platform/yaml/yaml-values.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
 import { storableSource } from "../../sources/source.ts";
 import type { Store } from "../../store/store.ts";
@@ -14,6 +13,7 @@ import { readVariables } from "../variables.ts";
 import { mayHoldEncrypted } from "../vault/find.ts";
 import { readKubeanKey } from "../vault/kubean-vault.ts";
 import { type OpenedText, openText, type Role, type VaultKeys } from "../vault/open.ts";
+import { textsIn } from "../vault/open-folder.ts";
 import { type InputFiles, inputFilesOf } from "./files.ts";
 import { type HostInputs, type HostOverrides, type Input, isFound } from "./sources.ts";
 
@@ -47,7 +47,7 @@ export async function readHostFiles(
 
 /** Whether `inputsFromFrozen` reads this frozen file. `definition` has the names of the user-written files. */
 export function isInventoryFile({ folder, name }: LaunchFile, definition: string[]): boolean {
-  return folder === "conf" ? definition.includes(name) || name === "hosts.ini" : name === PASSWORD_FILE;
+  return folder === "conf" ? [...definition, "hosts.ini", "hosts.yml"].includes(name) : name === PASSWORD_FILE;
 }
 
 export function inputsFromFrozen(store: Store, files: LaunchFile[]): HostInputs {
@@ -172,11 +172,6 @@ function merge(base: HostFiles, opened: Opened[]): HostFiles {
       .filter(({ isLocked }) => isLocked)
       .map(({ label }) => `Ansible cannot open the vault in ${label}, since the cluster has no ansibleVaultRef.`),
   };
-}
-
-function textsIn(value: unknown): string[] {
-  if (isMapping(value) || Array.isArray(value)) return [...value.values()].flatMap(textsIn);
-  return typeof value === "string" ? [value] : [];
 }
 
 const REFERENCE = /^\{\{\s*([A-Za-z_]\w*)\s*\}\}$/;

@@ -61,6 +61,19 @@ export async function inputFilesOf(
   inputs: HostInputs,
   secretNames: string[],
 ): Promise<InputFiles> {
+  if (!inputs.written) return readInputFiles(store, spec, inputs, secretNames);
+  // Diffs and findings speak of the text that the user wrote. A host that is left out may be what marks a secret.
+  const { definition, marks, secrets } = await readInputFiles(store, spec, inputs.written, secretNames);
+  const given = await readInputFiles(store, spec, inputs, [...marks.names]);
+  return { ...given, definition, secrets: [...given.secrets, ...secrets] };
+}
+
+async function readInputFiles(
+  store: Store,
+  spec: HostOverrides,
+  inputs: HostInputs,
+  secretNames: string[],
+): Promise<InputFiles> {
   const faults: Fault[] = [];
   const examine = async (input: Input | undefined, how: (text: string) => Examined): Promise<Examined | undefined> => {
     if (!isFound(input)) return undefined;

@@ -1,7 +1,6 @@
-import { formatId, type ResourceId } from "../../model/envelope.ts";
+import type { ResourceId } from "../../model/envelope.ts";
 import { canonicalJson } from "../../model/json.ts";
 import type { Fault } from "../../model/problem.ts";
-import { listed } from "../../model/text.ts";
 import type { StoredMarks } from "../../sources/marks.ts";
 import type { Reference, SourceKind } from "../../sources/reference.ts";
 import { type Source, storableSource } from "../../sources/source.ts";
@@ -10,11 +9,10 @@ import type { Stored } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { SourceContext } from "../context.ts";
 import { readGitInventory, readWholeSpec } from "../git/copy.ts";
-import { formerInventories, rememberedHosts } from "../hosts/former.ts";
-import { plainInventory } from "../hosts/table.ts";
-import { type Members, withMembers } from "../inventory/members.ts";
+import type { Members } from "../inventory/members.ts";
 import type { ClusterState } from "../kind.ts";
 import type { VarsSource } from "../schema.ts";
+import { inventoryWithMembers } from "./members.ts";
 import { findSecretVars } from "./secret-vars.ts";
 
 export interface Input extends Source {
@@ -34,6 +32,8 @@ export interface HostOverrides extends Partial<Record<ReferenceField, Reference>
 /** Where an operation's inventory, variables and keys come from, with their versions as they are now. */
 export interface HostInputs {
   inventory?: Input;
+  /** The inputs as the cluster has them, if `members` has changed the inventory. */
+  written?: HostInputs;
   /** For an inventory from Git. */
   commit?: string;
   /** The texts by path, as JSON. */
@@ -122,8 +122,7 @@ export async function resolveHostInputs(
     spec.sshAuthRef ?? cluster.state.sshAuthRef,
     cluster.metadata,
   );
-  const written = hosts ?? inline(hashes.inventoryHash, "inventory");
-  const inventory = await withOtherMembers({ ...context, faults }, written, spec.members, ansibleVault);
+  const inventory = hosts ?? inline(hashes.inventoryHash, "inventory");
   const inventoryFiles = inline(hashes.inventoryFilesHash, "inventoryFiles");
   const inventoryBinaryFiles = inline(hashes.inventoryBinaryFilesHash, "inventoryBinaryFiles");
   const secretVars = await findSecretVars(reader, cluster.metadata, varsSourcesOf(spec, cluster.state), faults);
@@ -131,7 +130,7 @@ export async function resolveHostInputs(
   const joined = (first: Input | undefined, ...further: (Input | undefined)[]): string | undefined =>
     further.some(Boolean) ? store.hash([first, ...further].map((part) => part?.version).join()) : first?.version;
   const ofSecretVars = [...secretVars].map(([name, { version }]) => name + version).join();
-  return {
+  const inputs: HostInputs = {
     inventory,
     commit: copy?.commit,
     inventoryFiles,
@@ -150,27 +149,22 @@ export async function resolveHostInputs(
     },
     faults,
   };
+  return spec.members ? withOtherMembers(context, inputs, spec.members) : inputs;
 }
 
-async function withOtherMembers(
-  context: SourceContext & { faults: Fault[] },
-  written: Input | undefined,
-  members: Members | undefined,
-  password: Input | undefined,
-): Promise<Input | undefined> {
-  if (!members || !isFound(written)) return written;
-  const { store, tx, cluster, faults } = context;
-  const { former = [] } = members;
-  const known = new Set(former.length > 0 ? await rememberedHosts(tx, cluster) : []);
-  const unknown = former.filter((host) => !known.has(host));
-  const message = `No inventory that the cluster has had lists ${listed(unknown)} as a node.`;
-  if (unknown.length > 0) faults.push({ path: "spec.members.former", message });
-  const load = async (): Promise<string> => {
-    const text = await plainInventory(await written.load(), password, written.path);
-    return withMembers(text, members, await formerInventories(context, former, password));
+async function withOtherMembers(context: SourceContext, written: HostInputs, members: Members): Promise<HostInputs> {
+  const { inventory, inventoryFiles: files, ansibleVault: password, versions } = written;
+  if (written.faults.length > 0) return written;
+  if (!inventory) return { ...written, faults: [{ path: "spec.members", message: "The cluster has no inventory." }] };
+  const { text, version, marks, faults } = await inventoryWithMembers(context, { inventory, files, password }, members);
+  return {
+    ...written,
+    inventory: { ...inventory, ...storableSource(version, () => Promise.resolve(text)) },
+    written,
+    marks: [...(written.marks ?? []), ...marks],
+    versions: { ...versions, inventory: withFurther(context.store, versions.inventory, version) },
+    faults,
   };
-  const version = store.hash(canonicalJson([formatId(cluster), written.version, members]));
-  return { ...written, ...storableSource(version, load), neededBy: written.neededBy };
 }
 
 /** Returns a hash that changes whenever the hosts or their variables do. */

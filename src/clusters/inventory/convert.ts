@@ -102,7 +102,7 @@ export function mergeInventories(sources: InventorySource[]): {
     collectFaults((report) =>
       formatOf(text) === "yaml"
         ? readYamlInventory(text, membership, report, { keepsSpelling: true })
-        : readIniInventory(text, membership, report),
+        : readIniInventory(text, membership, report, { keepsSpelling: true }),
     ).map((fault) => ({ ...fault, name })),
   );
   const { hostVariables, groups, cycle } = membership.settle();
@@ -123,5 +123,6 @@ export function writeInventory({ hostVariables, groups }: Pick<Inventory, "hostV
     const sections = { hosts: new Map(hosts.map(withVariables)), children: listed(children), vars: variables };
     return [name, new Map(Object.entries(sections).filter(([, section]) => section.size > 0))];
   });
-  return toAnsibleYaml(new Map(written));
+  // Ansible reads the wrappers only in JSON.
+  return toAnsibleYaml(unwrapped(new Map(written)));
 }

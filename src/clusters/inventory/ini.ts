@@ -1,6 +1,7 @@
 import { appendTo } from "../../model/json.ts";
 import { didYouMean } from "../../model/suggest.ts";
 import { readPythonLiteral } from "../../platform/ansible/python-literal.ts";
+import { type Spelling, spellNumber } from "../ansible-yaml.ts";
 import type { TextFault } from "../text-faults.ts";
 import { CONVERT, type Membership, quoteName } from "./membership.ts";
 
@@ -8,7 +9,12 @@ export const SECTION = /^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$/;
 const CHILD = /^([^:\]\s]+)\s*(?:#.*)?$/;
 const SECTION_KINDS = ["hosts", "children", "vars"];
 
-export function readIniInventory(text: string, membership: Membership, report: (fault: TextFault) => void): void {
+export function readIniInventory(
+  text: string,
+  membership: Membership,
+  report: (fault: TextFault) => void,
+  options?: Spelling,
+): void {
   if (/^#!.*(?:python|sh|ruby|perl|node)/.test(text)) {
     return report({ line: 1, message: `This is a script, which the service does not run. ${CONVERT}` });
   }
@@ -37,10 +43,10 @@ export function readIniInventory(text: string, membership: Membership, report: (
     return undefined;
   };
   const readEntry = (content: string, line: number): string | undefined => {
-    if (kind === "hosts") return readHostLine(content, group, line, membership);
+    if (kind === "hosts") return readHostLine(content, group, line, membership, options);
     if (kind === "vars") {
       if (!content.includes("=")) return "A line under :vars must read name=value.";
-      membership.setVariable(group, ...readAssignment(content));
+      membership.setVariable(group, ...readAssignment(content, options));
     }
     if (kind !== "children") return undefined;
     const name = CHILD.exec(content)?.[1];
@@ -76,7 +82,13 @@ export function linesWithFalseComments(text: string): number[] {
   });
 }
 
-function readHostLine(content: string, group: string, line: number, membership: Membership): string | undefined {
+function readHostLine(
+  content: string,
+  group: string,
+  line: number,
+  membership: Membership,
+  options?: Spelling,
+): string | undefined {
   const words = splitHostLine(content);
   if (!Array.isArray(words)) return words.fault;
   const [pattern = "", ...variables] = words;
@@ -84,12 +96,14 @@ function readHostLine(content: string, group: string, line: number, membership: 
   if (variables.some((word) => !word.includes("="))) {
     return "After a host's name, each word must read name=value. Quote a value that holds spaces.";
   }
-  return membership.addHosts(group, pattern, new Map(variables.map(readAssignment)), () => line)?.message;
+  const given = new Map(variables.map((word) => readAssignment(word, options)));
+  return membership.addHosts(group, pattern, given, () => line)?.message;
 }
 
-function readAssignment(text: string): [name: string, value: unknown] {
+function readAssignment(text: string, options?: Spelling): [name: string, value: unknown] {
   const sign = text.indexOf("=");
-  return [text.slice(0, sign).trim(), readPythonLiteral(text.slice(sign + 1).trim())];
+  const respell = options?.keepsSpelling ? spellNumber : undefined;
+  return [text.slice(0, sign).trim(), readPythonLiteral(text.slice(sign + 1).trim(), respell)];
 }
 
 const PIECE = /([ \t]+)|([^ \t"'\\#]+)|\\(.)|'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"/gsy;

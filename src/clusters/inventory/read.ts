@@ -22,7 +22,7 @@ export function readInventory(given: string, options?: Spelling): Inventory {
   const text = withUnixLines(given);
   const format = formatOf(text);
   const membership = new Membership();
-  const read: typeof readYamlInventory = format === "yaml" ? readYamlInventory : readIniInventory;
+  const read = format === "yaml" ? readYamlInventory : readIniInventory;
   const faults = isVaultFile(text) ? [] : collectFaults((report) => read(text, membership, report, options));
   const { hostVariables, groups, cycle } = membership.settle();
   return {

@@ -1,4 +1,4 @@
-import { createDecipheriv, createHmac, pbkdf2, timingSafeEqual } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, pbkdf2, timingSafeEqual } from "node:crypto";
 import { promisify } from "node:util";
 
 const HEADER = /^\$ANSIBLE_VAULT;\s*1\.[12]\s*;\s*AES256\s*(?:;.*)?$/;
@@ -21,6 +21,17 @@ export async function decryptAnsibleVault(text: string, password: string): Promi
   }
   const padded = createDecipheriv("aes-256-ctr", keys.subarray(0, 32), keys.subarray(64)).update(sealed);
   return { plain: padded.subarray(0, padded.length - (padded.at(-1) ?? 0)).toString() };
+}
+
+/** Writes what `ansible-vault` reads. No two texts may have the same salt. */
+export async function encryptAnsibleVault(plain: string, password: string, salt: Buffer): Promise<string> {
+  const keys = await promisify(pbkdf2)(password, salt, ITERATIONS, 80, "sha256");
+  const padding = BLOCK_BYTES - (Buffer.byteLength(plain) % BLOCK_BYTES);
+  const padded = Buffer.concat([Buffer.from(plain), Buffer.alloc(padding, padding)]);
+  const sealed = createCipheriv("aes-256-ctr", keys.subarray(0, 32), keys.subarray(64)).update(padded);
+  const signature = createHmac("sha256", keys.subarray(32, 64)).update(sealed).digest();
+  const body = Buffer.from([salt, signature, sealed].map((part) => part.toString("hex")).join("\n")).toString("hex");
+  return `$ANSIBLE_VAULT;1.1;AES256\n${body.replace(/.{1,80}/g, "$&\n")}`;
 }
 
 /** The body is hexadecimal twice over: once as a whole, and once for each of its three lines. */

@@ -73,7 +73,7 @@ export async function create(
   );
   await joinLane(engine, tx, draft);
   const context = { store: engine.store, tx, cluster: clusterOf(draft) };
-  await indexPlannedHosts(engine, context, spec, planned.endpoints);
+  await indexPlannedHosts(engine, context, spec, planned);
   for (const step of planned.steps) await step.onSubmitted?.(context);
   const shown = engine.actions.masking.mask(spec);
   const head = save(tx, draft, { body: spec, shown });

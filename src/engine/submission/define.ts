@@ -20,7 +20,7 @@ import type { Engine } from "../engine.ts";
 import { callWorker } from "../lanes/lane.ts";
 import { noteEdit } from "./following.ts";
 import { tryNewGitInventory } from "./git-inventory.ts";
-import { indexHosts, indexHostsIn } from "./index-hosts.ts";
+import { indexHosts, indexHostsIn, noteReplaced } from "./index-hosts.ts";
 import type { RepeatOptions } from "./repeat.ts";
 
 /** Writes a cluster, a ConfigMap or a Secret. */
@@ -37,7 +37,8 @@ export async function define(
   if (faults.length > 0) throw invalid(faults);
   if (definition === configMaps && written.outcome !== "unchanged") {
     await requireReadable(engine, change as Change<SourceBody>);
-    await indexHostsIn(engine, tx, written.head.metadata);
+    const replaced = own((change as Change<SourceBody>).stored?.data, "hosts.yml");
+    await indexHostsIn(engine, tx, written.head.metadata, replaced);
     for (const id of await engine.store.indexed(clusters, clusterTerms.hostsIn(written.head.metadata)))
       await noteEdit(tx, id, write.caller.identity);
   }
@@ -70,6 +71,7 @@ async function defineCluster(
   if (bringsCredentials) requireRight(caller, { role: "admin" }, metadata.namespace);
   const areNew = bringsCredentials && (await adoptCredentials(tx, metadata, credentials, force));
   if (written.outcome === "configured") callWorker(engine, tx, metadata);
+  if (written.change.stored) await noteReplaced(engine, tx, metadata, written.change.stored);
   await tryNewGitInventory(engine, tx, written.change);
   await trackCluster(engine, tx, metadata);
   if (written.outcome !== "unchanged") await noteEdit(tx, metadata, caller.identity);

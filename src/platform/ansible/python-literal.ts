@@ -10,8 +10,11 @@ const LONGEST_LITERAL = 65_536;
 
 class NotALiteral extends Error {}
 
+/** May give something else in place of a number: JavaScript has no 1.0 beside 1, and no exact large integer. */
+type Respell = (value: number, number: { token: string; isFloat: boolean }) => unknown;
+
 /** Ansible reads a value in an INI inventory as Python would: `True` and `[1]` are typed, and `true` is text. */
-export function readPythonLiteral(text: string): unknown {
+export function readPythonLiteral(text: string, respell: Respell = (value) => value): unknown {
   if (text.length > LONGEST_LITERAL || !/^(?:[-+.\d[({]|[uUrR]?["']|True|False|None)/.test(text)) return text;
   if (/^\d+\.\d+\./.test(text)) return text;
   const matches = [...text.matchAll(TOKEN)];
@@ -19,7 +22,7 @@ export function readPythonLiteral(text: string): unknown {
   // A whole value reads like the inside of parentheses: `1,2` is a tuple.
   const pending = [...matches.flatMap(([, token]) => token ?? []), ")"].toReversed();
   try {
-    const value = readBracketed(pending, "(", 0);
+    const value = readBracketed(pending, "(", 0, respell);
     return pending.length === 0 ? value : text;
   } catch (error) {
     if (error instanceof NotALiteral) return text;
@@ -31,27 +34,27 @@ function take(pending: string[], token: string): boolean {
   return pending.at(-1) === token && pending.pop() !== undefined;
 }
 
-function readValue(pending: string[], depth: number): unknown {
+function readValue(pending: string[], depth: number, respell: Respell): unknown {
   const token = pending.pop() ?? "";
-  if (/^[[({]$/.test(token)) return readBracketed(pending, token, depth + 1);
+  if (/^[[({]$/.test(token)) return readBracketed(pending, token, depth + 1, respell);
   if (/["']$/.test(token)) return readString(token);
   if (Object.hasOwn(CONSTANTS, token)) return CONSTANTS[token];
   const digits = token.replace(/^[-+]/, "");
   if (!INTEGER.test(digits) && !FLOAT.test(digits)) throw new NotALiteral();
   const magnitude = Number(digits.replaceAll("_", ""));
-  return token.startsWith("-") ? 0 - magnitude : magnitude;
+  return respell(token.startsWith("-") ? 0 - magnitude : magnitude, { token, isFloat: !INTEGER.test(digits) });
 }
 
-function readBracketed(pending: string[], opener: string, depth: number): unknown {
+function readBracketed(pending: string[], opener: string, depth: number, respell: Respell): unknown {
   if (depth > LIMITS.nesting) throw new NotALiteral();
   const closer = ")]}".charAt("([{".indexOf(opener));
   const [items, mapping]: [unknown[], Map<string, unknown>] = [[], new Map()];
   let hasComma = true;
   while (!take(pending, closer)) {
     if (!hasComma) throw new NotALiteral();
-    const value = readValue(pending, depth);
+    const value = readValue(pending, depth, respell);
     if (opener !== "{") items.push(value);
-    else if (take(pending, ":")) mapping.set(String(value), readValue(pending, depth));
+    else if (take(pending, ":")) mapping.set(String(value), readValue(pending, depth, respell));
     else throw new NotALiteral();
     hasComma = take(pending, ",");
   }
