@@ -44,6 +44,7 @@ describe("each grant opens its own fields, and no other's", () => {
     ["script", fromMap("plays"), "action"],
     ["script", fromGit(), "action"],
     ["script", { actionType: "ssh", action: "id", ssh: { hosts: "all" } }, "action"],
+    ["script", { actionType: "lifecycle", action: "snapshot" }, "action"],
     ["script", { preHook: [script] }, "preHook[0].action"],
     ["script", { postHook: [script] }, "postHook[0].action"],
     ["script", { failureHook: [script] }, "failureHook[0].action"],
@@ -57,6 +58,7 @@ describe("each grant opens its own fields, and no other's", () => {
     ["variables", { vars: { a: "1" }, literalVars: ["a"] }, "vars.a"],
     ["variables", { varsConfRef: { name: "a" } }, "varsConfRef"],
     ["inventory", { hostsConfRef: { name: "a" } }, "hostsConfRef"],
+    ["inventory", { members: { former: ["a"] } }, "members"],
     [
       "helm",
       release({ values: { secretRef: { name: "a" } }, valuesFrom: [{ configMapRef: { name: "a" } }] }),

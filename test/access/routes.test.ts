@@ -33,6 +33,14 @@ const LEAST_RANK: Record<string, Rank> = {
   retryRollout: "operator",
   approveRollout: "operator",
   rejectRollout: "operator",
+  createChange: "operator",
+  pauseChange: "operator",
+  resumeChange: "operator",
+  cancelChange: "operator",
+  retryChange: "operator",
+  approveChange: "operator",
+  rejectChange: "operator",
+  allowThroughChange: "operator",
   validateCluster: "operator",
   replaceCluster: "editor",
   patchCluster: "editor",
@@ -128,7 +136,7 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
   const operation = { cluster: "theirs-only", actionType: "shell", action: "true" };
   /** Valid, and aimed at the other team's namespace. */
   const BODIES: Record<string, object> = {
-    "/clusters": { metadata },
+    "/clusters": { metadata, spec: { inventory: "[kube_control_plane]\nnode1\n[etcd]\nnode1\n[kube_node]\nnode1\n" } },
     "/configmaps": { metadata },
     "/secrets": { metadata },
     "/notifiers": { metadata, spec: { type: "slack", secretRef: { name: "slack" }, events: ["operation.lost"] } },
@@ -137,6 +145,7 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
     "/tokens": { metadata, spec: { role: "viewer" } },
     "/operations": { metadata, spec: operation },
     "/rollouts": { metadata, spec: { clusterSelector: "*", operation: { ...operation, cluster: undefined } } },
+    "/changes": { metadata, spec: { cluster: "theirs-only" } },
     "/automations": {
       metadata,
       spec: {

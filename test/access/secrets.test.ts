@@ -180,10 +180,17 @@ describe("a secret that nobody named", () => {
       },
       automation("shown", { daily: { calendar: { interval: "1d" } } }, work),
       { kind: "Rollout", metadata: { name: "shown" }, spec: { clusterSelector: "shown=yes", operation: work } },
+      // It has ended, so it needs no cluster that could be changed.
+      {
+        kind: "ClusterChange",
+        metadata: { name: "shown" },
+        spec: { cluster: "shown", gate: shell("ODD=UNKNOWN true", { extraArgs: "odd=UNKNOWN password=LEAK" }) },
+        status: { phase: "Succeeded" },
+      },
     );
     await rig.run("shown", { cluster: "shown", ...work });
   });
-  const PATHS = ["clusters", "configmaps", "operations", "rollouts", "automations"].flatMap((plural) => [
+  const PATHS = ["clusters", "configmaps", "operations", "rollouts", "changes", "automations"].flatMap((plural) => [
     `/${plural}?name=shown`,
     `/${plural}/shown`,
     `/${plural}/shown?masks=tagged`,

@@ -246,7 +246,7 @@ describe.concurrent("a namespace", () => {
     expect([edited.status, lent.status]).toEqual([200, 202]);
   });
 
-  test("is out of reach of another's notifiers, automations and roll-outs too", async () => {
+  test("is out of reach of another's notifiers, automations, roll-outs and changes too", async () => {
     const at = await team("indirect");
     const lead = await issue(rig.service, { role: "admin" }, { prefix: at });
     const theirs = { namespace: "reached", name: "key" };
@@ -254,6 +254,7 @@ describe.concurrent("a namespace", () => {
     const specs = {
       Notifier: { type: "slack", events: ["*"], secretRef: theirs },
       Rollout: { clusterSelector: "*", operation },
+      ClusterChange: { cluster: "edge", gate: shell("a.sh", { actionSource: "configmap", actionSourceRef: theirs }) },
       Automation: {
         eventSources: [{ name: "push", webhook: { secretRef: theirs } }],
         templates: [{ name: "job", operation: { ...operation, cluster: "edge" } }],
@@ -265,6 +266,7 @@ describe.concurrent("a namespace", () => {
       403,
       "spec.secretRef",
       "spec.operation.sshAuthRef",
+      "spec.gate.actionSourceRef",
       "spec.eventSources[0].webhook.secretRef",
       "spec.templates[0].operation.sshAuthRef",
     ]);

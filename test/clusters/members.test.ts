@@ -13,7 +13,7 @@ import { keys } from "../../src/store/keys.ts";
 import { readText } from "../../src/store/texts.ts";
 import { startWorkers } from "../../workers/start.ts";
 import { runAnsibleWithEach } from "../support/ansible.ts";
-import { folderOf } from "../support/folder.ts";
+import { sharedFolderOf, writeFiles } from "../support/folder.ts";
 import { openInProcess, serveInProcess } from "../support/in-process.ts";
 import { hasAnsible } from "../support/needs.ts";
 import { shell } from "../support/rig.ts";
@@ -173,6 +173,7 @@ beforeAll(async () => {
 
 describe.skipIf(!hasAnsible)("the inventory of an operation with members", () => {
   const states = new Map<string, Given[]>();
+  const cwd = sharedFolderOf({ password: PASSWORD });
   const listings = new Map<Given, string>();
 
   beforeAll(async () => {
@@ -184,12 +185,13 @@ describe.skipIf(!hasAnsible)("the inventory of an operation with members", () =>
       states.set(title, [then, await givenTo(name), await givenTo(name, members)]);
     }
     const all = [...states.values()].flat();
-    const runs = all.map(({ files, inventoryFile }) => {
-      const folder = folderOf(Object.fromEntries(files.map(({ name, text }) => [name, text])));
+    const runs = all.map(({ files, inventoryFile }, index) => {
+      const folder = `${cwd}/${index}`;
+      writeFiles(folder, Object.fromEntries(files.map(({ name, text }) => [name, text])));
       return ["--list", "--vault-password-file", "password", "-i", `${folder}/${inventoryFile}`];
     });
     const env = { ANSIBLE_INVENTORY_UNPARSED_FAILED: "true" };
-    const outcomes = runAnsibleWithEach("ansible-inventory", runs, { cwd: folderOf({ password: PASSWORD }), env });
+    const outcomes = runAnsibleWithEach("ansible-inventory", runs, { cwd, env });
     for (const [index, { code, stdout, stderr }] of outcomes.entries()) {
       expect(code, stderr).toBe(0);
       listings.set(all[index], stdout);

@@ -53,13 +53,16 @@ function cluster(body: Body, form: Form): Body {
   return withStatus(held, { ...anyOf("running", "queued", ...PROBED), phase });
 }
 
+function pausedIfUnfinished(body: Body): Body {
+  const hasEnded = body.status?.phase === "Succeeded" || body.status?.phase === "Cancelled";
+  return hasEnded ? body : withStatus(body, { phase: "Paused", reason: "Restored", message: undefined });
+}
+
 const BY_KIND: Record<string, (body: Body, form: Form) => Body> = {
   ClusterOperation: operation,
   Cluster: cluster,
-  Rollout: (body) =>
-    body.status?.phase === "Succeeded"
-      ? body
-      : withStatus(body, { phase: "Paused", reason: "Restored", message: undefined }),
+  Rollout: pausedIfUnfinished,
+  ClusterChange: pausedIfUnfinished,
   Automation: (body) =>
     without(
       body,

@@ -5,6 +5,7 @@ import { membersOf, withKubesprayGroups } from "../../clusters/inventory/kubespr
 import type { Variables } from "../../clusters/inventory/membership.ts";
 import type { ResolvedInventory } from "../../clusters/inventory/resolve.ts";
 import type { Listener } from "../../engine/engine.ts";
+import { RESOLVED } from "../../engine/record/outcome.ts";
 import { clusterOf } from "../../engine/record/record.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { canonicalJson, own } from "../../model/json.ts";
@@ -140,9 +141,11 @@ export function afterFailure(
 export const appliedListener: Listener = {
   async onAttemptEnded(tx, { record, reported }) {
     const { attempt } = record.state;
+    // An attempt that left no result may have been in any of its steps.
+    const mayHaveRun = attempt.resultUnknown || attempt.reason === RESOLVED;
     const hasRun = ({ kind, step }: Effect): boolean => {
-      const { phase = "Skipped", fromAttempt } = attempt.steps[step] ?? {};
-      return kind !== "assume" && !fromAttempt && phase !== "Pending" && phase !== "Skipped";
+      const { phase = "Skipped", stage, fromAttempt } = attempt.steps[step] ?? {};
+      return kind !== "assume" && !fromAttempt && (phase !== "Skipped" || (mayHaveRun && stage !== "failureHook"));
     };
     const effects = effectsIn(attempt).filter(hasRun);
     if (effects.length === 0) return;

@@ -4,7 +4,7 @@ import { structuredPatch } from "diff";
 import { z } from "zod";
 import { own } from "../../model/json.ts";
 import { withFinalNewline } from "../../model/text.ts";
-import type { Marks } from "../../platform/secrets/marks.ts";
+import { type Marks, withNames } from "../../platform/secrets/marks.ts";
 import { dataMasking, type Masking, variablesMasking } from "../../platform/secrets/masks.ts";
 import type { Store } from "../../store/store.ts";
 import { readText } from "../../store/texts.ts";
@@ -23,6 +23,9 @@ export type Compared = Pick<InputFiles, "definition" | "marks">;
 /** Whoever may edit a part sees it masked. Anyone else sees only the values that are known to be harmless. */
 export type MayEdit = (part: "inventory" | "variables") => boolean;
 
+/** Stored beside a definition's files. What made a variable secret may be deleted with it, and a diff still shows it. */
+export const SECRET_NAMES = "/secret-names";
+
 const OPERATION_VARIABLES = "vars.json";
 const VARIABLE_FILES = /^[^/]*vars\.(?:yml|json)$/;
 const MOST_CHANGED_LINES = 2000;
@@ -30,10 +33,11 @@ const MOST_CHANGED_LINES = 2000;
 /** `before` has the hashes of stored texts, by the names of their files. */
 export async function diffFrom(
   store: Store,
-  before: Record<string, string>,
-  { definition, marks }: Compared,
+  { [SECRET_NAMES]: names, ...before }: Record<string, string>,
+  { definition, marks: present }: Compared,
   mayEditPart: MayEdit,
 ): Promise<FileDiff[]> {
+  const marks = withNames(present, JSON.parse((names && (await readText(store, names))) ?? "[]") as string[]);
   const now = new Map(definition.map(({ name, text }) => [name, text]));
   const diffs: FileDiff[] = [];
   for (const file of new Set([...now.keys(), ...Object.keys(before)])) {

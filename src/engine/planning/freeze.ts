@@ -1,4 +1,5 @@
 import { markOf } from "../../clusters/hosts/host-index.ts";
+import { SECRET_NAMES } from "../../clusters/inputs/diff.ts";
 import type { Store } from "../../store/store.ts";
 import { retainText } from "../../store/texts.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -21,10 +22,12 @@ export async function freeze(
     hashes.set(text, hash);
     return hash;
   };
+  const { names } = plan.marks;
+  const marked = names.size > 0 ? [{ name: SECRET_NAMES, text: JSON.stringify([...names]) }] : [];
   const stored: StoredPlan = {
     steps: plan.steps.map(({ stage, script }) => ({ stage, script })),
     files: plan.files.map((file) => ({ ...file, text: keep(file.text) })),
-    definition: Object.fromEntries(plan.definition.map(({ name, text }) => [name, keep(text)])),
+    definition: Object.fromEntries([...plan.definition, ...marked].map(({ name, text }) => [name, keep(text)])),
     secrets: keep(JSON.stringify(plan.secrets)),
     resources: spec.resources,
     artifacts: plan.artifacts.length > 0 ? plan.artifacts : undefined,

@@ -40,7 +40,7 @@ describe("a host's fingerprint", () => {
     ["another host", `w3\n${USUAL}`, {}, []],
   ])("after an edit of %s", (_edit, more, files, changed) => {
     const [before, after] = [fingerprints(USUAL), fingerprints(more, files)];
-    expect([...before.keys()].filter((host) => before.get(host) !== after.get(host))).toEqual(changed);
+    expect([...before.keys()].filter((host) => before.get(host) !== after.get(host)).toSorted()).toEqual(changed);
   });
 });
 

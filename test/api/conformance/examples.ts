@@ -38,6 +38,7 @@ export const CONTENTS = {
   Token: { spec: { role: "viewer", user: "vera" } },
   Operation: { spec: { cluster: "one", ...shell("echo one") } },
   Rollout: { spec: { clusterSelector: "tier=edge", operation: shell("echo all") } },
+  Change: { spec: { cluster: "changing-one", batchSize: "50%", gate: shell("echo gate") } },
 };
 
 /** Further ways to start, so that each action type's own rules are reached. */
@@ -47,6 +48,7 @@ const ACTIONS = [
   { actionType: "ssh", action: "true", ssh: { hosts: "all" } },
   { actionType: "hostCheck", hostCheck: {} },
   { actionType: "nodeCheck" },
+  { actionType: "lifecycle", action: "health", lifecycle: { nodes: ["node1"] }, members: { without: ["node3"] } },
   { ...shell("true"), artifacts: [{ operation: "done", path: ARTIFACT, as: "given" }] },
   { actionType: "helm", action: "uninstall", helm: { release: "one" } },
   { actionType: "helm", action: "configure", helm: { release: "one", values: { a: 1 } } },
@@ -66,9 +68,12 @@ const BY_KIND = Object.entries(CONTENTS).flatMap(([kind, content]) => [
 ]);
 
 const comment = { comment: "It cannot wait." };
-const applied = Object.entries(CONTENTS)
+/** A cluster has one unfinished change at a time. */
+const NEW_CHANGE = { spec: { ...CONTENTS.Change.spec, cluster: "unchanging" } };
+const TITLES = { Operation: "ClusterOperation", Change: "ClusterChange" };
+const applied = Object.entries({ ...CONTENTS, Change: NEW_CHANGE })
   .filter(([kind]) => kind !== "Token")
-  .map(([kind, content]) => ({ kind: kind === "Operation" ? "ClusterOperation" : kind, ...FRESH, ...content }));
+  .map(([kind, content]) => ({ kind: TITLES[kind] ?? kind, ...FRESH, ...content }));
 
 const EXAMPLES = {
   ...Object.fromEntries(BY_KIND),
@@ -103,6 +108,16 @@ const EXAMPLES = {
   rejectRollout: [{ name: "awaiting", body: {} }],
   overrideWindowOfRollout: [{ name: "awaiting", body: comment }],
   deleteRollout: [{ name: "done" }],
+  createChange: [{ body: { ...FRESH, ...NEW_CHANGE } }],
+  pauseChange: [{ body: {} }],
+  resumeChange: [{ name: "paused", body: {} }],
+  cancelChange: [{ body: {} }],
+  retryChange: [{ name: "failed", body: {} }],
+  approveChange: [{ name: "awaiting", body: {} }],
+  rejectChange: [{ name: "awaiting", body: {} }],
+  allowThroughChange: [{ body: { operation: "passing" } }],
+  overrideWindowOfChange: [{ name: "awaiting", body: comment }],
+  deleteChange: [{ name: "done" }],
   resumeAutomation: [{ name: "held" }],
   receiveWebhook: [{ body: { a: "b" }, token: HOOK_TOKEN }],
 };

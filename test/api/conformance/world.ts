@@ -5,6 +5,8 @@ import { keepPrecheck } from "../../../src/clusters/kept/precheck.ts";
 import { hold } from "../../../src/engine/control/hold.ts";
 import { operations, withAttempt } from "../../../src/engine/record/record.ts";
 import { holdAutomation } from "../../../src/fleet/automations/hold.ts";
+import { ChangeDraft } from "../../../src/fleet/changes/draft.ts";
+import { halt } from "../../../src/fleet/changes/progress.ts";
 import { Shutdown } from "../../../src/service/shutdown.ts";
 import { startWorkers } from "../../../workers/start.ts";
 import { makeDataFolder, removeDataFolder } from "../../support/data-folder.ts";
@@ -13,7 +15,7 @@ import { caller } from "../../support/service.ts";
 import { keepContents } from "./contents.ts";
 import { CONTENTS, shell } from "./examples.ts";
 import { startManagedCluster } from "./managed-cluster.ts";
-import { ARTIFACT, OWN_URL, PUBLIC_KEY } from "./words.ts";
+import { ARTIFACT, INVENTORY, OWN_URL, PUBLIC_KEY } from "./words.ts";
 
 const ADMIN = "the-admin-token-of-the-conformance-test";
 
@@ -56,6 +58,7 @@ export async function openWorld(cleanUps: (() => unknown)[]) {
   await runSome(admin, service);
   vi.stubEnv("PATH", join(dataDir, "no-programs"));
   await leaveWaiting(admin, as(tokens.operator), service.engine.store);
+  await leaveChanges(admin, as(tokens.operator), service.engine);
   const listener = service.engine.store.redis.duplicate({ lazyConnect: false, enableOfflineQueue: true });
   cleanUps.unshift(() => listener.disconnect());
 
@@ -123,6 +126,24 @@ async function leaveWaiting(admin, operator, store) {
     hold(tx, withAttempt(await tx.read(operations, idOf("lost")), begun));
     await holdAutomation(tx, idOf("held"));
     await keepPrecheck(tx, idOf("one"), { operation: "done", hosts: [{ name: "node1", problems: [] }] });
+  });
+}
+
+async function leaveChanges(admin, operator, engine) {
+  const inventory = `${INVENTORY}[etcd]\nnode1\n`;
+  await admin("POST", "/clusters", named("unchanging", { spec: { inventory } }));
+  for (const name of ["one", "paused", "failed", "awaiting", "done"]) {
+    const [cluster, protection] = [`changing-${name}`, name === "awaiting" ? { actions: ["*"] } : undefined];
+    await admin("POST", "/clusters", named(cluster, { spec: { inventory, protection } }));
+    await (protection ? operator : admin)("POST", "/changes", named(name, { spec: { ...CONTENTS.Change.spec, cluster } }));
+  }
+  await admin("POST", "/operations", operation("passing", "changing-one", "true"));
+  await admin("POST", "/changes/paused/pause");
+  await admin("POST", "/changes/done/cancel");
+  await engine.store.transact(async (tx) => {
+    const draft = await ChangeDraft.open(engine.store, tx, idOf("failed"));
+    halt(draft, "PreflightFailed", "A host did not answer.");
+    await draft.save(engine);
   });
 }
 

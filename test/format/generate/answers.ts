@@ -11,6 +11,7 @@ interface List {
 const PARTS: Record<string, string[]> = {
   operations: [],
   rollouts: [],
+  changes: [],
   automations: [],
   configmaps: [],
   secrets: [],
