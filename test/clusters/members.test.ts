@@ -153,7 +153,11 @@ const plan = (cluster: string, members?: Members) =>
 async function givenTo(cluster: string, members?: Members) {
   const { engine } = service;
   const [tx, spec] = [engine.store.view(), { cluster, ...shell("true"), members }];
-  const inputs = await resolveInputs({ engine, tx, outside: engine.outside }, spec, await tx.read(clusters, idOf(cluster)));
+  const inputs = await resolveInputs(
+    { engine, tx, outside: engine.outside },
+    spec,
+    await tx.read(clusters, idOf(cluster)),
+  );
   const given = await readHostFiles(engine.store, spec, inputs.hosts, []);
   expect([...inputs.faults, ...given.faults]).toEqual([]);
   const version = String(inputs.versions.inventory);
@@ -211,7 +215,8 @@ describe.skipIf(!hasAnsible)("the inventory of an operation with members", () =>
   function groupsIn(given: Given, host: string) {
     const groups = Object.entries<{ hosts?: string[]; children?: string[] }>(JSON.parse(listings.get(given) ?? ""));
     const names = new Set(groups.flatMap(([name, { hosts }]) => (hosts?.includes(host) ? name : [])));
-    for (const name of names) for (const [parent, { children }] of groups) if (children?.includes(name)) names.add(parent);
+    for (const name of names)
+      for (const [parent, { children }] of groups) if (children?.includes(name)) names.add(parent);
     return [...names].toSorted();
   }
 
@@ -257,7 +262,9 @@ describe("members that cannot be", () => {
     ["bare", { without: ["w1"] }, undefined, "has no inventory"],
   ])("are refused: %s %j", async (cluster, members, field, message) => {
     const path = field ? `spec.members.${field}` : "spec.members";
-    expect((await plan(cluster, members)).body.errors).toMatchObject([{ path, message: expect.stringContaining(message) }]);
+    expect((await plan(cluster, members)).body.errors).toMatchObject([
+      { path, message: expect.stringContaining(message) },
+    ]);
   });
 });
 

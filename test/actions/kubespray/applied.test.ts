@@ -57,7 +57,11 @@ describe("what is recorded", () => {
     const [run] = readPlaybookRuns(step, { inventory, opened: inventory }) as [LifecycleRun];
     return { ...effectsOf(run)[0], application: applicationOf(run, new Map(Object.entries(NEW)), cordonedBefore) };
   }
-  const whole = ({ variables = {}, isStale = false, interrupted = {} }: Applied) => ({ variables, isStale, interrupted });
+  const whole = ({ variables = {}, isStale = false, interrupted = {} }: Applied) => ({
+    variables,
+    isStale,
+    interrupted,
+  });
 
   it.each<[string, Applied, Applied]>([
     ["cluster.yml", {}, { variables: NEW }],
@@ -97,7 +101,10 @@ describe("what is recorded", () => {
   });
 
   it("does not blame a failed upgrade for a node that was cordoned before it", () => {
-    const after = afterFailure({}, effectOf("upgrade-cluster.yml", ["w1"]), { isCertain: false, cordoned: ["w1", "w2"] });
+    const after = afterFailure({}, effectOf("upgrade-cluster.yml", ["w1"]), {
+      isCertain: false,
+      cordoned: ["w1", "w2"],
+    });
     expect(after.interrupted).toEqual(left(false, "w2"));
   });
 });

@@ -135,7 +135,11 @@ async function leaveChanges(admin, operator, engine) {
   for (const name of ["one", "paused", "failed", "awaiting", "done"]) {
     const [cluster, protection] = [`changing-${name}`, name === "awaiting" ? { actions: ["*"] } : undefined];
     await admin("POST", "/clusters", named(cluster, { spec: { inventory, protection } }));
-    await (protection ? operator : admin)("POST", "/changes", named(name, { spec: { ...CONTENTS.Change.spec, cluster } }));
+    await (protection ? operator : admin)(
+      "POST",
+      "/changes",
+      named(name, { spec: { ...CONTENTS.Change.spec, cluster } }),
+    );
   }
   await admin("POST", "/operations", operation("passing", "changing-one", "true"));
   await admin("POST", "/changes/paused/pause");
