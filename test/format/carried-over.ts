@@ -5,7 +5,7 @@ import type { Form } from "./open.ts";
 
 interface Body {
   kind?: string;
-  status?: { phase?: string; latestOperation?: { phase: Phase } };
+  status?: { phase?: string; latestOperation?: { phase: Phase }; follow?: object };
 }
 
 const NOT_EXPORTED = /^\/(tokens|audit|installers)\b|\/deliveries$/;
@@ -47,7 +47,10 @@ function operation(body: Body, form: Form): Body {
 function cluster(body: Body, form: Form): Body {
   const latest = body.status?.latestOperation;
   const isBusy = latest && !isFinal(latest.phase);
-  const held = isBusy ? without(body, "status.latestOperation.phase", "status.latestOperation.reason") : body;
+  const changed = isBusy ? ["status.latestOperation.phase", "status.latestOperation.reason"] : [];
+  const stopped = { phase: "Stopped", reason: "Restored" };
+  const kept = without(body, ...changed, ...(body.status?.follow ? ["metadata.resourceVersion"] : []));
+  const held = body.status?.follow ? { ...kept, status: { ...kept.status, follow: stopped } } : kept;
   if (form === "backup") return held;
   const phase = body.status?.phase === "Paused" ? "Paused" : "Idle";
   return withStatus(held, { ...anyOf("running", "queued", ...PROBED), phase });

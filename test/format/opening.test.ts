@@ -85,6 +85,16 @@ describe.each(CASES)("the $form of $release", ({ fixture, form }) => {
       });
     }
 
+    if (facts.specs["install-steady"]) {
+      it("knows the variables that a cluster's hosts were given, and the login of a host that has left", async () => {
+        const plan = await rig.call("POST", "/changes?dryRun=true", { body: { spec: { cluster: "steady" } } });
+        expect(plan.body).toMatchObject({ outcome: "unchanged", stages: [] });
+        const spec = { cluster: "steady", actionType: "hostCheck", members: { former: ["node0"] } };
+        const check = await rig.call("POST", "/operations?dryRun=true", { body: { spec } });
+        expect(check.body).toMatchObject({ hosts: expect.arrayContaining(["node0"]) });
+      });
+    }
+
     if (form !== "export") {
       it("knows the chart of a release that waits", async () => {
         expect(await submit({ spec: facts.specs.release })).toEqual({ status: 200, name: "release" });
@@ -172,6 +182,14 @@ describe.each(CASES)("the $form of $release", ({ fixture, form }) => {
       // Its script fails on this cluster every time.
       expect(await rig.ended(operation)).toMatchObject({ phase: "Failed", exitCode: 1 });
     });
+
+    if (facts.specs["install-steady"]) {
+      it("goes on with the change that was paused, as far as its paused cluster lets it", async () => {
+        await post("/changes/paused/resume");
+        const waiting = { phase: "Running", reason: "ClusterPaused" };
+        await eventually(async () => expect((await get("/changes/paused")).status).toMatchObject(waiting));
+      });
+    }
 
     it("knows the webhook that it has taken, and takes another under the old secret", async () => {
       if (form !== "store") await post("/automations/on-push/resume");

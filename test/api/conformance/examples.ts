@@ -38,7 +38,7 @@ export const CONTENTS = {
   Token: { spec: { role: "viewer", user: "vera" } },
   Operation: { spec: { cluster: "one", ...shell("echo one") } },
   Rollout: { spec: { clusterSelector: "tier=edge", operation: shell("echo all") } },
-  Change: { spec: { cluster: "changing-one", batchSize: "50%", gate: shell("echo gate") } },
+  ClusterChange: { spec: { cluster: "changing-one", batchSize: "50%", gate: shell("echo gate") } },
 };
 
 /** Further ways to start, so that each action type's own rules are reached. */
@@ -69,11 +69,11 @@ const BY_KIND = Object.entries(CONTENTS).flatMap(([kind, content]) => [
 
 const comment = { comment: "It cannot wait." };
 /** A cluster has one unfinished change at a time. */
-const NEW_CHANGE = { spec: { ...CONTENTS.Change.spec, cluster: "unchanging" } };
-const TITLES = { Operation: "ClusterOperation", Change: "ClusterChange" };
-const applied = Object.entries({ ...CONTENTS, Change: NEW_CHANGE })
+const NEW_CHANGE = { spec: { ...CONTENTS.ClusterChange.spec, cluster: "unchanging" } };
+const CHANGING_ROLLOUT = { spec: { clusterSelector: "tier=unchanging", change: { batchSize: 2 } } };
+const applied = Object.entries({ ...CONTENTS, ClusterChange: NEW_CHANGE })
   .filter(([kind]) => kind !== "Token")
-  .map(([kind, content]) => ({ kind: TITLES[kind] ?? kind, ...FRESH, ...content }));
+  .map(([kind, content]) => ({ kind: kind === "Operation" ? "ClusterOperation" : kind, ...FRESH, ...content }));
 
 const EXAMPLES = {
   ...Object.fromEntries(BY_KIND),
@@ -99,7 +99,9 @@ const EXAMPLES = {
   ],
   pinClusterHostKey: [{ body: { key: PUBLIC_KEY } }],
   validateCluster: [{ body: {} }],
+  resumeCluster: [{ name: "held" }],
   deleteCluster: [{ name: "bare" }],
+  createRollout: [CONTENTS.Rollout, CHANGING_ROLLOUT].map((content) => ({ body: { ...FRESH, ...content } })),
   pauseRollout: [{ body: {} }],
   resumeRollout: [{ name: "paused", body: {} }],
   cancelRollout: [{ body: {} }],

@@ -4,6 +4,7 @@ import { SignInCode } from "../../../src/api/authenticate.ts";
 import { keepPrecheck } from "../../../src/clusters/kept/precheck.ts";
 import { hold } from "../../../src/engine/control/hold.ts";
 import { operations, withAttempt } from "../../../src/engine/record/record.ts";
+import { holdFollowing } from "../../../src/engine/submission/following.ts";
 import { holdAutomation } from "../../../src/fleet/automations/hold.ts";
 import { ChangeDraft } from "../../../src/fleet/changes/draft.ts";
 import { halt } from "../../../src/fleet/changes/progress.ts";
@@ -131,14 +132,15 @@ async function leaveWaiting(admin, operator, store) {
 
 async function leaveChanges(admin, operator, engine) {
   const inventory = `${INVENTORY}[etcd]\nnode1\n`;
-  await admin("POST", "/clusters", named("unchanging", { spec: { inventory } }));
+  await admin("POST", "/clusters", named("unchanging", { spec: { inventory } }, { tier: "unchanging" }));
+  await admin("POST", "/clusters", named("held", { spec: { inventory, follow: true } }));
   for (const name of ["one", "paused", "failed", "awaiting", "done"]) {
     const [cluster, protection] = [`changing-${name}`, name === "awaiting" ? { actions: ["*"] } : undefined];
     await admin("POST", "/clusters", named(cluster, { spec: { inventory, protection } }));
     await (protection ? operator : admin)(
       "POST",
       "/changes",
-      named(name, { spec: { ...CONTENTS.Change.spec, cluster } }),
+      named(name, { spec: { ...CONTENTS.ClusterChange.spec, cluster } }),
     );
   }
   await admin("POST", "/operations", operation("passing", "changing-one", "true"));
@@ -148,6 +150,7 @@ async function leaveChanges(admin, operator, engine) {
     const draft = await ChangeDraft.open(engine.store, tx, idOf("failed"));
     halt(draft, "PreflightFailed", "A host did not answer.");
     await draft.save(engine);
+    await holdFollowing(tx, idOf("held"));
   });
 }
 

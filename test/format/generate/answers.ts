@@ -12,6 +12,8 @@ const PARTS: Record<string, string[]> = {
   operations: [],
   rollouts: [],
   changes: [],
+  manifests: [],
+  localartifactsets: [],
   automations: [],
   configmaps: [],
   secrets: [],

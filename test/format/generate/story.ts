@@ -21,6 +21,7 @@ const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREh
 const PUSHES = { name: "push", github: { secretRef: { name: "hook" } } };
 /** Line ends, colours, and characters of two, three and four bytes. */
 const ODD_OUTPUT = String.raw`printf 'caf\xc3\xa9 \xe2\x9c\x93 \xf0\x9f\x9a\x80\r\n\e[31mred\e[0m\n\n\tno end'`;
+const OF_TEAM = { namespace: "team-a" };
 const TAKES = {
   cluster: "files",
   ...shell('cat "$INPUTS_DIR/etcd/snapshot.db" "$INPUTS_DIR/old"'),
@@ -37,6 +38,7 @@ const define = (kind: string, name: string, content: object, more = {}) => ({
   ...content,
 });
 const cluster = (name: string, spec = {}, labels?: object) => define("Cluster", name, { spec }, { labels });
+const oneNode = (host: string) => `[kube_control_plane]\n${host}\n[etcd]\n${host}\n[kube_node]\n${host}\n`;
 const report = (type: string, data: unknown) =>
   shell(`python3 "$CLUSTEROPS_INPUTS/report.py" ${type} <<<'${JSON.stringify(data)}'`);
 
@@ -61,6 +63,7 @@ export async function tellStory(stage: Stage): Promise<Omit<Facts, "time" | "wat
   await pruneOne(stage);
   await stage.replaceWorker();
   await defineFleet(stage, sshKey);
+  await changeClusters(stage);
   const tokens = await issueTokens(stage);
   await finishOperations(stage);
   await passArtifacts(stage);
@@ -220,6 +223,52 @@ async function installCluster(stage: Stage) {
   return /\b[0-9a-f]{64}\b/.exec(await rig.log("install"))?.[0] ?? "";
 }
 
+/** No change here reaches a host: one finds nothing to do, and the clusters of the others are paused. */
+async function changeClusters({ rig, run, send }: Stage) {
+  const reaches = (path: string, phase: string) =>
+    eventually(async () => expect((await send("GET", path)).status).toMatchObject({ phase }));
+  const vars = { kube_version: "1.33.1", clusterops_gather_facts: false, colour: "blue" };
+  const steady = (inventory: string) => cluster("steady", { inventory, vars }, { tier: "steady" });
+  await rig.apply(steady(`${oneNode("node1")}node0 ansible_user=former ansible_password=${PASSWORD}\n`));
+  await rig.apply(
+    steady(oneNode("node1")),
+    cluster("halting", { inventory: oneNode("node4"), vars, paused: true }),
+    cluster("pausing", { inventory: oneNode("node5"), vars, paused: true }),
+  );
+  const members = [{ peerUrl: "https://node1:2380", isHealthy: true, isLocal: true }];
+  const api = { workloads: [], budgets: [], apiServers: { node1: "1.33.1" } };
+  await run("install-steady", {
+    cluster: "steady",
+    actionType: "playbook",
+    action: "cluster.yml",
+    postHook: [
+      report("observation", { version: "v1.33.1", hasPassed: true, nodes: [NODE], addons: [] }),
+      report("survey", [{ name: "node1", hasCluster: true, etcd: { members, errors: [] }, api }]),
+    ],
+    // Never reached. Only an attempt with a step of this type can send a survey.
+    failureHook: [{ actionType: "lifecycle", action: "preflight" }],
+  });
+  await rig.apply(define("ClusterChange", "finished", { spec: { cluster: "steady" } }));
+  await reaches("/changes/finished", "Succeeded");
+  await rig.apply(define("Rollout", "changing", { spec: { clusterSelector: "tier=steady", change: {} } }));
+  await reaches("/rollouts/changing", "Succeeded");
+
+  await rig.apply(define("ClusterChange", "halted", { spec: { cluster: "halting", gate: shell("true") } }));
+  const preflight = await eventually(async () => {
+    const { items } = await send("GET", "/operations?labelSelector=clusterops.io/change=halted");
+    return items[0].metadata.name;
+  });
+  await rig.cancel(preflight);
+  await reaches("/changes/halted", "Halted");
+
+  const kube = { name: "kube", versionRange: ["1.34.3", "1.33.1"] };
+  const localService = { imageRepoAuth: [{ userName: "mirror", passwordBase64: btoa(PASSWORD) }] };
+  await rig.apply(
+    define("Manifest", "release", { spec: { kubeanVersion: "v1", components: [kube], localService } }, OF_TEAM),
+    define("LocalArtifactSet", "mirror", { spec: { items: [kube] } }, OF_TEAM),
+  );
+}
+
 async function rollOut({ rig, send }: Stage) {
   const reaches = (name: string, phase: string) =>
     eventually(async () => expect((await send("GET", `/rollouts/${name}`)).status.phase).toBe(phase));
@@ -362,4 +411,9 @@ async function goOnWithoutWorker({ rig, send, submit }: Stage) {
   await send("DELETE", "/operations/deleted");
   await send("DELETE", "/notifiers/removed");
   await rig.apply(define("Rollout", "begun", { spec: { clusterSelector: "tier=late", operation: shell("true") } }));
+  await rig.apply(
+    define("ClusterChange", "paused", { spec: { cluster: "pausing", batchSize: "50%" } }),
+    cluster("following", { inventory: oneNode("node3"), follow: true, paused: true }),
+  );
+  await send("POST", "/changes/paused/pause");
 }
