@@ -114,13 +114,14 @@ function operationFields(context: Context, operation: Operation): Fields {
 }
 
 function clusterFields({ spec, status }: Cluster): Fields {
-  const { latestOperation, lastSuccess } = status;
+  const { latestOperation, lastSuccess, follow } = status;
   return {
     Phase: status.phase,
     Running: status.running.join(", "),
     Queued: status.queued,
     Change: status.change,
     "Window opens": status.windowOpensAt,
+    Following: follow && `${follow.phase}${follow.reason ? ` (${follow.reason})` : ""}${follow.message ? `: ${follow.message}` : ""}`,
     Pod: describePod(spec.pod),
     Operations: status.operations,
     Latest: latestOperation && `${latestOperation.name} (${latestOperation.phase})`,

@@ -42,6 +42,15 @@ export const events: Example[] = [
     },
   },
   {
+    page: "docs/automations.md",
+    marks: ["{follow: true}"],
+    async run(site, commands) {
+      await site.apply({ kind: "Cluster", metadata: { name: "edge-1" }, spec: { inventory: "[kube_node]\nnode1\n" } });
+      await site.sh(commands);
+      await expect.poll(async () => (await site.client.clusters.get("edge-1")).status.follow?.phase).toBe("Blocked");
+    },
+  },
+  {
     page: "docs/notifiers.md",
     marks: ["kind: Notifier", '"timestamp"'],
     async run(site, manifest, sample) {
