@@ -121,7 +121,9 @@ function clusterFields({ spec, status }: Cluster): Fields {
     Queued: status.queued,
     Change: status.change,
     "Window opens": status.windowOpensAt,
-    Following: follow && `${follow.phase}${follow.reason ? ` (${follow.reason})` : ""}${follow.message ? `: ${follow.message}` : ""}`,
+    Following:
+      follow &&
+      `${follow.phase}${follow.reason ? ` (${follow.reason})` : ""}${follow.message ? `: ${follow.message}` : ""}`,
     Pod: describePod(spec.pod),
     Operations: status.operations,
     Latest: latestOperation && `${latestOperation.name} (${latestOperation.phase})`,

@@ -53,8 +53,9 @@ export async function restore(file: string, flags: Flags): Promise<void> {
     return printLine(`${file} is a whole backup of ${time}, and the key opens it. Nothing was written.`);
   const [archive, withoutArtifacts] = [await openArchive(config), Boolean(flags.withoutArtifacts)];
   if (hasArtifacts && !withoutArtifacts) await requireRoomForArtifacts(archive);
-  const { held, begun, automations, rollouts, changes, borrowed } = await maintain(async ({ logger, shutdown }) =>
-    restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore"), archive, { withoutArtifacts }),
+  const { held, begun, automations, rollouts, changes, followers, borrowed } = await maintain(
+    async ({ logger, shutdown }) =>
+      restoreBackup(file, await connectToRedis(config, logger, shutdown, "restore"), archive, { withoutArtifacts }),
   );
   printLine(`Restored the backup of ${time}. You can start the service.`);
   if (borrowed > 0) {
@@ -78,6 +79,10 @@ export async function restore(file: string, flags: Flags): Promise<void> {
       `Changes that are paused, as they may have gone on since: ${changes}. Check each, then resume or cancel it:`,
     );
     printLine("  clusterops get changes -A --field-selector status.reason=Restored");
+  }
+  if (followers > 0) {
+    printLine(`Clusters that have stopped following their definitions: ${followers}. Check each, then resume it:`);
+    printLine("  clusterops resume cluster/NAME");
   }
   if (held === 0) return;
   printLine(`Operations that are held, as they may have run since: ${held}. Check each, then resume or cancel it:`);

@@ -213,7 +213,10 @@ describe.concurrent("a cluster that follows its definition", () => {
   test("gets one change for an edit of its ConfigMap, and shows a plan that is blocked", async () => {
     const setVersion = (version: string) => rig.configMap("led", { "group_vars.yml": `kube_version: ${version}\n` });
     await setVersion("1.33.2");
-    const world = await adopted("led", "1.33.2", { ...ONE_NODE, spec: { vars: undefined, varsConfRef: { name: "led" } } });
+    const world = await adopted("led", "1.33.2", {
+      ...ONE_NODE,
+      spec: { vars: undefined, varsConfRef: { name: "led" } },
+    });
     const editor = (await clientFor(rig, "editor", { role: "operator", grants: ["variables", "inventory"] })).client;
     await expect(editor.clusters.patch("led", { spec: { follow: true } })).rejects.toMatchObject({ status: 403 });
     await rig.patch("/clusters/led", { spec: { follow: true } });
