@@ -172,7 +172,7 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     const status = await expectEnd(retried("gated"));
     expect(phases(status).slice(2)).toEqual(["Preflight Succeeded"]);
     expect(rig.beacon.seen("gated")).toEqual(["gated", "gated"]);
-    expect(world.work()).toEqual(["renew-certificates.yml cp1"]);
+    expect(world.work()).toEqual(["renew-certificates.yml cp1 1.32.3"]);
 
     for (const path of ["/changes/gated", "/changes", `/operations/${again.operation}`, "/audit"]) {
       shown.push((await rig.call("GET", path)).body);
@@ -292,7 +292,7 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     await expectEnd(retried("back"), { phase: "Halted", reason: "GateFailed" });
     await rig.patch("/clusters/back", { spec: { vars: { ansible_port: 2222 } } });
     await expectEnd(retried("back"));
-    expect(world.work()).toEqual(["restore.yml cp1"]);
+    expect(world.work()).toEqual(["restore.yml cp1 1.32.3"]);
     expect(world.read().workloads).toEqual({ "Deployment shop/web": true });
   });
 });
