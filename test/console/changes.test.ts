@@ -7,7 +7,9 @@ import { expectAccessible, expectText, launchBrowser, visit } from "./browser.ts
 
 test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and retries a change", async () => {
   const [rig, browser] = await Promise.all([startStandIn(), launchBrowser()]);
-  onTestFinished(async () => void (await Promise.all([browser.close(), rig.stop()])));
+  onTestFinished(async () => {
+    await Promise.all([browser.close(), rig.stop()]);
+  });
   const protection = { actions: ["upgrade-cluster.yml"] };
   const world = await rig.simulate("edge", { running: "1.32.3", spec: { protection } });
   world.addBudget("shop/web", ["w1"]);

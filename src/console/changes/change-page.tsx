@@ -134,12 +134,15 @@ function Waiting({ change: { metadata, spec } }: Props): ReactNode {
   );
 }
 
+function verdictLabelOf({ approval, digest }: ClusterChange["status"]): string {
+  return approval?.digest === digest ? approval.outcome : "An earlier plan approved";
+}
+
 function Details({ change }: Props): ReactNode {
   const { metadata, spec, status } = change;
   const { namespace, name, creationTimestamp } = metadata;
   const automation = metadata.labels?.["clusterops.io/automation"];
   const { approval, digest, stages } = status;
-  const verdict = approval && approval.digest !== digest ? "An earlier plan approved" : approval?.outcome;
   return (
     <>
       <Diagnosis change={change} />
@@ -155,7 +158,7 @@ function Details({ change }: Props): ReactNode {
           Took: status.endTime && stages.length > 0 && (
             <Duration startTime={creationTimestamp} endTime={status.endTime} />
           ),
-          [verdict ?? "Approved"]: approval && <Said {...approval} />,
+          [verdictLabelOf(status)]: approval && <Said {...approval} />,
           "Windows overridden": status.windowOverride && <Said {...status.windowOverride} />,
           Digest: digest && <code title={digest}>{digest.slice(0, 12)}</code>,
         }}

@@ -44,6 +44,14 @@ function firstTabOf({ inventory, hostsConfRef, inventoryGit, kubeconfRef }: Clus
   return inventory || hostsConfRef || inventoryGit || !kubeconfRef ? "Hosts" : "Releases";
 }
 
+function Following({ follow }: Cluster["status"]): ReactNode {
+  return (
+    <span title={follow?.message}>
+      <Badge word={follow?.phase ?? "Waiting"} />
+    </span>
+  );
+}
+
 function Details({ cluster }: { cluster: Cluster }): ReactNode {
   const { metadata, spec, status } = cluster;
   const current = useRoute().query.get("tab") ?? firstTabOf(spec);
@@ -71,11 +79,7 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
               <Link to="operations" namespace={metadata.namespace} name={latest.name} /> <Badge word={latest.phase} />
             </>
           ),
-          "Follows its definition": spec.follow && (
-            <span title={status.follow?.message}>
-              <Badge word={status.follow?.phase ?? "Waiting"} />
-            </span>
-          ),
+          "Follows its definition": spec.follow && <Following {...status} />,
           Queued: status.queued,
           "Window opens": status.windowOpensAt && <Time at={status.windowOpensAt} />,
           "Needs approval": spec.protection?.actions.join(", "),
