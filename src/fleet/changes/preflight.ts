@@ -1,11 +1,12 @@
 // Judges what a preflight has found, against the stages that are to follow.
 
 import type { Survey } from "../../actions/lifecycle/survey.ts";
-import { isYes, resetsNodes, variablesIn } from "../../clusters/inventory/kubespray-variables.ts";
+import { isYes, OPAQUE, variablesIn } from "../../clusters/inventory/kubespray-variables.ts";
 import { asWarnings, danger, type Finding, warning } from "../../model/findings.ts";
 import { listed, listSome } from "../../model/text.ts";
 import { minorsAhead } from "../../platform/kubespray/versions.ts";
 import type { Defined } from "./definition.ts";
+import { hostsOf, nodesOf } from "./planner/course.ts";
 import type { Member, ObservedCluster, PlannedStage } from "./planner/model.ts";
 import { type DownloadCheck, isWork } from "./record.ts";
 
@@ -17,6 +18,8 @@ export interface Judged {
 }
 
 const PATH = "spec.cluster";
+
+const isCordonedByOthers = ({ isCordoned, interruptedAt }: Member): boolean => !!isCordoned && !interruptedAt;
 
 /** Without stages there is nothing to fail later, so only a cluster that could not be seen is a danger. */
 export function preflightFindings(judged: Judged): Finding[] {
@@ -40,23 +43,19 @@ function reachFindings({ survey, cluster }: Judged, restores: boolean): Finding[
   return survey.api ? [] : [(restores ? warning : danger)("ApiUnreachable", PATH, message)];
 }
 
+/** A host that is leaving may be dead or full. */
 function hostFindings({ survey, defined: { definition } }: Judged): Finding[] {
   const dead = survey.unreachable.filter(({ host }) => definition.variables.has(host));
   const full = survey.fullDisks.filter(({ host }) => definition.variables.has(host));
-  const advice = "Bring each back, or take it out of the inventory so that the change removes it.";
-  const disks = listSome(full.map(({ host, mount, freeMiB }) => `${mount} on ${host} (${freeMiB} MiB)`));
-  return [
-    ...(dead[0]
-      ? [
-          danger(
-            "HostUnreachable",
-            PATH,
-            `Cannot log in to ${listed(dead.map(({ host }) => host))}. ${advice} ${dead[0].host}: ${dead[0].cause}`,
-          ),
-        ]
-      : []),
-    ...(full.length > 0 ? [danger("DiskFull", PATH, `Too little space is free in ${disks}.`)] : []),
-  ];
+  const findings: Finding[] = [];
+  if (dead[0]) {
+    const advice = "Bring each back, or take it out of the inventory so that the change removes it.";
+    const message = `Cannot log in to ${listed(dead.map(({ host }) => host))}. ${advice} ${dead[0].host}: ${dead[0].cause}`;
+    findings.push(danger("HostUnreachable", PATH, message));
+  }
+  const disks = full.map(({ host, mount, freeMiB }) => `${mount} on ${host} (${freeMiB} MiB)`);
+  if (disks.length > 0) findings.push(danger("DiskFull", PATH, `Too little space is free in ${listSome(disks)}.`));
+  return findings;
 }
 
 function etcdFindings({ survey: { etcd, etcdFault }, cluster, defined: { definition } }: Judged): Finding[] {
@@ -74,30 +73,38 @@ function etcdFindings({ survey: { etcd, etcdFault }, cluster, defined: { definit
 /** A node that the first run reaches may be mended by it. Any other would fail that run's gate. */
 function nodeFindings({ survey, cluster, defined: { definition }, stages }: Judged): Finding[] {
   const first = stages.find(isWork)?.run;
-  const isMended = ({ host, interruptedAt }: Member): boolean =>
-    interruptedAt !== undefined || (first?.playbook === "cluster.yml" && (first.limit?.includes(host) ?? true));
-  const isReached = ({ host }: Member): boolean => !survey.unreachable.some((each) => each.host === host);
-  const down = (cluster?.members ?? []).filter(
-    (member) =>
-      member.node && !member.isAlive && definition.variables.has(member.host) && isReached(member) && !isMended(member),
-  );
-  return survey.api && down.length > 0
-    ? [danger("NodesNotReady", PATH, `Not Ready: ${listed(down.map(({ host }) => host))}.`)]
-    : [];
+  const mended = new Set(first?.playbook === "cluster.yml" ? (first.limit ?? definition.nodes) : []);
+  const unreachable = new Set(survey.unreachable.map(({ host }) => host));
+  // Such a member is down for a reason that another finding gives, and its node may well be Ready.
+  const isExplained = ({ host, isEtcd, peerUrl }: Member): boolean =>
+    unreachable.has(host) || (isEtcd && !survey.etcd?.members.some((each) => each.peerUrl === peerUrl && each.isHealthy));
+  const down = (cluster?.members ?? [])
+    .filter(({ host, node, isAlive }) => node !== undefined && !isAlive && definition.variables.has(host))
+    .filter((member) => member.interruptedAt === undefined && !mended.has(member.host) && !isExplained(member));
+  return survey.api && down.length > 0 ? [danger("NodesNotReady", PATH, `Not Ready: ${listed(hostsOf(down))}.`)] : [];
 }
 
-function budgetFindings({ survey, cluster, defined, stages }: Judged): Finding[] {
-  const members = cluster?.members ?? [];
+/** The nodes on which a drain that is refused would fail the stage. */
+function drainedNodes({ cluster, defined, stages }: Judged): Set<string | undefined> {
   const read = variablesIn(defined.inventory);
-  const evicts = (host: string): boolean =>
-    resetsNodes(read(host, "drain_nodes")) && !isYes(read(host, "drain_fallback_enabled"));
-  const drained = new Set(
-    stages.flatMap(({ type, hosts, run }) => {
-      if (type === "Upgrade") return hosts.filter(evicts);
-      return type === "RemoveNodes" && !run?.variables.allow_ungraceful_removal ? hosts : [];
-    }),
+  const isOn = (host: string, name: string): boolean => {
+    const value = read(host, name);
+    return value === undefined || value === OPAQUE || isYes(value);
+  };
+  const upgraded = new Set(stages.flatMap(({ type, hosts }) => (type === "Upgrade" ? hosts : [])));
+  const removed = new Set(
+    stages.flatMap(({ type, hosts, run }) => (type === "RemoveNodes" && !run?.variables.allow_ungraceful_removal ? hosts : [])),
   );
-  const nodes = new Set(members.flatMap(({ host, node }) => (drained.has(host) ? [node] : [])));
+  const mustEvict = (host: string): boolean =>
+    isOn(host, "drain_nodes") && isOn(host, "upgrade_node_fail_if_drain_fails") && !isYes(read(host, "drain_fallback_enabled"));
+  const isDrained = (member: Member): boolean =>
+    removed.has(member.host) || (upgraded.has(member.host) && !isCordonedByOthers(member) && mustEvict(member.host));
+  return new Set(cluster?.members.filter(isDrained).map(({ node }) => node));
+}
+
+function budgetFindings(judged: Judged): Finding[] {
+  const { survey, cluster } = judged;
+  const [members, nodes] = [cluster?.members ?? [], drainedNodes(judged)];
   // While a node is out, a budget may be spent only for now. The gate waits for its pods before the next drain.
   const isNodeOut = members.some(({ isAlive, interruptedAt }) => !isAlive || interruptedAt !== undefined);
   return (survey.api?.budgets ?? []).flatMap(({ name, nodes: used, isPermanent }) => {
@@ -119,50 +126,44 @@ function apiFindings({ survey, stages }: Judged): Finding[] {
 }
 
 /** What the plan leaves as it is, though a person might expect otherwise. It needs no preflight. */
-export function leftAlone(cluster: ObservedCluster | undefined): Finding[] {
-  const strangers = cluster?.strangers.map(({ node }) => node) ?? [];
-  const cordoned =
-    cluster?.members.flatMap(({ node, isCordoned, interruptedAt }) =>
-      node && isCordoned && !interruptedAt ? node : [],
-    ) ?? [];
-  return [
-    ...(strangers.length > 0
-      ? [
-          warning(
-            "NodesUnlisted",
-            PATH,
-            `No inventory of the cluster has listed ${listed(strangers)}, so the change leaves them alone.`,
-          ),
-        ]
-      : []),
-    ...(cordoned.length > 0
-      ? [
-          warning(
-            "NodesCordoned",
-            PATH,
-            `Someone else has cordoned ${listed(cordoned)}. Each stays so, and an upgrade does not drain it.`,
-          ),
-        ]
-      : []),
-  ];
+export function leftAlone(cluster: ObservedCluster | undefined, stages: PlannedStage[] = []): Finding[] {
+  const { members = [], strangers = [] } = cluster ?? {};
+  const removed = new Set(stages.flatMap(({ type, hosts }) => (type === "RemoveNodes" ? hosts : [])));
+  const cordoned = nodesOf(members.filter((member) => isCordonedByOthers(member) && !removed.has(member.host)));
+  const findings: Finding[] = [];
+  if (strangers.length > 0) {
+    const message = `No inventory of the cluster has listed ${listed(strangers.map(({ node }) => node))}, so the change leaves them alone.`;
+    findings.push(warning("NodesUnlisted", PATH, message));
+  }
+  if (cordoned.length > 0) {
+    const message = `Someone else has cordoned ${listed(cordoned)}. Each stays so, and an upgrade does not drain it.`;
+    findings.push(warning("NodesCordoned", PATH, message));
+  }
+  return findings;
 }
 
 const MOST_ASKING_HOSTS = 10;
 
 /** One check for each version and installer. Hosts with the same groups download the same, so one of them asks. */
-export function downloadChecksOf(stages: PlannedStage[], { inventory }: Defined): DownloadCheck[] {
-  const checks = new Map<string, Omit<DownloadCheck, "hosts"> & { byGroups: Map<string, string> }>();
+export function downloadChecksOf(stages: PlannedStage[], { inventory, definition }: Defined): DownloadCheck[] {
+  const checks = new Map<string, DownloadCheck>();
   for (const { type, hosts, image, run } of stages) {
     const kubeVersion = run?.variables.kube_version;
     if (typeof kubeVersion !== "string" || type === "RemoveNodes") continue;
     const key = JSON.stringify([kubeVersion, image]);
-    const check = checks.get(key) ?? { kubeVersion, image, byGroups: new Map() };
+    const check = checks.get(key) ?? { kubeVersion, image, hosts: [] };
+    // An upgrade's limit also has the members of etcd that are no nodes.
+    check.hosts.push(...(run?.limit ?? hosts).filter((host) => definition.variables.has(host)));
     checks.set(key, check);
-    for (const host of hosts.filter((each) => inventory.groupsOf(each).length > 0)) {
-      check.byGroups.set(String(inventory.groupsOf(host).map(({ name }) => name)), host);
-    }
   }
-  return [...checks.values()].flatMap(({ byGroups, ...check }) =>
-    byGroups.size > 0 ? { ...check, hosts: [...byGroups.values()].slice(0, MOST_ASKING_HOSTS) } : [],
-  );
+  const oneOfEach = (hosts: string[], kindOf: (host: string) => unknown[]): string[] => [
+    ...new Map(hosts.toReversed().map((host) => [String(kindOf(host)), host])).values(),
+  ].sort();
+  const rolesOf = (host: string): boolean[] => [definition.controlPlanes.includes(host), definition.etcd.includes(host)];
+  const groupsOf = (host: string): string[] => inventory.groupsOf(host).map(({ name }) => name);
+  return [...checks.values()].flatMap(({ hosts, ...check }) => {
+    // Roles come first, so that many groups of workers cannot crowd one out.
+    const asking = new Set([...oneOfEach(hosts, rolesOf), ...oneOfEach(hosts, groupsOf)]);
+    return asking.size > 0 ? { ...check, hosts: [...asking].slice(0, MOST_ASKING_HOSTS) } : [];
+  });
 }

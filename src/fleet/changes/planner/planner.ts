@@ -1,12 +1,10 @@
 // From what a cluster is and what it should be, to stages. It reads no clock and no store.
 
-import { listed } from "../../../model/text.ts";
 import { compareVersions } from "../../../platform/kubespray/versions.ts";
-import { Course } from "./course.ts";
-import { addHosts, hasOtherFirst, install, reconfigure, removeHosts } from "./members.ts";
+import { Course, isWorker } from "./course.ts";
+import { addHosts, addsCore, install, needsWholeRun, reconfigure, removeDead, removeLive } from "./members.ts";
 import {
   type Definition,
-  type Member,
   type ObservedCluster,
   type Offer,
   type PlannedStage,
@@ -15,10 +13,12 @@ import {
   Unplannable,
   UnreadInstaller,
 } from "./model.ts";
-import { upgradeTo } from "./upgrade.ts";
-import { newestOffered } from "./versions.ts";
+import { hasQuorum, requireControlPlane, requireKnownCore, requireOddEtcd, requireSameRoles } from "./refusals.ts";
+import { upgradeNext } from "./upgrade.ts";
+import { isBehind, newestOf, newestOffered } from "./versions.ts";
 
 const NO_CLUSTER: ObservedCluster = { members: [], strangers: [], unknownEtcdMembers: 0, first: {}, isStale: false };
+const ASKED_FOR = "It was asked for.";
 
 export const PREFLIGHT: PlannedStage = {
   type: "Preflight",
@@ -36,11 +36,19 @@ export function planStages(
   const course = new Course(cluster ?? NO_CLUSTER, definition, offers);
   const plan: StagePlan = { stages: [] };
   try {
-    requireSound(course);
-    plan.kubeVersion = request.restores ? course.version : goalOf(course, request);
-    if (request.restores) restore(course);
-    else if (cluster) converge(course, plan.kubeVersion, request);
-    else install(course, plan.kubeVersion);
+    requireControlPlane(course);
+    if (request.restores) {
+      plan.kubeVersion = course.version;
+      restore(course);
+    } else {
+      requireOddEtcd(course);
+      if (cluster) requireKnownCore(course);
+      requireSameRoles(course);
+      plan.kubeVersion = goalOf(course, request);
+      if (cluster) converge(course, plan.kubeVersion, request);
+      else install(course, plan.kubeVersion);
+      if (request.renewCertificates) renewCertificates(course);
+    }
   } catch (error) {
     if (error instanceof Unplannable) return { ...plan, fault: error.fault };
     if (!(error instanceof UnreadInstaller)) throw error;
@@ -49,47 +57,62 @@ export function planStages(
   return { ...plan, stages: course.stages.length > 0 || plan.isIncomplete ? [PREFLIGHT, ...course.stages] : [] };
 }
 
+/** Each step looks only at the cluster as it then is. That is why a plan made half-way is the rest of the first. */
 function converge(course: Course, goal: string | undefined, request: PlanRequest): void {
-  // Kubespray needs every host that it is given, and etcd takes no new member while one is down.
-  removeHosts(
-    course,
-    course.leaving.filter(({ isAlive }) => !isAlive),
-    request,
-  );
-  const changesLeaders = course.leaving.some(({ isControlPlane, isEtcd }) => isControlPlane || isEtcd);
-  const needsWholeRun = changesLeaders || course.cluster.isStale || hasOtherFirst(course);
-  // cluster.yml gives every node one version, and drains none. So a hop that is half-way ends first.
-  if (course.version && (needsWholeRun || course.joining.length > 0)) upgradeTo(course, course.version, request);
+  removeDead(course);
+  if (goal) finishHop(course, goal, request);
   addHosts(course);
-  removeHosts(course, course.leaving, request);
-  if (course.cluster.isStale || hasOtherFirst(course)) reconfigure(course);
-  if (goal) upgradeTo(course, goal, request);
+  removeLive(course, request);
+  // It runs twice if the host that should be first is down, and must be mended before it can be.
+  while (needsWholeRun(course)) reconfigure(course);
+  if (goal) while (upgradeNext(course, goal, request));
   // An upgrade gives its nodes their variables too, so this is only for the others.
   reconfigure(course);
-  if (!request.renewCertificates) return;
-  const { controlPlanes: hosts, members } = course.roster({ keepsFirst: true });
-  course.add({ type: "RenewCertificates", hosts, version: course.version, reason: "It was asked for.", members });
+}
+
+/**
+ * cluster.yml gives every node one version and drains none, so a hop that is half-way ends before it runs.
+ * New workers wait only for the control planes, since they may be what lets the others be drained.
+ */
+function finishHop(course: Course, goal: string, request: PlanRequest): void {
+  const isWhole = needsWholeRun(course) || addsCore(course) || !course.leaving.every(isWorker);
+  if (!isWhole && course.joining.length === 0) return;
+  for (;;) {
+    const { controlPlanes, version: running } = course;
+    // Such a control plane may have the new kubelet already, and Kubespray cannot take that back.
+    const attempted = controlPlanes.map(({ interruptedAt }) => interruptedAt);
+    const version = newestOf([running, ...attempted.filter((each) => each && compareVersions(each, goal) <= 0)]);
+    if (!version || !(isWhole || controlPlanes.some((plane) => isBehind(plane, version)))) return;
+    if (!upgradeNext(course, version, request)) return;
+  }
+}
+
+function renewCertificates(course: Course): void {
+  const { controlPlanes: hosts, members } = course.roster();
+  course.add({ type: "RenewCertificates", hosts, version: course.version, reason: ASKED_FOR, members });
 }
 
 /** A restore stands alone, since the cluster that it brings back may differ from the one that was observed. */
 function restore(course: Course): void {
-  if (course.cluster.members.length === 0)
-    return void course.stages.push({ type: "Restore", hosts: course.definition.etcd, reason: "It was asked for." });
-  const { etcd: hosts, members } = course.roster({ keepsFirst: true });
-  const isHealthy = course.cluster.members.every(({ isEtcd, isAlive }) => !isEtcd || isAlive);
-  if (isHealthy) course.snapshot("So that the restore can be undone.");
+  const { etcd: hosts, members } = course.roster();
+  if (hosts.length === 0) {
+    // The preflight finds out whether there is a cluster to restore into.
+    course.stages.push({ type: "Restore", hosts: course.definition.etcd, reason: ASKED_FOR });
+    return;
+  }
+  if (hasQuorum(course, course.etcd)) course.snapshot("So that the restore can be undone.");
   course.add(
-    { type: "Restore", hosts, version: course.version, reason: "It was asked for.", members },
+    { type: "Restore", hosts, version: course.version, reason: ASKED_FOR, members },
     { etcdMembers: hosts.length, etcdMembersDown: 0 },
   );
 }
 
-function goalOf(course: Course, { kubeVersion, via = [] }: PlanRequest): string | undefined {
-  const { definition, offers, version: running } = course;
+/** Where no version is named, a cluster stays at its own, and a new one gets its installer's default. */
+function goalOf({ definition, offers, version: running }: Course, { kubeVersion, via = [] }: PlanRequest): string | undefined {
   const path = kubeVersion === undefined ? "spec.cluster" : "spec.kubeVersion";
   const named = kubeVersion ?? definition.kubeVersion;
   const byDefault = running ?? offers.find(({ image }) => image === undefined)?.defaultKubeVersion;
-  const goal = named?.split(".").length === 2 ? newestOffered(offers, named, path) : (named ?? byDefault);
+  const goal = named?.split(".").length === 2 ? newestOffered(offers, named, path, running) : (named ?? byDefault);
   if (goal && running && compareVersions(goal, running) < 0) {
     const message = `The cluster has nodes at ${running}, and Kubespray cannot downgrade them to ${goal}. Set kube_version to ${running} or later.`;
     throw new Unplannable("VersionDowngraded", path, message);
@@ -98,31 +121,4 @@ function goalOf(course: Course, { kubeVersion, via = [] }: PlanRequest): string 
   if (beyond)
     throw new Unplannable("VersionDowngraded", "spec.via", `${beyond} is later than ${goal}, where the change ends.`);
   return goal;
-}
-
-function requireSound({ definition: { controlPlanes, etcd, nodes }, cluster }: Course): void {
-  const refuse = (code: string, message: string): never => {
-    throw new Unplannable(code, "spec.cluster", message);
-  };
-  if (controlPlanes.length === 0)
-    refuse("GroupMissing", "No host is in the group kube_control_plane, which a change needs.");
-  if (etcd.length % 2 === 0) {
-    refuse(
-      "EtcdMembersEven",
-      `etcd would have ${etcd.length} members (${listed(etcd)}), and Kubespray refuses an even number.`,
-    );
-  }
-  const [isNode, isWanted] = [new Set(nodes), new Set([...nodes, ...etcd])];
-  const differs = ({ host, node, isControlPlane, isEtcd }: Member): boolean =>
-    isEtcd !== etcd.includes(host) ||
-    (node !== undefined && (!isNode.has(host) || isControlPlane !== controlPlanes.includes(host)));
-  const recast = cluster.members
-    .filter((member) => isWanted.has(member.host) && differs(member))
-    .map(({ host }) => host);
-  if (recast.length === 0) return;
-  const advice = "Take each out of the inventory and run a change, and then list it in its new groups and run another.";
-  refuse(
-    "RolesDiffer",
-    `Kubespray cannot move a host into or out of kube_control_plane or etcd: ${listed(recast)}. ${advice}`,
-  );
 }

@@ -1,69 +1,75 @@
-import { KUBELET_LAG } from "../../../actions/kubespray/version.ts";
+// The stages that take nodes to a newer version.
+
 import { listed } from "../../../model/text.ts";
-import { minorsAhead } from "../../../platform/kubespray/versions.ts";
 import { batchesOf } from "./batches.ts";
-import type { Course } from "./course.ts";
-import { type Member, type PlanRequest, Unplannable } from "./model.ts";
-import { isBehind, nextHop } from "./versions.ts";
+import { type Course, hostsOf, nodesOf } from "./course.ts";
+import type { Member, PlanRequest } from "./model.ts";
+import { requireSkew } from "./refusals.ts";
+import { hopTowards } from "./versions.ts";
 
-/** Takes the nodes to a version, one hop after another. */
-export function upgradeTo(course: Course, goal: string, request: PlanRequest): void {
-  const nodes = course.active.filter(({ node }) => node !== undefined);
-  const next = (): string | undefined => nextHop(nodes, goal, { via: request.via, offers: course.offers });
-  for (let version = next(); version !== undefined; version = next()) hop(course, nodes, version, request);
-}
+const isInterrupted = ({ interruptedAt }: Member): boolean => interruptedAt !== undefined;
 
-function requireSkew({ cluster, leaving, active }: Course, version: string): void {
-  const left = [...leaving.filter((member) => !active.includes(member)), ...cluster.strangers];
-  const lagging = left.filter(
-    (node) => node.version && minorsAhead(version, node.version) > (node.isControlPlane ? 1 : KUBELET_LAG),
-  );
-  if (lagging.length === 0) return;
-  const names = listed(lagging.flatMap(({ node }) => node ?? []));
-  const message = `${names} would be too far behind ${version}, and the inventory does not list them. List or delete them first.`;
-  throw new Unplannable("VersionSkew", "spec.cluster", message);
-}
-
-function hop(course: Course, nodes: Member[], version: string, { batchSize }: PlanRequest): void {
+/**
+ * Plans the next control plane on the way to `goal`, or else the workers of that hop. Returns false if every node is
+ * there. Each call takes some node to a newer version or ends its interrupted upgrade, so a loop over it ends.
+ */
+export function upgradeNext(course: Course, goal: string, { via, batchSize }: PlanRequest): boolean {
+  const hop = hopTowards(course.active, goal, { via, offers: course.offers });
+  if (!hop) return false;
+  const { version, due } = hop;
   requireSkew(course, version);
-  const behind = new Map(nodes.filter((node) => isBehind(node, version)).map((node) => [node.host, node]));
-  const roster = course.roster({ keepsFirst: true });
-  const workers = [...behind.values()].filter(({ isControlPlane }) => !isControlPlane);
-  const batches = (areInterrupted: boolean): string[][] => {
-    const hosts = workers.flatMap(({ host, interruptedAt }) =>
-      (interruptedAt !== undefined) === areInterrupted ? host : [],
-    );
-    return batchesOf(hosts, batchSize, course.definition);
-  };
-  const planes = roster.controlPlanes.filter((host) => behind.has(host)).map((host) => [host]);
-  course.snapshot(`Before the upgrade to ${version}.`);
-  for (const hosts of [...planes, ...batches(true), ...batches(false)]) {
-    const batch = hosts.flatMap((host) => behind.get(host) ?? []);
-    const isAgain = batch.some(({ interruptedAt }) => interruptedAt !== undefined);
-    // Members of etcd that are no nodes go with the first control plane. Kubespray restarts a minority at a time.
-    const beside = hosts[0] === roster.controlPlanes[0] ? course.active.filter(({ node }) => node === undefined) : [];
-    const run = course.run(version, roster, {
-      playbook: "upgrade-cluster.yml",
-      limit: [...hosts, ...beside.map(({ host }) => host)],
-      // Otherwise Kubespray takes the cordon that it left for a person's, and neither drains the node nor uncordons it.
-      variables: { serial: hosts.length, ...(isAgain && { upgrade_node_always_cordon: true }) },
-    });
-    const reason = reasonFor(batch, isAgain);
-    for (const member of batch)
-      Object.assign(member, { version, interruptedAt: undefined, isCordoned: member.isCordoned && !isAgain });
-    course.configure([...batch, ...beside]);
-    const expected = { nodes: batch.flatMap(({ node }) => node ?? []), kubeVersion: version };
-    course.add({ type: "Upgrade", hosts, reason, ...run }, expected, roster);
-  }
+  const last = course.stages.at(-1);
+  if (last?.type !== "Upgrade" || last.version !== version) course.snapshot(`Before the upgrade to ${version}.`);
+  const plane = nextControlPlane(course, due);
+  const batches = plane
+    ? [[plane]]
+    : [due.filter(isInterrupted), due.filter((node) => !isInterrupted(node))].flatMap((workers) =>
+        batchesOf(workers, batchSize, course.definition),
+      );
+  for (const batch of batches) upgrade(course, batch, version);
+  return true;
 }
 
-function reasonFor(batch: Member[], isAgain: boolean): string {
-  const names = listed(batch.map(({ host }) => host));
-  if (isAgain) return `An upgrade of ${names} did not finish.`;
+/** Only the first runs `kubeadm upgrade apply`, so it leads. One that is out is mended before another is taken out. */
+function nextControlPlane(course: Course, due: Member[]): Member | undefined {
+  const planes = due.filter(({ isControlPlane }) => isControlPlane);
+  const [first] = course.roster({ mending: planes }).controlPlanes;
+  return (
+    planes.find(({ host }) => host === first) ??
+    planes.find((plane) => isInterrupted(plane) || !plane.isAlive) ??
+    planes[0]
+  );
+}
+
+function upgrade(course: Course, batch: Member[], version: string): void {
+  const [hosts, roster] = [hostsOf(batch), course.roster({ mending: batch })];
+  const isAgain = batch.some(isInterrupted);
+  // Members of etcd that are no nodes go with the first control plane. Kubespray restarts a minority at a time.
+  const beside = hosts[0] === roster.controlPlanes[0] ? separateEtcd(course) : [];
+  const run = course.run(version, roster, {
+    playbook: "upgrade-cluster.yml",
+    limit: [...hosts, ...hostsOf(beside)],
+    // Otherwise Kubespray takes the cordon that it left for a person's, and neither drains the node nor uncordons it.
+    variables: { serial: hosts.length, ...(isAgain && { upgrade_node_always_cordon: true }) },
+  });
+  const reason = isAgain ? `An upgrade of ${listed(hosts)} did not finish.` : describe(batch);
+  for (const member of batch) {
+    member.version = version;
+    member.interruptedAt = undefined;
+    if (isAgain) member.isCordoned = false;
+  }
+  course.configure([...batch, ...beside]);
+  course.add({ type: "Upgrade", hosts, reason, ...run }, { nodes: nodesOf(batch), kubeVersion: version });
+}
+
+/** A host that is still to become a node is left out, since upgrade-cluster.yml would try to drain it. */
+function separateEtcd({ active, joining }: Course): Member[] {
+  return active.filter(({ host, node }) => node === undefined && !joining.includes(host));
+}
+
+function describe(batch: Member[]): string {
+  const names = listed(hostsOf(batch));
   const versions = [...new Set(batch.map(({ version }) => version))].join(" and ");
-  const subject =
-    batch.length > 1
-      ? `The workers ${names} run`
-      : `The ${batch[0]?.isControlPlane ? "control plane" : "worker"} ${names} runs`;
-  return `${subject} ${versions}.`;
+  if (batch.length > 1) return `The workers ${names} run ${versions}.`;
+  return `The ${batch[0]?.isControlPlane ? "control plane" : "worker"} ${names} runs ${versions}.`;
 }

@@ -16,6 +16,13 @@ export function oldestOf(versions: readonly (string | undefined)[]): string | un
 
 const offeredIn = (offers: Offer[]): string[] => [...new Set(offers.flatMap(({ kubeVersions = [] }) => kubeVersions))];
 
+const isOfferedBy = ({ kubeVersions }: Offer, version: string | undefined): boolean =>
+  version === undefined || (kubeVersions?.includes(version) ?? true);
+
+export function isOffered(offers: Offer[], version: string | undefined): boolean {
+  return offers.some((offer) => isOfferedBy(offer, version));
+}
+
 function notOffered(offers: Offer[], path: string, need: string): Unplannable {
   const offered = offeredIn(offers);
   const known =
@@ -23,30 +30,39 @@ function notOffered(offers: Offer[], path: string, need: string): Unplannable {
   return new Unplannable("VersionNotOffered", path, `${need} ${known}`);
 }
 
-/** `minor` is such as 1.33. */
-export function newestOffered(offers: Offer[], minor: string, path: string): string {
+/** `minor` is such as 1.33. `running` is the answer if it is of that minor version, and nothing newer is offered. */
+export function newestOffered(offers: Offer[], minor: string, path: string, running?: string): string {
   if (offers.some(({ isUnread }) => isUnread)) throw new UnreadInstaller();
-  const newest = newestOf(offeredIn(offers).filter((version) => minorsAhead(version, minor) === 0));
+  const newest = newestOf([...offeredIn(offers), running].filter((each) => each && minorsAhead(each, minor) === 0));
   if (!newest)
     throw notOffered(offers, path, `The cluster needs a version of Kubernetes ${minor}, which no installer offers.`);
   return newest;
 }
 
+/** The version itself if an installer offers it, or else the next that one does. */
+export function nearestOffered(offers: Offer[], version: string | undefined): string | undefined {
+  if (version === undefined || isOffered(offers, version)) return version;
+  const offered = offeredIn(offers);
+  return oldestOf(offered.filter((each) => compareVersions(each, version) > 0)) ?? newestOf(offered);
+}
+
 /**
  * The cluster's own installer if it can, or else the oldest release, since each migrates only what the one before left.
- * It goes back to a release older than `lastRelease` only if no other has the version.
+ * It goes back to a release older than `lastRelease` only if no other has the version, and then as little as it can.
  */
 export function installerFor(offers: Offer[], version: string | undefined, lastRelease: string | undefined): Offer {
-  const listing = offers.filter(
-    ({ kubeVersions }) => version === undefined || (kubeVersions?.includes(version) ?? true),
-  );
-  const rankOf = ({ image, release, kubeVersions, isUnread }: Offer): number =>
-    (kubeVersions || isUnread ? 0 : 4) +
-    (release && lastRelease && minorsAhead(release, lastRelease) < 0 ? 2 : 0) +
-    (image === undefined ? 0 : 1);
-  const [best] = listing.toSorted(
-    (a, b) => rankOf(a) - rankOf(b) || compareVersions(a.release ?? "0.0", b.release ?? "0.0"),
-  );
+  const isListed = ({ kubeVersions, isUnread }: Offer): boolean => kubeVersions !== undefined || isUnread === true;
+  const goesBack = ({ release }: Offer): boolean => !!release && !!lastRelease && minorsAhead(release, lastRelease) < 0;
+  const isOwn = ({ image }: Offer): boolean => image === undefined;
+  const [best] = offers
+    .filter((offer) => isOfferedBy(offer, version))
+    .sort(
+      (a, b) =>
+        Number(isListed(b)) - Number(isListed(a)) ||
+        Number(goesBack(a)) - Number(goesBack(b)) ||
+        Number(isOwn(b)) - Number(isOwn(a)) ||
+        compareVersions(a.release ?? "0.0", b.release ?? "0.0") * (goesBack(a) ? -1 : 1),
+    );
   if (!best)
     throw notOffered(offers, "spec.kubeVersion", `The plan needs an installer that offers Kubernetes ${version}.`);
   return best;
@@ -58,34 +74,53 @@ export function isBehind({ version: running, interruptedAt }: Member, version: s
   return order < 0 || (order === 0 && interruptedAt !== undefined);
 }
 
+/** It has the new programs, but may lack the rest of that upgrade. So it has not reached their minor version. */
+const isUnfinished = ({ version, interruptedAt }: Member): boolean => version !== undefined && version === interruptedAt;
+
+/** How many minor versions a node must go. kubeadm goes one at a time. */
+const distance = (node: Member, to: string): number =>
+  minorsAhead(to, node.version ?? to) + (isUnfinished(node) ? 1 : 0);
+
+export interface Hop {
+  version: string;
+  /** The nodes that it upgrades. There is at least one. */
+  due: Member[];
+}
+
+interface Choices {
+  via?: string[];
+  offers: Offer[];
+}
+
 /** Returns the version of the next hop towards `goal`, or undefined if every node is there. */
-export function nextHop(
-  nodes: Member[],
-  goal: string,
-  { via = [], offers }: { via?: string[]; offers: Offer[] },
-): string | undefined {
+export function nextHop(nodes: Member[], goal: string, choices: Choices): string | undefined {
+  return hopTowards(nodes, goal, choices)?.version;
+}
+
+/** Half-way through a hop, this is its rest. */
+export function hopTowards(nodes: Member[], goal: string, { via = [], offers }: Choices): Hop | undefined {
   const behind = nodes.filter((node) => isBehind(node, goal));
-  const oldest = oldestOf(behind.map(({ version }) => version));
-  if (oldest === undefined) return undefined;
-  const isNext = (version: string): boolean =>
-    minorsAhead(version, oldest) <= 1 &&
-    compareVersions(version, goal) <= 0 &&
-    behind.some((node) => isBehind(node, version));
-  // A node that has the new kubelet may still lack the rest of that upgrade.
-  const unfinished = behind.flatMap(({ version, interruptedAt }) =>
-    interruptedAt && version === interruptedAt ? interruptedAt : [],
+  if (behind.length === 0) return undefined;
+  const last = behind.reduce((one, other) => (distance(other, goal) > distance(one, goal) ? other : one));
+  const dueFor = (version: string): Member[] => behind.filter((node) => isBehind(node, version));
+  const named = [...via.filter((version) => compareVersions(version, goal) < 0).sort(compareVersions), goal].find(
+    (version) => distance(last, version) <= 1 && dueFor(version).length > 0,
   );
-  const named = oldestOf(
-    [...via.filter((version) => compareVersions(version, oldest) > 0), ...unfinished].filter(isNext),
-  );
-  if (named) return named;
-  if (minorsAhead(goal, oldest) <= 1) return goal;
-  // A hop that some nodes have made is finished at their version.
-  const begun = newestOf(
-    nodes.map(({ version }) => (version && minorsAhead(version, oldest) === 1 ? version : undefined)),
-  );
-  const isOffered = offers.some(({ kubeVersions }) => begun && (kubeVersions?.includes(begun) ?? true));
-  if (begun && isOffered) return begun;
-  const newest = newestOffered(offers, nextMinor(oldest), "spec.via");
-  return newestOf([newest, begun]);
+  if (named && via.includes(named) && !isOffered(offers, named))
+    throw notOffered(offers, "spec.via", `No installer offers Kubernetes ${named}.`);
+  if (named) return { version: named, due: dueFor(named) };
+  const version = stepFrom(last, nodes, offers);
+  // A worker that has this minor version already is not drained for a patch on the way.
+  return { version, due: dueFor(version).filter((node) => node.isControlPlane || distance(node, version) > 0) };
+}
+
+/** The version that other nodes have of the next minor version, or else its newest. */
+function stepFrom(last: Member, nodes: Member[], offers: Offer[]): string {
+  const { version: running = "" } = last;
+  const minor = isUnfinished(last) ? running.split(".", 2).join(".") : nextMinor(running);
+  const there = nodes.filter(({ version }) => version && minorsAhead(version, minor) === 0);
+  const newestAmong = (members: Member[]): string | undefined => newestOf(members.map(({ version }) => version));
+  const begun = newestAmong(there);
+  if (begun && isOffered(offers, begun)) return begun;
+  return newestOffered(offers, minor, "spec.via", newestAmong(there.filter(isUnfinished)));
 }
