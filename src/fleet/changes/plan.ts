@@ -78,7 +78,7 @@ export async function planChange(engine: Engine, tx: Transaction, planning: Plan
     ...(survey ? preflightFindings({ survey, cluster: evidence.cluster, defined, stages }) : []),
     ...first.findings,
     ...snapshotFindings(snapshot, planned.kubeVersion),
-    ...leftAlone(evidence.cluster),
+    ...leftAlone(evidence.cluster, stages),
   ];
   const work = [...done, ...stages].filter(isWork);
   const shown = work.map(({ type, hosts, version, installer }) => [type, hosts, version, installer]);

@@ -77,7 +77,8 @@ function nodeFindings({ survey, cluster, defined: { definition }, stages }: Judg
   const unreachable = new Set(survey.unreachable.map(({ host }) => host));
   // Such a member is down for a reason that another finding gives, and its node may well be Ready.
   const isExplained = ({ host, isEtcd, peerUrl }: Member): boolean =>
-    unreachable.has(host) || (isEtcd && !survey.etcd?.members.some((each) => each.peerUrl === peerUrl && each.isHealthy));
+    unreachable.has(host) ||
+    (isEtcd && !survey.etcd?.members.some((each) => each.peerUrl === peerUrl && each.isHealthy));
   const down = (cluster?.members ?? [])
     .filter(({ host, node, isAlive }) => node !== undefined && !isAlive && definition.variables.has(host))
     .filter((member) => member.interruptedAt === undefined && !mended.has(member.host) && !isExplained(member));
@@ -93,10 +94,14 @@ function drainedNodes({ cluster, defined, stages }: Judged): Set<string | undefi
   };
   const upgraded = new Set(stages.flatMap(({ type, hosts }) => (type === "Upgrade" ? hosts : [])));
   const removed = new Set(
-    stages.flatMap(({ type, hosts, run }) => (type === "RemoveNodes" && !run?.variables.allow_ungraceful_removal ? hosts : [])),
+    stages.flatMap(({ type, hosts, run }) =>
+      type === "RemoveNodes" && !run?.variables.allow_ungraceful_removal ? hosts : [],
+    ),
   );
   const mustEvict = (host: string): boolean =>
-    isOn(host, "drain_nodes") && isOn(host, "upgrade_node_fail_if_drain_fails") && !isYes(read(host, "drain_fallback_enabled"));
+    isOn(host, "drain_nodes") &&
+    isOn(host, "upgrade_node_fail_if_drain_fails") &&
+    !isYes(read(host, "drain_fallback_enabled"));
   const isDrained = (member: Member): boolean =>
     removed.has(member.host) || (upgraded.has(member.host) && !isCordonedByOthers(member) && mustEvict(member.host));
   return new Set(cluster?.members.filter(isDrained).map(({ node }) => node));
@@ -156,10 +161,12 @@ export function downloadChecksOf(stages: PlannedStage[], { inventory, definition
     check.hosts.push(...(run?.limit ?? hosts).filter((host) => definition.variables.has(host)));
     checks.set(key, check);
   }
-  const oneOfEach = (hosts: string[], kindOf: (host: string) => unknown[]): string[] => [
-    ...new Map(hosts.toReversed().map((host) => [String(kindOf(host)), host])).values(),
-  ].sort();
-  const rolesOf = (host: string): boolean[] => [definition.controlPlanes.includes(host), definition.etcd.includes(host)];
+  const oneOfEach = (hosts: string[], kindOf: (host: string) => unknown[]): string[] =>
+    [...new Map(hosts.toReversed().map((host) => [String(kindOf(host)), host])).values()].sort();
+  const rolesOf = (host: string): boolean[] => [
+    definition.controlPlanes.includes(host),
+    definition.etcd.includes(host),
+  ];
   const groupsOf = (host: string): string[] => inventory.groupsOf(host).map(({ name }) => name);
   return [...checks.values()].flatMap(({ hosts, ...check }) => {
     // Roles come first, so that many groups of workers cannot crowd one out.

@@ -76,7 +76,9 @@ export class Course {
   /** The hosts that are not yet all that the definition makes them. etcd is installed before a host becomes a node. */
   get joining(): string[] {
     const nodes = new Set(this.definition.nodes);
-    return [...this.#wanted].filter((host) => !(nodes.has(host) ? this.#members.get(host)?.node : this.#members.has(host)));
+    return [...this.#wanted].filter(
+      (host) => !(nodes.has(host) ? this.#members.get(host)?.node : this.#members.has(host)),
+    );
   }
 
   /** The members that Kubespray's runs reach. A worker that is leaving is not touched until it is removed. */
@@ -101,10 +103,17 @@ export class Course {
   roster(options: RosterOptions = {}): Roster {
     const { definition, cluster } = this;
     const [adding, removing] = [new Set(options.adding), options.removing ?? []];
-    const controlPlanes = this.#lineUp(this.controlPlanes, definition.controlPlanes, cluster.first.controlPlane, options);
+    const controlPlanes = this.#lineUp(
+      this.controlPlanes,
+      definition.controlPlanes,
+      cluster.first.controlPlane,
+      options,
+    );
     const etcd = this.#lineUp(this.etcd, definition.etcd, cluster.first.etcd, options);
     const without = adding.size > 0 ? this.#absent.filter((host) => !adding.has(host)) : this.#absent;
-    const former = hostsOf([...new Set([...this.#core.filter((each) => each.isAlive && this.#isLeaving(each)), ...removing])]);
+    const former = hostsOf([
+      ...new Set([...this.#core.filter((each) => each.isAlive && this.#isLeaving(each)), ...removing]),
+    ]);
     const isAsDefined =
       without.length + former.length === 0 &&
       isSame(controlPlanes, definition.controlPlanes) &&
@@ -115,13 +124,14 @@ export class Course {
   /** Kubespray does everything through a group's first host, so that is a live member. New hosts come last. */
   #lineUp(group: Member[], wanted: string[], first: string | undefined, options: RosterOptions): string[] {
     const { adding = [], removing = [], mending = [], reorders = false } = options;
-    const named = (hosts: (string | undefined)[], among: Member[]): Member[] =>
-      hosts.flatMap((host) => among.filter((member) => member.host === host));
-    const kept = group.filter((member) => !removing.includes(member) && (member.isAlive || !this.#isLeaving(member)));
-    const inOrder = [...named([...wanted, first], kept), ...kept];
-    const candidates = reorders ? inOrder : [...named([first], kept), ...inOrder];
+    const placeOf = ({ host }: Member): number =>
+      wanted.includes(host) ? wanted.indexOf(host) : wanted.length + Number(host !== first);
+    const kept = group
+      .filter((member) => !removing.includes(member) && (member.isAlive || !this.#isLeaving(member)))
+      .sort((a, b) => placeOf(a) - placeOf(b));
+    const candidates = reorders ? kept : [...kept.filter(({ host }) => host === first), ...kept];
     const leader = candidates.find((member) => member.isAlive || mending.includes(member)) ?? candidates[0];
-    const present = [...(leader ? [leader] : []), ...inOrder, ...group.filter((member) => removing.includes(member))];
+    const present = [...(leader ? [leader] : []), ...kept, ...removing.filter((member) => group.includes(member))];
     return [...new Set([...hostsOf(present), ...wanted.filter((host) => adding.includes(host))])];
   }
 
@@ -131,10 +141,12 @@ export class Course {
     { controlPlanes, etcd, members }: Roster,
     { variables, acknowledge = [], ...run }: Partial<KubesprayRun> & Pick<KubesprayRun, "playbook">,
   ): Pick<PlannedStage, "version" | "image" | "members" | "run"> {
-    const { image, release, versionPrefix } = installerFor(this.offers, version, this.cluster.release);
-    const installsControlPlane =
-      run.playbook !== "remove-node.yml" && controlPlanes.some((host) => run.limit?.includes(host) ?? true);
-    if (installsControlPlane) this.cluster.release = release ?? this.cluster.release;
+    const isBegun =
+      run.playbook === "upgrade-cluster.yml" && this.controlPlanes.some((each) => each.version === version);
+    const { image, release, versionPrefix } = installerFor(this.offers, version, this.cluster.release, isBegun);
+    // The service records the release that last ran on the first control plane.
+    const reachesFirst = run.playbook !== "remove-node.yml" && (run.limit?.includes(controlPlanes[0] ?? "") ?? true);
+    if (reachesFirst) this.cluster.release = release;
     const all = {
       ...(version !== undefined && { kube_version: versionPrefix + version }),
       // Kubespray's own way to pass through an even number of members.

@@ -100,7 +100,11 @@ function remove(course: Course, batch: Member[], version: string | undefined): v
   const run = course.run(nearestOffered(course.offers, version), roster, {
     playbook: "remove-node.yml",
     // Kubespray works out a member's address from its facts, which a dead host cannot give.
-    variables: { node: hosts.join(), ...(!isAlive && UNGRACEFUL), ...(isEtcd && peerUrl && { etcd_peer_url: peerUrl }) },
+    variables: {
+      node: hosts.join(),
+      ...(!isAlive && UNGRACEFUL),
+      ...(isEtcd && peerUrl && { etcd_peer_url: peerUrl }),
+    },
     // The guard rails refuse to go from two members to one. That is safe while both are healthy.
     acknowledge: isEtcd && roster.etcd.length === 2 ? ["EtcdQuorumLost"] : [],
   });

@@ -108,7 +108,10 @@ function restore(course: Course): void {
 }
 
 /** Where no version is named, a cluster stays at its own, and a new one gets its installer's default. */
-function goalOf({ definition, offers, version: running }: Course, { kubeVersion, via = [] }: PlanRequest): string | undefined {
+function goalOf(
+  { definition, offers, version: running }: Course,
+  { kubeVersion, via = [] }: PlanRequest,
+): string | undefined {
   const path = kubeVersion === undefined ? "spec.cluster" : "spec.kubeVersion";
   const named = kubeVersion ?? definition.kubeVersion;
   const byDefault = running ?? offers.find(({ image }) => image === undefined)?.defaultKubeVersion;

@@ -47,22 +47,30 @@ export function nearestOffered(offers: Offer[], version: string | undefined): st
 }
 
 /**
- * The cluster's own installer if it can, or else the oldest release, since each migrates only what the one before left.
- * It goes back to a release older than `lastRelease` only if no other has the version, and then as little as it can.
+ * Each release of Kubespray migrates only what the one before it left. So of the installers that offer a version, the
+ * best neither goes back from `lastRelease` nor skips one. Among those it is the cluster's own, or else the oldest.
+ * With `isBegun`, the version is that of a hop which `lastRelease` has begun, and should end.
  */
-export function installerFor(offers: Offer[], version: string | undefined, lastRelease: string | undefined): Offer {
+export function installerFor(
+  offers: Offer[],
+  version: string | undefined,
+  lastRelease: string | undefined,
+  isBegun = false,
+): Offer {
   const isListed = ({ kubeVersions, isUnread }: Offer): boolean => kubeVersions !== undefined || isUnread === true;
-  const goesBack = ({ release }: Offer): boolean => !!release && !!lastRelease && minorsAhead(release, lastRelease) < 0;
-  const isOwn = ({ image }: Offer): boolean => image === undefined;
+  const ahead = ({ release }: Offer): number => (release && lastRelease ? minorsAhead(release, lastRelease) : 0);
   const [best] = offers
     .filter((offer) => isOfferedBy(offer, version))
-    .sort(
-      (a, b) =>
-        Number(isListed(b)) - Number(isListed(a)) ||
-        Number(goesBack(a)) - Number(goesBack(b)) ||
-        Number(isOwn(b)) - Number(isOwn(a)) ||
-        compareVersions(a.release ?? "0.0", b.release ?? "0.0") * (goesBack(a) ? -1 : 1),
-    );
+    .sort((a, b) => {
+      const prefer = (isSo: (offer: Offer) => boolean): number => Number(isSo(b)) - Number(isSo(a));
+      return (
+        prefer(isListed) ||
+        prefer((offer) => ahead(offer) >= 0) ||
+        prefer((offer) => ahead(offer) <= (isBegun ? 0 : 1)) ||
+        prefer(({ image }) => image === undefined) ||
+        compareVersions(a.release ?? "0.0", b.release ?? "0.0") * (ahead(a) < 0 ? -1 : 1)
+      );
+    });
   if (!best)
     throw notOffered(offers, "spec.kubeVersion", `The plan needs an installer that offers Kubernetes ${version}.`);
   return best;
@@ -75,7 +83,8 @@ export function isBehind({ version: running, interruptedAt }: Member, version: s
 }
 
 /** It has the new programs, but may lack the rest of that upgrade. So it has not reached their minor version. */
-const isUnfinished = ({ version, interruptedAt }: Member): boolean => version !== undefined && version === interruptedAt;
+const isUnfinished = ({ version, interruptedAt }: Member): boolean =>
+  version !== undefined && version === interruptedAt;
 
 /** How many minor versions a node must go. kubeadm goes one at a time. */
 const distance = (node: Member, to: string): number =>

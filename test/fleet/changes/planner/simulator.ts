@@ -2,7 +2,12 @@
 // It shares no code with the planner, and reads of a run only its playbook, limit, variables and inventory.
 
 import type { Members } from "../../../../src/clusters/inventory/members.ts";
-import type { KubesprayRun, Member, ObservedCluster, PlannedStage } from "../../../../src/fleet/changes/planner/model.ts";
+import type {
+  KubesprayRun,
+  Member,
+  ObservedCluster,
+  PlannedStage,
+} from "../../../../src/fleet/changes/planner/model.ts";
 import { type Inputs, peerUrlOf } from "./situation.ts";
 
 interface Inventory {
@@ -30,7 +35,13 @@ export class Simulator {
   #covered?: string;
 
   constructor(inputs: Inputs) {
-    const { members, ...cluster } = inputs.cluster ?? { members: [], strangers: [], unknownEtcdMembers: 0, first: {}, isStale: false };
+    const { members, ...cluster } = inputs.cluster ?? {
+      members: [],
+      strangers: [],
+      unknownEtcdMembers: 0,
+      first: {},
+      isStale: false,
+    };
     this.#inputs = inputs;
     this.#cluster = cluster;
     this.#hosts = new Map(members.map((member) => [member.host, { ...member }]));
@@ -65,13 +76,19 @@ export class Simulator {
     const { definition } = this.#inputs;
     const all = [...this.#wanted.filter((host) => !without.includes(host)), ...former];
     const inventory = { all, controlPlanes: controlPlanes ?? definition.controlPlanes, etcd: etcd ?? definition.etcd };
-    rule([...inventory.controlPlanes, ...inventory.etcd].every((host) => all.includes(host)), "Inventory: a group has an unlisted host");
+    rule(
+      [...inventory.controlPlanes, ...inventory.etcd].every((host) => all.includes(host)),
+      "Inventory: a group has an unlisted host",
+    );
     return inventory;
   }
 
   /** A host that is down may be first only in the upgrade that mends it, since no other runs `kubeadm upgrade apply`. */
   #requireLiveFirsts({ controlPlanes, etcd }: Inventory, stage?: PlannedStage) {
-    for (const [[first = ""], role] of [[controlPlanes, "isControlPlane"], [etcd, "isEtcd"]] as const) {
+    for (const [[first = ""], role] of [
+      [controlPlanes, "isControlPlane"],
+      [etcd, "isEtcd"],
+    ] as const) {
       const member = this.#hosts.get(first);
       const isMended = stage?.type === "Upgrade" && stage.hosts.includes(first);
       rule(member?.[role] && (member.isAlive || isMended), `First host: ${first} is no live member`);
@@ -80,7 +97,10 @@ export class Simulator {
 
   #requireQuorum() {
     const members = this.#having("isEtcd");
-    rule(members.filter(({ isAlive }) => isAlive).length * 2 > members.length, `Quorum: lost among ${namesOf(members).join()}`);
+    rule(
+      members.filter(({ isAlive }) => isAlive).length * 2 > members.length,
+      `Quorum: lost among ${namesOf(members).join()}`,
+    );
   }
 
   #requireSnapshot(work: string) {
@@ -115,15 +135,21 @@ export class Simulator {
     const reached = limit ?? inventory.all;
     const isWhole = playbook === "cluster.yml" && !limit;
     const { controlPlane, etcd } = this.#cluster.first;
-    for (const [was = "", is] of [[controlPlane, inventory.controlPlanes[0]], [etcd, inventory.etcd[0]]])
+    for (const [was = "", is] of [
+      [controlPlane, inventory.controlPlanes[0]],
+      [etcd, inventory.etcd[0]],
+    ])
       rule(isWhole || was === is || !this.#hosts.get(was)?.isAlive, `First host: ${playbook} puts ${is} before ${was}`);
     if (playbook === "upgrade-cluster.yml") this.#upgrade(reached, version, variables, inventory);
     else this.#install(reached, version, playbook, inventory);
     for (const host of reached) {
-      Object.assign(this.#hosts.get(host) ?? {}, { isAlive: true, variables: this.#inputs.definition.variables.get(host) });
+      Object.assign(this.#hosts.get(host) ?? {}, {
+        isAlive: true,
+        variables: this.#inputs.definition.variables.get(host),
+      });
       this.#proxies.set(host, inventory.controlPlanes);
     }
-    if (reached.some((host) => inventory.controlPlanes.includes(host))) this.#cluster.release = installer.release;
+    if (reached.includes(inventory.controlPlanes[0] ?? "")) this.#cluster.release = installer.release;
     if (!isWhole) return;
     this.#cluster.isStale = false;
     this.#cluster.first = { controlPlane: inventory.controlPlanes[0], etcd: inventory.etcd[0] };
@@ -136,7 +162,10 @@ export class Simulator {
     for (const host of reached) {
       const member = this.#hosts.get(host) ?? { host, isAlive: true, isControlPlane: false, isEtcd: false };
       rule(!member.node || member.version === version, `Drain: ${playbook} changes the version of ${host}`);
-      rule(playbook === "cluster.yml" || ![...controlPlanes, ...etcd].includes(host), `Roles: scale.yml cannot add ${host}`);
+      rule(
+        playbook === "cluster.yml" || ![...controlPlanes, ...etcd].includes(host),
+        `Roles: scale.yml cannot add ${host}`,
+      );
       if (nodes.includes(host)) Object.assign(member, { node: nodeNames.get(host) ?? host, version });
       if (etcd.includes(host)) Object.assign(member, { isEtcd: true, peerUrl: peerUrlOf(host) });
       member.isControlPlane = controlPlanes.includes(host);
@@ -159,8 +188,15 @@ export class Simulator {
       const isApplied = first === node || rankOf(first?.version) >= rankOf(version);
       rule(isApplied, `Skew: ${host} goes before the first control plane`);
       const planes = this.#having("isControlPlane");
-      rule(isControlPlane || planes.every((plane) => rankOf(plane.version) >= rankOf(version)), `Skew: ${host} goes before a control plane`);
-      Object.assign(node, { version, interruptedAt: undefined, isCordoned: node.isCordoned && !variables.upgrade_node_always_cordon });
+      rule(
+        isControlPlane || planes.every((plane) => rankOf(plane.version) >= rankOf(version)),
+        `Skew: ${host} goes before a control plane`,
+      );
+      Object.assign(node, {
+        version,
+        interruptedAt: undefined,
+        isCordoned: node.isCordoned && !variables.upgrade_node_always_cordon,
+      });
       this.#requireSkew();
     }
   }
@@ -169,14 +205,21 @@ export class Simulator {
     const hosts = String(variables.node).split(",");
     for (const host of hosts) {
       const member = this.#hosts.get(host);
-      rule(member && all.includes(host) && !this.#wanted.includes(host), `Removal: ${host} is not a listed member that leaves`);
+      rule(
+        member && all.includes(host) && !this.#wanted.includes(host),
+        `Removal: ${host} is not a listed member that leaves`,
+      );
       const isCore = member.isControlPlane || member.isEtcd;
       this.#requireSnapshot(isCore ? `the removal of ${host}` : "the removal of workers");
       rule(host !== controlPlanes[0] && host !== etcd[0], `First host: Kubespray cannot remove ${host}`);
       rule(member.isEtcd === etcd.includes(host), `Removal: ${host} would stay a member of etcd`);
       rule(!isCore || hosts.length === 1, "Batch: a control plane is not alone");
       if (member.isAlive) this.#requireGraceful(member, variables);
-      else rule(variables.allow_ungraceful_removal && variables.etcd_peer_url === member.peerUrl, `Removal: ${host} is dead`);
+      else
+        rule(
+          variables.allow_ungraceful_removal && variables.etcd_peer_url === member.peerUrl,
+          `Removal: ${host} is dead`,
+        );
       this.#requireQuorum();
       this.#hosts.delete(host);
       this.#requireQuorum();
@@ -188,7 +231,10 @@ export class Simulator {
     const absent = this.#wanted.filter((each) => !this.#hosts.has(each));
     rule(absent.length === 0, `Order: ${host} is removed before ${absent.join()} is added`);
     rule(variables.reset_nodes !== false, `Removal: ${host} is not wiped`);
-    rule(!Object.values(this.#cluster.first).includes(host), `First host: no cluster.yml has put another before ${host}`);
+    rule(
+      !Object.values(this.#cluster.first).includes(host),
+      `First host: no cluster.yml has put another before ${host}`,
+    );
     const hasApi = isControlPlane || isEtcd || this.#proxies.get(host)?.some((plane) => this.#hosts.has(plane));
     rule(hasApi, `Order: ${host} cannot be drained, since all control planes that it knows are gone`);
   }
@@ -196,13 +242,30 @@ export class Simulator {
   /** A host that was down and is to stay is the preflight's to find. Otherwise the gate must pass. */
   #gate({ gate }: PlannedStage) {
     rule(gate, "Gate: there is none");
-    const { nodes = [], gone = [], excused = [], cordoned = [], kubeVersion, etcdMembers, etcdMembersDown } = gate.expected;
+    const {
+      nodes = [],
+      gone = [],
+      excused = [],
+      cordoned = [],
+      kubeVersion,
+      etcdMembers,
+      etcdMembersDown,
+    } = gate.expected;
     const inventory = this.#inventoryOf(gate.members);
     this.#requireLiveFirsts(inventory);
-    rule(inventory.all.every((host) => this.#hosts.has(host)), "Gate: it lists a host that is no member");
+    rule(
+      inventory.all.every((host) => this.#hosts.has(host)),
+      "Gate: it lists a host that is no member",
+    );
     const byName = new Map(this.#having("node").map((member) => [member.node ?? "", member]));
-    rule(nodes.every((name) => byName.get(name)?.version === kubeVersion && !excused.includes(name)), "Gate: a node lacks its version");
-    rule(gone.every((name) => !byName.has(name)), "Gate: a node is not gone");
+    rule(
+      nodes.every((name) => byName.get(name)?.version === kubeVersion && !excused.includes(name)),
+      "Gate: a node lacks its version",
+    );
+    rule(
+      gone.every((name) => !byName.has(name)),
+      "Gate: a node is not gone",
+    );
     const isGivenUp = ({ host, isAlive }: Member) => !isAlive && !this.#wanted.includes(host);
     for (const [name, member] of byName) {
       rule(excused.includes(name) === (isGivenUp(member) || !!member.interruptedAt), `Gate: it misjudges ${name}`);

@@ -1,4 +1,10 @@
-import type { Definition, Member, ObservedCluster, Offer, PlanRequest } from "../../../../src/fleet/changes/planner/model.ts";
+import type {
+  Definition,
+  Member,
+  ObservedCluster,
+  Offer,
+  PlanRequest,
+} from "../../../../src/fleet/changes/planner/model.ts";
 
 const patches = (minor: string, last: number) => Array.from({ length: last + 1 }, (_, patch) => `${minor}.${patch}`);
 
@@ -10,8 +16,18 @@ export const OWN: Offer = {
 };
 
 export const OLDER: Offer[] = [
-  { image: "ks:2.28", release: "2.28.0", kubeVersions: [...patches("1.31", 9), ...patches("1.32", 5)], versionPrefix: "" },
-  { image: "ks:2.27", release: "2.27.0", kubeVersions: [...patches("1.30", 8), ...patches("1.31", 4)], versionPrefix: "v" },
+  {
+    image: "ks:2.28",
+    release: "2.28.0",
+    kubeVersions: [...patches("1.31", 9), ...patches("1.32", 5)],
+    versionPrefix: "",
+  },
+  {
+    image: "ks:2.27",
+    release: "2.27.0",
+    kubeVersions: [...patches("1.30", 8), ...patches("1.31", 4)],
+    versionPrefix: "v",
+  },
 ];
 
 /**
@@ -42,7 +58,18 @@ export const peerUrlOf = (host: string) => `https://${host}:2380`;
 const having = (letters: string, hosts: string[]) => hosts.filter((host) => letters.includes(host.charAt(0)));
 
 export function inputsOf(situation: Situation) {
-  const { is, wants = is ?? "", at = "1.32.3", to, hosts, cluster: more, groups, nodeNames, offers = [OWN], ...request } = situation;
+  const {
+    is,
+    wants = is ?? "",
+    at = "1.32.3",
+    to,
+    hosts,
+    cluster: more,
+    groups,
+    nodeNames,
+    offers = [OWN],
+    ...request
+  } = situation;
   const [present = [], wanted = []] = [is, wants].map((names) => names?.split(" "));
   const definition: Definition = {
     nodes: having("cpw", wanted),
