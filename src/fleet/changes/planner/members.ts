@@ -79,7 +79,7 @@ export function removeLive(course: Course, { batchSize }: PlanRequest): void {
   }
   for (const member of leaving.filter((each) => !isWorker(each))) {
     // Kubespray's recipe: cluster.yml makes another host the first, and only then is the old one removed.
-    while (course.hasOtherFirst) reconfigure(course);
+    if (course.hasOtherFirst) reconfigure(course);
     removeCore(course, member);
   }
 }
@@ -133,4 +133,6 @@ export function reconfigure(course: Course): void {
   if (isWhole) configureAll(course, roster);
   else course.configure(changed);
   course.add({ type: "Install", hosts, reason: reasons.filter(Boolean).join(" "), ...run });
+  // The host that should be first was down, and is mended now.
+  if (course.hasOtherFirst) reconfigure(course);
 }

@@ -63,8 +63,7 @@ function converge(course: Course, goal: string | undefined, request: PlanRequest
   if (goal) finishHop(course, goal, request);
   addHosts(course);
   removeLive(course, request);
-  // It runs twice if the host that should be first is down, and must be mended before it can be.
-  while (needsWholeRun(course)) reconfigure(course);
+  if (needsWholeRun(course)) reconfigure(course);
   if (goal) while (upgradeNext(course, goal, request));
   // An upgrade gives its nodes their variables too, so this is only for the others.
   reconfigure(course);
