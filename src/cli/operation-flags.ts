@@ -158,9 +158,8 @@ export async function requestFrom(
     spec: withRepository(flags, {
       cluster,
       image: flags.image,
-      actionType: flags.playbook === undefined ? "shell" : "playbook",
+      actionType: actionTypeOf(flags),
       action,
-      ...(flags.lifecycle !== undefined && { actionType: "lifecycle" }),
       ...release,
       ...overSsh,
       ...sourceFields(flags.fromConfigmap),
@@ -177,6 +176,11 @@ export async function requestFrom(
       retry: retries === undefined ? undefined : { limit: retries, backoffSeconds: retryBackoff, from, hosts },
     }),
   };
+}
+
+function actionTypeOf({ playbook, lifecycle }: OperationFlags): Spec["actionType"] {
+  if (lifecycle !== undefined) return "lifecycle";
+  return playbook === undefined ? "shell" : "playbook";
 }
 
 /** Commander drops the `--`. A word before it is a mistake, such as unquoted bash text, and is refused. */
