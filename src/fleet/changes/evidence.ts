@@ -141,6 +141,8 @@ function memberOf(host: string, node: ObservedNode, { applied, survey }: Known):
     isControlPlane: isControlPlane(node),
     isEtcd: false,
     isAlive: node.ready && isReachable(host, survey),
+    isReady: node.ready,
+    addresses: node.addresses,
     isCordoned: node.cordoned,
     interruptedAt: interrupted && (interrupted.isCertain || node.cordoned) ? interrupted.version : undefined,
   };
@@ -150,7 +152,7 @@ function memberOf(host: string, node: ObservedNode, { applied, survey }: Known):
 function addEtcd(members: Member[], known: Known): number {
   const listed = known.survey?.etcd?.members.map((each) => ({
     ...each,
-    host: each.host ?? hostAt(each.peerUrl, known),
+    host: each.host ?? hostAt(each.peerUrl, members, known),
   }));
   const found =
     listed ?? presumedEtcd(members, known).map((host) => ({ host, peerUrl: undefined, isHealthy: !known.survey }));
@@ -164,9 +166,11 @@ function addEtcd(members: Member[], known: Known): number {
   return found.filter(({ host }) => host === undefined).length;
 }
 
-/** A former host comes first, since a new one may have taken over its address. */
-function hostAt(peerUrl: string, { defined, former }: Known): string | undefined {
+/** The API knows a node's addresses best. Otherwise a former host comes first, since a new one may have taken over its address. */
+function hostAt(peerUrl: string, members: Member[], { defined, former }: Known): string | undefined {
   const address = new URL(peerUrl).hostname.replace(/^\[|\]$/g, "");
+  const node = members.find(({ addresses }) => addresses?.includes(address));
+  if (node) return node.host;
   const candidates = [...former, ...defined.definition.etcd.map((host) => [host, defined.inventory] as const)];
   return candidates.find(([host, inventory]) => {
     const { address: login, ipv4, ipv6 } = connectionOf(inventory, host);

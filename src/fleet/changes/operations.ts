@@ -69,7 +69,9 @@ function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): P
       failure: "PreflightFailed",
     },
     ...downloads,
-    ...(rest?.keepsKubeconfig ? [{ spec: { cluster, ...KEEP_KUBECONFIG }, failure: "PreflightFailed" } as const] : []),
+    ...(rest?.keepsKubeconfig
+      ? [{ spec: { cluster, members: rest.members, ...KEEP_KUBECONFIG }, failure: "PreflightFailed" } as const]
+      : []),
     ...(rest?.gate ? [gateOf({ type: "Preflight", gate: rest.gate }, context)] : []),
   ];
 }

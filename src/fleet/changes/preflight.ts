@@ -27,6 +27,7 @@ export function preflightFindings(judged: Judged): Finding[] {
   const ofCluster = judged.cluster ? [...etcdFindings(judged), ...nodeFindings(judged)] : [];
   const ofWork = [
     ...hostFindings(judged),
+    ...lockedOutFindings(judged),
     ...(restores ? asWarnings(ofCluster) : ofCluster),
     ...budgetFindings(judged),
     ...apiFindings(judged),
@@ -56,6 +57,18 @@ function hostFindings({ survey, defined: { definition } }: Judged): Finding[] {
   const disks = full.map(({ host, mount, freeMiB }) => `${mount} on ${host} (${freeMiB} MiB)`);
   if (disks.length > 0) findings.push(danger("DiskFull", PATH, `Too little space is free in ${listSome(disks)}.`));
   return findings;
+}
+
+/** A leaving host that only refuses the login would be removed as a dead one, while it still runs its pods. */
+function lockedOutFindings({ survey, cluster, defined: { definition } }: Judged): Finding[] {
+  const isRunning = ({ isReady, isEtcd, peerUrl }: Member): boolean =>
+    !!isReady && (!isEtcd || !!survey.etcd?.members.some((each) => each.peerUrl === peerUrl && each.isHealthy));
+  const running = new Set(hostsOf(cluster?.members.filter(isRunning) ?? []));
+  const locked = survey.unreachable.filter(({ host }) => running.has(host) && !definition.variables.has(host));
+  if (!locked[0]) return [];
+  const cause = `Cannot log in to ${listed(locked.map(({ host }) => host))}, which is leaving and still Ready.`;
+  const advice = "It would be removed at once, and not wiped. If it has just gone down, retry in a minute.";
+  return [danger("HostUnreachable", PATH, `${cause} ${advice} ${locked[0].host}: ${locked[0].cause}`)];
 }
 
 function etcdFindings({ survey: { etcd, etcdFault }, cluster, defined: { definition } }: Judged): Finding[] {

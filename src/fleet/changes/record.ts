@@ -80,6 +80,8 @@ export interface PinnedStage extends PlannedStage {
 /** What a preflight has left to do once its survey has been judged. */
 export interface PreflightRest {
   keepsKubeconfig: boolean;
+  /** The cluster's present members, since the inventory's first control plane may be yet to join. */
+  members?: PlannedStage["members"];
   downloads: DownloadCheck[];
   /** Set if an earlier stage's gate has yet to pass. */
   gate?: PlannedStage["gate"];

@@ -53,7 +53,8 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
   const downloads = acknowledged.includes("DownloadMissing") ? [] : downloadChecksOf(rest, planned.defined);
   draft.replan(state.current + 1, rest);
   const gate = owedGate(stages.slice(0, state.current), rest, planned.evidence.cluster);
-  draft.setStage({ rest: { keepsKubeconfig: lacksKubeconfig && !rest.some(({ isNew }) => isNew), downloads, gate } });
+  const keeps = lacksKubeconfig && !rest.some(({ isNew }) => isNew);
+  draft.setStage({ rest: { keepsKubeconfig: keeps, members: rest[0]?.members, downloads, gate } });
   draft.set({
     ...settledOf(planned),
     protectedActions: protectedActionsOf(

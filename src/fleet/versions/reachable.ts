@@ -83,7 +83,12 @@ export function versionsFrom(running: Running, installers: ClusterInstaller[]): 
 function hopsTo(goal: string, running: Running, offers: Offer[]): ClusterVersion["hops"] {
   const hops: ClusterVersion["hops"] = [];
   const take = (version: string): void => {
-    const { image, release } = installerFor(offers, version, (hops.at(-1) ?? running).release);
+    const { image, release } = installerFor(
+      offers,
+      version,
+      (hops.at(-1) ?? running).release,
+      running.versions.includes(version),
+    );
     hops.push({ version, image, release });
   };
   const nodes = running.versions.map(

@@ -73,6 +73,20 @@ test.each<[string, Case, ...RegExp[]]>([
     "a dead member that has left",
     { is: "c1 c2 c3", wants: "c2 c3 c4", hosts: { c1: DEAD }, found: { ...unreachable("c1"), ...etcdWith("c1") } },
   ],
+  [
+    "a worker that has left, and is Ready but refuses the login",
+    { is: "c1 w1", wants: "c1", hosts: { w1: { ...DEAD, isReady: true } }, found: unreachable("w1") },
+    /^danger HostUnreachable: .* w1, which is leaving and still Ready/,
+  ],
+  [
+    "a member of etcd that has left and is down, before its node shows it",
+    {
+      is: "c1 c2 c3",
+      wants: "c2 c3 c4",
+      hosts: { c1: { ...DEAD, isReady: true } },
+      found: { ...unreachable("c1"), ...etcdWith("c1") },
+    },
+  ],
   ["a full disk", { ...UPGRADE, found: full("w2") }, /^danger DiskFull: .* \/var on w2 \(12 MiB\)/],
   ["a full disk on a host that has left", { is: "c1 w1", wants: "c1", found: full("w1") }],
   [

@@ -16,7 +16,11 @@ export interface Member {
   isControlPlane: boolean;
   isEtcd: boolean;
   peerUrl?: string;
+  /** Its node is Ready, it takes the login, and its member of etcd is healthy. */
   isAlive: boolean;
+  isReady?: boolean;
+  /** Its node's. */
+  addresses?: string[];
   isCordoned?: boolean;
   /** An upgrade to this version failed on it. */
   interruptedAt?: string;
