@@ -22,7 +22,7 @@ export type {
 export type { ResolveRequest, RetryRequest } from "../engine/record/spec.ts";
 export type { AttemptStatus, OperationChanges, StepStatus } from "../engine/record/status.ts";
 export type { HostResult, TaskResult } from "../engine/reports/schemas.ts";
-export type { AutomationRequest, ShownAutomationSpec as AutomationSpec } from "../fleet/automations/spec.ts";
+export type { AutomationRequest, AutomationSpec } from "../fleet/automations/spec.ts";
 export type { Automation, FiringStatus as Firing } from "../fleet/automations/status.ts";
 export type {
   AllowRequest,
@@ -38,7 +38,7 @@ export type {
   ResumeRolloutRequest,
   RetryRolloutRequest,
   RolloutRequest,
-  ShownRolloutSpec as RolloutSpec,
+  RolloutSpec,
 } from "../fleet/rollouts/spec.ts";
 export type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../fleet/rollouts/status.ts";
 export type {

@@ -54,7 +54,8 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
   } = rollout;
   const { phase, reason } = status;
   const { rollouts } = client.inNamespace(namespace);
-  if (!(spec.change ? mayChange(me, spec.change, namespace) : mayRun(me, spec.operation, namespace))) return null;
+  if (!(spec.operation ? mayRun(me, spec.operation, namespace) : mayChange(me, spec.change ?? {}, namespace)))
+    return null;
   const nameToType = status.isDestructive ? name : undefined;
   const retry = <Retry rollout={rollout} nameToType={nameToType} />;
   if (phase === "Succeeded" || phase === "Cancelled") return retry;

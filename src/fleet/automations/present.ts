@@ -8,7 +8,7 @@ import type { Listed } from "../../store/kind.ts";
 import { nextSlotOf } from "./calendar/take-slots.ts";
 import { firingsOf, presentFiring } from "./firings.ts";
 import { automations } from "./record.ts";
-import { type AutomationSpec, automationMasking, named, shownAutomationSpecOf } from "./spec.ts";
+import { type AutomationSpec, automationMasking, named } from "./spec.ts";
 import type { AutomationState } from "./state.ts";
 import type { Automation } from "./status.ts";
 
@@ -25,13 +25,11 @@ export async function presentAutomation(
     apiVersion: API_VERSION,
     kind: "Automation",
     metadata,
-    spec: shownAutomationSpecOf(
-      await bodyFor(view, automations, item, {
-        masking: automationMasking,
-        closed: closedAmong(["templates"], view.caller, automations, metadata.namespace),
-        conceal: (shown, closed) => concealEntries(automationMasking, shown, closed),
-      }),
-    ),
+    spec: await bodyFor(view, automations, item, {
+      masking: automationMasking,
+      closed: closedAmong(["templates"], view.caller, automations, metadata.namespace),
+      conceal: (shown, closed) => concealEntries(automationMasking, shown, closed),
+    }),
     status: {
       observedGeneration: state.observedGeneration,
       conditions: state.conditions,

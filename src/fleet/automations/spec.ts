@@ -4,7 +4,7 @@ import { API_VERSION, nameSchemaOf, namespaceSchema, requestMetadataSchema } fro
 import { LIMITS } from "../../model/limits.ts";
 import { fieldMasking, listMasking } from "../../platform/secrets/masks.ts";
 import { changeMasking, changeSpecSchema } from "../changes/spec.ts";
-import { rolloutMasking, rolloutSpecSchema, shownRolloutSpecSchema, shownSpecOf } from "../rollouts/spec.ts";
+import { rolloutMasking, rolloutSpecSchema } from "../rollouts/spec.ts";
 import { calendarSchema } from "./calendar/schema.ts";
 import { parameterSchema } from "./parameters.ts";
 import { PROVIDERS, type Provider } from "./webhooks/event.ts";
@@ -40,7 +40,7 @@ const templateSchema = z
     ({ operation, rollout, change }) => [operation, rollout, change].filter(Boolean).length === 1,
     "must have exactly one of operation, rollout and change.",
   )
-  .meta({ id: "GivenTemplate" });
+  .meta({ id: "Template" });
 
 export type Template = z.infer<typeof templateSchema>;
 
@@ -72,27 +72,9 @@ export const automationSpecSchema = z
     triggers: z.array(triggerSchema).min(1).max(LIMITS.automationParts),
     paused: z.boolean().optional().meta({ description: "Nothing fires, and nothing is caught up afterwards." }),
   })
-  .meta({ id: "GivenAutomationSpec" });
-
-export type AutomationSpec = z.infer<typeof automationSpecSchema>;
-
-const shownTemplateSchema = z
-  .strictObject({ ...templateSchema.shape, rollout: shownRolloutSpecSchema.optional() })
-  .meta({ id: "Template" });
-
-export const shownAutomationSpecSchema = automationSpecSchema
-  .extend({ templates: z.array(shownTemplateSchema).min(1).max(LIMITS.automationParts) })
   .meta({ id: "AutomationSpec" });
 
-export type ShownAutomationSpec = z.infer<typeof shownAutomationSpecSchema>;
-
-export function shownAutomationSpecOf(spec: AutomationSpec): ShownAutomationSpec {
-  const templates = spec.templates.map(({ rollout, ...rest }) => ({
-    ...rest,
-    rollout: rollout && shownSpecOf(rollout),
-  }));
-  return { ...spec, templates };
-}
+export type AutomationSpec = z.infer<typeof automationSpecSchema>;
 
 export function clustersNamedIn({ templates }: AutomationSpec): string[] {
   return [...new Set(templates.flatMap(({ operation, change }) => (operation ?? change)?.cluster ?? []))];

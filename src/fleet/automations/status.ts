@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { actorSchema } from "../../access/schema.ts";
 import { API_VERSION, metadataSchema, timeSchema } from "../../model/envelope.ts";
-import { shownAutomationSpecSchema } from "./spec.ts";
+import { automationSpecSchema } from "./spec.ts";
 
 export const CONDITION_STATES = ["True", "False", "Unknown"] as const;
 
@@ -47,7 +47,7 @@ export const automationSchema = z
     apiVersion: z.literal(API_VERSION),
     kind: z.literal("Automation"),
     metadata: metadataSchema,
-    spec: shownAutomationSpecSchema,
+    spec: automationSpecSchema,
     status: z.object({
       observedGeneration: z.int().meta({ description: "The last generation that a worker has checked and scheduled." }),
       conditions: z.array(conditionSchema),

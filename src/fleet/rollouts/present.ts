@@ -9,7 +9,7 @@ import type { Listed } from "../../store/kind.ts";
 import { readTargets } from "./draft.ts";
 import { estimateSecondsLeft } from "./pace.ts";
 import { isActive, type RolloutState } from "./record.ts";
-import { type RolloutSpec, rolloutMasking, shownSpecOf } from "./spec.ts";
+import { type RolloutSpec, rolloutMasking } from "./spec.ts";
 import type { Rollout, RolloutCluster, RolloutCounts } from "./status.ts";
 import { workFor } from "./work/work.ts";
 
@@ -67,7 +67,7 @@ export async function presentRollout(
     apiVersion: API_VERSION,
     kind: "Rollout",
     metadata,
-    spec: shownSpecOf(mayEdit ? rolloutMasking.mask(shown) : rolloutMasking.conceal(shown)),
+    spec: mayEdit ? rolloutMasking.mask(shown) : rolloutMasking.conceal(shown),
     status: {
       phase: state.phase,
       reason: state.reason,

@@ -7,7 +7,6 @@ import {
   specMasking,
 } from "../../actions/catalog.ts";
 import { retryFromSchema } from "../../engine/record/spec.ts";
-import { canonicalJson } from "../../model/json.ts";
 import { shareSchema } from "../../model/share.ts";
 import { fieldMasking, type Masking } from "../../platform/secrets/masks.ts";
 import { changeFields, changeMasking } from "../changes/spec.ts";
@@ -17,9 +16,6 @@ export const EVERY_CLUSTER = "*";
 
 export const DEFAULT_WAVES = [1, "100%"];
 export const DEFAULT_MAX_CONCURRENT = 10;
-
-/** Every response has `operation`, since programs written against 0.1.0 read it. This is that of a roll-out of changes. */
-export const STANDS_FOR_CHANGE = { actionType: "lifecycle", action: "change" } as const;
 
 const operationSchema = operationSpecSchema.omit({ cluster: true, after: true, uniqueKey: true });
 
@@ -56,12 +52,6 @@ const fieldsSchema = z.strictObject({
 });
 
 export const rolloutSpecSchema = fieldsSchema
-  // So that what was read can be written back.
-  .overwrite(({ operation, ...spec }) =>
-    !operation || (spec.change && canonicalJson(operation) === canonicalJson(STANDS_FOR_CHANGE))
-      ? spec
-      : { ...spec, operation },
-  )
   .refine(({ operation, change }) => operation ?? change, {
     path: ["operation"],
     error: "is required, unless there is a change.",
@@ -74,24 +64,12 @@ export const rolloutSpecSchema = fieldsSchema
     path: ["gate"],
     error: "is for an operation. Move it to change.gate, which runs after each stage.",
   })
-  .meta({ id: "GivenRolloutSpec" });
+  .meta({ id: "RolloutSpec" });
 
 export type RolloutSpec = z.infer<typeof rolloutSpecSchema>;
 
-export const shownRolloutSpecSchema = fieldsSchema
-  .extend({
-    operation: operationSchema.meta({ description: "Beside a change, a placeholder that runs nothing." }),
-  })
-  .meta({ id: "RolloutSpec" });
-
-export type ShownRolloutSpec = z.infer<typeof shownRolloutSpecSchema>;
-
-export function shownSpecOf(spec: RolloutSpec): ShownRolloutSpec {
-  return { ...spec, operation: spec.operation ?? STANDS_FOR_CHANGE };
-}
-
 export const rolloutMasking = fieldMasking<RolloutSpec>({
-  operation: specMasking as Masking<ShownRolloutSpec["operation"]>,
+  operation: specMasking as Masking<NonNullable<RolloutSpec["operation"]>>,
   change: changeMasking as Masking<NonNullable<RolloutSpec["change"]>>,
   gate: hookMasking,
 });

@@ -5,7 +5,7 @@ import { isDestructiveSchema } from "../../engine/record/status.ts";
 import { metadataSchema, timeSchema } from "../../model/envelope.ts";
 import { faultSchema, findingSchema } from "../../model/findings.ts";
 import { STAGE_TYPES } from "../changes/planner/model.ts";
-import { shownRolloutSpecSchema } from "./spec.ts";
+import { rolloutSpecSchema } from "./spec.ts";
 
 export const ROLLOUT_PHASES = ["Running", "Paused", "Halted", "Succeeded", "Cancelled"] as const;
 
@@ -47,7 +47,7 @@ export const rolloutSchema = z
     apiVersion: z.string(),
     kind: z.literal("Rollout"),
     metadata: metadataSchema,
-    spec: shownRolloutSpecSchema,
+    spec: rolloutSpecSchema,
     status: z.object({
       phase: z.enum(ROLLOUT_PHASES),
       reason: z.string().optional(),

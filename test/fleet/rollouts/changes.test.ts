@@ -69,9 +69,8 @@ describe.concurrent("a roll-out of changes", () => {
     ]);
     expect(await rig.changes.status(clusters[2]?.change ?? "")).toMatchObject({ rollout: "mixed" });
 
-    // A program written against 0.1.0 reads spec.operation, and writes back what it has read.
     const read = await client.rollouts.get("mixed");
-    expect(read.spec.operation.actionType).toBe("lifecycle");
+    expect(read.spec).not.toHaveProperty("operation");
     expect((await rig.apply({ ...read, status: undefined })).items).toMatchObject([{ outcome: "unchanged" }]);
   });
 
