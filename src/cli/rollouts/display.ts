@@ -89,7 +89,7 @@ export function rolloutFields(rollout: Rollout): Fields {
 }
 
 function actionOf({ operation, change }: Rollout["spec"]): string {
-  if (change) return change.kubeVersion ? `change to ${change.kubeVersion}` : "change";
+  if (!operation) return change?.kubeVersion ? `change to ${change.kubeVersion}` : "change";
   return operation.action ?? operation.actionType;
 }
 
