@@ -59,9 +59,9 @@ export async function rememberInventory(context: SourceContext): Promise<void> {
   const found = hostsConfRef && (await reader.find("ConfigMap", hostsConfRef, id, "hosts.yml"));
   if (found && "unresolved" in found) return;
   const { inventoryHash, inventoryFilesHash = "" } = (await readGitInventory(tx, cluster)) ?? cluster.state;
-  const textVersion = found?.version ?? inventoryHash;
+  const { version: textVersion, marks } = found ?? { version: inventoryHash, marks: undefined };
   if (textVersion === undefined) return;
-  const names = [...secretVars, ...(found?.marks?.names ?? [])];
+  const names = [...secretVars, ...(marks?.names ?? [])];
   const version = store.hash(canonicalJson([textVersion, inventoryFilesHash, names]));
   if ((await readPast(tx, id))[0]?.version === version) return;
   const spec = await readWholeSpec(tx, cluster);
