@@ -11,6 +11,8 @@ import type { Fixture } from "../fixture.ts";
 
 const GZIP_IN_BASE64 = /(?<![\w+/])H4sI[\w+/]+/g;
 const ENCODED = /[\w+/]{60,}/g;
+/** Our own playbooks name this file of a cluster's hosts. It says nothing of a fixture that root wrote. */
+const ON_CONTROL_PLANES = "/root/.kube/config";
 
 /** Every text of a fixture, with what is sealed or compressed in it laid open. Throws at one that does not open. */
 function textsOf(fixture: Fixture): string[] {
@@ -67,7 +69,7 @@ export function tracesIn(fixture: Fixture, dataDir: string): string[] {
   const mention = new RegExp(`(?<![\\w+])(?:${literals.join("|")})(?![\\w+])`, "g");
   return textsOf(fixture).flatMap((whole) => {
     // Base64 spells any short word by chance. A path has a dash or a dot long before it is this long.
-    const text = whole.replace(ENCODED, "");
+    const text = whole.replace(ENCODED, "").replaceAll(ON_CONTROL_PLANES, "");
     return [...text.matchAll(mention)].map(({ index }) => text.slice(Math.max(0, index - 60), index + 100));
   });
 }
