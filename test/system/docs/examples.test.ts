@@ -20,6 +20,7 @@ const EXAMPLES = [operations, hosts, sources, events, access, operating, deploym
 /** Pages that one test runs from top to bottom. */
 const WALKS: Record<string, string> = {
   "docs/getting-started.md": "test/system/story/week.test.ts",
+  "docs/changes.md": "test/fleet/rollouts/guide.test.ts",
   "docs/fleet-upgrade.md": "test/fleet/rollouts/guide.test.ts",
   "docs/versions.md": "test/fleet/versions/versions.test.ts",
 };
@@ -27,6 +28,7 @@ const WALKS: Record<string, string> = {
 /** The page, a text that only that block has, and why no test here runs it. names.test.ts still checks its words. */
 const NOT_RUN: [page: string, mark: string, reason: string][] = [
   ["README.md", "npm ci && npm link", "It needs a registry. test/system/deploy/package.test.ts installs the package."],
+  ["README.md", "clusterops change start", "test/fleet/rollouts/guide.test.ts runs it, on a simulated cluster."],
   ["README.md", "npm run testbed", "It runs the suites themselves."],
   ["CONTRIBUTING.md", "npx vitest run FILE", "It runs the suites themselves."],
   ["CONTRIBUTING.md", "FUZZ_SEED=", "It runs the suites themselves."],

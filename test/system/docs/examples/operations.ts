@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from "node:crypto";
 import { readFileSync, symlinkSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
@@ -13,17 +12,6 @@ import { namespaceForTest, STAND_IN, serve, swap } from "../site.ts";
 const phasesOf = ({ steps = [] }: { steps?: { phase: string }[] }) => steps.map(({ phase }) => phase).join(" ");
 
 export const operations: Example[] = [
-  {
-    page: "README.md",
-    marks: ["clusterops import inventory/edge-1"],
-    needs: hasAnsible,
-    async run(site, commands) {
-      const hosts = "[kube_control_plane]\nnode1 ansible_connection=local\n[etcd]\nnode1\n[kube_node]\nnode1\n";
-      const key = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
-      const cwd = folderOf({ "inventory/edge-1/inventory.ini": hosts, ".ssh/id_ed25519": key });
-      expect(await site.sh(commands, { cwd })).toMatch(/cluster.yml.*ran on node1.*edge-1-cluster-\w+ .*Succeeded/s);
-    },
-  },
   {
     page: "README.md",
     marks: ["api() {"],
