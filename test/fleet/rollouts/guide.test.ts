@@ -30,7 +30,7 @@ async function sh(block: string, env = {}, cwd = folderOf()) {
 
 const languagesIn = (page: string) => fencesIn(page).map(({ language }) => language);
 
-describe("the manual", { concurrent: true, timeout: 600_000 }, () => {
+describe("the manual", { timeout: 600_000 }, () => {
   test("installs a cluster as the README says, and upgrades and restores it as the page on changes does", async () => {
     expect(languagesIn(CHANGES)).toEqual(["sh", "yaml", "sh", "sh", "yaml"]);
     const [upgrade = "", retry = "", restore = ""] = blocksIn(CHANGES, "sh");
