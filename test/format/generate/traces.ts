@@ -10,7 +10,8 @@ import { bytesOf, readFiles } from "../files.ts";
 import type { Fixture } from "../fixture.ts";
 
 const GZIP_IN_BASE64 = /(?<![\w+/])H4sI[\w+/]+/g;
-const ENCODED = /[\w+/]{60,}/g;
+/** Long runs of base64, and sealed values of any length. */
+const ENCODED = /[\w+/]{60,}|\b[0-9a-f]{8}:[\w+/]{20,}/g;
 /** Our own playbooks name this file of a cluster's hosts. It says nothing of a fixture that root wrote. */
 const ON_CONTROL_PLANES = "/root/.kube/config";
 
