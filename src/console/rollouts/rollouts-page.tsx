@@ -21,7 +21,7 @@ const COLUMNS: Column<Rollout>[] = [
     title: "Action",
     isMinor: true,
     cell: ({ spec: { operation, change } }) =>
-      change ? goalOf(change) : <code className="clip">{operation.action ?? operation.actionType}</code>,
+      operation ? <code className="clip">{operation.action ?? operation.actionType}</code> : goalOf(change ?? {}),
   },
   { title: "Phase", cell: ({ status }) => <Badge word={status.phase} /> },
   { title: "Detail", isMinor: true, cell: ({ status }) => status.reason },

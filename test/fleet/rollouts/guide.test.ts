@@ -49,7 +49,7 @@ describe("the manual", { timeout: 600_000 }, () => {
     expect(byRack).toMatchObject({ outcome: "created", kubeVersion: "1.34.3" });
     expect(byRack.stages).toContainEqual(expect.objectContaining({ type: "Upgrade", version: "1.33.2" }));
     const { stages } = await rig.changes.plan({ cluster: "edge-1", kubeVersion: "1.34.3" });
-    const rows = stages.map(({ type, hosts, version = "" }) => `| \`${type}\` | ${hosts} | ${version} |`);
+    const rows = stages.map(({ type, hosts, version = "" }) => `| \`${type}\` | ${hosts.join()} | ${version} |`);
     expect(pageOf(CHANGES)).toContain(`|---|\n${rows.join("\n").replace(/ +/g, " ")}\n\n`);
 
     world.fail("upgrade-cluster.yml", { host: "w1", version: "1.34.3" });

@@ -3,9 +3,8 @@ import type { ClusterChange } from "../../../src/fleet/changes/status.ts";
 import { inventoryOf, type Simulated } from "../../fleet/changes/stand-in.ts";
 import type { Caller } from "./caller.ts";
 import type { Verdicts } from "./judge.ts";
+import { CHANGED_CLUSTER } from "./rig/rig.ts";
 import { until } from "./until.ts";
-
-export const CHANGED_CLUSTER = "changed";
 
 const LOOK_MS = 200;
 const [SNAPSHOT, GATE] = ["snapshot.yml", "health.yml"];

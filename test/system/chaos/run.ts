@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../../src/model/problem.ts";
-import { CHANGED_CLUSTER, Changes } from "./changes.ts";
+import { Changes } from "./changes.ts";
 import { describe, type Fault } from "./faults/kinds.ts";
 import { judge, type Verdicts } from "./judge.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { allEnded, type Rig, startRig } from "./rig/rig.ts";
+import { allEnded, CHANGED_CLUSTER, type Rig, startRig } from "./rig/rig.ts";
 import { playRound } from "./round.ts";
 import { operationsOf, type Round, type RunnerName, type Scenario, scheduleOf } from "./schedule.ts";
 import { Workload } from "./workload.ts";
@@ -70,6 +70,19 @@ async function playRounds(
   return played;
 }
 
+/** Deletes the clusters and their sources, and returns what is left of them. */
+async function clearAway(rig: Rig, { caller }: Workload, clusters: Set<string>): Promise<string[]> {
+  let isEmptied = true;
+  for (const name of clusters) {
+    const { status } = await caller.call("DELETE", `/clusters/${name}`, { expect: [200, 404, 409] });
+    if (status === 409) isEmptied = false;
+  }
+  for (const [plural, { metadata }] of Object.entries(rig.releases?.sources ?? {})) {
+    await caller.call("DELETE", `/${plural}/${metadata.name}`, { expect: [200, 404, 409] });
+  }
+  return isEmptied ? findLeftovers(rig) : ["a cluster that is still in use"];
+}
+
 async function play(rig: Rig, scenario: Scenario, folder: string): Promise<Result> {
   const rounds = scheduleOf(SEED, scenario);
   const clusters = new Set(rounds.flatMap(operationsOf).map(({ cluster }) => cluster));
@@ -85,15 +98,7 @@ async function play(rig: Rig, scenario: Scenario, folder: string): Promise<Resul
   if (changes) clusters.add(CHANGED_CLUSTER);
 
   const accepted = await workload.account();
-  let isEmptied = true;
-  for (const name of clusters) {
-    const { status } = await workload.caller.call("DELETE", `/clusters/${name}`, { expect: [200, 404, 409] });
-    if (status === 409) isEmptied = false;
-  }
-  for (const [plural, { metadata }] of sources) {
-    await workload.caller.call("DELETE", `/${plural}/${metadata.name}`, { expect: [200, 404, 409] });
-  }
-  const leftBehind = isEmptied ? await findLeftovers(rig) : ["a cluster that is still in use"];
+  const leftBehind = await clearAway(rig, workload, clusters);
   // Judged last: a pod that should not exist may start as late as the clean-up.
   const { runs } = rig.ledger;
   writeFileSync(join(folder, "ledger.json"), JSON.stringify(runs, undefined, 1));

@@ -63,7 +63,13 @@ export function describeChanges(imagesOf: () => string[]) {
         ...[...new Set([...leaders, ...others])].map(
           (host) => `${host} ansible_host=${addresses[host]} ansible_user=root`,
         ),
-        ...["[kube_control_plane]", ...leaders, "[etcd:children]", "kube_control_plane", "[kube_node]", ...others, ""],
+        "[kube_control_plane]",
+        ...leaders,
+        "[etcd:children]",
+        "kube_control_plane",
+        "[kube_node]",
+        ...others,
+        "",
       ].join("\n");
     const statusOf = async (name: string) => (await own.rig.call("GET", `/changes/${name}`)).body.status;
     const own = {
@@ -235,7 +241,7 @@ export function describeChanges(imagesOf: () => string[]) {
       const healthy = rowsOf(await on("node4", "etcdctl.sh endpoint health --cluster 2>&1")).map(
         (row) => row.split(":")[1],
       );
-      expect(healthy.toSorted()).toEqual(after.map((host) => `//${addresses[host]}`));
+      expect(new Set(healthy)).toEqual(new Set(after.map((host) => `//${addresses[host]}`)));
       const pointers =
         "kubectl -n kube-public get configmap cluster-info -o yaml; kubectl -n kube-system get configmap kubeadm-config -o yaml";
       expect(await on("node2", pointers)).not.toContain(`${addresses.node1}:`);

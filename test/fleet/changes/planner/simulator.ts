@@ -119,7 +119,8 @@ export class Simulator {
     }
   }
 
-  #run({ image }: PlannedStage, { playbook, limit, variables }: KubesprayRun, inventory: Inventory) {
+  /** Returns the run's installer and version, once Kubespray has accepted its arguments. */
+  #validate({ image }: PlannedStage, { limit, variables }: KubesprayRun, inventory: Inventory) {
     const installer = this.#inputs.offers.find((offer) => offer.image === image);
     const spelled = String(variables.kube_version);
     const version = spelled.replace(/^v/, "");
@@ -131,6 +132,12 @@ export class Simulator {
     const off = inventory.all.filter((host) => !this.#wanted.includes(host) && !this.#hosts.get(host)?.isAlive);
     rule(off.length === 0 || variables.reset_nodes === false, `Inventory: ${off.join()} cannot be reached`);
     rule(limit?.every((host) => inventory.all.includes(host)) ?? true, "Inventory: the limit has an unlisted host");
+    return { installer, version };
+  }
+
+  #run(stage: PlannedStage, run: KubesprayRun, inventory: Inventory) {
+    const { playbook, limit, variables } = run;
+    const { installer, version } = this.#validate(stage, run, inventory);
     if (playbook === "remove-node.yml") return this.#remove(variables, inventory);
     const reached = limit ?? inventory.all;
     const isWhole = playbook === "cluster.yml" && !limit;

@@ -5,7 +5,6 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { createStandIn, type Simulated } from "../../../fleet/changes/stand-in.ts";
 import { createNamespace, deleteNamespace } from "../../../support/testbed.ts";
-import { CHANGED_CLUSTER } from "../changes.ts";
 import { Ledger } from "../ledger.ts";
 import type { RunnerName } from "../schedule.ts";
 import { KubernetesProxy } from "./kubernetes-proxy.ts";
@@ -14,6 +13,8 @@ import { RedisGroup } from "./redis-group.ts";
 import { startRedisProxy } from "./redis-proxy.ts";
 import { prepareReleases, type Releases } from "./releases.ts";
 import { Tripwire } from "./tripwire.ts";
+
+export const CHANGED_CLUSTER = "changed";
 
 export interface Rig {
   token: string;
