@@ -208,7 +208,7 @@ describe("the downloads that are checked", () => {
     [
       "with each hop's installer",
       { is: "c1", at: "1.30.1", to: "1.32.3", via: ["1.31.4"], offers: [OWN, ...OLDER] },
-      ["v1.31.4 ks:2.27 c1", "1.32.3 c1"],
+      ["v1.31.4 ks:2.27 c1", "1.32.3 ks:2.28 c1"],
     ],
     ["those of separate members of etcd", { is: "p1 e1 e2 e3", to: "1.33.7" }, ["1.33.7 e1,p1"]],
     ["those of new hosts", { is: "c1 w1", wants: "c1 w1 w2" }, ["1.32.3 w2"]],
