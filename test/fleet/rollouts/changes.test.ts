@@ -11,7 +11,7 @@ let rig: StandInRig;
 let client: StandInRig["service"]["client"];
 beforeAll(async () => {
   // So that nothing here is owed to the periodic look.
-  rig = await startStandIn(["--resync-seconds", "3600"]);
+  rig = await startStandIn(["--resync-seconds", "3600", "--probe-seconds", "3600"]);
   client = rig.service.client;
 });
 afterAll(() => rig?.stop());
