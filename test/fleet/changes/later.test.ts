@@ -28,6 +28,7 @@ async function newSite() {
   return site({
     CLUSTEROPS_ENCRYPTION_KEY: KEY,
     CLUSTEROPS_REDIS_URL: url,
+    CLUSTEROPS_LOG_ARCHIVE: folderOf(),
     CLUSTEROPS_INSTALLER_DIR: standIn.installerDir,
   });
 }
