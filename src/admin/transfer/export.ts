@@ -53,7 +53,9 @@ export async function* exportAll(
       objects[plural]++;
       yield await objectFile(viewOf(), seal, portable, packed);
       yield* logFiles(engine, { plural, id }, packed.logs);
-      for (const hash of packed.texts.filter((each) => !written.has(each))) {
+      for (const hash of packed.texts) {
+        // One record may hold a text twice, and a file that is sent again is appended to.
+        if (written.has(hash)) continue;
         const [path, text] = [pathOf({ type: "input", hash }), await readText(store, hash)];
         written.add(hash);
         if (text !== undefined) yield { path, text: `${seal.seal(text, path)}\n` };
