@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { advised, type Fault, REMEDIES } from "./problem.ts";
 
-/** docs/guard-rails.md explains each. */
+/** docs/guard-rails.md and docs/changes.md explain each. */
 export const FINDING_CODES = [
   "NodeMissing",
   "NodeUnknown",

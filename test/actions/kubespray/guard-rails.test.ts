@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { FINDING_CODES } from "../../../src/model/findings.ts";
+import { pageOf } from "../../support/manual.ts";
 import { hasAnsible } from "../../support/needs.ts";
 import { shell } from "../../support/rig.ts";
 import { inventoryOf, matching, playbook, useSite } from "./site.ts";
@@ -150,7 +150,7 @@ spec:
   });
 
   test("the manual explains every code", () => {
-    const manual = readFileSync(new URL("../../../docs/guard-rails.md", import.meta.url), "utf8");
+    const manual = pageOf("docs/guard-rails.md") + pageOf("docs/changes.md");
     expect(FINDING_CODES.filter((code) => !manual.includes(`| \`${code}\``))).toEqual([]);
   });
 });
