@@ -65,6 +65,7 @@ const LIKELY: [RegExp, string[]][] = [
 /** Between them, they fit every pattern and format of the document. */
 export const ORDINARY = [
   ["a", "one", "node1", "push", "commit", "body.a", "10%", "100m", "02:30", "24:00", "YQ==", "a.yml", "password"],
+  ["1.34.3"],
   ["2099-02-28", "2099-01-10T04:00:00Z", "2001-01-10T04:00:00+02:00", `SHA256:${"A".repeat(43)}`],
 ].flat();
 
