@@ -46,7 +46,9 @@ export async function presentChange(
     windowOverride,
   } = state;
   const mayEdit = maySubmit(ACTIONS, caller, metadata.namespace, rightsSpecOf(shown));
-  const failed = phase === "Halted" ? stages[state.current]?.operations.at(-1) : undefined;
+  // A halted change is Paused after a restore of the service, and its stage has still failed.
+  const hasStopped = phase === "Halted" || (phase === "Paused" && stages[state.current]?.phase === "Failed");
+  const failed = hasStopped ? stages[state.current]?.operations.at(-1) : undefined;
   return {
     apiVersion: API_VERSION,
     kind: "ClusterChange",
