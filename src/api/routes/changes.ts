@@ -5,7 +5,6 @@ import { rehearse } from "../../engine/submission/dry-run.ts";
 import {
   allowOperation,
   approveChange,
-  type ChangeOrder,
   type ControlledChange,
   cancelChange,
   overrideChangeWindow,
@@ -22,7 +21,7 @@ import { changePlanSchema } from "../../fleet/changes/status.ts";
 import { definedChanges, dryRunChange, readChange, submitChange } from "../../fleet/changes/submit.ts";
 import { changeKind } from "../../service/kinds/fleet.ts";
 import { locationOf } from "../../service/kinds/kind.ts";
-import { choicesOf, documentOf, locatingFaults } from "../body.ts";
+import { documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import {
   CREATED_HEADERS,
@@ -32,33 +31,19 @@ import {
   SUBMITTED_HEADERS,
 } from "../headers.ts";
 import { editQuery, noQuery } from "../queries.ts";
-import { ADMIN_ONLY, jsonOrYaml, OPERATOR, type Route, type Rule, route } from "../route.ts";
+import { ADMIN_ONLY, jsonOrYaml, OPERATOR, type Route, route } from "../route.ts";
+import { controlRouteOf } from "./control.ts";
 import { editRoutes } from "./edit.ts";
 
 const { schema } = changeKind;
 
-function controlRoute<Choices extends object>(
-  verb: string,
-  { summary, rule = OPERATOR, body }: { summary: string; rule?: Rule; body: z.ZodType<Choices> },
-  act: (order: ChangeOrder, choices: Choices) => ControlledChange,
-): Route {
-  return route({
-    method: "post",
-    path: `/changes/{name}/${verb}`,
-    operationId: `${verb.replace("-window", "WindowOf").replace("allow", "allowThrough")}Change`,
-    summary,
-    rule,
-    query: noQuery,
-    body: { content: jsonOrYaml(body), isOptional: body.safeParse({}).success },
-    replies: { 200: { description: "The change as it now is.", schema } },
-    async handle({ api, id, caller, request, response }) {
-      const choices = await choicesOf(request, body);
-      const changed = await act({ engine: api.engine, id, caller }, choices);
-      actsOn(response, changes.plural, id, JSON.stringify({ ...choices, digest: changed.head.state.digest }));
-      response.json(await presentChange(api.view("shared"), changed));
-    },
-  });
-}
+const controlRoute = controlRouteOf<Awaited<ControlledChange>>({
+  plural: changes.plural,
+  noun: "change",
+  schema,
+  operationIdOf: (verb) => `${verb.replace("allow", "allowThrough")}Change`,
+  present: presentChange,
+});
 
 const nothing = z.strictObject({});
 

@@ -5,7 +5,6 @@ import {
   approve,
   type Controlled,
   cancel,
-  type Order,
   overrideWindows,
   pause,
   reject,
@@ -27,7 +26,7 @@ import { rolloutPlanSchema, rolloutSchema as schema } from "../../fleet/rollouts
 import { definedRollouts, submitRollout, surveyFleet } from "../../fleet/rollouts/submit.ts";
 import { rolloutKind } from "../../service/kinds/fleet.ts";
 import { locationOf } from "../../service/kinds/kind.ts";
-import { choicesOf, documentOf, locatingFaults } from "../body.ts";
+import { documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import {
   CREATED_HEADERS,
@@ -37,31 +36,17 @@ import {
   SUBMITTED_HEADERS,
 } from "../headers.ts";
 import { noQuery, repeatQuery } from "../queries.ts";
-import { ADMIN_ONLY, jsonOrYaml, OPERATOR, type Route, type Rule, route } from "../route.ts";
+import { ADMIN_ONLY, jsonOrYaml, OPERATOR, type Route, route } from "../route.ts";
+import { controlRouteOf } from "./control.ts";
 import { editRoutes } from "./edit.ts";
 
-function controlRoute<Choices extends object>(
-  verb: string,
-  { summary, rule = OPERATOR, body }: { summary: string; rule?: Rule; body: z.ZodType<Choices> },
-  act: (order: Order, choices: Choices) => Controlled,
-): Route {
-  return route({
-    method: "post",
-    path: `/rollouts/{name}/${verb}`,
-    operationId: `${verb.replace("-window", "WindowOf")}Rollout`,
-    summary,
-    rule,
-    query: noQuery,
-    body: { content: jsonOrYaml(body), isOptional: body.safeParse({}).success },
-    replies: { 200: { description: "The roll-out as it now is.", schema } },
-    async handle({ api, id, caller, request, response }) {
-      const choices = await choicesOf(request, body);
-      const changed = await act({ engine: api.engine, id, caller }, choices);
-      actsOn(response, rollouts.plural, id, JSON.stringify({ ...choices, digest: changed.head.state.digest }));
-      response.json(await presentRollout(api.view("shared"), changed));
-    },
-  });
-}
+const controlRoute = controlRouteOf<Awaited<Controlled>>({
+  plural: rollouts.plural,
+  noun: "roll-out",
+  schema,
+  operationIdOf: (verb) => `${verb}Rollout`,
+  present: presentRollout,
+});
 
 export const rolloutRoutes: Route[] = [
   ...editRoutes(rolloutKind, rolloutRequestSchema, (engine, tx, target, value, caller) =>
