@@ -3,17 +3,14 @@
 import type { Attachment } from "../../clusters/attachments.ts";
 import type { Listener, Parent } from "../../engine/engine.ts";
 import { clusterOf } from "../../engine/record/record.ts";
-import { parseId, type ResourceId } from "../../model/envelope.ts";
+import type { ResourceId } from "../../model/envelope.ts";
 import { cell } from "../../store/companion.ts";
 import { markDue } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
-import { terms } from "../../store/kind.ts";
-import type { StoreOptions } from "../../store/store.ts";
-import { Transaction } from "../../store/transaction.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { RESTORED } from "../rollouts/hold.ts";
 import { ChangeDraft } from "./draft.ts";
 import { type Claim, changes, DUE_CHANGES, hasEnded, readClaim } from "./record.ts";
-import { CHANGE_PHASES } from "./status.ts";
 
 export const changeParent: Parent = {
   nameIn: ({ change }) => change,
@@ -42,19 +39,6 @@ export const claimAttachment: Attachment = {
     tx.writeCell(keys.clusterChange(cluster), undefined);
   },
 };
-
-/** Pauses the changes that were unfinished when a backup was made, and returns how many there were. */
-export async function holdChanges({ redis, cipher }: StoreOptions): Promise<number> {
-  const unfinished = CHANGE_PHASES.filter((phase) => !hasEnded({ phase }));
-  const indexes = unfinished.map((phase) => keys.index(changes.plural, terms.field("status.phase", phase)));
-  const ids = await redis.zunion(indexes.length, indexes);
-  for (const id of ids) {
-    const tx = new Transaction(redis, cipher);
-    await holdChange(tx, parseId(id));
-    await tx.commit();
-  }
-  return ids.length;
-}
 
 /** The cluster may have gone on since the data was saved, so a preflight comes before the next stage. */
 export async function holdChange(tx: Transaction, id: ResourceId): Promise<void> {

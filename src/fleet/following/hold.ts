@@ -1,24 +1,10 @@
-import { type ClusterState, clusters, clusterTerms, requireCluster } from "../../clusters/kind.ts";
+import { type ClusterState, clusters, requireCluster } from "../../clusters/kind.ts";
 import type { ClusterSpec } from "../../clusters/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { holdFollowing, readFollowing, updateFollowing } from "../../engine/submission/following.ts";
-import { parseId, type ResourceId } from "../../model/envelope.ts";
+import { readFollowing, updateFollowing } from "../../engine/submission/following.ts";
+import type { ResourceId } from "../../model/envelope.ts";
 import { conflict } from "../../model/problem.ts";
-import { keys } from "../../store/keys.ts";
 import type { Listed } from "../../store/kind.ts";
-import type { StoreOptions } from "../../store/store.ts";
-import { Transaction } from "../../store/transaction.ts";
-
-/** Holds the clusters of a backup that follow their definitions, and returns how many there are. */
-export async function holdFollowers({ redis, cipher }: StoreOptions): Promise<number> {
-  const ids = await redis.zrange(keys.index(clusters.plural, clusterTerms.following), 0, "-1");
-  for (const id of ids) {
-    const tx = new Transaction(redis, cipher);
-    await holdFollowing(tx, parseId(id));
-    await tx.commit();
-  }
-  return ids.length;
-}
 
 /** Lets following start a change again, after a restore or after a change that stopped it. */
 export function resumeFollowing({ store }: Engine, id: ResourceId): Promise<Listed<ClusterState, ClusterSpec>> {
