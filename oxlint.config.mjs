@@ -6,6 +6,7 @@ const LAYERS = [
   ["api", "client"],
   ["workers"],
   ["admin"],
+  ["custom-resources"],
   ["service"],
   ["fleet"],
   ["actions"],

@@ -1,6 +1,7 @@
 import { runLooseRemoval } from "../src/artifacts/loose.ts";
 import { retentionController } from "../src/artifacts/retention.ts";
 import { probeController } from "../src/clusters/health/probe.ts";
+import { CustomResources } from "../src/custom-resources/controller.ts";
 import { Collector } from "../src/engine/collecting/collector.ts";
 import { runJanitor } from "../src/engine/collecting/orphans.ts";
 import { runnersOf, type WorkerEngine } from "../src/engine/engine.ts";
@@ -19,7 +20,11 @@ import { reportFailure, runController } from "../src/store/control-loop.ts";
 export async function startWorkers(service: Service): Promise<void> {
   const runners = await openRunners(service);
   const stop = new AbortController();
-  const engine: WorkerEngine = { ...service.engine, ...runners, onAttemptOpened: () => collector.claimNow() };
+  const { kubernetes, config } = service;
+  const objects =
+    kubernetes && config.customResources ? new CustomResources(service, kubernetes, stop.signal) : undefined;
+  const gates = [...(objects?.gates ?? []), ...service.engine.gates];
+  const engine: WorkerEngine = { ...service.engine, ...runners, gates, onAttemptOpened: () => collector.claimNow() };
   const collector: Collector = new Collector(engine, stop.signal);
   const { wakeUps, metrics } = service;
   metrics.addOwnGauge("attempts_followed", "Attempts whose log this worker reads.", () => collector.attendedCount);
@@ -29,7 +34,7 @@ export async function startWorkers(service: Service): Promise<void> {
   const controllers = [
     rolloutController(engine),
     changeController(engine),
-    followController(engine, Math.max(1, service.config.resyncSeconds) * 1000),
+    followController(engine, Math.max(1, config.resyncSeconds) * 1000),
     automations,
     retentionController(engine.store, engine.settings),
     ...(probeMs > 0 ? [probeController(engine, probeMs)] : []),
@@ -43,6 +48,7 @@ export async function startWorkers(service: Service): Promise<void> {
   const duties = Promise.all([
     runPoller(engine, { wakeUps, reconciler }, stop.signal),
     collector.run(),
+    objects?.run(),
     runNotifier(service, stop.signal),
     runJanitor(engine, stop.signal),
     runArchiver(engine, stop.signal),

@@ -30,9 +30,21 @@ jobs:
   labels: {}
   annotations: {}
 
+# Serves kubean's kinds and our own as custom resources. See docs/custom-resources.md.
+customResources:
+  enabled: false
+  # The API groups whose definitions the chart installs, unless they are there. They outlive an uninstall.
+  definitions: [kubean.io, clusterops.io]
+  # Where objects of clusterops.io are served. The service may read their Secrets. Without any, jobs.sourceNamespaces.
+  namespaces: []
+  # What operations, changes and roll-outs that are objects may use.
+  grants: [image, script, arguments, variables, inventory, helm, secrets]
+  # What holds the kubeconfig of one of kubean's clusters: secret, none, or configmap as in kubean.
+  publishKubeconfigs: secret
+
 # The flags of `clusterops serve`, for the API and the workers alike: logLevel, maxRunning, retention, maxLogBytes,
 # stopGraceSeconds, startTimeoutSeconds, imagePullGraceSeconds, jobTtlSeconds, defaultImageTag, extraPlaybooks,
-# failuresPerMinute, trustedProxies, auditEntries, probeSeconds, allowedAddresses, trustKubeconfigs.
+# failuresPerMinute, trustedProxies, auditEntries, probeSeconds, resyncSeconds, allowedAddresses, trustKubeconfigs.
 # For Git and Galaxy: gitMirrors, galaxyServer, skipRequirements. CLUSTEROPS_GALAXY_TOKEN goes in extraEnv.
 # For artifacts: artifactRetention, artifactDays, artifactRetrySeconds.
 settings: {}

@@ -4,6 +4,7 @@ import { type Fault, Problem } from "../model/problem.ts";
 import type { Listed } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Identity } from "./identity.ts";
+import { bindingsOf, type ObjectRights } from "./objects.ts";
 import { ADMIN, type Caller } from "./rights.ts";
 import type { ClaimRule } from "./schema.ts";
 import { hasExpired, type TokenSpec, type TokenState, tokens } from "./token-kind.ts";
@@ -11,6 +12,8 @@ import { hasExpired, type TokenSpec, type TokenState, tokens } from "./token-kin
 export interface AccessSettings {
   oidcIssuer?: string;
   oidcRoles: ClaimRule[];
+  /** Absent without --custom-resources. */
+  objectRights?: ObjectRights;
 }
 
 export class Unauthorized extends Problem {
@@ -30,6 +33,7 @@ export async function callerOf(
 ): Promise<Caller> {
   if (identity.via === "adminToken") return { ...ADMIN, identity };
   if (identity.via === "oidc") return callerByClaims(settings, identity);
+  if (identity.via === "customResource") return callerByObject(settings, identity);
   const token = await store.get(tokens, identity.token);
   if (token?.head.metadata.uid !== identity.token.uid) {
     throw new Unauthorized(`The token "${formatId(identity.token)}" was revoked.`, identity);
@@ -53,5 +57,12 @@ export function callerByClaims(settings: AccessSettings, identity: Identity & { 
   const bindings = settings.oidcRoles.flatMap(({ claim, value, ...binding }) =>
     own(identity.claims, claim)?.includes(String(value)) ? [binding] : [],
   );
+  return { identity, bindings };
+}
+
+export function callerByObject(settings: AccessSettings, identity: Identity & { via: "customResource" }): Caller {
+  const bindings = bindingsOf(identity.object, settings.objectRights);
+  if (bindings.length === 0)
+    throw new Unauthorized(`The custom resource ${identity.user} is no longer served.`, identity);
   return { identity, bindings };
 }

@@ -1,4 +1,5 @@
 import { formatId, type ResourceId } from "../model/envelope.ts";
+import type { ObjectId } from "./objects.ts";
 import type { Actor } from "./schema.ts";
 
 /** A user's OIDC claims, limited to those that the role rules match on. */
@@ -7,7 +8,8 @@ export type Claims = Record<string, string[]>;
 type Proof =
   | { via: "adminToken" }
   | { via: "token"; token: ResourceId & { uid: string } }
-  | { via: "oidc"; issuer: string; claims: Claims };
+  | { via: "oidc"; issuer: string; claims: Claims }
+  | { via: "customResource"; object: ObjectId };
 
 /** Who called, in a form that can be stored. It holds no secret and no rights: `callerOf` looks the rights up. */
 export type Identity = Proof & {

@@ -65,7 +65,7 @@ export type ClaimRule = z.infer<typeof claimRuleSchema>;
 export const actorSchema = z
   .object({
     user: z.string(),
-    via: z.enum(["adminToken", "token", "oidc"]),
+    via: z.enum(["adminToken", "token", "oidc", "customResource"]),
     token: z.string().optional().meta({ description: "Its namespace and name." }),
     through: z.string().optional().meta({ description: "What acted with the user's rights, such as an automation." }),
   })

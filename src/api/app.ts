@@ -2,6 +2,7 @@ import express, { type ErrorRequestHandler, type Express, type RequestHandler, R
 import type { Logger } from "pino";
 import { FailureLimit } from "../access/failure-limit.ts";
 import type { View } from "../engine/reading/view.ts";
+import { requireUnowned } from "../engine/submission/ownership.ts";
 import { DEFAULT_NAMESPACE, formatId } from "../model/envelope.ts";
 import { Problem, unavailable } from "../model/problem.ts";
 import { parse } from "../model/validation.ts";
@@ -92,6 +93,8 @@ function handlerOf(api: Api, route: Route): RequestHandler {
       caller,
       hasTaggedMasks,
     });
+    const plural = route.method === "delete" ? /^\/(\w+)\/\{name\}$/.exec(route.path)?.[1] : undefined;
+    if (plural) await requireUnowned(engine, engine.store.view(), { kind: { plural }, id });
     await route.handle({ api: { ...api, view }, caller, request, response, namespace, id, query });
     void auditCall(api, response);
   };

@@ -3,6 +3,7 @@ import type { Flags } from "../service/config.ts";
 import { flagOf, SETTINGS, type Setting, variableOf } from "../service/settings.ts";
 import { examples } from "./flags.ts";
 import type { ArchiveFlags } from "./service/archive.ts";
+import type { CrdFlags } from "./service/crds.ts";
 import type { ReleaseFlags } from "./service/release-jobs.ts";
 
 /** A command that takes the service's settings. Its code loads only when it runs, which keeps the others quick. */
@@ -40,9 +41,28 @@ export function addServiceCommands(program: Command): void {
     .description("run the workers, with no API")
     .action(async (flags: Flags) => (await import("./service/serve.ts")).serve(flags, { api: false, workers: true }));
 
+  addCrds(program);
   addArchive(program);
   addMaintenanceCommands(program);
   addReleaseJobs(program);
+}
+
+function addCrds(program: Command): void {
+  program
+    .command("crds")
+    .description("print the definitions of the custom resources, for serve --custom-resources")
+    .addHelpText(
+      "after",
+      examples({
+        "Install them": "crds | kubectl apply --server-side -f -",
+        "Keep the definitions that kubean installed": "crds --group clusterops.io | kubectl apply --server-side -f -",
+      }),
+    )
+    .addOption(new Option("--group <name>", "only this API group").choices(["kubean.io", "clusterops.io"]))
+    .addOption(
+      new Option("-o, --output <format>", "json prints one on each line").choices(["yaml", "json"]).default("yaml"),
+    )
+    .action(async (flags: CrdFlags) => (await import("./service/crds.ts")).printCrds(flags));
 }
 
 function addArchive(program: Command): void {

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { issuerUrlSchema, oidcComplaints } from "../access/oidc-settings.ts";
-import { claimRuleSchema } from "../access/schema.ts";
+import { claimRuleSchema, GRANTS } from "../access/schema.ts";
 import { actionFields } from "../actions/catalog.ts";
 import { imageSchema, TAG } from "../clusters/image.ts";
 import { securityContextSchema } from "../clusters/pod/schema.ts";
@@ -52,7 +52,7 @@ const split = (text: string): string[] =>
     .map((item) => item.trim())
     .filter(Boolean);
 
-function list(item: z.ZodType<string, string>): z.ZodType<string[]> {
+function list<Item extends string>(item: z.ZodType<Item, string>): z.ZodType<Item[]> {
   return z.string().transform(split).pipe(z.array(item));
 }
 
@@ -185,6 +185,12 @@ const configSchema = z.object({
   ignoreImage: z.stringbool("must be true or false.").default(false),
   jobNamespace: namespaceSchema.optional(),
   sourceNamespaces: list(namespaceSchema).optional(),
+  customResources: z.stringbool("must be true or false.").default(false),
+  customResourceNamespaces: list(namespaceSchema).optional(),
+  customResourceGrants: list(z.enum([...GRANTS, "none"]))
+    .transform((grants) => grants.filter((grant) => grant !== "none"))
+    .default([...GRANTS]),
+  publishKubeconfigs: z.enum(["secret", "configmap", "none"]),
   allowedAddresses: list(addressRuleSchema).default([]),
   httpsProxy: z.string().optional(),
   httpProxy: z.string().optional(),

@@ -15,7 +15,7 @@ import { followReplicas } from "../store/sentinels.ts";
 import { Store, UnfinishedRestore } from "../store/store.ts";
 import type { Clock } from "../store/transaction.ts";
 import type { Config } from "./config.ts";
-import { openKubernetes, outsideSourcesOf } from "./kubernetes.ts";
+import { objectRightsOf, openKubernetes, outsideSourcesOf } from "./kubernetes.ts";
 import { openArchive } from "./log-archive.ts";
 import { watchForLostWrites } from "./lost-writes.ts";
 import { Metrics } from "./metrics.ts";
@@ -65,7 +65,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
     store,
     archive: await openArchive(config),
     outside: { ...outsideSourcesOf(config, kubernetes), vault },
-    settings: config,
+    settings: { ...config, objectRights: objectRightsOf(config, kubernetes) },
     logger,
     hasRoomForLogs: async () =>
       config.redisUrl !== undefined || !(await diskSpaceOf(join(config.dataDir, "redis"))).isShort,

@@ -90,6 +90,20 @@ export const SETTINGS = {
   ignoreImage: { help: "let the local runner take operations that name an image" },
   jobNamespace: { value: "name", help: "where Jobs run (default: the pod's or the context's)" },
   sourceNamespaces: { value: "names", help: "where references may point in Kubernetes (default: the Job namespace)" },
+  customResources: { help: 'serve the kinds that "clusterops crds" defines, kubean\'s among them' },
+  customResourceNamespaces: {
+    value: "names",
+    help: "where objects of clusterops.io are served (default: the source namespaces)",
+  },
+  customResourceGrants: {
+    value: "names",
+    help: "the grants of operations, changes and roll-outs that are objects, or none (default: all)",
+  },
+  publishKubeconfigs: {
+    value: "kind",
+    default: "secret",
+    help: "what holds the kubeconfig of a kubean Cluster object: secret, configmap or none",
+  },
   allowedAddresses: {
     value: "entries",
     help: "where users' Git, chart, notifier and cluster URLs may lead (default: public,private; loopback if --host is)",

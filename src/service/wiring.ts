@@ -7,6 +7,7 @@ import { artifactTerms, eraseArtifactSet, readArtifactSets } from "../artifacts/
 import { type Attachment, CLUSTER_ATTACHMENTS } from "../clusters/attachments.ts";
 import { hastenProbe } from "../clusters/health/schedule.ts";
 import { pastInventoriesAttachment } from "../clusters/hosts/former.ts";
+import { clusters } from "../clusters/kind.ts";
 import type { Engine, Gate, Listener } from "../engine/engine.ts";
 import { overtakenGate, reviewGate } from "../engine/gates/outdated.ts";
 import { approvalGate, parentGate, pauseGate, windowGate } from "../engine/gates/policy.ts";
@@ -24,6 +25,7 @@ import { lastInputsAttachment } from "../engine/lanes/last-inputs.ts";
 import { clusterOf } from "../engine/record/record.ts";
 import { carriedArtifactsListener } from "../engine/retention/prune.ts";
 import { forgetFollowing, showFollowing } from "../engine/submission/following.ts";
+import { writeLink } from "../engine/submission/ownership.ts";
 import { changeListener, changeParent, claimAttachment } from "../fleet/changes/parent.ts";
 import { rolloutListener, rolloutParent } from "../fleet/rollouts/parent.ts";
 import { cell } from "../store/companion.ts";
@@ -59,6 +61,7 @@ export const ATTACHMENTS: Record<string, Attachment> = {
   survey: cell(keys.survey),
   change: claimAttachment,
   following: { show: showFollowing, remove: forgetFollowing },
+  link: { remove: (tx, cluster) => writeLink(tx, clusters, cluster, undefined) },
   artifacts: {
     async remove(tx, cluster, store) {
       for (const set of await readArtifactSets(store, tx, artifactTerms.ofCluster(cluster))) eraseArtifactSet(tx, set);

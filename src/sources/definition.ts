@@ -63,6 +63,8 @@ export interface Write {
   mode: WriteMode;
   /** False for an apply whose fields a later one should leave alone. */
   track?: boolean;
+  /** A plan of an apply, which may show an edit of what a custom resource owns. */
+  dryRun?: boolean;
   /** Secrets that the service itself has moved within the value. */
   moved?: Iterable<string>;
 }

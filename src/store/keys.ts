@@ -62,11 +62,15 @@ export const keys = {
   probes: `${KEY_PREFIX}probes`,
   /** A hash of what is known of the images and commits that playbooks have run from, by namespace and name. */
   installers: `${KEY_PREFIX}installers`,
+  /** The custom resources that have a link, so that one which is deleted while no worker runs is noticed. */
+  linkedObjects: `${KEY_PREFIX}linked-objects`,
   queue: `${KEY_PREFIX}queue`,
 
   /** Audit entries by their id, which is their time. */
   audit: (trail: string): string => `${KEY_PREFIX}audit:${trail}`,
   record: (plural: string, id: ResourceId): string => `${KEY_PREFIX}record:${plural}:${formatId(id)}`,
+  /** The custom resource that a resource belongs to. */
+  link: (plural: string, id: ResourceId): string => `${KEY_PREFIX}link:${plural}:${formatId(id)}`,
   /** A sorted set of record ids, oldest first. */
   index: (plural: string, term: string): string => `${KEY_PREFIX}index:${plural}:${term}`,
   /** A frozen input, with its reference count. */

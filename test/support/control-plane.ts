@@ -82,6 +82,7 @@ export async function startControlPlane() {
     address: ADDRESS,
     port,
     kubeconfig,
+    kubeconfigPath: join(cwd, "config"),
     kubectl: run,
     stop,
     setNode(name: string, kubeletVersion: string, { ready = "True", isControlPlane = false, address = "" } = {}) {

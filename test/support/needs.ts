@@ -9,6 +9,7 @@ export const hasScript = process.platform === "linux" && findOnPath("script").le
 export const hasCurl = findOnPath("curl").length > 0;
 export const hasVault = findOnPath("vault").length > 0;
 export const hasSeaweed = findOnPath("weed").length > 0;
+export const hasLua = findOnPath("lua5.1").length > 0;
 export const hasPython = findOnPath("python3").length > 0;
 export const hasGit = ["git", "ssh", "ssh-keygen"].every((name) => findOnPath(name).length > 0);
 export const hasProxies = ["tinyproxy", "microsocks", "unshare", "openssl"].every(

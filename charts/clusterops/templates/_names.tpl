@@ -21,6 +21,18 @@
 {{- join "," .Values.jobs.sourceNamespaces | default (include "clusterops.jobNamespace" .) -}}
 {{- end -}}
 
+{{/* Where objects of clusterops.io are served. Empty without custom resources. */}}
+{{- define "clusterops.objectNamespaces" -}}
+{{- if (.Values.customResources).enabled -}}
+{{- join "," .Values.customResources.namespaces | default (include "clusterops.sourceNamespaces" .) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* All whose ConfigMaps and Secrets the service may read. */}}
+{{- define "clusterops.readNamespaces" -}}
+{{- printf "%s,%s" (include "clusterops.sourceNamespaces" .) (include "clusterops.objectNamespaces" .) | splitList "," | compact | uniq | join "," -}}
+{{- end -}}
+
 {{- define "clusterops.keysSecret" -}}
 {{- .Values.keys.existingSecret | default (printf "%s-keys" (include "clusterops.name" .)) -}}
 {{- end -}}

@@ -58,6 +58,14 @@
   {{- $_ = set $secret "logArchiveSecretKey" $secret.encryptionKey -}}
 {{- end -}}
 
+{{- if (.Values.customResources).enabled -}}
+  {{- $objects := .Values.customResources -}}
+  {{- $_ := set $plain "customResources" true -}}
+  {{- $_ = set $plain "customResourceNamespaces" (include "clusterops.objectNamespaces" .) -}}
+  {{- $_ = set $plain "customResourceGrants" (join "," $objects.grants | default "none") -}}
+  {{- $_ = set $plain "publishKubeconfigs" $objects.publishKubeconfigs -}}
+{{- end -}}
+
 {{- if .Values.vault.address -}}
   {{- $vault := .Values.vault -}}
   {{- range $field := list "address" "namespace" "role" "authMount" "mount" "folder" -}}

@@ -28,6 +28,6 @@ metadata:
 {{- include "clusterops.grant" (dict "root" . "purpose" "runner" "namespace" (include "clusterops.jobNamespace" .) "rules" $rules "to" (list "worker")) }}
 
 {{- $rules = include "clusterops.rules.sources" . }}
-{{- range include "clusterops.sourceNamespaces" . | splitList "," }}
+{{- range include "clusterops.readNamespaces" . | splitList "," }}
 {{- include "clusterops.grant" (dict "root" $ "purpose" "sources" "namespace" . "rules" $rules "to" (list "api" "worker")) }}
 {{- end }}

@@ -1,8 +1,8 @@
 {{- /* Values that are each valid, but wrong together. This renders nothing. */ -}}
 
-{{- $reachable := append (include "clusterops.sourceNamespaces" . | splitList ",") (include "clusterops.jobNamespace" .) -}}
+{{- $reachable := append (include "clusterops.readNamespaces" . | splitList ",") (include "clusterops.jobNamespace" .) -}}
 {{- if and (has .Release.Namespace $reachable) (not .Values.jobs.allowReleaseNamespace) -}}
-  {{- fail (printf "jobs.namespace or jobs.sourceNamespaces names %q, which holds the service's own keys, so operations could read them. Use another namespace, or set jobs.allowReleaseNamespace=true." .Release.Namespace) -}}
+  {{- fail (printf "jobs.namespace, jobs.sourceNamespaces or customResources.namespaces names %q, which holds the service's own keys, so operations could read them. Use another namespace, or set jobs.allowReleaseNamespace=true." .Release.Namespace) -}}
 {{- end -}}
 
 {{- $external := .Values.externalRedis -}}

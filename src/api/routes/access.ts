@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AUDIT_OUTCOMES, type AuditEntry, auditPageSchema, searchAudit } from "../../access/audit.ts";
 import { actorOf, isSamePerson } from "../../access/identity.ts";
+import { OBJECT_ACTIONS } from "../../access/objects.ts";
 import { may } from "../../access/rights.ts";
 import { EVERY_NAMESPACE, type WhoAmI, whoAmISchema } from "../../access/schema.ts";
 import { tokenRequestSchema, tokenSchema, tokens } from "../../access/token-kind.ts";
@@ -29,7 +30,7 @@ import { ADMIN_ONLY, type Guarded, jsonOrYaml, type Route, route, VIEWER } from 
 import { editRoutes, write } from "./edit.ts";
 
 /** The audited actions that are not guarded routes. */
-const OTHER_ACTIONS = ["login", "signIn", "receiveWebhook", "fireTrigger"];
+const OTHER_ACTIONS = ["login", "signIn", "receiveWebhook", "fireTrigger", "followDefinition", ...OBJECT_ACTIONS];
 
 const auditQuery = z.strictObject({
   limit: count("100 by default.", 1, LIMITS.pageSize),
@@ -54,7 +55,7 @@ function auditFilter(query: AuditQuery, routes: readonly Guarded[]): (entry: Aud
   const actions = [...routes.map(({ operationId }) => operationId), ...OTHER_ACTIONS];
   const plurals = routes.map(({ path }) => path.split("/")[1] ?? "");
   const faults = [
-    ...faultsOf("action", action, actions, "a route's operationId, login or fireTrigger"),
+    ...faultsOf("action", action, actions, "a route's operationId, or an action such as login or applyObject"),
     ...faultsOf("resource", resource?.split("/")[0], plurals, "the first part of a route's path"),
   ];
   if (faults.length > 0) throw invalid(faults);

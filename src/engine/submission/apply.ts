@@ -128,6 +128,7 @@ async function applyDefinition(
     onlyIfChanged,
     track,
     acknowledge,
+    dryRun,
     value: document.value,
     mode: "apply",
   } as const;

@@ -21,6 +21,7 @@ import { callWorker } from "../lanes/lane.ts";
 import { noteEdit } from "./following.ts";
 import { tryNewGitInventory } from "./git-inventory.ts";
 import { indexHosts, indexHostsIn, noteReplaced } from "./index-hosts.ts";
+import { requireUnowned } from "./ownership.ts";
 import type { RepeatOptions } from "./repeat.ts";
 
 /** Writes a cluster, a ConfigMap or a Secret. */
@@ -30,7 +31,30 @@ export async function define(
   definition: Definition,
   write: Write & RepeatOptions & { caller: Caller },
 ): Promise<Written<unknown, unknown>> {
-  if (definition === clusters) return defineCluster(engine, tx, write);
+  const written = await (definition === clusters
+    ? defineCluster(engine, tx, write)
+    : defineOther(engine, tx, definition, write));
+  return unlessOwned(engine, tx, { kind: definition, write }, written);
+}
+
+/** Refuses a write that has changed what a custom resource owns. */
+export async function unlessOwned<Result extends Written<unknown, unknown>>(
+  engine: Engine,
+  tx: Transaction,
+  { kind, write }: { kind: Kind; write: Pick<Write, "dryRun"> & { caller: Caller } },
+  written: Result,
+): Promise<Result> {
+  if (written.outcome !== "unchanged" && !write.dryRun)
+    await requireUnowned(engine, tx, { kind, id: written.head.metadata, writer: write.caller.identity });
+  return written;
+}
+
+async function defineOther(
+  engine: Engine,
+  tx: Transaction,
+  definition: Definition,
+  write: Write & { caller: Caller },
+): Promise<Written<unknown, unknown>> {
   const permit = permitOf(write.caller, definition);
   const { change, ...written } = await writeDefinition(engine.store, tx, definition, write, permit);
   const faults = definition.faultsUnder?.(engine.settings, written.shown) ?? [];

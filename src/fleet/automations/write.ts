@@ -3,12 +3,12 @@ import { permitOf } from "../../access/permit-definition.ts";
 import { referenceFaults } from "../../access/references.ts";
 import { type Caller, forbidden } from "../../access/rights.ts";
 import type { Engine } from "../../engine/engine.ts";
-import type { DefinedKind } from "../../engine/submission/define.ts";
+import { type DefinedKind, unlessOwned } from "../../engine/submission/define.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { canonicalJson } from "../../model/json.ts";
 import { type Fault, invalid } from "../../model/problem.ts";
 import { didYouMean } from "../../model/suggest.ts";
-import { maskedBody, type Readable, readWrite, relabel } from "../../sources/definition.ts";
+import { maskedBody, type Readable, readWrite, relabel, type Written } from "../../sources/definition.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { withCalendarsSet } from "./calendar/take-slots.ts";
 import { giveUp } from "./firings.ts";
@@ -38,6 +38,8 @@ const readable: Readable<AutomationRequest, AutomationState, AutomationSpec> = {
   bodyOf: ({ spec }, stored, restoring) => automationMasking.restore(spec, stored, "spec", restoring),
 };
 
+type WrittenAutomation = Written<AutomationState, AutomationSpec>;
+
 const isSame = (one: unknown, other: unknown): boolean => canonicalJson(one) === canonicalJson(other);
 
 export const definedAutomations: DefinedKind<AutomationState, AutomationSpec> = {
@@ -53,9 +55,11 @@ export const definedAutomations: DefinedKind<AutomationState, AutomationSpec> = 
       isSameBody,
       notes,
     } = await readWrite(engine.store, tx, readable, write, permit);
+    const allowed = (written: WrittenAutomation): Promise<WrittenAutomation> =>
+      unlessOwned(engine, tx, { kind: automations, write: { ...write, caller } }, written);
     const before = existing && stored && { head: existing, spec: stored };
     if (before && isSameBody && !(await isOrphaned(engine, before))) {
-      return relabel(tx, automations, before.head, { ...metadata, notes });
+      return allowed(await relabel(tx, automations, before.head, { ...metadata, notes }));
     }
     // Pausing skips validation, so that a broken automation can always be stopped.
     const isOnlyPaused = before && !isSameBody && isSame(spec, { ...before.spec, paused: true });
@@ -65,7 +69,7 @@ export const definedAutomations: DefinedKind<AutomationState, AutomationSpec> = 
     const shown = maskedBody(engine.store, automationMasking, spec, notes);
     markDue(tx, metadata);
     const head = save(tx, { ...withCalendarsSet({ metadata, state }, spec, tx.now()), notes }, { body: spec, shown });
-    return { outcome: before ? "configured" : "created", head, shown };
+    return allowed({ outcome: before ? "configured" : "created", head, shown });
   },
 };
 

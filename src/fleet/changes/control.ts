@@ -1,7 +1,7 @@
 // What a person can do to a change: pause, resume, retry, cancel, approve, reject, override its window, and let an operation through.
 
 import type { Identity } from "../../access/identity.ts";
-import { type Caller, may, requireRight } from "../../access/rights.ts";
+import { may, requireRight } from "../../access/rights.ts";
 import { clusters, requireCluster } from "../../clusters/kind.ts";
 import {
   REJECTED,
@@ -17,9 +17,9 @@ import { protectedActionsOf } from "../../engine/gates/policy.ts";
 import type { ApprovalRequest, Signoff } from "../../engine/record/approval.ts";
 import { isFinished, operations, requireKept } from "../../engine/record/record.ts";
 import type { OperationRecord } from "../../engine/record/state.ts";
-import type { ResourceId } from "../../model/envelope.ts";
 import { conflict } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
+import type { Order } from "../rollouts/control.ts";
 import { RESTORED } from "../rollouts/hold.ts";
 import { readDefinition } from "./definition.ts";
 import { ChangeDraft } from "./draft.ts";
@@ -29,17 +29,13 @@ import { checkAgain } from "./replan.ts";
 import type { AllowRequest, CancelChangeRequest, ChangeSpec, RetryChangeRequest } from "./spec.ts";
 import { requireMayChange } from "./submit.ts";
 
-export interface ChangeOrder {
-  engine: Engine;
-  id: ResourceId;
-  caller: Caller;
-}
+export type ChangeOrder = Order;
 
 export type ControlledChange = Promise<Listed<ChangeState, ChangeSpec>>;
 
 /** The caller needs the right to submit the change. */
 function control(
-  { engine, id, caller }: ChangeOrder,
+  { engine, id, caller, alongside }: ChangeOrder,
   change: (draft: ChangeDraft) => Promise<void> | void,
 ): ControlledChange {
   return engine.store.transact(async (tx) => {
@@ -47,6 +43,7 @@ function control(
     if (!may(caller, { role: "admin" }, id.namespace))
       requireMayChange(caller, id.namespace, await tx.readBody(changes, id));
     await change(draft);
+    await alongside?.(tx);
     return { head: await draft.save(engine), shown: await tx.readShown(changes, id) };
   });
 }

@@ -8,6 +8,7 @@ import { type ClusterState, clusters, clusterTerms, requireCluster } from "../..
 import type { ClusterSpec } from "../../clusters/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { define } from "../../engine/submission/define.ts";
+import { ownerOf, requireUnowned } from "../../engine/submission/ownership.ts";
 import type { Metadata, ResourceId } from "../../model/envelope.ts";
 import { mapValues, own } from "../../model/json.ts";
 import { Problem } from "../../model/problem.ts";
@@ -40,6 +41,8 @@ async function replace(
 }
 
 async function editSpec(edit: Edit, change: (spec: ClusterSpec) => Partial<ClusterSpec>): Promise<void> {
+  // Before the write, since one that is refused would still be in the transaction.
+  await requireUnowned(edit.engine, edit.tx, { kind: clusters, id: edit.id });
   const [{ metadata }, spec] = await Promise.all([
     requireCluster(edit.tx, edit.id),
     edit.tx.readBody(clusters, edit.id),
@@ -85,6 +88,8 @@ async function writeVersion(edit: Edit, spelling: string): Promise<string | unde
     !versionFault && definition.kubeVersion === plainVersion(spelling);
   const before = await read();
   if (isRight(before)) return undefined;
+  const owner = await ownerOf(engine, tx, clusters, id);
+  if (owner) return `Set kube_version to ${spelling} in ${placeOf(cluster.state)}, of the custom resource ${owner}.`;
   const isUnset = before.definition.kubeVersion === undefined && !before.versionFault;
   const { varsConfRef, hostsConfRef, inventoryGit } = cluster.state;
   const swap = (text: string): string => text.replace(SETTING, (_whole, start: string) => start + spelling);

@@ -13,6 +13,7 @@ import type { ApprovalRequest, Signoff } from "../../engine/record/approval.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { advised, conflict, refusal } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { Draft } from "./draft.ts";
 import { RESTORED } from "./hold.ts";
 import { observe } from "./observe.ts";
@@ -26,17 +27,23 @@ export interface Order {
   engine: Engine;
   id: ResourceId;
   caller: Caller;
+  /** Further writes, which commit with the order or not at all. */
+  alongside?: (tx: Transaction) => Promise<void>;
 }
 
 export type Controlled = Promise<Listed<RolloutState, RolloutSpec>>;
 
 /** Applies a change to a roll-out. The caller needs the right to submit it. */
-export function control({ engine, id, caller }: Order, change: (draft: Draft) => Promise<void> | void): Controlled {
+export function control(
+  { engine, id, caller, alongside }: Order,
+  change: (draft: Draft) => Promise<void> | void,
+): Controlled {
   return engine.store.transact(async (tx) => {
     const draft = await Draft.open(engine.store, tx, id);
     requireMayRollOut(caller, id.namespace, await tx.readBody(rollouts, id));
     await observe(engine, draft);
     await change(draft);
+    await alongside?.(tx);
     return { head: draft.save(engine), shown: await tx.readShown(rollouts, id) };
   });
 }

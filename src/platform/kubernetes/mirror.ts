@@ -20,7 +20,7 @@ export interface MirrorOptions<Item> {
   keyOf: (item: Item) => string;
   /** Removes unneeded fields from an item. */
   trim?: (item: Item) => void;
-  onChange: (item: Item) => void;
+  onChange: (item: Item, isGone: boolean) => void;
   /** The server ends each watch after this long, which is how a dead connection is told from a quiet one. */
   watchSeconds?: number;
 }
@@ -85,7 +85,8 @@ export class Mirror<Item extends Resource> {
       return known?.metadata?.resourceVersion !== item.metadata?.resourceVersion;
     });
     this.#trust();
-    for (const item of [...changed, ...before.values()]) onChange(item);
+    for (const item of before.values()) onChange(item, true);
+    for (const item of changed) onChange(item, false);
     return resourceVersion;
   }
 
@@ -121,7 +122,7 @@ export class Mirror<Item extends Resource> {
       this.#options.trim?.(event.object);
       if (event.type === "DELETED") this.#drop(event.object);
       else this.#keep(event.object);
-      this.#options.onChange(event.object);
+      this.#options.onChange(event.object, event.type === "DELETED");
     }
     return event.object.metadata?.resourceVersion;
   }

@@ -1,0 +1,54 @@
+// Follows the Job of an operation that began elsewhere. Its cluster's lane is held until that has ended.
+
+import { operations } from "../engine/record/record.ts";
+import { formatId } from "../model/envelope.ts";
+import { toSeconds, Waiting } from "./conditions.ts";
+import { type Context, editLink, linkOf } from "./context.ts";
+import type { KubeObject, Tracked } from "./object.ts";
+import { isOver, type JobRef, jobOf, kubeanJobOf, phaseOf } from "./past.ts";
+import { withdraw } from "./runs.ts";
+import { stateOfJob } from "./takeover.ts";
+
+export const RUNNING_ELSEWHERE = "RunningElsewhere";
+
+const stillRuns = (job: JobRef): Waiting =>
+  new Waiting(RUNNING_ELSEWHERE, `The Job ${formatId(job)} began elsewhere, and holds the lane until it ends.`);
+
+/** For a Job whose object was deleted, or no longer names it. */
+export async function awaitAbandonedJob({ api, takeover, engine }: Context, { key }: Tracked): Promise<void> {
+  const held = takeover.jobs.get(key);
+  if (!held) return;
+  if ((await stateOfJob(api, held.job)).phase === "Running") throw stillRuns(held.job);
+  takeover.jobs.delete(key);
+  engine.wake(held.cluster);
+}
+
+/** Throws while such a Job runs. Otherwise returns the object, with the Job's outcome in its status. */
+export async function inherit(context: Context, tracked: Tracked, object: KubeObject): Promise<KubeObject> {
+  const { api, takeover } = context;
+  const isLinked = (await linkOf(context, tracked))?.uid === object.metadata.uid;
+  const job = kubeanJobOf(object) ?? (isLinked ? undefined : jobOf(object));
+  if (!job) return awaitAbandonedJob(context, tracked).then(() => object);
+
+  const held = { cluster: { namespace: tracked.id.namespace, name: String(object.spec?.cluster) }, job };
+  takeover.jobs.set(tracked.key, held);
+  const state = isOver(phaseOf(object)) ? undefined : await stateOfJob(api, job);
+  const hasBegun = state?.phase !== "Missing" || jobOf(object) !== undefined;
+  if (hasBegun && isLinked) await giveUp(context, tracked, object);
+  if (state?.phase === "Running") throw stillRuns(job);
+  const end = state && hasBegun && { phase: "Failed", endTime: toSeconds(new Date().toISOString()) };
+  const outcome = end && state.phase !== "Missing" ? { ...end, ...state } : end;
+  const status = outcome && { ...object.status, ...outcome, status: outcome.phase, jobRef: job };
+  const ended = status ? await tracked.writeStatus(object, status) : object;
+  takeover.jobs.delete(tracked.key);
+  if (state) context.engine.wake(held.cluster);
+  return ended;
+}
+
+/** kubean has run an operation that was still queued here. */
+function giveUp({ engine }: Context, tracked: Tracked, { metadata }: KubeObject): Promise<void> {
+  return engine.store.transact(async (tx) => {
+    await withdraw(engine, tx, tracked.id, tracked.key);
+    if (!(await tx.read(operations, tracked.id))) await editLink(tx, tracked, metadata.uid, () => undefined);
+  });
+}

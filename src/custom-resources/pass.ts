@@ -1,0 +1,192 @@
+// One pass over a cluster's objects: first the cluster, then its work in the order of creation, then their statuses.
+
+import { formatObject } from "../access/objects.ts";
+import { isObject } from "../model/json.ts";
+import { conflict, Problem } from "../model/problem.ts";
+import { hasStatus } from "../platform/kubernetes/errors.ts";
+import type { OutsideSources } from "../sources/reference.ts";
+import { carryDefinition, releaseDefinition } from "./carry-definition.ts";
+import { carryRun, releaseRun } from "./carry-run.ts";
+import { Waiting } from "./conditions.ts";
+import { auditObject, type Context, linkOf } from "./context.ts";
+import { awaitAbandonedJob, inherit, RUNNING_ELSEWHERE } from "./inherit.ts";
+import { isCluster, isOperation } from "./kinds.ts";
+import { type KubeObject, ObjectChanged, type Tracked } from "./object.ts";
+import { requireReferences } from "./observe.ts";
+import { kubeanJobOf, pastOf } from "./past.ts";
+import { publishKept } from "./publish.ts";
+import { report } from "./report.ts";
+import { runOf } from "./runs.ts";
+
+/** An object, with what this worker remembers of it. */
+export interface Entry {
+  tracked: Tracked;
+  /** When its spec was first seen. */
+  since: number;
+  /** The service has accepted it, or kubean's operator is still at work on it. */
+  isAccepted: boolean;
+  /** For a cluster, the uid and generation whose references were all found. */
+  resolved?: string;
+}
+
+/** What an object needs after a pass: nothing, another pass at this time, or another as after a failure. */
+export type Next = undefined | number | "backOff" | { error: unknown };
+
+export interface Pass {
+  /** The objects to work on, oldest first. */
+  due: Entry[];
+  /** Those of kubean's operations that the cluster has, oldest first. */
+  operations(): KubeObject[];
+  /** When a Cluster object of the namespace was last edited. */
+  clustersSince: number;
+  settle(entry: Entry, next: Next): void;
+}
+
+/** kubectl applies a folder in the order of its files' names, so new variables often come just after their operation. */
+const SETTLE_MS = 2000;
+const POLL_MS = 1000;
+
+/** Each ConfigMap is read once, so one that arrives during the pass cannot let a later operation go first. */
+function readingOnce(outside: OutsideSources): OutsideSources {
+  const answers = new Map<string, ReturnType<OutsideSources["read"]>>();
+  return {
+    ...outside,
+    read(...question) {
+      const answer = answers.get(question.join(" ")) ?? outside.read(...question);
+      answers.set(question.join(" "), answer);
+      return answer;
+    },
+  };
+}
+
+/** Returns the refusal, if there is one. Kubernetes' refusal to let us work is one too. */
+async function refusalOf(work: () => Promise<unknown>): Promise<Problem | undefined> {
+  try {
+    await work();
+    return undefined;
+  } catch (error) {
+    if (hasStatus(error, 403)) return conflict("KubernetesForbidden", error.message);
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+/** The object, if no edit has come since `before`. A status must not claim a generation that was never carried. */
+function unedited({ current }: Tracked, { metadata: before }: KubeObject): KubeObject {
+  if (current.metadata.uid !== before.uid || current.metadata.generation !== before.generation)
+    throw new ObjectChanged();
+  return current;
+}
+
+function operatorOf({ takeover }: Context, { kind }: Tracked): Waiting | undefined {
+  const { operator } = takeover;
+  return kind.isKubean && operator ? new Waiting(operator.reason, operator.message) : undefined;
+}
+
+export async function passOver(given: Context, pass: Pass): Promise<void> {
+  const context = { ...given, engine: { ...given.engine, outside: readingOnce(given.engine.outside) } };
+  const attempt = (work: Promise<Next>): Promise<Next> => work.catch((error: unknown) => ({ error }));
+  const present = pass.due.filter(({ tracked }) => tracked.object);
+  for (const entry of pass.due.filter((each) => !present.includes(each)))
+    pass.settle(entry, await attempt(release(context, entry.tracked)));
+
+  /** Why no further work may be submitted in this pass. "quietly" is for a moment's wait, which no status shows. */
+  let hold: Problem | "quietly" | undefined;
+  const reports: (() => Promise<void>)[] = [];
+  for (const entry of present.filter(({ tracked }) => !runOf(tracked.kind))) {
+    try {
+      const object = entry.tracked.current;
+      const refusal =
+        operatorOf(context, entry.tracked) ?? (await refusalOf(() => carryDefinition(context, entry.tracked, object)));
+      if (refusal && isCluster(entry.tracked.kind))
+        hold ??=
+          operatorOf(context, entry.tracked) ??
+          new Waiting("ClusterNotAccepted", `${entry.tracked.key}: ${refusal.message}`);
+      reports.push(async () =>
+        pass.settle(entry, await attempt(reportDefinition(context, pass, entry, { object, refusal }))),
+      );
+    } catch (error) {
+      hold = "quietly";
+      pass.settle(entry, { error });
+    }
+  }
+  for (const entry of present.filter(({ tracked }) => runOf(tracked.kind))) {
+    const next = await attempt(passOverRun(context, pass, entry, hold));
+    // Work that is only delayed keeps its place. Work that is refused lets later work go first.
+    if (!entry.isAccepted && next !== "backOff" && next !== undefined && !isElsewhere(entry)) hold ??= "quietly";
+    pass.settle(entry, next);
+  }
+  for (const reportOne of reports) await reportOne();
+}
+
+const isElsewhere = ({ tracked: { object } }: Entry): boolean => object !== undefined && pastOf(object) !== undefined;
+
+async function release(context: Context, tracked: Tracked): Promise<Next> {
+  const link = await linkOf(context, tracked);
+  if (link && !link.isReleased && formatObject(link.object) === tracked.key) {
+    if (await tracked.fetch()) throw new ObjectChanged();
+    const run = runOf(tracked.kind);
+    await (run ? releaseRun(context, tracked, run, link) : releaseDefinition(context, tracked, link));
+    await auditObject(context, tracked, "deleteObject", "released");
+  }
+  return (await refusalOf(() => awaitAbandonedJob(context, tracked))) ? Date.now() + POLL_MS : undefined;
+}
+
+async function reportDefinition(
+  context: Context,
+  pass: Pass,
+  entry: Entry,
+  carried: { object: KubeObject; refusal: Problem | undefined },
+): Promise<Next> {
+  const { tracked } = entry;
+  let [object, { refusal }] = [unedited(tracked, carried.object), carried];
+  const isOurs = isCluster(tracked.kind) && !operatorOf(context, tracked);
+  if (isOurs && !refusal) {
+    refusal = await refusalOf(async () => {
+      if (tracked.kind.isKubean) object = await publishKept(context, tracked, object);
+      const version = `${object.metadata.uid} ${object.metadata.generation}`;
+      if (entry.resolved !== version) await requireReferences(context, tracked);
+      entry.resolved = version;
+    });
+  }
+  const operations = isOurs && tracked.kind.isKubean ? pass.operations() : undefined;
+  const { isUnsettled } = await report(context, { tracked, object, refusal, operations });
+  if (refusal) return operatorOf(context, tracked) ? undefined : "backOff";
+  return isUnsettled ? Date.now() + POLL_MS : undefined;
+}
+
+/** A script starts at once. Anything else takes far longer than the wait. */
+function settlesAt({ tracked, since }: Entry, { spec = {} }: KubeObject, { clustersSince }: Pass): number {
+  if (!isOperation(tracked.kind))
+    return Math.max(since, tracked.kind.kind === "Rollout" ? clustersSince : 0) + SETTLE_MS;
+  const steps = [spec, spec.preHook, spec.postHook].flat().filter(isObject);
+  return steps.every(({ actionType }) => actionType === "shell") ? 0 : since + SETTLE_MS;
+}
+
+async function passOverRun(
+  context: Context,
+  pass: Pass,
+  entry: Entry,
+  hold: Problem | "quietly" | undefined,
+): Promise<Next> {
+  const { tracked } = entry;
+  const [run, operator] = [runOf(tracked.kind), operatorOf(context, tracked)];
+  let object = tracked.current;
+  entry.isAccepted = (await linkOf(context, tracked))?.uid === object.metadata.uid;
+  // What kubean's operator has begun is its own to write.
+  if (operator && (kubeanJobOf(object) || (!entry.isAccepted && pastOf(object)))) return undefined;
+  const isNew = !entry.isAccepted && !pastOf(object);
+  const readyAt = Math.max(settlesAt(entry, object, pass), hold === "quietly" ? Date.now() + POLL_MS : 0);
+  if (isNew && Date.now() < readyAt) return readyAt;
+
+  const refusal = await refusalOf(async () => {
+    const cause = operator ?? hold;
+    if (isNew && cause instanceof Problem) throw cause;
+    if (isOperation(tracked.kind)) object = await inherit(context, tracked, object);
+    if (run) await carryRun(context, tracked, run, object);
+  });
+  entry.isAccepted = (await linkOf(context, tracked))?.uid === object.metadata.uid;
+  await report(context, { tracked, object: unedited(tracked, object), refusal });
+  if (!refusal || (entry.isAccepted && refusal.code === "SpecDiffers")) return undefined;
+  return refusal.code === RUNNING_ELSEWHERE || refusal.status >= 500 ? Date.now() + POLL_MS : "backOff";
+}
