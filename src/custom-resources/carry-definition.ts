@@ -1,11 +1,16 @@
 // Carries a cluster, an automation or another definition from its object into the service.
 
+import { formatObject } from "../access/objects.ts";
 import { clusters } from "../clusters/kind.ts";
 import { define } from "../engine/submission/define.ts";
-import { type Link, requireUnowned, writeLink } from "../engine/submission/ownership.ts";
+import { type Link, readLink, requireUnowned, writeLink } from "../engine/submission/ownership.ts";
 import { deleteAutomation } from "../fleet/automations/delete.ts";
+import type { ResourceId } from "../model/envelope.ts";
 import { canonicalJson } from "../model/json.ts";
 import { conflict } from "../model/problem.ts";
+import type { Head } from "../store/kind.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { Waiting } from "./conditions.ts";
 import { auditObject, type Context, editLink, linkOf } from "./context.ts";
 import { isCluster } from "./kinds.ts";
 import { ANNOTATIONS, annotationOf, type KubeObject, type Tracked } from "./object.ts";
@@ -23,7 +28,8 @@ export async function carryDefinition(context: Context, tracked: Tracked, object
     if (link?.uid === uid && link.hash === hash && known && link.generation === known.metadata.generation) return;
     await tracked.requireCurrent(object);
     await requireUnowned(engine, tx, { kind, id, writer: caller.identity });
-    const before = known && !link && canonicalJson(await tx.readBody(kind, id));
+    const isFromApi = known && (!link || (link.isReleased && link.generation !== known.metadata.generation));
+    const before = isFromApi && canonicalJson(await tx.readBody(kind, id));
     const written = await defined.define(engine, tx, { value, target: id, mode: known ? "replace" : "create", caller });
     if (before && before !== canonicalJson(await tx.readBody(kind, id))) requireAdoption(tracked, object);
     const { generation } = written.head.metadata;
@@ -57,12 +63,22 @@ export async function releaseDefinition(context: Context, tracked: Tracked, link
  */
 function releaseCluster({ engine }: Context, tracked: Tracked, { uid }: Link): Promise<void> {
   return engine.store.transact(async (tx) => {
-    await editLink(tx, tracked, uid, (link) => ({ ...link, uid: "", isReleased: true }));
-    const cluster = await tx.read(clusters, tracked.id);
-    if (!cluster?.state.follow) return;
-    const { labels, annotations } = cluster.metadata;
-    const spec = { ...(await tx.readBody(clusters, tracked.id)), follow: undefined };
-    const write = { value: { metadata: { labels, annotations }, spec }, target: tracked.id, mode: "replace" } as const;
-    await define(engine, tx, clusters, { ...write, caller: callerFor(engine, tracked) });
+    let cluster: Head<unknown> | undefined = await tx.read(clusters, tracked.id);
+    const spec = cluster && (await tx.readBody(clusters, tracked.id));
+    if (cluster && spec?.follow) {
+      const { labels, annotations } = cluster.metadata;
+      const value = { metadata: { labels, annotations }, spec: { ...spec, follow: undefined } };
+      const caller = callerFor(engine, tracked);
+      cluster = (await define(engine, tx, clusters, { value, target: tracked.id, mode: "replace", caller })).head;
+    }
+    const generation = cluster?.metadata.generation;
+    await editLink(tx, tracked, uid, (link) => cluster && { ...link, uid: "", generation, isReleased: true });
   });
+}
+
+/** A cluster whose object was deleted is out of date until that returns, or until someone edits it through the API. */
+export async function requireStated(tx: Transaction, id: ResourceId): Promise<void> {
+  const link = await readLink(tx, clusters, id);
+  if (!link?.isReleased || link.generation !== (await tx.read(clusters, id))?.metadata.generation) return;
+  throw new Waiting("Missing", `The cluster's object, ${formatObject(link.object)}, was deleted.`);
 }

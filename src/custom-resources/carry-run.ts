@@ -4,6 +4,8 @@ import { type Link, requireUnowned, writeLink } from "../engine/submission/owner
 import type { Order } from "../fleet/rollouts/control.ts";
 import { canonicalJson } from "../model/json.ts";
 import { conflict, invalid, Problem } from "../model/problem.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { requireStated } from "./carry-definition.ts";
 import { Waiting } from "./conditions.ts";
 import { auditObject, type Context, editLink, linkOf } from "./context.ts";
 import { recordEvent } from "./events.ts";
@@ -73,7 +75,7 @@ async function submit(work: Work): Promise<Link> {
     const [earlier, known] = await Promise.all([linkOf(context, tracked, tx), tx.read(kind, id)]);
     if (earlier?.uid === uid) return { link: earlier };
     const status = known ? undefined : (pastOf(object) ?? (earlier && TAKEN));
-    await Promise.all([tracked.requireCurrent(object), known || status ? undefined : requireMayStart(work)]);
+    await Promise.all([tracked.requireCurrent(object), known || status ? undefined : requireMayStart(work, tx)]);
     await requireUnowned(engine, tx, { kind, id, writer: caller.identity });
     const outcome = await run.submit(order, tx, { ...requestOf(tracked, object), status });
     // A number that the object arrives with was for its earlier life.
@@ -87,10 +89,12 @@ async function submit(work: Work): Promise<Link> {
   return link;
 }
 
-async function requireMayStart({ context, tracked, object }: Work): Promise<void> {
+async function requireMayStart({ context, tracked, object }: Work, tx: Transaction): Promise<void> {
   if (object.metadata.deletionTimestamp) throw conflict("Deleting", "It is being deleted, so it does not start.");
   if (cancelIn(object))
     throw conflict("CancelRequested", `It does not start while it has the annotation ${ANNOTATIONS.cancel}.`);
+  const { cluster } = object.spec ?? {};
+  if (typeof cluster === "string") await requireStated(tx, { ...tracked.id, name: cluster });
   const operator = tracked.kind.isKubean && (await context.takeover.lookForOperator());
   if (operator) throw new Waiting(operator.reason, operator.message);
 }

@@ -1,10 +1,10 @@
 // An object in Kubernetes, and the calls that read and write it.
 
 import { formatObject, type ObjectId } from "../access/objects.ts";
-import { DEFAULT_NAMESPACE, type ResourceId } from "../model/envelope.ts";
-import type { JsonObject } from "../model/json.ts";
+import { DEFAULT_NAMESPACE, LAST_APPLIED, type ResourceId } from "../model/envelope.ts";
+import { isObject, type JsonObject, parseJson } from "../model/json.ts";
 import { type KubernetesApi, PATCH_TYPES } from "../platform/kubernetes/api.ts";
-import { unlessNotFound } from "../platform/kubernetes/errors.ts";
+import { hasStatus, unlessNotFound } from "../platform/kubernetes/errors.ts";
 import type { CustomKind } from "./kinds.ts";
 import type { Structural } from "./structural.ts";
 
@@ -22,6 +22,8 @@ export interface KubeObject {
   };
   spec?: JsonObject;
   status?: JsonObject;
+  /** The status in the manifest that kubectl applied. Kubernetes itself drops that. */
+  appliedStatus?: JsonObject;
 }
 
 /** These are for the controller, so none of them is stored with the resource. */
@@ -46,13 +48,21 @@ export function collectionPathOf({ group, version, path }: CustomKind, namespace
 }
 
 /** Drops the two copies of an object that it carries within itself. */
-export function trim({ metadata }: KubeObject): void {
-  Reflect.deleteProperty(metadata, "managedFields");
-  Reflect.deleteProperty(metadata.annotations ?? {}, "kubectl.kubernetes.io/last-applied-configuration");
+export function trim(object: KubeObject): void {
+  const { annotations = {} } = object.metadata;
+  const applied = parseJson(annotations[LAST_APPLIED] ?? "null");
+  if (isObject(applied) && isObject(applied.status)) object.appliedStatus = applied.status;
+  Reflect.deleteProperty(annotations, LAST_APPLIED);
+  Reflect.deleteProperty(object.metadata, "managedFields");
 }
 
 /** The object was edited or deleted while it was being worked on, so the work starts over. */
 export class ObjectChanged extends Error {}
+
+/** Whether an error only means that someone else was quicker. */
+export function isRace(error: unknown): boolean {
+  return error instanceof ObjectChanged || hasStatus(error, 404, 409);
+}
 
 /** One name in Kubernetes, with the object that last had it. */
 export class Tracked {
@@ -91,8 +101,7 @@ export class Tracked {
 
   /** Call it after reading the link in a transaction. No worker can then store an older object over a newer one. */
   async requireCurrent({ metadata }: KubeObject): Promise<void> {
-    this.object = await this.fetch();
-    if (this.object?.metadata.resourceVersion !== metadata.resourceVersion) throw new ObjectChanged();
+    if ((await this.fetch())?.metadata.resourceVersion !== metadata.resourceVersion) throw new ObjectChanged();
   }
 
   /** Fails with a 409 if the object has changed since `seen`. A null removes a field. */
@@ -118,7 +127,10 @@ export class Tracked {
       body,
     });
     trim(written);
-    this.object = written;
+    // The watch may have shown a later edit, or the deletion, before this answer came.
+    const { uid, resourceVersion } = this.object?.metadata ?? {};
+    if (uid === written.metadata.uid && Number(resourceVersion) < Number(written.metadata.resourceVersion))
+      this.object = written;
     return written;
   }
 }

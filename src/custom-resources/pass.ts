@@ -11,7 +11,7 @@ import { Waiting } from "./conditions.ts";
 import { auditObject, type Context, linkOf } from "./context.ts";
 import { awaitAbandonedJob, inherit, RUNNING_ELSEWHERE } from "./inherit.ts";
 import { isCluster, isOperation } from "./kinds.ts";
-import { type KubeObject, ObjectChanged, type Tracked } from "./object.ts";
+import { isRace, type KubeObject, ObjectChanged, type Tracked } from "./object.ts";
 import { requireReferences } from "./observe.ts";
 import { kubeanJobOf, pastOf } from "./past.ts";
 import { publishKept } from "./publish.ts";
@@ -83,43 +83,56 @@ function operatorOf({ takeover }: Context, { kind }: Tracked): Waiting | undefin
   return kind.isKubean && operator ? new Waiting(operator.reason, operator.message) : undefined;
 }
 
+/** Why no further work may be submitted in a pass. "briefly" is for a moment's wait, which no status shows. */
+type Hold = Problem | "briefly" | undefined;
+
+const attempt = (work: Promise<Next>): Promise<Next> => work.catch((error: unknown) => ({ error }));
+
 export async function passOver(given: Context, pass: Pass): Promise<void> {
   const context = { ...given, engine: { ...given.engine, outside: readingOnce(given.engine.outside) } };
-  const attempt = (work: Promise<Next>): Promise<Next> => work.catch((error: unknown) => ({ error }));
   const present = pass.due.filter(({ tracked }) => tracked.object);
-  for (const entry of pass.due.filter((each) => !present.includes(each)))
+  for (const entry of pass.due.filter(({ tracked }) => !tracked.object))
     pass.settle(entry, await attempt(release(context, entry.tracked)));
 
-  /** Why no further work may be submitted in this pass. "quietly" is for a moment's wait, which no status shows. */
-  let hold: Problem | "quietly" | undefined;
-  const reports: (() => Promise<void>)[] = [];
+  let hold: Hold;
+  const carried = new Map<Entry, Carried>();
   for (const entry of present.filter(({ tracked }) => !runOf(tracked.kind))) {
-    try {
-      const object = entry.tracked.current;
-      const refusal =
-        operatorOf(context, entry.tracked) ?? (await refusalOf(() => carryDefinition(context, entry.tracked, object)));
-      if (refusal && isCluster(entry.tracked.kind))
-        hold ??=
-          operatorOf(context, entry.tracked) ??
-          new Waiting("ClusterNotAccepted", `${entry.tracked.key}: ${refusal.message}`);
-      reports.push(async () =>
-        pass.settle(entry, await attempt(reportDefinition(context, pass, entry, { object, refusal }))),
-      );
-    } catch (error) {
-      hold = "quietly";
-      pass.settle(entry, { error });
-    }
+    const failure = await attempt(carry(context, entry.tracked).then((result) => void carried.set(entry, result)));
+    if (failure) pass.settle(entry, failure);
+    hold ??= failure ? "briefly" : holdFor(entry.tracked, carried.get(entry)?.refusal);
   }
   for (const entry of present.filter(({ tracked }) => runOf(tracked.kind))) {
     const next = await attempt(passOverRun(context, pass, entry, hold));
-    // Work that is only delayed keeps its place. Work that is refused lets later work go first.
-    if (!entry.isAccepted && next !== "backOff" && next !== undefined && !isElsewhere(entry)) hold ??= "quietly";
+    hold ??= holdBehind(entry, next);
     pass.settle(entry, next);
   }
-  for (const reportOne of reports) await reportOne();
+  for (const [entry, result] of carried)
+    pass.settle(entry, await attempt(reportDefinition(context, pass, entry, result)));
 }
 
-const isElsewhere = ({ tracked: { object } }: Entry): boolean => object !== undefined && pastOf(object) !== undefined;
+interface Carried {
+  object: KubeObject;
+  refusal: Problem | undefined;
+}
+
+async function carry(context: Context, tracked: Tracked): Promise<Carried> {
+  const object = tracked.current;
+  const refusal = operatorOf(context, tracked) ?? (await refusalOf(() => carryDefinition(context, tracked, object)));
+  return { object, refusal };
+}
+
+/** Work must not start from a cluster's last definition while its object says something else. */
+function holdFor({ key }: Tracked, refusal: Problem | undefined): Hold {
+  if (!refusal || refusal instanceof Waiting) return refusal;
+  return new Waiting("ClusterNotAccepted", `${key}: ${refusal.message}`);
+}
+
+/** New work that is only delayed keeps its place. Work that is refused lets later work go first. */
+function holdBehind({ tracked: { key, object }, isAccepted }: Entry, next: Next): Hold {
+  if (isAccepted || !object || pastOf(object) || next === undefined || next === "backOff") return undefined;
+  if (typeof next === "number" || isRace(next.error)) return "briefly";
+  return new Waiting("WaitingForEarlier", `It waits for ${key}, which cannot be read at present.`);
+}
 
 async function release(context: Context, tracked: Tracked): Promise<Next> {
   const link = await linkOf(context, tracked);
@@ -132,12 +145,7 @@ async function release(context: Context, tracked: Tracked): Promise<Next> {
   return (await refusalOf(() => awaitAbandonedJob(context, tracked))) ? Date.now() + POLL_MS : undefined;
 }
 
-async function reportDefinition(
-  context: Context,
-  pass: Pass,
-  entry: Entry,
-  carried: { object: KubeObject; refusal: Problem | undefined },
-): Promise<Next> {
+async function reportDefinition(context: Context, pass: Pass, entry: Entry, carried: Carried): Promise<Next> {
   const { tracked } = entry;
   let [object, { refusal }] = [unedited(tracked, carried.object), carried];
   const isOurs = isCluster(tracked.kind) && !operatorOf(context, tracked);
@@ -163,12 +171,7 @@ function settlesAt({ tracked, since }: Entry, { spec = {} }: KubeObject, { clust
   return steps.every(({ actionType }) => actionType === "shell") ? 0 : since + SETTLE_MS;
 }
 
-async function passOverRun(
-  context: Context,
-  pass: Pass,
-  entry: Entry,
-  hold: Problem | "quietly" | undefined,
-): Promise<Next> {
+async function passOverRun(context: Context, pass: Pass, entry: Entry, hold: Hold): Promise<Next> {
   const { tracked } = entry;
   const [run, operator] = [runOf(tracked.kind), operatorOf(context, tracked)];
   let object = tracked.current;
@@ -176,7 +179,7 @@ async function passOverRun(
   // What kubean's operator has begun is its own to write.
   if (operator && (kubeanJobOf(object) || (!entry.isAccepted && pastOf(object)))) return undefined;
   const isNew = !entry.isAccepted && !pastOf(object);
-  const readyAt = Math.max(settlesAt(entry, object, pass), hold === "quietly" ? Date.now() + POLL_MS : 0);
+  const readyAt = Math.max(settlesAt(entry, object, pass), hold === "briefly" ? Date.now() + POLL_MS : 0);
   if (isNew && Date.now() < readyAt) return readyAt;
 
   const refusal = await refusalOf(async () => {
@@ -188,5 +191,6 @@ async function passOverRun(
   entry.isAccepted = (await linkOf(context, tracked))?.uid === object.metadata.uid;
   await report(context, { tracked, object: unedited(tracked, object), refusal });
   if (!refusal || (entry.isAccepted && refusal.code === "SpecDiffers")) return undefined;
-  return refusal.code === RUNNING_ELSEWHERE || refusal.status >= 500 ? Date.now() + POLL_MS : "backOff";
+  if (refusal.status >= 500) return { error: refusal };
+  return refusal.code === RUNNING_ELSEWHERE ? Date.now() + POLL_MS : "backOff";
 }

@@ -1,5 +1,6 @@
 // What an object shows of work that this service did not see: kubean's, or its own that Redis has since forgotten.
 
+import { pastOutcomeOf } from "../engine/record/history.ts";
 import { isObject, type JsonObject } from "../model/json.ts";
 import { markOf } from "./mark.ts";
 import { annotationOf, type KubeObject } from "./object.ts";
@@ -46,9 +47,11 @@ export function pastOf(object: KubeObject): JsonObject | undefined {
   const phase = phaseOf(object) ?? PENDING;
   const { startTime, endTime, digest } = object.status ?? {};
   if (phase !== PENDING) return { phase, startTime, endTime };
+  const { appliedStatus } = object;
+  if (appliedStatus?.phase !== PENDING && pastOutcomeOf(appliedStatus)) return appliedStatus;
   if (markOf(object)) return TAKEN;
   if (annotationOf(object, "taken")) return undefined;
-  // kubectl and Velero drop a status, and leave these. With a digest, kubean was stopped before it made the Job.
+  // A restore or a server-side apply drops a status, and leaves these. With a digest, kubean was stopped before it made the Job.
   const wasPrepared = referenceIn(object.spec?.entrypointSHRef) && !digest;
   return wasPrepared || object.metadata.labels?.hasCompleted === "done" ? TAKEN : undefined;
 }

@@ -4,12 +4,11 @@ import pLimit from "p-limit";
 import { formatObject } from "../access/objects.ts";
 import { DEFAULT_NAMESPACE, formatId, nameSchema, type ResourceId } from "../model/envelope.ts";
 import { canonicalJson } from "../model/json.ts";
-import { hasStatus } from "../platform/kubernetes/errors.ts";
 import { backOff } from "../platform/time/pause.ts";
 import { onePassAtATime, reportFailure } from "../store/control-loop.ts";
 import type { Context } from "./context.ts";
 import { CUSTOM_KINDS, type CustomKind, isCluster, isOperation } from "./kinds.ts";
-import { type KubeObject, ObjectChanged, Tracked } from "./object.ts";
+import { isRace, type KubeObject, ObjectChanged, Tracked } from "./object.ts";
 import { type Entry, type Next, passOver } from "./pass.ts";
 import { kubeanJobOf } from "./past.ts";
 import { runOf } from "./runs.ts";
@@ -28,7 +27,8 @@ interface Queued extends Entry {
   seen?: KubeObject;
   isDue: boolean;
   failures: number;
-  timer?: NodeJS.Timeout;
+  races: number;
+  alarm?: { time: number; timer: NodeJS.Timeout };
 }
 
 type Place = { namespace?: string; name: string };
@@ -95,7 +95,7 @@ export class ObjectQueue {
   }
 
   async drain(): Promise<void> {
-    for (const { timer } of this.#entries.values()) clearTimeout(timer);
+    for (const { alarm } of this.#entries.values()) clearTimeout(alarm?.timer);
     await Promise.all(this.#busy);
   }
 
@@ -111,6 +111,7 @@ export class ObjectQueue {
       isAccepted: false,
       isDue: false,
       failures: 0,
+      races: 0,
     };
     this.#entries.set(tracked.key, entry);
     this.#join(entry, entry.group);
@@ -147,12 +148,12 @@ export class ObjectQueue {
 
   #makeDue(entry: Queued, delayMs: number): void {
     if (this.#stop.aborted) return;
-    if (delayMs > 0) {
-      entry.timer ??= setTimeout(() => this.#makeDue(entry, 0), delayMs);
-      return;
-    }
-    clearTimeout(entry.timer);
-    Object.assign(entry, { timer: undefined, isDue: true });
+    const time = Date.now() + delayMs;
+    if (delayMs > 0 && entry.alarm && entry.alarm.time <= time) return;
+    clearTimeout(entry.alarm?.timer);
+    entry.alarm = delayMs > 0 ? { time, timer: setTimeout(() => this.#makeDue(entry, 0), delayMs) } : undefined;
+    if (entry.alarm) return;
+    entry.isDue = true;
     const passing: Promise<void> = this.#request(entry.group).finally(() => this.#busy.delete(passing));
     this.#busy.add(passing);
   }
@@ -168,9 +169,12 @@ export class ObjectQueue {
         (isWaiting(entry) || (isCluster(entry.tracked.kind) && entry.since > Date.now() - MOST_BACK_OFF_MS)),
     );
     const chosen = new Set(members().filter((entry) => entry.isDue || (withWaiting && isWaiting(entry))));
-    for (const entry of chosen) entry.isDue = false;
+    for (const entry of chosen) {
+      clearTimeout(entry.alarm?.timer);
+      Object.assign(entry, { isDue: false, alarm: undefined });
+    }
     try {
-      if ([...chosen].some(isWaiting)) await this.#fetchCluster(group);
+      if ([...chosen].some(isWaiting)) await this.#requireClusterSeen(group);
     } catch (error) {
       for (const entry of chosen) this.#settle(entry, { error });
       return;
@@ -189,7 +193,7 @@ export class ObjectQueue {
   }
 
   /** Each kind has its own watch, so an edit of a cluster may show later than the operation that followed it. */
-  async #fetchCluster({ namespace, name }: ResourceId): Promise<void> {
+  async #requireClusterSeen({ namespace, name }: ResourceId): Promise<void> {
     const { api, schemas, engine } = this.#context;
     const isServed = ({ isKubean }: CustomKind): boolean =>
       isKubean
@@ -198,29 +202,34 @@ export class ObjectQueue {
     const kinds = CUSTOM_KINDS.filter((kind) => isCluster(kind) && schemas.has(kind) && isServed(kind));
     const fetchOne = async (kind: CustomKind): Promise<void> => {
       const object = await new Tracked(api, kind, { namespace: kind.isKubean ? undefined : namespace, name }).fetch();
-      if (object) this.#update(this.#entryOf(kind, object.metadata), object);
+      const watched = object && this.#entries.get(formatObject({ resource: kind.resource, ...object.metadata }));
+      if (inputsOf(object) !== inputsOf(watched?.seen)) throw new ObjectChanged();
     };
     if (nameSchema.safeParse(name).success) await Promise.all(kinds.map(fetchOne));
   }
 
   #settle(entry: Queued, next: Next): void {
     const { tracked } = entry;
-    clearTimeout(entry.timer);
-    entry.timer = undefined;
+    if (typeof next !== "object") entry.races = 0;
     if (next === undefined) {
       entry.failures = 0;
       if (!tracked.object && !entry.isDue) this.#forget(entry);
       return;
     }
     if (typeof next === "number") return this.#makeDue(entry, Math.max(1, next - Date.now()));
-    const isRace = next !== "backOff" && (next.error instanceof ObjectChanged || hasStatus(next.error, 404, 409));
-    if (next !== "backOff" && !isRace) reportFailure(this.#context.engine.logger, tracked.key, next.error);
-    this.#makeDue(entry, backOff(entry.failures++, isRace ? 50 : 1000, MOST_BACK_OFF_MS));
+    const isBrief = next !== "backOff" && isRace(next.error);
+    if (next !== "backOff" && !isBrief) reportFailure(this.#context.engine.logger, tracked.key, next.error);
+    // Races are counted apart, or one after a long wait would take as long again.
+    this.#makeDue(
+      entry,
+      isBrief ? backOff(entry.races++, 50, MOST_BACK_OFF_MS) : backOff(entry.failures++, 1000, MOST_BACK_OFF_MS),
+    );
   }
 
   #forget(entry: Queued): void {
     const { kind, id, key } = entry.tracked;
     if (kind.isKubean && isCluster(kind)) this.#context.takeover.clusters.delete(id.name);
+    clearTimeout(entry.alarm?.timer);
     this.#entries.delete(key);
     this.#join(entry, undefined);
   }

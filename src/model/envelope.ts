@@ -39,7 +39,7 @@ export const labelsSchema = z
   .refine((labels) => Object.keys(labels).length <= LIMITS.labels, `must be at most ${LIMITS.labels} labels.`);
 
 /** This annotation is dropped: it is kubectl's copy of the whole manifest, secrets included. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 function keptAnnotations(annotations: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED));

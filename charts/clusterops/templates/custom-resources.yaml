@@ -1,5 +1,6 @@
 {{- if (.Values.customResources).enabled }}
 {{- $own := .Values.customResources }}
+{{- if not (hasKey $own "grants") }}{{ fail "customResources has no defaults. Upgrade with --reset-then-reuse-values." }}{{ end }}
 {{- $resources := dict "kubean.io" list "clusterops.io" list }}
 {{- $names := list }}
 

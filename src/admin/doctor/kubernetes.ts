@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { CUSTOM_KINDS, type CustomKind } from "../../custom-resources/kinds.ts";
+import { readStatusSchema } from "../../custom-resources/object.ts";
 import { isAllowed } from "../../platform/kubernetes/access-review.ts";
 import type { KubernetesApi } from "../../platform/kubernetes/api.ts";
 import { hasStatus } from "../../platform/kubernetes/errors.ts";
@@ -6,7 +8,7 @@ import { jobOf } from "../../runners/kubernetes/manifests.ts";
 import { GATE, type Job } from "../../runners/kubernetes/marks.ts";
 import type { Config } from "../../service/config.ts";
 import { attempting, type Diagnosis, expecting } from "../../service/diagnosis.ts";
-import { jobNamespaceOf, openKubernetes, sourceNamespacesOf } from "../../service/kubernetes.ts";
+import { jobNamespaceOf, objectRightsOf, openKubernetes, sourceNamespacesOf } from "../../service/kubernetes.ts";
 import { podSettingsOf } from "../../service/runners.ts";
 import type { Shutdown } from "../../service/shutdown.ts";
 
@@ -48,6 +50,8 @@ export function checkKubernetes(config: Config, isApiOnly: boolean, shutdown: Sh
         ...checkRights(api, namespace, RUNNER_RIGHTS),
       );
     }
+    const objects = isApiOnly ? undefined : objectRightsOf(config, api);
+    if (objects) checks.push(...CUSTOM_KINDS.map((kind) => checkKind(api, kind, objects.namespaces)));
     return (await Promise.all(checks)).flat();
   });
 }
@@ -76,6 +80,29 @@ function checkRights(api: KubernetesApi, namespace: string, rights: Right[]): Pr
       ];
     }),
   );
+}
+
+function checkKind(api: KubernetesApi, kind: CustomKind, namespaces: string[]): Promise<Diagnosis[]> {
+  const { group, path: resource } = kind;
+  return attempting(`Let the account get the definition ${kind.resource}.`, async () => {
+    if (!(await readStatusSchema(api, kind))) {
+      const remedy = `To serve it, run: clusterops crds --group ${group} | kubectl apply --server-side -f -`;
+      return [{ level: "warning", finding: `The definition ${kind.resource} is not installed.`, remedy }];
+    }
+    const needs = [
+      ...["get", "list", "watch", "patch"].map((verb) => ({ verb })),
+      { verb: "patch", subresource: "status" },
+    ];
+    const asked = (kind.isKubean ? [undefined] : namespaces).flatMap((namespace) =>
+      needs.map((need) => isAllowed(api, { namespace, group, resource, ...need })),
+    );
+    return [
+      expecting((await Promise.all(asked)).every(Boolean), `The account may serve ${kind.resource}.`, {
+        finding: `The account may not serve ${kind.resource}.`,
+        remedy: "Let it get, list, watch and patch them, and patch their status, wherever they are served.",
+      }),
+    ];
+  });
 }
 
 /** Dry-runs a real Job to check that the namespace accepts it, and that nothing drops its scheduling gate. */

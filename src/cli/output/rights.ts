@@ -6,7 +6,10 @@ export function describePlaces(namespaces: string[]): string {
 }
 
 export function credentialOf({ via, token, through }: Actor): string {
-  return through ?? { adminToken: "the admin token", token: `token ${token}`, oidc: "OIDC", customResource: "a custom resource" }[via];
+  return (
+    through ??
+    { adminToken: "the admin token", token: `token ${token}`, oidc: "OIDC", customResource: "a custom resource" }[via]
+  );
 }
 
 export function describeActor(actor: Actor): string {

@@ -5,8 +5,11 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import ssh2 from "ssh2";
 import { expect } from "vitest";
+import { clusters } from "../../../src/clusters/kind.ts";
+import { writeLink } from "../../../src/engine/submission/ownership.ts";
 import { eventually } from "../../support/beacon.ts";
 import { folderOf } from "../../support/folder.ts";
+import { openInProcess } from "../../support/in-process.ts";
 import { factFiles } from "../../support/kubespray.ts";
 import { metricOf } from "../../support/metrics.ts";
 import { shell } from "../../support/rig.ts";
@@ -63,6 +66,7 @@ export async function tellStory(stage: Stage): Promise<Omit<Facts, "time" | "wat
   await pruneOne(stage);
   await stage.replaceWorker();
   await defineFleet(stage, sshKey);
+  await linkCluster(stage);
   await changeClusters(stage);
   const tokens = await issueTokens(stage);
   await finishOperations(stage);
@@ -127,6 +131,15 @@ async function defineFleet(stage: Stage, sshKey: string) {
     ...["wave-1", "wave-2"].map((name) => cluster(name, {}, { tier: "wave" })),
     define("Cluster", "edge", { spec: {} }, { namespace: "team-a" }),
   );
+}
+
+/** As a worker does for a custom resource, which would take a Kubernetes. */
+async function linkCluster({ rig }: Stage) {
+  const { engine, shutdown } = await openInProcess({ dataDir: rig.service.dataDir });
+  const object = { resource: "clusters.kubean.io", kind: "Cluster", name: "stocked" };
+  const link = { object, uid: "throw-away-uid", hash: engine.store.hash("{}"), generation: 1 };
+  await engine.store.transact((tx) => writeLink(tx, clusters, { namespace: "default", name: "stocked" }, link));
+  await shutdown.run();
 }
 
 async function issueTokens({ rig, send }: Stage) {

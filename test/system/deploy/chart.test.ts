@@ -53,8 +53,40 @@ const SCRATCH = { name: "tmp", emptyDir: { medium: "Memory", sizeLimit: "320Mi" 
 const external = (externalRedis: object) => ({ redis: { enabled: false }, externalRedis });
 
 describe.skipIf(!hasHelm)("the chart", () => {
+  test("installs definitions that outlive it, and gives rights only where objects are served", async () => {
+    expect((await render()).filter(({ kind }) => /^Cluster|^Custom/.test(kind))).toEqual([]);
+    const customResources = { enabled: true, definitions: ["clusterops.io"], namespaces: ["team-a"], grants: [] };
+    const objects = await render({ customResources });
+    const definitions = ofKind(objects, "CustomResourceDefinition");
+    expect(
+      definitions.map(({ spec, metadata }) => `${spec.group} ${metadata.annotations["helm.sh/resource-policy"]}`),
+    ).toEqual(Array(8).fill("clusterops.io keep"));
+    expect(configOf(containerOf(objects, "api"))).toMatchObject({
+      customResources: true,
+      customResourceNamespaces: ["team-a"],
+      customResourceGrants: [],
+      sourceNamespaces: ["clusterops-jobs"],
+      publishKubeconfigs: "secret",
+    });
+    const verbsIn = (account: string) =>
+      new Set(rightsOf(objects, account).flatMap(({ namespace, verbs }) => (namespace === "team-a" ? verbs : [])));
+    expect(verbsIn("clusterops-api")).toEqual(new Set(["get"]));
+    expect(verbsIn("clusterops-worker")).toEqual(new Set(["get", "list", "watch", "patch", "create"]));
+    const [{ rules }] = ofKind(objects, "ClusterRole");
+    expect(rules.filter(({ apiGroups, resourceNames }) => apiGroups[0] !== "kubean.io" && !resourceNames)).toEqual([]);
+    await expect(render({ customResources: { enabled: true, namespaces: ["ops"] } })).rejects.toThrow(
+      "the service's own keys",
+    );
+  });
+
   test("renders without the values that 0.1.0 lacks, as an upgrade with --reuse-values does", async () => {
-    const objects = await render({ proxy: null, caSecret: null, archive: null, jobs: { securityContext: null } });
+    const objects = await render({
+      proxy: null,
+      caSecret: null,
+      archive: null,
+      customResources: null,
+      jobs: { securityContext: null },
+    });
     expect(configOf(containerOf(objects, "worker"))).toMatchObject({ runner: "kubernetes", logArchive: undefined });
   });
 

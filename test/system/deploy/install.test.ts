@@ -5,6 +5,8 @@ import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Client } from "../../../src/client/index.ts";
 import { FINALIZER } from "../../../src/runners/kubernetes/marks.ts";
+import { core, kubean, own } from "../../custom-resources/site.ts";
+import { BASE_IMAGE, shell } from "../../support/rig.ts";
 import { hasTestbed, kubectl, listIn } from "../../support/testbed.ts";
 import { loadServiceImage } from "./image.ts";
 import { prepareRelease, type Release } from "./release.ts";
@@ -12,6 +14,7 @@ import { prepareRelease, type Release } from "./release.ts";
 /** This machine, as pods see it. */
 const MACHINE = "10.77.0.1";
 const SLOW = { timeout: 300_000 };
+const WITH_OBJECTS = ["--set", "customResources.enabled=true"];
 
 // Steps report here, outside the service, and run until the test lets them end.
 const starts: string[] = [];
@@ -25,13 +28,22 @@ const ledger = createServer((request, response) => {
 let release: Release;
 let client: Client;
 
-async function startCounting(name: string) {
-  const action = `
+const apply = (...items: object[]) =>
+  kubectl(["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+const wait = (name: string, condition: string) =>
+  kubectl(["-n", release.jobNamespace, "wait", name, `--for=${condition}`, "--timeout=150s"]);
+
+function counting(name: string) {
+  return `
     ask() { exec 3<>/dev/tcp/${MACHINE}/${(ledger.address() as AddressInfo).port}; printf 'GET /%s/${name} HTTP/1.0\\r\\n\\r\\n' "$1" >&3; tail -n 1 <&3; }
     ask start >/dev/null
     count=0
     until [[ $(ask poll) == end ]]; do echo "line $((count += 1))"; sleep 0.3; done
     echo "counted $count"`;
+}
+
+async function startCounting(name: string) {
+  const action = counting(name);
   await client.operations.submit({ metadata: { name }, spec: { cluster: "edge", actionType: "shell", action } });
   await expect.poll(() => client.operations.log(name)).toContain("line 1\n");
 }
@@ -84,6 +96,7 @@ describe.skipIf(!hasTestbed)("the chart on Kubernetes", () => {
   afterAll(async () => {
     ledger.close();
     await release?.remove();
+    await kubectl(["delete", "crds", "-l", "app.kubernetes.io/name=clusterops"]);
   });
 
   test("lets the API write nothing, and no account read the keys or list Secrets", async () => {
@@ -131,7 +144,7 @@ describe.skipIf(!hasTestbed)("the chart on Kubernetes", () => {
     const [keys, rolled, redis] = await Promise.all([release.readKeys(), podsOf("api,worker"), podsOf("redis")]);
     expect(rolled).toHaveLength(2);
 
-    await release.deploy("--set", "settings.maxRunning=50");
+    await release.deploy(...WITH_OBJECTS);
     await expect.poll(async () => (await podsOf("api,worker")).filter((uid) => rolled.includes(uid))).toEqual([]);
     expect((await client.operations.get("upgraded")).status.phase).toBe("Running");
     mayEnd.add("upgraded");
@@ -139,6 +152,52 @@ describe.skipIf(!hasTestbed)("the chart on Kubernetes", () => {
     await expectOneWholeRun("upgraded");
     expect(await release.readKeys()).toEqual(keys);
     expect(await podsOf("redis")).toEqual(redis);
+  });
+
+  test("runs kubean's manifests from kubectl, once a Job of kubean's has ended", SLOW, async () => {
+    const namespace = release.jobNamespace;
+    const [hosts, vars] = ["hosts", "vars"].map((name) => ({ namespace, name }));
+    const jobRef = { namespace, name: "kubean-older-job" };
+    const container = { name: "kubean", image: BASE_IMAGE, command: ["bash", "-c", counting("older")] };
+    const template = { spec: { restartPolicy: "Never", containers: [container] } };
+    const operation = (name: string, more = {}) =>
+      kubean("ClusterOperation", name, { cluster: "moved", image: BASE_IMAGE, ...shell(counting(name)), ...more });
+    await apply(
+      { apiVersion: "batch/v1", kind: "Job", metadata: jobRef, spec: { backoffLimit: 0, template } },
+      operation("older", { entrypointSHRef: { namespace, name: "older-entrypoint" } }),
+      operation("newer"),
+      kubean("Cluster", "moved", { hostsConfRef: hosts, varsConfRef: vars }),
+      core("ConfigMap", "vars", { data: { "group_vars.yml": "colour: blue" } }, namespace),
+      own("Cluster", "ours", { varsConfRef: { name: "vars" } }, { namespace }),
+    );
+    await wait("kop/newer", "jsonpath={.status.reason}=WaitingForLane");
+    await expect.poll(() => starts).toContain("older");
+    expect(starts).not.toContain("newer");
+    mayEnd.add("older");
+    await expect.poll(() => starts).toContain("newer");
+    await kubectl([
+      "-n",
+      release.namespace,
+      "delete",
+      "pods",
+      "-l",
+      "app.kubernetes.io/component=worker",
+      "--grace-period=1",
+    ]);
+    mayEnd.add("newer");
+
+    await wait("kop/newer", "condition=Succeeded");
+    await wait("fcl/ours", "condition=Ready");
+    await expectOneWholeRun("newer");
+    const { items } = JSON.parse(await kubectl(["get", "clusteroperations", "-o", "json"]));
+    expect(items.map(({ status }) => [status.status, status.jobRef])).toEqual([
+      ["Succeeded", (await client.operations.get("newer")).status.jobRef],
+      ["Succeeded", jobRef],
+    ]);
+    expect(await kubectl(["events", "--for", "clusteroperation/newer"])).toContain("WaitingForLane");
+    const doctor = ["exec", `deployment/${release.name}-worker`, "--", "clusterops", "doctor"];
+    expect(await kubectl(["-n", release.namespace, ...doctor])).toContain("The account may serve clusters.kubean.io");
+    await kubectl(["-n", namespace, "delete", "job", jobRef.name]);
   });
 
   test("uninstalls without stopping a running operation, whose result a new install records", SLOW, async () => {
@@ -154,7 +213,8 @@ describe.skipIf(!hasTestbed)("the chart on Kubernetes", () => {
     expect(await inJobNamespace<V1Job>("jobs")).toMatchObject([{ spec: { ttlSecondsAfterFinished: 86_400 } }]);
     mayEnd.add("orphaned");
 
-    await release.deploy();
+    expect(await kubectl(["get", "kop", "-o", "jsonpath={.items[*].metadata.name}"])).toBe("newer older");
+    await release.deploy(...WITH_OBJECTS);
     expect(await release.readKeys()).toEqual(keys);
     client = await release.connect();
     await expectOneWholeRun("orphaned");

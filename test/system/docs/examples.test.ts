@@ -22,6 +22,7 @@ const WALKS: Record<string, string> = {
   "docs/getting-started.md": "test/system/story/week.test.ts",
   "docs/changes.md": "test/fleet/rollouts/guide.test.ts",
   "docs/fleet-upgrade.md": "test/fleet/rollouts/guide.test.ts",
+  "docs/custom-resources.md": "test/custom-resources/conventions.ts",
   "docs/versions.md": "test/fleet/versions/versions.test.ts",
 };
 
@@ -38,6 +39,13 @@ const NOT_RUN: [page: string, mark: string, reason: string][] = [
   ["docs/deployment.md", "npm pack", "It needs a registry. test/system/deploy/package.test.ts installs the tarball."],
   ["docs/deployment.md", "docker build", "It needs a Docker engine."],
   ["docs/hosted-redis.md", "ACL SETUSER", "test/service/hosted-redis.test.ts runs the service as this user."],
+  ["docs/kubean.md", "helm install", "It needs a registry. test/system/deploy/install.test.ts installs the chart so."],
+  [
+    "docs/kubean.md",
+    "scale deployment",
+    "It needs kubean. test/custom-resources/takeover.ts does the same to a stand-in.",
+  ],
+  ["docs/kubean.md", "--force-conflicts", "It needs kubean's own definitions, which the project does not hold."],
   ["docs/architecture.md", "Express API", "It is a diagram."],
 ];
 

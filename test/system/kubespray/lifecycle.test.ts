@@ -11,6 +11,7 @@ import { type Rig, startRig } from "../../support/rig.ts";
 import { hasTestbed, kubectl, testbedEnv } from "../../support/testbed.ts";
 import { loadToolsImage } from "../../support/tools-image.ts";
 import { describeChanges } from "./changes.ts";
+import { describeObjects } from "./objects.ts";
 import { expectSnapshots } from "./snapshots.ts";
 
 const { TEST_INSTALLER = "" } = process.env;
@@ -70,6 +71,8 @@ describe.skipIf(!hasTestbed || !TEST_INSTALLER)("real Kubespray (on request: set
   }, HALF_HOUR);
 
   describe("changes", () => describeChanges(() => images));
+
+  describe("a cluster in kubean's form", () => describeObjects(() => images));
 
   describe.each(SHAPES)("$title", { timeout: HALF_HOUR }, ({ planes, workers, added, isDisrupted }) => {
     const first = [...new Set([...planes, ...workers])];
