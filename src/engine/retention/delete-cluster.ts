@@ -6,6 +6,7 @@ import { conflict } from "../../model/problem.ts";
 import { markDue } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
 import type { Listed } from "../../store/kind.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { Engine } from "../engine.ts";
 import { readLane } from "../lanes/lane.ts";
 import { operations, operationTerms } from "../record/record.ts";
@@ -13,26 +14,32 @@ import { erase } from "./delete.ts";
 
 const BATCH = 100;
 
-/** Marks the cluster as deleted first, which refuses new operations and lets a worker finish if this process dies. */
 export async function deleteCluster(engine: Engine, id: ResourceId): Promise<Listed<ClusterState, ClusterSpec>> {
-  const deleted = await engine.store.transact(async (tx) => {
-    const cluster = await requireCluster(tx, id);
-    const unfinished = (await readLane(engine.store, id)).map(({ name }) => name);
-    if (unfinished.length > 0) {
-      throw conflict(
-        "InUse",
-        `Cluster "${id.name}" has unfinished operations, such as "${unfinished[0]}". Wait, or cancel them.`,
-      );
-    }
-    await requireNoDependents(engine, id);
-    tx.requireEqual(["ZCARD", keys.lane(id)], 0);
-    tx.essential = true;
-    markDue(tx, id);
-    const metadata = { deletionTimestamp: new Date(tx.now()).toISOString(), ...cluster.metadata };
-    return { head: tx.put(clusters, { metadata, state: cluster.state }), shown: await tx.readShown(clusters, id) };
-  });
+  const deleted = await engine.store.transact((tx) => markClusterDeleted(engine, tx, id));
   await purgeCluster(engine, id);
   return deleted;
+}
+
+/** The mark refuses new operations, and lets a worker purge the cluster if this process dies. */
+export async function markClusterDeleted(
+  engine: Engine,
+  tx: Transaction,
+  id: ResourceId,
+): Promise<Listed<ClusterState, ClusterSpec>> {
+  const cluster = await requireCluster(tx, id);
+  const unfinished = (await readLane(engine.store, id)).map(({ name }) => name);
+  if (unfinished.length > 0) {
+    throw conflict(
+      "InUse",
+      `Cluster "${id.name}" has unfinished operations, such as "${unfinished[0]}". Wait, or cancel them.`,
+    );
+  }
+  await requireNoDependents(engine, id);
+  tx.requireEqual(["ZCARD", keys.lane(id)], 0);
+  tx.essential = true;
+  markDue(tx, id);
+  const metadata = { deletionTimestamp: new Date(tx.now()).toISOString(), ...cluster.metadata };
+  return { head: tx.put(clusters, { metadata, state: cluster.state }), shown: await tx.readShown(clusters, id) };
 }
 
 async function requireNoDependents({ store }: Engine, cluster: ResourceId): Promise<void> {

@@ -5,6 +5,7 @@ import { abbreviate } from "../../model/text.ts";
 import { keys } from "../../store/keys.ts";
 import type { Listed } from "../../store/kind.ts";
 import type { Schedulers } from "../../store/queue/schedulers.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { withCalendarsSet } from "./calendar/take-slots.ts";
 import { giveUp } from "./firings.ts";
 import { automations, load, markDue, save, withState } from "./record.ts";
@@ -19,26 +20,32 @@ export interface Automator {
   schedulers: Schedulers;
 }
 
-/** Marks the automation as deleted first, which stops firings and lets a worker finish if this process dies. */
 export async function deleteAutomation(
   automator: Automator,
   id: ResourceId,
   options: { cancel?: boolean },
 ): Promise<Listed<AutomationState, AutomationSpec> & { isGone: boolean }> {
-  const marked = await automator.engine.store.transact(async (tx) => {
-    const loaded = await load(tx, id);
-    if (!loaded) throw notFound(automations.kind, id);
-    const { head, spec } = loaded;
-    const metadata = { deletionTimestamp: new Date(tx.now()).toISOString(), ...head.metadata };
-    const rest = giveUp(tx, head, { reason: "Deleting", message: "The automation is being deleted." });
-    const state = { ...rest, cancelsWork: rest.cancelsWork || options.cancel };
-    tx.essential = true;
-    markDue(tx, id);
-    const stopped = withCalendarsSet({ metadata, state }, spec, tx.now());
-    return { head: save(tx, stopped), shown: await tx.readShown(automations, id) };
-  });
+  const marked = await automator.engine.store.transact((tx) => markAutomationDeleted(tx, id, options));
   const left = await finalize(automator, marked.head);
   return { ...marked, head: left ?? marked.head, isGone: !left };
+}
+
+/** The mark stops firings, and lets a worker finalize the automation if this process dies. */
+export async function markAutomationDeleted(
+  tx: Transaction,
+  id: ResourceId,
+  options: { cancel?: boolean } = {},
+): Promise<Listed<AutomationState, AutomationSpec>> {
+  const loaded = await load(tx, id);
+  if (!loaded) throw notFound(automations.kind, id);
+  const { head, spec } = loaded;
+  const metadata = { deletionTimestamp: new Date(tx.now()).toISOString(), ...head.metadata };
+  const rest = giveUp(tx, head, { reason: "Deleting", message: "The automation is being deleted." });
+  const state = { ...rest, cancelsWork: rest.cancelsWork || options.cancel };
+  tx.essential = true;
+  markDue(tx, id);
+  const stopped = withCalendarsSet({ metadata, state }, spec, tx.now());
+  return { head: save(tx, stopped), shown: await tx.readShown(automations, id) };
 }
 
 /** Cleans up, then removes the record. If the clean-up fails, returns the record with the reason. */

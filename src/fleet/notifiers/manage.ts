@@ -46,9 +46,13 @@ export function deleteNotifier(store: Store, id: ResourceId): Promise<Listed<Not
   return store.transact(async (tx) => {
     const head = await requireNotifier(tx, id);
     tx.essential = true;
-    tx.erase(notifiers, head);
-    tx.command("DEL", keys.notifierHealth(head.metadata.uid));
-    tx.command("SADD", keys.deletedNotifiers, head.metadata.uid);
+    eraseNotifier(tx, head);
     return { head, shown: head.state };
   });
+}
+
+export function eraseNotifier(tx: Transaction, head: NotifierRecord): void {
+  tx.erase(notifiers, head);
+  tx.command("DEL", keys.notifierHealth(head.metadata.uid));
+  tx.command("SADD", keys.deletedNotifiers, head.metadata.uid);
 }
