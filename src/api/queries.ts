@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { namespaceSchema } from "../model/envelope.ts";
 import { acknowledgeSchema } from "../model/findings.ts";
 import { LIMITS } from "../model/limits.ts";
 
@@ -24,6 +25,10 @@ export function text(description: string): z.ZodType<string | undefined> {
   return z.string().max(4096).meta({ description }).optional();
 }
 
+function splitAtCommas(list: string): string[] {
+  return list.split(",").flatMap((word) => word.trim() || []);
+}
+
 export const noQuery = z.strictObject({});
 
 export const dryRunQuery = z.strictObject({ dryRun: flag("Check everything, and store nothing.") });
@@ -41,7 +46,7 @@ export const repeatQuery = dryRunQuery
 export const submitQuery = repeatQuery.safeExtend({
   acknowledge: z
     .string()
-    .transform((codes) => codes.split(",").flatMap((code) => code.trim() || []))
+    .transform(splitAtCommas)
     .pipe(acknowledgeSchema)
     .meta({ type: "string", description: "Codes of findings, with commas between, to add to each spec's acknowledge." })
     .optional(),
@@ -49,6 +54,16 @@ export const submitQuery = repeatQuery.safeExtend({
 
 export const applyQuery = submitQuery.safeExtend({
   track: flag("With false, a later apply that lacks one of these fields leaves it. By default it removes it."),
+  prune: flag("Delete the definitions that an apply labelled as labelSelector says, and that these documents lack."),
+  labelSelector: text("What prune may delete, such as repo=fleet. It does not filter the documents."),
+  pruneClusters: flag("Let prune delete a cluster that has operations, kept credentials or pinned host keys."),
+  pruneNamespaces: z
+    .string()
+    .max(4096)
+    .transform(splitAtCommas)
+    .pipe(z.array(namespaceSchema))
+    .meta({ type: "string", description: "Namespaces to prune beside those of the definitions, with commas between." })
+    .optional(),
 });
 
 const masks = z

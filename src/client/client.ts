@@ -25,6 +25,13 @@ export interface ApplyOptions extends PlanOptions {
   dryRun?: boolean;
   /** With false, a later apply that lacks one of these fields leaves it. */
   track?: boolean;
+  /** Deletes the definitions that an apply labelled as `labelSelector` says, and that the body lacks. */
+  prune?: boolean;
+  labelSelector?: string;
+  /** Lets `prune` delete a cluster that has operations, kept credentials or pinned host keys. */
+  pruneClusters?: boolean;
+  /** Namespaces to prune beside those of the body's definitions. */
+  pruneNamespaces?: string[];
 }
 
 export class Client {
@@ -99,7 +106,11 @@ export class Client {
   async apply(body: string | readonly object[], { signal, ...options }: ApplyOptions = {}): Promise<ApplyResult> {
     // The key keeps a repeat after a 503 or a cut connection from running a nameless operation twice.
     const headers = { "idempotency-key": randomKey() };
-    const query = { ...options, acknowledge: options.acknowledge?.join() };
+    const query = {
+      ...options,
+      acknowledge: options.acknowledge?.join(),
+      pruneNamespaces: options.pruneNamespaces?.join(),
+    };
     const call = { path: `${this.#prefix}/apply`, query, headers, body, signal, isRepeatable: true };
     return this.#transport.json({ method: "POST", ...call });
   }

@@ -22,6 +22,7 @@ export type {
 export type { ResolveRequest, RetryRequest } from "../engine/record/spec.ts";
 export type { AttemptStatus, OperationChanges, StepStatus } from "../engine/record/status.ts";
 export type { HostResult, TaskResult } from "../engine/reports/schemas.ts";
+export type { AppliedItem, FieldDiff, NextChange } from "../fleet/apply-result.ts";
 export type { AutomationRequest, AutomationSpec } from "../fleet/automations/spec.ts";
 export type { Automation, FiringStatus as Firing } from "../fleet/automations/status.ts";
 export type {

@@ -11,6 +11,7 @@ export const REMEDIES = [
   "GivePlaybook",
   "GiveRepository",
   "GiveToken",
+  "PruneClusters",
 ] as const;
 
 export type Remedy = (typeof REMEDIES)[number];

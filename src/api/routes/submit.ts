@@ -4,7 +4,6 @@ import { presentOperation } from "../../engine/reading/present-operation.ts";
 import { operations } from "../../engine/record/record.ts";
 import type { OperationSpec } from "../../engine/record/spec.ts";
 import { namesFile } from "../../engine/steps/catalog.ts";
-import { apply } from "../../engine/submission/apply.ts";
 import { dryRun } from "../../engine/submission/dry-run.ts";
 import { acknowledging, readRequest } from "../../engine/submission/request.ts";
 import { submit } from "../../engine/submission/submit.ts";
@@ -12,8 +11,9 @@ import { applyResultSchema } from "../../fleet/apply-result.ts";
 import { formatId } from "../../model/envelope.ts";
 import { unparsable } from "../../model/problem.ts";
 import { flattenLists } from "../../platform/yaml/documents.ts";
+import { apply } from "../../service/apply/apply.ts";
 import { locationOf } from "../../service/kinds/kind.ts";
-import { KINDS } from "../../service/kinds/table.ts";
+import { APPLIED_KINDS, KINDS } from "../../service/kinds/table.ts";
 import { documentOf, documentsOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import {
@@ -28,9 +28,6 @@ import {
 import { setWarnings } from "../problems.ts";
 import { applyQuery, submitQuery } from "../queries.ts";
 import { jsonOrYaml, OPERATOR, type Route, route } from "../route.ts";
-
-/** The kinds that /apply accepts besides operations. */
-const APPLIED_KINDS = KINDS.flatMap(({ defined }) => defined ?? []);
 
 const anyRequestSchema = z.union([operationRequestSchema, ...APPLIED_KINDS.map(({ requestSchema }) => requestSchema)]);
 
@@ -100,7 +97,7 @@ export const submitRoutes: Route[] = [
     body: { content: jsonOrYaml(z.union([z.array(anyRequestSchema), anyRequestSchema])) },
     replies: {
       200: {
-        description: "What happened to each document, in the order sent.",
+        description: "What happened to each document, in the order sent, and then to each pruned definition.",
         schema: applyResultSchema,
         headers: outcomeHeaders("created", "unchanged", "blocked"),
       },
@@ -108,9 +105,8 @@ export const submitRoutes: Route[] = [
     async handle({ api, caller, request, response, query, namespace }) {
       const documents = flattenLists(documentsOf(request));
       if (documents.length === 0) throw unparsable("The body holds no document.");
-      const result = await apply(api.engine, documents, {
+      const result = await apply(api, documents, {
         ...query,
-        kinds: APPLIED_KINDS,
         caller,
         namespace,
         idempotencyKey: idempotencyKeyOf(request),

@@ -18,6 +18,7 @@ export function inFlags(fault: Omit<Fault, "path">): string {
       "or start the service with --extra-playbooks.",
     GiveRepository: "Add --repo, unless --chart is an address or --chart-configmap names a ConfigMap.",
     GiveToken: TOKEN_ADVICE,
+    PruneClusters: "To delete it anyway, add --prune-clusters.",
   } satisfies Record<Remedy, string>);
 }
 

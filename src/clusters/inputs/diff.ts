@@ -64,11 +64,21 @@ function shown(file: string, text: string, marks: Marks, mayEdit: boolean): stri
 /** Both texts are masked before they are compared, so no line of a secret can show as context. */
 function diffOf(before: string, after: string, mayEdit: boolean): Omit<FileDiff, "file"> {
   if (before === after) return { patch: "", note: `Only ${mayEdit ? "secrets" : "hidden values"} changed.` };
+  return patchBetween(before, after);
+}
+
+/** The texts must be masked already. */
+export function patchBetween(before: string, after: string): Omit<FileDiff, "file"> {
   const found = structuredPatch("", "", before, after, "", "", { context: 2, maxEditLength: MOST_CHANGED_LINES });
   if (!found) return { patch: "", note: `More than ${MOST_CHANGED_LINES} lines changed.` };
   const lines = found.hunks.flatMap((hunk) => [
-    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    `@@ -${rangeOf(hunk.oldStart, hunk.oldLines)} +${rangeOf(hunk.newStart, hunk.newLines)} @@`,
     ...hunk.lines,
   ]);
   return { patch: `${lines.join("\n")}\n` };
+}
+
+/** A unified diff numbers an empty range by the line before it. */
+function rangeOf(start: number, count: number): string {
+  return `${count === 0 ? start - 1 : start},${count}`;
 }

@@ -159,7 +159,7 @@ export const appliedItemFields = {
   kind: z.string(),
   namespace: z.string(),
   name: z.string(),
-  outcome: z.enum(["created", "configured", "unchanged", "blocked", "recorded"]),
+  outcome: z.enum(["created", "configured", "unchanged", "blocked", "recorded", "pruned"]),
   isHistory: z.boolean().optional().meta({ description: "It was recorded, now or before, and never ran here." }),
   changes: z.array(z.string()).optional().meta({
     description: "It is known by name and comes last for its cluster, but it was given other inputs: these.",

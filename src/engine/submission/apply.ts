@@ -13,7 +13,7 @@ import type { Engine } from "../engine.ts";
 import { isFinished, operations } from "../record/record.ts";
 import type { ApplyResult } from "../record/status.ts";
 import type { DefinedKind } from "./define.ts";
-import { describeSubmission, rehearse } from "./dry-run.ts";
+import { describeSubmission } from "./dry-run.ts";
 import type { RepeatOptions } from "./repeat.ts";
 import { acknowledging, type ReadRequest, readRequest } from "./request.ts";
 import { changedInputsOf } from "./stale.ts";
@@ -40,13 +40,6 @@ interface Entry {
   shortLabel?: string;
 }
 
-/** Stores all of the documents in one transaction, or none. */
-export function apply(engine: Engine, documents: SourceDocument[], options: ApplyOptions): Promise<ApplyResult> {
-  const entries = documents.map((document) => entryOf(document, options));
-  const work = (tx: Transaction): Promise<ApplyResult> => applyWithin(engine, tx, entries, options);
-  return options.dryRun ? rehearse(engine, work) : engine.store.transact(work);
-}
-
 function entryOf(document: SourceDocument, options: ApplyOptions): Entry {
   const value = isObject(document.value) ? document.value : {};
   const { name, namespace = options.namespace ?? DEFAULT_NAMESPACE } = isObject(value.metadata) ? value.metadata : {};
@@ -57,12 +50,14 @@ function entryOf(document: SourceDocument, options: ApplyOptions): Entry {
   return { document, kind, label: labelOf(kind, { namespace, name }), shortLabel: `${kind}/${name}`.slice(0, 300) };
 }
 
-async function applyWithin(
+/** Writes all of the documents to the transaction, or throws one refusal with the faults of all. */
+export async function applyWithin(
   engine: Engine,
   tx: Transaction,
-  entries: Entry[],
+  documents: SourceDocument[],
   options: ApplyOptions,
 ): Promise<ApplyResult> {
+  const entries = documents.map((document) => entryOf(document, options));
   const target: Target = { namespace: options.namespace, isDefaultOnly: true };
   const items = new Map<Entry, Item>();
   const refused = new Map<Entry, Problem>();

@@ -8,11 +8,11 @@ import { clusters } from "../../clusters/kind.ts";
 import { clusterSchema } from "../../clusters/schema.ts";
 import { presentCluster } from "../../engine/reading/present-cluster.ts";
 import { bodyFor } from "../../engine/reading/view.ts";
-import { deleteCluster } from "../../engine/retention/delete-cluster.ts";
+import { deleteCluster, markClusterDeleted, purgeCluster } from "../../engine/retention/delete-cluster.ts";
 import { type DefinedKind, define, trackCluster } from "../../engine/submission/define.ts";
 import { holdFollowing } from "../../engine/submission/following.ts";
-import { notifiers } from "../../fleet/notifiers/kind.ts";
-import { deleteNotifier } from "../../fleet/notifiers/manage.ts";
+import { type NotifierRecord, notifiers } from "../../fleet/notifiers/kind.ts";
+import { deleteNotifier, eraseNotifier } from "../../fleet/notifiers/manage.ts";
 import { presentNotifier } from "../../fleet/notifiers/present.ts";
 import { type NotifierSpec, notifierSchema } from "../../fleet/notifiers/schema.ts";
 import { artifactSets, manifests } from "../../fleet/versions/kinds.ts";
@@ -20,16 +20,27 @@ import { artifactSetSchema, manifestSchema } from "../../fleet/versions/schema.t
 import { mapValues } from "../../model/json.ts";
 import { concealEntries } from "../../platform/secrets/masks.ts";
 import { MASK } from "../../platform/secrets/secret-names.ts";
-import { type Definition, deleteDefinition } from "../../sources/definition.ts";
+import { type Definition, deleteDefinition, requireUnneeded } from "../../sources/definition.ts";
 import { configMapMasking, configMaps, type SourceBody, type SourceState, secrets } from "../../sources/kinds.ts";
 import { configMapSchema, secretSchema } from "../../sources/schema.ts";
 import type { Listed } from "../../store/kind.ts";
 import { ATTACHMENTS } from "../wiring.ts";
-import type { ResourceKind } from "./kind.ts";
+import type { Declarable, ResourceKind } from "./kind.ts";
 import { referringToSources } from "./references.ts";
 
 function definitionOf(kind: Definition): DefinedKind {
   return { kind, requestSchema: kind.requestSchema, define: (engine, tx, write) => define(engine, tx, kind, write) };
+}
+
+/** For a kind that owns nothing beside its record. */
+function plainDeclarable(kind: Definition): Declarable {
+  return {
+    masking: kind.masking,
+    async prune(_engine, tx, head) {
+      await requireUnneeded(tx, kind, head.metadata);
+      tx.erase(kind, head);
+    },
+  };
 }
 
 function concealSource(shown: SourceBody, closed: string[]): SourceBody {
@@ -51,6 +62,7 @@ function sourceKind(kind: typeof configMaps | typeof secrets, schema: z.ZodType)
       return { apiVersion: kind.apiVersion, kind: kind.kind, metadata: head.metadata, ...body };
     },
     defined: definitionOf(kind),
+    declarable: plainDeclarable(kind),
     portable: { takesEdits: true },
     remove: (engine, id) => deleteDefinition(engine.store, kind as Definition, id),
   };
@@ -65,6 +77,12 @@ export const clusterKind: ResourceKind = {
   schema: clusterSchema,
   present: presentCluster,
   defined: definitionOf(clusters),
+  declarable: {
+    masking: clusters.masking,
+    isSpec: true,
+    prune: (engine, tx, { metadata }) => markClusterDeleted(engine, tx, metadata),
+    finish: ({ engine }, { metadata }) => purgeCluster(engine, metadata),
+  },
   remove: deleteCluster,
   references: referringToSources(clusters),
   portable: {
@@ -85,6 +103,11 @@ export const notifierKind: ResourceKind = {
   schema: notifierSchema,
   present: ({ engine }, { head }: Listed<NotifierSpec, NotifierSpec>) => presentNotifier(engine.store, head),
   defined: definitionOf(notifiers),
+  declarable: {
+    masking: notifiers.masking,
+    isSpec: true,
+    prune: (_engine, tx, head: NotifierRecord) => eraseNotifier(tx, head),
+  },
   remove: ({ store }, id) => deleteNotifier(store, id),
   references: referringToSources(notifiers),
   portable: { takesEdits: true },
@@ -101,6 +124,7 @@ function versionsKind(kind: Definition, schema: z.ZodType): ResourceKind {
       return { apiVersion: kind.apiVersion, kind: kind.kind, metadata: item.head.metadata, ...(body as object) };
     },
     defined: definitionOf(kind),
+    declarable: plainDeclarable(kind),
     portable: { takesEdits: true },
     remove: (engine, id) => deleteDefinition(engine.store, kind, id),
   };

@@ -3,10 +3,11 @@
 import { tokens } from "../../access/token-kind.ts";
 import { clusters } from "../../clusters/kind.ts";
 import { operations } from "../../engine/record/record.ts";
+import { finalize, markAutomationDeleted } from "../../fleet/automations/delete.ts";
 import { holdAutomation } from "../../fleet/automations/hold.ts";
 import { presentAutomation } from "../../fleet/automations/present.ts";
 import { automations } from "../../fleet/automations/record.ts";
-import { type AutomationSpec, clustersNamedIn } from "../../fleet/automations/spec.ts";
+import { type AutomationSpec, automationMasking, clustersNamedIn } from "../../fleet/automations/spec.ts";
 import type { AutomationState } from "../../fleet/automations/state.ts";
 import { automationSchema } from "../../fleet/automations/status.ts";
 import { rememberDelivery } from "../../fleet/automations/webhooks/deliveries.ts";
@@ -101,6 +102,12 @@ export const automationKind: ResourceKind<AutomationState, AutomationSpec> = {
   schema: automationSchema,
   present: presentAutomation,
   defined: definedAutomations,
+  declarable: {
+    masking: automationMasking,
+    isSpec: true,
+    prune: (_engine, tx, { metadata }) => markAutomationDeleted(tx, metadata),
+    finish: finalize,
+  },
   references: {
     termsFor: (target) => [
       isSource(target) || target.kind === tokens ? terms.all : terms.field(NAMESPACE_FIELD, target.namespace),

@@ -3,9 +3,11 @@ import type { Need } from "../../access/rights.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { View } from "../../engine/reading/view.ts";
 import type { DefinedKind } from "../../engine/submission/define.ts";
+import type { Automator } from "../../fleet/automations/delete.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { notFound } from "../../model/problem.ts";
 import type { Choices } from "../../model/selectors.ts";
+import type { Masking } from "../../platform/secrets/masking.ts";
 import type { Companion, Whole } from "../../store/companion.ts";
 import type { Head, Kind, Listed, Stored } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
@@ -36,10 +38,24 @@ export interface Portability<State = unknown, Body = unknown> {
 /** A resource that another refers to. */
 export type ReferenceTarget = ResourceId & { kind: Kind };
 
+/** The store, or a transaction's view of it. */
+export type Records = Pick<Store, "get" | "head">;
+
 export interface References {
   /** Returns the indexes to search, or none if this kind cannot refer to the target's kind. */
   termsFor(target: ReferenceTarget): string[];
-  targetsOf(store: Store, id: ResourceId): Promise<ReferenceTarget[]>;
+  targetsOf(store: Records, id: ResourceId): Promise<ReferenceTarget[]>;
+}
+
+/** How an apply compares and prunes a kind that is a definition. */
+export interface Declarable<State = unknown, Body = unknown> {
+  masking: Masking<Body>;
+  /** The body is the document's `spec`, and not its top-level fields. */
+  isSpec?: boolean;
+  /** Deletes a record that the transaction has read, or marks it as deleted. Throws a 409 if it is in use. */
+  prune(engine: Engine, tx: Transaction, head: Stored<State>): Promise<unknown> | void;
+  /** Finishes the deletion of a marked record, after the commit. A worker does so too. */
+  finish?(automator: Automator, head: Stored<State>): Promise<unknown>;
 }
 
 /** All that the API, /apply and an export know of a kind. */
@@ -61,6 +77,8 @@ export interface ResourceKind<State = unknown, Body = unknown> {
   isOver?(head: Stored<State>): boolean;
   /** How /apply writes the kind. Unless the kind starts operations, this also gives it POST, PUT and PATCH. */
   defined?: DefinedKind<State, Body>;
+  /** Without it, a dry run shows no diff of the kind, and an apply never prunes it. */
+  declarable?: Declarable<State, Body>;
   /** For a kind whose DELETE takes no options. */
   remove?: (engine: Engine, id: ResourceId) => Promise<Listed<State, Body>>;
   /** Finds the resources that this kind refers to, so that deleting one of them can warn. */
