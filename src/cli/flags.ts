@@ -50,8 +50,8 @@ export function examples(samples: Record<string, string>): string {
   return `\nExamples:\n${blocks.join("\n\n")}`;
 }
 
-export function outputOption(): Option {
-  return new Option("-o, --output <format>", "print only data on stdout").choices(["json", "yaml", "name"]);
+export function outputOption(...further: string[]): Option {
+  return new Option("-o, --output <format>", "print only data on stdout").choices(["json", "yaml", "name", ...further]);
 }
 
 export function timeoutOption(): Option {

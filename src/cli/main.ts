@@ -22,9 +22,10 @@ import { addPatch } from "./commands/patch.ts";
 import { addValidate } from "./commands/releases.ts";
 import { addResults } from "./commands/results.ts";
 import { addResume } from "./commands/resume.ts";
-import { addPlan, addRun } from "./commands/run.ts";
+import { addRun } from "./commands/run.ts";
 import { acceptConnectionFlagsFirst, examples } from "./flags.ts";
 import { reportError } from "./output/errors.ts";
+import { addPlan } from "./plan/command.ts";
 import { addRollout } from "./rollouts/commands.ts";
 import { addServiceCommands } from "./service-commands.ts";
 

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { errorCode, type Fault, Problem } from "../model/problem.ts";
 import { decodeText, lineAt, withFinalNewline, withUnixLines } from "../model/text.ts";
@@ -32,7 +32,9 @@ export async function sendManifests<Answer>(
   } catch (error) {
     if (!hasFaults(error)) throw error;
     if (error.code === "Unparsable" && files.length > 1) await parseEach(files);
-    const message = describeFaults(error, (fault) => placeIn(files, fault));
+    // What cannot be pruned is in no file, and neither is a flag.
+    const isInFile = ({ path }: Fault): boolean => error.code !== "InUse" && !/^(labelSelector|prune)/.test(path);
+    const message = describeFaults(error, (fault) => (isInFile(fault) ? placeIn(files, fault) : undefined));
     throw new Error(message, { cause: error });
   }
 }
@@ -107,6 +109,13 @@ function filesAt(path: string, isRecursive: boolean): string[] {
   const files = filesIn(path, isRecursive, new Set());
   if (files.length > 0) return files.sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
   throw new Error(`${path} holds no .yml, .yaml or .json file.${isRecursive ? "" : " Add -R to look in its folders."}`);
+}
+
+/** The manifests in the folders' subfolders, which only -R reads. */
+export function nestedManifests(paths: string[]): string[] {
+  const read = new Set(paths.flatMap((path) => filesAt(path, false)).map((path) => resolve(path)));
+  const all = paths.flatMap((path) => filesAt(path, true));
+  return all.filter((path) => !read.has(resolve(path)));
 }
 
 /** Skips hidden entries: editors' leftovers, .git, and the second copy that a mounted ConfigMap keeps. */

@@ -62,6 +62,17 @@ it.skipIf(!hasScript)("follows an upgrade that halts, and asks before it removes
   ];
   const planned = await cli("plan -f -", manifests.map((each) => stringify(each)).join("---\n"));
   expect(planned.stdout).toMatch(/^change\/grow created \(dry run\)\n.*AddNodes w2 at 1\.33\.7/ms);
+  expect(planned.stdout).not.toContain("Change of edge");
+
+  const foreseen = async (spec: object) => {
+    const document = { kind: "Cluster", metadata: { name: "edge" }, spec };
+    return (await rig.service.client.apply([document], { dryRun: true })).items[0]?.nextChanges;
+  };
+  expect(await foreseen({ inventory: inventoryOf("edge", { workers: ["w2"] }), follow: true })).toMatchObject([
+    { startsByItself: true, plan: { isDestructive: true, needsApproval: true } },
+  ]);
+  expect(await foreseen({ inventory: "w1\n" })).toMatchObject([{ outcome: "blocked" }]);
+  expect(await foreseen({ follow: true })).toMatchObject([{ outcome: "unchanged", startsByItself: false }]);
 
   await clusters.patch("edge", { spec: { inventory: inventoryOf("edge", { workers: ["w2"] }) } });
   const unasked = await cli("change start edge");

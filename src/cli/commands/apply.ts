@@ -1,46 +1,37 @@
 import { type Command, Option } from "commander";
-import type { ApplyResult } from "../../client/index.ts";
+import type { AppliedItem } from "../../client/index.ts";
 import { nameChanges } from "../../model/changes.ts";
-import { describeChangePlan } from "../changes/display.ts";
 import { followChange } from "../changes/follow.ts";
 import { type Context, contextOf } from "../context.ts";
 import {
-  type AcknowledgeFlags,
   acknowledgeOption,
-  type CommonFlags,
   clientCommand,
   collect,
   forceOption,
   onlyIfChangedOption,
   outputOption,
-  type RepeatFlags,
   timeoutOption,
 } from "../flags.ts";
 import { CHANGE, OPERATION, qualifiedName, ROLLOUT } from "../kinds.ts";
-import { readManifests, sendManifests } from "../manifests.ts";
+import { announce } from "../output/applied.ts";
 import { printData } from "../output/data.ts";
 import { reportError } from "../output/errors.ts";
-import { describePlan, failIfBlocked } from "../output/plan.ts";
-import { warn } from "../output/terminal.ts";
+import { reportPlan } from "../plan/report.ts";
 import { followRollout } from "../rollouts/follow.ts";
+import { pruneOptions, type SendFlags, sendFiles } from "../send-files.ts";
 import { timeLeftOf, type WaitFlags, waitForAll } from "../waiting.ts";
 
-export interface ApplyFlags extends CommonFlags, WaitFlags, AcknowledgeFlags, RepeatFlags {
-  filename: string[];
-  recursive?: boolean;
-  dryRun?: boolean;
-}
-
-type Item = ApplyResult["items"][number];
+type ApplyFlags = SendFlags & WaitFlags;
 
 export function fileOption(): Option {
   return new Option("-f, --filename <path>", "a file, a folder, or - for stdin; repeatable").argParser(collect);
 }
 
 export function addApply(program: Command): void {
-  clientCommand(program, "apply", {
+  const command = clientCommand(program, "apply", {
     "Store a cluster, run its operations, and watch the steps pass": "apply -f edge-1.yml --wait",
     "Check a tree of manifests, and store nothing": "apply -R -f fleet/ --dry-run",
+    "Also delete the definitions that have left the tree": "apply -R -f fleet/ --prune -l repo=fleet",
     "Go ahead with what the guard rails refused": "apply -f remove-nodes.yml --acknowledge EtcdQuorumLost",
     "Read standard input, and print the names": "apply -f - -o name < upgrade.yml",
   })
@@ -54,25 +45,21 @@ export function addApply(program: Command): void {
     .addOption(onlyIfChangedOption())
     .addOption(acknowledgeOption())
     .addOption(outputOption())
-    .action((flags: ApplyFlags, command: Command) => apply(contextOf(command), flags));
+    .action((flags: ApplyFlags) => apply(contextOf(command), flags));
+  for (const option of pruneOptions()) command.addOption(option);
 }
 
-export async function apply(context: Context, flags: ApplyFlags): Promise<void> {
-  const { dryRun, force, onlyIfChanged, acknowledge } = flags;
-  const files = await readManifests(flags.filename, flags.recursive ?? false);
-  const client = context.client.inNamespace(flags.namespace);
-  const { items } = await sendManifests(files, (text) =>
-    client.apply(text, { dryRun, force, onlyIfChanged, acknowledge }),
-  );
-  for (const item of items) announce(context, item, dryRun ?? false);
-  failIfBlocked(items.flatMap((item) => item.plan ?? []));
+async function apply(context: Context, flags: ApplyFlags): Promise<void> {
+  const items = await sendFiles(context, flags);
+  if (flags.dryRun) return reportPlan(context, items, flags);
+  for (const item of items) announce(context, item, false);
 
   const work = items.filter(({ isHistory }) => !isHistory);
   const operations = work.filter(({ kind }) => kind === OPERATION.kind);
-  if (!dryRun) explainUnchanged(context, operations);
+  explainUnchanged(context, operations);
   const left = timeLeftOf(flags);
   const ended = flags.wait ? await waitForAll(context, operations, flags) : [];
-  const statuses = new Map<Item, unknown>(operations.map((item, index) => [item, ended[index]?.status]));
+  const statuses = new Map<AppliedItem, unknown>(operations.map((item, index) => [item, ended[index]?.status]));
   for (const item of work.filter(({ kind }) => flags.wait && kind === CHANGE.kind))
     statuses.set(item, (await followChange(context, item, left())).status);
   for (const item of work.filter(({ kind }) => flags.wait && kind === ROLLOUT.kind)) {
@@ -89,20 +76,7 @@ export async function apply(context: Context, flags: ApplyFlags): Promise<void> 
   await printData(context.format, { items: items.map((item) => ({ ...item, status: statuses.get(item) })) }, names);
 }
 
-export function announce(context: Context, item: Item, isDryRun: boolean): void {
-  const name = qualifiedName(item.kind, item.name);
-  for (const warning of new Set([...(item.warnings ?? []), ...(item.plan?.warnings ?? [])]))
-    warn(`${name}: ${warning}`);
-  if (context.format) return;
-  const place = item.namespace === context.namespace ? "" : ` in ${item.namespace}`;
-  context.say(`${name} ${item.outcome}${place}${isDryRun ? " (dry run)" : ""}`);
-  if (isDryRun && item.kind === ROLLOUT.kind)
-    context.say(`  For its waves: ${context.suggest(["rollout", "plan", "-f", "FILE"])}`);
-  if (item.plan) context.say(describePlan(item.plan));
-  if (item.changePlan) context.say(describeChangePlan(item.changePlan));
-}
-
-function explainUnchanged(context: Context, operations: Item[]): void {
+function explainUnchanged(context: Context, operations: AppliedItem[]): void {
   const unchanged = operations.filter(({ outcome }) => outcome === "unchanged");
   const [first] = unchanged;
   if (!first) return;

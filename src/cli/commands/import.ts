@@ -7,10 +7,10 @@ import { addPair, type CommonFlags, clientCommand, outputOption } from "../flags
 import { importExport, isExport } from "../import/export-folder.ts";
 import { type CredentialFlags, credentialFiles, type Imported, withCredentials } from "../import/imported.ts";
 import { qualifiedName } from "../kinds.ts";
+import { announce } from "../output/applied.ts";
 import { printData } from "../output/data.ts";
 import { hasFaults, inFlags, listFaults, unlessMissing } from "../output/errors.ts";
 import { warn } from "../output/terminal.ts";
-import { announce } from "./apply.ts";
 
 interface ImportFlags extends CommonFlags, CredentialFlags {
   name?: string;

@@ -143,6 +143,23 @@ export const operations: Example[] = [
   },
   {
     page: "docs/cli.md",
+    marks: ["A secret changed.", "--prune -l repo=fleet"],
+    async run(site, shown, commands) {
+      const metadata = { name: "edge-1", labels: { repo: "fleet" } };
+      const cluster = (vars: object) => ({ kind: "Cluster", metadata, spec: { vars } });
+      await site.apply(cluster({ db_password: "first", ntp_enabled: false }));
+      await site.apply({ kind: "ConfigMap", metadata });
+      const cwd = folderOf({
+        "fleet/edge-1.json": JSON.stringify(cluster({ db_password: "second", ntp_enabled: true })),
+      });
+      expect(await site.sh("clusterops plan -f fleet", { cwd })).toContain(shown);
+      expect(await site.sh(`${commands}\ncat comment.md`, { cwd })).toMatch(
+        /configmap\/edge-1 pruned.*\*\*pruned\*\*/s,
+      );
+    },
+  },
+  {
+    page: "docs/cli.md",
     marks: ["--name add-node4"],
     needs: hasAnsible,
     async run(site, command) {
