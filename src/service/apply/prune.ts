@@ -122,7 +122,7 @@ async function findCandidates(
   return candidates;
 }
 
-/** A label that anything but an apply has set does not hand a definition over to pruning. */
+/** A label that anything but an apply has added does not hand a definition over to pruning. */
 function isAppliedAs(selector: Selector, { metadata, notes }: Stored<unknown>): boolean {
   const isApplied = (key: string): boolean => notes?.applied.includes(`/metadata/labels/${key}`) ?? false;
   return matches(selector, metadata.labels) && selector.every(({ key, negated }) => negated || isApplied(key));
