@@ -249,7 +249,7 @@ export function plan(bench: Workbench): void {
         { ...item, name: "last", outcome: "blocked", errors: [{ path: "", message: "In use." }] },
       ]);
       expect(text.length).toBeLessThan(65_536);
-      expect(text).toMatch(/^## This is blocked.*In use\..*of 1001 sections fit here/s);
+      expect(text).toMatch(/^## This is blocked.*In use\..*room for .* of 1001 sections/s);
       expect((text.match(/^```/gm) ?? []).length % 2).toBe(0);
     });
   });

@@ -35,7 +35,7 @@ export function planInMarkdown(items: AppliedItem[]): string {
   const all = sorted.flatMap((item) => sectionOf(item) || []);
   const sections = fitting(all, MOST_CHARACTERS - head.join("\n\n").length);
   const isCut = rows.length < sorted.length || sections.length < all.length;
-  const foot = `Only ${rows.length} of ${sorted.length} rows and ${sections.length} of ${all.length} sections fit here. For all of them, run the plan without \`-o markdown\`.`;
+  const foot = `This comment has room for ${rows.length} of ${sorted.length} rows and ${sections.length} of ${all.length} sections. For all of them, run the plan without \`-o markdown\`.`;
   return `${[...head, ...sections, ...(isCut ? [foot] : [])].join("\n\n")}\n`;
 }
 

@@ -1,5 +1,6 @@
 // Prints a dry run of an apply in the chosen format, and sets the exit code.
 import type { AppliedItem } from "../../client/index.ts";
+import { listSome } from "../../model/text.ts";
 import type { Context } from "../context.ts";
 import type { Format } from "../flags.ts";
 import { qualifiedName } from "../kinds.ts";
@@ -45,5 +46,5 @@ export function setExitCode(items: AppliedItem[], { exitCode }: ReportFlags): vo
   failIfBlocked(items.flatMap((item) => item.plan ?? []));
   if (items.some(({ errors }) => errors)) reportError("It would be refused, since something cannot be pruned.");
   const blocked = blockedChangesIn(items).map(({ cluster }) => cluster);
-  if (exitCode && blocked.length > 0) reportError(`The change that would follow is blocked for ${blocked.join(", ")}.`);
+  if (exitCode && blocked.length > 0) reportError(`The change that would follow is blocked for ${listSome(blocked)}.`);
 }
