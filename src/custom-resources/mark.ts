@@ -40,6 +40,8 @@ export async function mark({ engine }: Context, tracked: Tracked, object: KubeOb
   return marked;
 }
 
+export const WAITING_FOR_OBJECT = "WaitingForObject";
+
 export const markGate: Gate = async ({ engine, tx, record: { metadata, state }, now }) => {
   const { namespace } = metadata;
   const { change } = state.attempt;
@@ -52,5 +54,5 @@ export const markGate: Gate = async ({ engine, tx, record: { metadata, state }, 
   ]);
   if (!links.some((link) => link?.unmarked)) return undefined;
   const message = "It waits until its custom resource shows that it was taken.";
-  return { reason: "WaitingForObject", message, until: now + RECHECK_MS.changing };
+  return { reason: WAITING_FOR_OBJECT, message, until: now + RECHECK_MS.changing };
 };

@@ -16,6 +16,7 @@ import { SourceReader } from "../sources/source-reader.ts";
 import type { Standing, Statement } from "./conditions.ts";
 import type { Context } from "./context.ts";
 import { isCluster, isOperation } from "./kinds.ts";
+import { markOf, WAITING_FOR_OBJECT } from "./mark.ts";
 import type { KubeObject, Tracked } from "./object.ts";
 import { isOver, kubeanJobOf, PENDING, phaseOf } from "./past.ts";
 import { callerFor } from "./request.ts";
@@ -117,8 +118,11 @@ async function observeRun(view: View, tracked: Tracked, object: KubeObject, isLi
   const phase = phaseOf(object) ?? PENDING;
   // The object knows more than the service of work that ran elsewhere, or has been pruned.
   const knowsMore = !isLinked || (isOver(phase) && (!shown?.isWhole || kubeanJobOf(object) !== undefined));
-  const recorded = shown?.status.reason === "Recorded" && { reason: "Recorded", message: shown.status.message };
+  const { reason: code, message: words } = shown?.status ?? {};
+  const recorded = (code === "Recorded" || code === "Exported") && { reason: code, message: words };
   const status: JsonObject = knowsMore ? { ...object.status, ...recorded, phase } : (shown?.status ?? DELETED);
+  // The record keeps this reason until a worker looks at it again.
+  if (status.reason === WAITING_FOR_OBJECT && markOf(object)) status.reason = status.message = undefined;
   const standing = standingOfRun(status);
   const { reason, message } = standing;
   const hasFailed = status.phase === "Failed" || status.phase === "Cancelled" || status.phase === "Halted";

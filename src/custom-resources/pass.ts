@@ -103,7 +103,7 @@ export async function passOver(given: Context, pass: Pass): Promise<void> {
   }
   for (const entry of present.filter(({ tracked }) => runOf(tracked.kind))) {
     const next = await attempt(passOverRun(context, pass, entry, hold));
-    hold ??= holdBehind(entry, next);
+    if (!context.takeover.jobs.has(entry.tracked.key)) hold ??= holdBehind(entry, next);
     pass.settle(entry, next);
   }
   for (const [entry, result] of carried)

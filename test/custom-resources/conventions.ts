@@ -30,7 +30,7 @@ export function describeConventions(site: Site) {
     const { code, output } = await runBash(script.join("\n"), { cwd, url, env });
     expect(code, output).toBe(0);
     expect(output).toMatch(
-      /fleetoperation.clusterops.io\/greet +edge-1 .* Succeeded.*greeting.*hello.*argocd-cm patched/s,
+      /clusteroperation.clusterops.io\/greet +edge-1 .* Succeeded.*greeting.*hello.*argocd-cm patched/s,
     );
   });
 
@@ -176,7 +176,7 @@ export function describeConventions(site: Site) {
     expect(await kubectl(["diff", "--server-side", "-f", "-"], list)).toBe("");
     expect(
       await kubectl(["-n", TEAM, "get", "fcl/applied", "clusteroperations.clusterops.io/applied", "-o", "name"]),
-    ).toBe("fleetcluster.clusterops.io/applied\nfleetoperation.clusterops.io/applied\n");
+    ).toBe("cluster.clusterops.io/applied\nclusteroperation.clusterops.io/applied\n");
   });
 
   test("a fleet with its roll-out, automation and notifier is applied in any order, and pruned", async () => {
@@ -228,7 +228,16 @@ export function describeConventions(site: Site) {
     await expect(site.get(core("ConfigMap", "led-kubeconf", {}))).rejects.toThrow("not found");
     expect((await site.rig.service.client.clusters.get("led")).spec.kubeconfRef).toBeUndefined();
 
-    await site.patch(vars, { data: { "group_vars.yml": "kube_version: 1.33.7" } });
+    const data = { "group_vars.yml": "kube_version: 1.33.7" };
+    const files = [hosts, { ...vars, data }, { ...cluster, spec: { ...cluster.spec, follow: true } }];
+    const [same, edited, planned] = (await site.rig.call("POST", "/apply?dryRun=true", { body: files })).body.items;
+    expect([same.outcome, planned.outcome]).toEqual(["unchanged", "unchanged"]);
+    expect(edited.diff).toMatchObject([
+      { patch: expect.stringContaining("-kube_version: 1.33.2\n+kube_version: 1.33.7") },
+    ]);
+    expect(planned.nextChanges).toMatchObject([{ startsByItself: true, plan: { kubeVersion: "1.33.7" } }]);
+
+    await site.patch(vars, { data });
     await site.reaches(cluster, { reason: "Changing" });
     await site.reaches(cluster, { reason: "Converged", version: "v1.33.7" }, 280_000);
     expect(world.work()).toEqual(["cluster.yml cp1 1.33.2", "upgrade-cluster.yml cp1 1.33.7"]);

@@ -129,8 +129,9 @@ export function describeTakeover(site: Site) {
     await site.setStatus(labelled, { ...begun("old-done"), ...TIMES, status: "Succeeded" });
     await site.setStatus(calling("old-running"), begun("old-running"));
     // kubean was stopped between two of its steps for each of these.
-    await site.create(prepared("old-unnoted"), jobOf("old-unnoted"), prepared("old-unbegun"), calling("old-new"));
+    await site.create(prepared("old-unnoted"), jobOf("old-unnoted"), prepared("old-unbegun"));
     for (const name of ["old-unnoted", "old-unbegun"]) await site.setStatus(calling(name), { digest: "md5" });
+    await site.create(calling("old-new"));
     await site.rig.service.resume();
 
     await noted(calling("old-new"), new RegExp(`^Reconciling/KubeanIsRunning: .*"${SOURCES}"`));

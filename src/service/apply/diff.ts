@@ -34,6 +34,12 @@ interface Version {
   body: unknown;
 }
 
+/** What is read through `before` is as it was, and through `tx` as the dry run has left it. */
+interface Sides {
+  before: Transaction;
+  tx: Transaction;
+}
+
 interface Part {
   /** The field or the key whose grant decides who may see it. It is absent for metadata, which every viewer sees. */
   guardedAs?: string;
@@ -43,7 +49,7 @@ interface Part {
 
 export async function withDiffs(
   { store }: Engine,
-  tx: Transaction,
+  { before, tx }: Sides,
   items: AppliedItem[],
   caller: Caller,
 ): Promise<AppliedItem[]> {
@@ -52,7 +58,7 @@ export async function withDiffs(
   for (const item of items) {
     const declared = declarableKindOf(item.kind);
     const changes = declared && ["created", "configured", "pruned"].includes(item.outcome);
-    const diff = changes ? await diffOf(store, tx, { declared, item, caller }) : undefined;
+    const diff = changes ? await diffOf(store, { before, tx }, { declared, item, caller }) : undefined;
     if (declared?.kind === clusters && withCredentials.has(formatId(item))) diff?.push(NEW_CREDENTIALS);
     compared.push({ ...item, diff });
   }
@@ -61,11 +67,11 @@ export async function withDiffs(
 
 async function diffOf(
   store: Store,
-  tx: Transaction,
+  { before: stored, tx }: Sides,
   { declared, item, caller }: { declared: DeclarableKind; item: AppliedItem; caller: Caller },
 ): Promise<FieldDiff[]> {
   const { kind, masking } = declared;
-  const before = await readVersion(store.view(), kind, item);
+  const before = await readVersion(stored, kind, item);
   const after = item.outcome === "pruned" ? undefined : await readVersion(tx, kind, item);
   const versions = [before, after].filter((version) => version !== undefined);
   const lens = numbering(await marksOf(store, tx, declared, item, versions));

@@ -3,6 +3,7 @@
 import { type Caller, requireRight } from "../../access/rights.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { requireUnowned } from "../../engine/submission/ownership.ts";
 import type { AppliedItem } from "../../fleet/apply-result.ts";
 import type { Automator } from "../../fleet/automations/delete.ts";
 import { type Fault, invalid, labelOf, Problem, refusal, unlessProblem } from "../../model/problem.ts";
@@ -130,6 +131,7 @@ function isAppliedAs(selector: Selector, { metadata, notes }: Stored<unknown>): 
 
 async function tryToPrune(engine: Engine, tx: Transaction, { declared, head }: Candidate): Promise<Fault[]> {
   try {
+    await requireUnowned(engine, tx, { kind: declared.kind, id: head.metadata });
     await declared.prune(engine, tx, head);
     return [];
   } catch (error) {
