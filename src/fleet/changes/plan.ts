@@ -19,7 +19,7 @@ import type { PlannedStage, PlanRequest } from "./planner/model.ts";
 import { PREFLIGHT, planStages } from "./planner/planner.ts";
 import { leftAlone, preflightFindings } from "./preflight.ts";
 import { type ChangeState, isWork, type PinnedStage, type Settled } from "./record.ts";
-import { findSnapshot, type Snapshot, snapshotFindings } from "./snapshot.ts";
+import { archiveFaults, findSnapshot, type Snapshot, snapshotFindings } from "./snapshot.ts";
 import type { ChangeSpec } from "./spec.ts";
 
 export interface Planning {
@@ -96,7 +96,7 @@ export async function planChange(engine: Engine, tx: Transaction, planning: Plan
     protectedActions: protectedActionsOf({ actionNames }, cluster.state),
     isDestructive: work.some(({ type }) => type === "RemoveNodes" || type === "Restore") || undefined,
     findings: withAcknowledged(findings, contextOf(planning).acknowledged),
-    faults: [...faults, ...(gate?.faults ?? []).map(inChange), ...first.faults],
+    faults: [...faults, ...archiveFaults(engine, stages), ...(gate?.faults ?? []).map(inChange), ...first.faults],
   };
 }
 

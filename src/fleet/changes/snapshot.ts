@@ -1,12 +1,13 @@
-// Finds the snapshot that a change restores from.
+// Whether a change can keep its snapshots, and which one it restores from.
 
 import type { Engine } from "../../engine/engine.ts";
 import { describeMissing, findArtifacts } from "../../engine/reading/artifacts.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { danger, type Finding } from "../../model/findings.ts";
-import { invalid, type Problem } from "../../model/problem.ts";
+import { type Fault, invalid, type Problem } from "../../model/problem.ts";
 import { minorsAhead } from "../../platform/kubespray/versions.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import type { PlannedStage } from "./planner/model.ts";
 import type { ChangeSpec } from "./spec.ts";
 
 const PATH = "spec.restoreFrom";
@@ -16,6 +17,13 @@ export interface Snapshot {
   path: string;
   /** The artifacts that it is among. */
   set: ResourceId;
+}
+
+export function archiveFaults({ archive }: Engine, stages: readonly PlannedStage[]): Fault[] {
+  if (archive.target || !stages.some(({ type }) => type === "Snapshot")) return [];
+  const message =
+    "The plan takes a snapshot of etcd, and the service has no archive to keep it in. Start the service with --log-archive.";
+  return [{ code: "NoArchive", path: "spec.cluster", message }];
 }
 
 /** Throws a 422 unless the operation has just one such snapshot, and that is of this cluster. */

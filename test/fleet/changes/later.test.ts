@@ -74,6 +74,22 @@ test("a change ends its stage when the window closes, and looks again before it 
   expect(world.work()).toEqual(["upgrade-cluster.yml cp1 1.33.7", "renew-certificates.yml cp1"]);
 });
 
+test("a service with no archive refuses a plan that takes a snapshot, as soon as it knows that plan", {
+  timeout: PATIENCE_MS,
+}, async () => {
+  const { call } = await (await newSite()).open({ logArchive: "none" });
+  await start(call, "bare", {}, { kubeVersion: "1.33.7" });
+  // It was planned as an install, which takes no snapshot.
+  const { stages } = await expectStatus(call, "bare", { phase: "Halted", reason: "NoArchive" });
+  expect(stages.flatMap(({ operations }) => operations)).toEqual([expect.stringContaining("preflight")]);
+  await call("POST", "/changes/bare/cancel");
+
+  const body = { spec: { cluster: "bare", kubeVersion: "1.33.7" } };
+  const errors = [{ code: "NoArchive", message: expect.stringContaining("--log-archive") }];
+  expect((await call("POST", "/changes?dryRun=true", { body })).body).toMatchObject({ outcome: "blocked", errors });
+  expect(await call("POST", "/changes", { body })).toMatchObject({ status: 422, body: { errors } });
+});
+
 test("a halted change is held for an admin after a restore or an import, and then does only what is left", {
   timeout: PATIENCE_MS,
 }, async () => {
