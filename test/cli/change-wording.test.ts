@@ -1,6 +1,12 @@
 import { Command } from "commander";
 import { describe, expect, it } from "vitest";
-import { changeCells, describeChangePlan, describeProgress, nextStepOf } from "../../src/cli/changes/display.ts";
+import {
+  changeCells,
+  describeChangePlan,
+  describeProgress,
+  headlineOf,
+  nextStepOf,
+} from "../../src/cli/changes/display.ts";
 import { ChangeReporter } from "../../src/cli/changes/follow.ts";
 import { listStages, listTitles, numbered } from "../../src/cli/changes/stages.ts";
 import { addRequestOptions, readRequest } from "../../src/cli/changes/start.ts";
@@ -151,6 +157,12 @@ describe("a change that stands still", () => {
   ])("with %j suggests %j", (status, commands) => {
     const advice = nextStepOf({ suggest }, changeOf(status));
     expect(advice.replace(/^.*: /gm, "").replaceAll("\n", "; ")).toBe(commands);
+  });
+
+  it("shows the whole cause, whatever words it has", () => {
+    const message = "The gate failed: 3 checks. Done: 2.";
+    const change = changeOf({ phase: "Halted", reason: "GateFailed", message });
+    expect(headlineOf(change)).toBe(`up: Halted (GateFailed): ${message}`);
   });
 
   it("counts a stage that failed twice as not done once", () => {

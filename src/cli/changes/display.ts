@@ -51,14 +51,9 @@ export function describeChangePlan(plan: ChangePlan): string {
   return indent(linesOf(lines));
 }
 
-/** The service's message ends with what is done and what is not, which the command line shows from the stages. */
-function causeOf({ message = "" }: Status): string {
-  return message.split(" Done: ")[0] ?? "";
-}
-
 export function headlineOf({ metadata, status }: ClusterChange): string {
-  const [{ phase, reason }, cause] = [status, causeOf(status)];
-  return `${metadata.name}: ${phase}${reason ? ` (${reason})` : ""}${cause && `: ${cause}`}`;
+  const { phase, reason, message } = status;
+  return `${metadata.name}: ${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
 }
 
 /** Says where a change that has halted, or was cancelled, has left its cluster. */
@@ -121,7 +116,7 @@ export function changeFields(context: Suggesting, change: ClusterChange): Fields
     Cluster: spec.cluster,
     Phase: status.phase,
     Reason: status.reason,
-    Message: causeOf(status),
+    Message: status.message,
     "Submitted by": describeActor(status.submittedBy),
     "Roll-out": status.rollout,
     Digest: status.digest,

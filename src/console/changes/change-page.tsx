@@ -40,7 +40,7 @@ function LatestOperation({ id }: { id: ResourceId }): ReactNode {
 }
 
 function Diagnosis({ change: { metadata, status } }: Props): ReactNode {
-  const { phase, reason, message, operation, editsNeeded } = status;
+  const { phase, reason, message, progress, operation, editsNeeded } = status;
   const needsCare = awaitsApproval(status) || reason === "EditNeeded" || reason === "OperationLost";
   const index = status.stages.findIndex((each) => each.phase === "Running");
   const stage = status.stages[index];
@@ -53,7 +53,8 @@ function Diagnosis({ change: { metadata, status } }: Props): ReactNode {
           {reason && `: ${reason}`}
         </h2>
         <p className="message">
-          {said?.replace(/ (?=Done: |Not done: )/g, "\n") ?? (phase === "Succeeded" && "Every stage is done.")}
+          {said ?? (phase === "Succeeded" && "Every stage is done.")}
+          {progress && `\nDone: ${progress.done ?? "nothing"}.\nNot done: ${progress.notDone ?? "nothing"}.`}
         </p>
         {stage && phase !== "Halted" && (
           <p>

@@ -23,7 +23,7 @@ import type { Order } from "../rollouts/control.ts";
 import { RESTORED } from "../rollouts/hold.ts";
 import { readDefinition } from "./definition.ts";
 import { ChangeDraft } from "./draft.ts";
-import { haltAtFailure, progressOf } from "./progress.ts";
+import { haltAtFailure } from "./progress.ts";
 import { type ChangeState, changes, hasEnded, hasWorked, readClaim } from "./record.ts";
 import { checkAgain } from "./replan.ts";
 import type { AllowRequest, CancelChangeRequest, ChangeSpec, RetryChangeRequest } from "./spec.ts";
@@ -136,7 +136,7 @@ export async function cancelChangeDraft(
   if (draft.stage?.phase === "Running" && !draft.state.operation)
     draft.setStage({ phase: "Cancelled", endTime: draft.tx.now() });
   if (draft.state.phase !== "Cancelled")
-    draft.set({ phase: "Cancelled", reason: cause.reason, message: `${cause.message} ${progressOf(draft)}` });
+    draft.set({ phase: "Cancelled", reason: cause.reason, message: cause.message });
 }
 
 export function cancelChange(order: ChangeOrder, request: CancelChangeRequest): ControlledChange {

@@ -23,6 +23,7 @@ import {
   DUE_CHANGES,
   hasEnded,
   pending,
+  progressOf,
   readClaim,
   type Stage,
 } from "./record.ts";
@@ -115,6 +116,7 @@ export class ChangeDraft {
       if (stage !== this.#stored[index]) tx.command("HSET", key, index, JSON.stringify(stage));
     }
     for (let index = this.#stages.length; index < this.#stored.length; index++) tx.command("HDEL", key, index);
+    this.set({ progress: progressOf(this.#state, this.#stages) });
     const { operation, endTime = tx.now(), rollout, snapshotSet } = this.#state;
     const isOver = hasEnded(this.#state) && !operation;
     if (snapshotSet) {

@@ -58,6 +58,7 @@ export async function presentChange(
       phase,
       reason,
       message,
+      progress: state.progress,
       digest,
       kubeVersion,
       stages: stages.map((stage) =>

@@ -8,23 +8,18 @@ import type { Engine } from "../../engine/engine.ts";
 import { isFinished, operations } from "../../engine/record/record.ts";
 import type { Attempt, OperationRecord } from "../../engine/record/state.ts";
 import { own } from "../../model/json.ts";
-import { abbreviate, listed, listSome } from "../../model/text.ts";
+import { abbreviate } from "../../model/text.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { offersFor } from "./offers.ts";
 import { partsOf, syncsControlPlanes } from "./operations.ts";
 import { contextOf, type Planning } from "./plan.ts";
-import type { PlannedStage } from "./planner/model.ts";
-import { hasEnded, hasWorked, isWork, type Stage } from "./record.ts";
+import { hasEnded, hasWorked, isWork, type Stage, stageTitleOf } from "./record.ts";
 import type { ChangeSpec } from "./spec.ts";
 import { noteVersion } from "./write-version.ts";
 
 export function halt(draft: ChangeDraft, reason: string, cause: string): void {
   if (hasEnded(draft.state)) return;
-  draft.set({
-    phase: "Halted",
-    reason,
-    message: [abbreviate(cause.replaceAll("\n", " "), 2000), progressOf(draft)].join(" "),
-  });
+  draft.set({ phase: "Halted", reason, message: abbreviate(cause.replaceAll("\n", " "), 2000) });
 }
 
 export function failStage(draft: ChangeDraft, reason: string, cause: string): void {
@@ -38,28 +33,6 @@ export function haltAtFailure(draft: ChangeDraft): void {
   if (!stage) return;
   const subject = hasWorked(stage) ? `The gate after ${stageTitleOf(stage)}` : stageTitleOf(stage);
   halt(draft, stage.failure ?? "StageFailed", `${subject} failed: ${stage.message}`);
-}
-
-function stageTitleOf({ type, hosts, version }: PlannedStage): string {
-  return [
-    type,
-    type === "Snapshot" || hosts.length === 0 ? [] : listed(hosts),
-    type === "Upgrade" ? `to ${version}` : [],
-  ]
-    .flat()
-    .join(" ");
-}
-
-/** Says what is done and what is not. */
-export function progressOf({ stages, state: { current, cordoned = [] } }: ChangeDraft): string {
-  const titles = (some: readonly Stage[]): string => listSome(some.map(stageTitleOf), 4) || "nothing";
-  const left = stages.slice(current).filter((stage) => isWork(stage) && !hasWorked(stage));
-  const cordons = `It may have left ${listed(cordoned)} cordoned, until a retry or another change finishes with each.`;
-  return [
-    `Done: ${titles(stages.filter(hasWorked))}.`,
-    `Not done: ${titles(left)}.`,
-    ...(cordoned.length > 0 ? [cordons] : []),
-  ].join(" ");
 }
 
 /** Reads the stage's operation, and goes on from it if it has ended. Returns it while it is unfinished. */
@@ -79,7 +52,8 @@ export async function followOperation(
   draft.set({ operation: undefined, cordoned: await cordonedAfter(draft, stage, attempt) });
   if (attempt?.phase === "Succeeded") await passPart(engine, draft, planning, stage);
   else failPart(draft, planning, stage, attempt);
-  if (state.phase === "Cancelled") restateCancelled(draft);
+  if (state.phase === "Cancelled" && draft.stage?.phase === "Running")
+    draft.setStage({ phase: "Cancelled", endTime: tx.now() });
   return undefined;
 }
 
@@ -101,13 +75,6 @@ function failPart(draft: ChangeDraft, planning: Planning, stage: Stage, attempt:
     ? (attempt.message ?? attempt.reason ?? `Its operation ended ${attempt.phase}.`)
     : "Its operation was deleted.";
   failStage(draft, partsOf(stage, contextOf(planning))[stage.passed]?.failure ?? "StageFailed", cause);
-}
-
-/** The last operation of a cancelled change has ended, and may have done more than the message says. */
-function restateCancelled(draft: ChangeDraft): void {
-  const { message = "" } = draft.state;
-  if (draft.stage?.phase === "Running") draft.setStage({ phase: "Cancelled", endTime: draft.tx.now() });
-  draft.set({ message: `${message.slice(0, message.lastIndexOf(" Done: "))} ${progressOf(draft)}` });
 }
 
 /** The nodes of a run that failed count as cordoned, until they are seen not to be, or another run finishes with them. */

@@ -5,13 +5,14 @@ import { comesToAwaitApproval } from "../../engine/record/events.ts";
 import { API_VERSION, formatId, type ResourceId } from "../../model/envelope.ts";
 import type { Occurrence } from "../../model/events.ts";
 import type { Finding, FindingCode } from "../../model/findings.ts";
+import { listed, listSome } from "../../model/text.ts";
 import type { DueSet } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
 import type { Head, Kind, Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { PlannedStage } from "./planner/model.ts";
 import type { ChangeSpec } from "./spec.ts";
-import { CHANGE_PHASES, type ChangePhase, type ChangeStage } from "./status.ts";
+import { CHANGE_PHASES, type ChangePhase, type ChangeProgress, type ChangeStage } from "./status.ts";
 
 /** What planning fixes for the stages that are left. */
 export interface Settled extends Pick<ActionNames, "actionNames" | "protectedActions"> {
@@ -33,6 +34,7 @@ export interface ChangeState extends Settled {
   phase: ChangePhase;
   reason?: string;
   message?: string;
+  progress?: ChangeProgress;
   /** The index of the stage that is under way, or is next. */
   current: number;
   /** The current stage's unfinished operation. */
@@ -112,6 +114,19 @@ export function hasWorked(stage: Stage): boolean {
   return isWork(stage) && stage.passed > 0;
 }
 
+export function stageTitleOf({ type, hosts, version }: PlannedStage): string {
+  const where = type === "Snapshot" || hosts.length === 0 ? "" : ` ${listed(hosts)}`;
+  return `${type}${where}${type === "Upgrade" ? ` to ${version}` : ""}`;
+}
+
+/** Only a change that has stopped short of its end has any. */
+export function progressOf(state: ChangeState, stages: readonly Stage[]): ChangeProgress | undefined {
+  if (state.isHistory || (state.phase !== "Halted" && state.phase !== "Cancelled")) return undefined;
+  const titles = (some: Stage[]): string | undefined => listSome(some.map(stageTitleOf), 4) || undefined;
+  const left = stages.slice(state.current).filter((stage) => isWork(stage) && !hasWorked(stage));
+  return { done: titles(stages.filter(hasWorked)), notDone: titles(left) };
+}
+
 /** Stored for a cluster while it has an unfinished change, which keeps it from getting a second. */
 export interface Claim {
   name: string;
@@ -159,14 +174,21 @@ const ON_ENTERING: Record<ChangePhase, Telling> = {
   Cancelled: ["change.cancelled", "was cancelled"],
 };
 
+function describeProgress({ progress, cordoned }: ChangeState): string[] {
+  if (!progress) return [];
+  const { done = "nothing", notDone = "nothing" } = progress;
+  return [`Done: ${done}.`, `Not done: ${notDone}.`, ...(cordoned ? [`May be cordoned: ${listed(cordoned)}.`] : [])];
+}
+
 function changeEventsOf(before: Head<ChangeState> | undefined, after: Head<ChangeState>): Occurrence[] {
   const { cluster, phase, reason, message, digest, isHistory } = after.state;
   if (isHistory) return [];
   const tellings: Telling[] = phase === before?.state.phase ? [] : [ON_ENTERING[phase]];
   if (comesToAwaitApproval(before?.state, after.state)) tellings.push(["change.awaitingApproval", "awaits approval"]);
+  const details = [...(message ? [message] : []), ...describeProgress(after.state)];
   return tellings.map(([type, words]) => ({
     type,
-    message: [`Change ${formatId(after.metadata)} of ${cluster} ${words}.`, ...(message ? [message] : [])].join("\n"),
+    message: [`Change ${formatId(after.metadata)} of ${cluster} ${words}.`, ...details].join("\n"),
     data: { cluster, phase, reason, digest },
   }));
 }

@@ -28,6 +28,15 @@ const stageSchema = z
 
 export type ChangeStage = z.infer<typeof stageSchema>;
 
+const progressSchema = z
+  .object({
+    done: z.string().optional().meta({ description: "The stages that have changed the cluster, if any." }),
+    notDone: z.string().optional().meta({ description: "Those that were still to change it, if any." }),
+  })
+  .meta({ id: "ChangeProgress", description: "Where a change that has halted, or was cancelled, left its cluster." });
+
+export type ChangeProgress = z.infer<typeof progressSchema>;
+
 const planFields = {
   digest: z.string().meta({ description: "Of the stages that change the cluster, and of the definition behind them." }),
   kubeVersion: z.string().optional().meta({ description: "The version that the cluster ends at." }),
@@ -50,6 +59,7 @@ export const changeSchema = z
       phase: z.enum(CHANGE_PHASES),
       reason: z.string().optional(),
       message: z.string().optional(),
+      progress: progressSchema.optional(),
       ...planFields,
       operation: z.string().optional().meta({ description: "Its unfinished operation, or the one that halted it." }),
       cordoned: z.array(z.string()).optional().meta({ description: "Nodes that it cordoned, and may have left so." }),

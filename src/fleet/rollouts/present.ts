@@ -36,9 +36,9 @@ function groupsOf<Key>(targets: RolloutCluster[], keyOf: (target: RolloutCluster
   return groups;
 }
 
-/** Returns a key for grouping failures, without the cluster's name, IP addresses, a failed task's hosts and a change's progress. */
+/** Returns a key for grouping failures, without the cluster's name, IP addresses and a failed task's hosts. */
 function causeOf({ name, reason, message = "" }: RolloutCluster): string {
-  const words = (message.split(/(?<=task ".*") on | Done: /)[0] ?? "").split(/([\w.-]*\w)/);
+  const words = (message.split(/(?<=task ".*") on /)[0] ?? "").split(/([\w.-]*\w)/);
   return reason + words.map((word) => (word === name || /^\d+(\.\d+){3}$/.test(word) ? "" : word)).join("");
 }
 

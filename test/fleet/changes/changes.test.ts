@@ -136,10 +136,12 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
       reason: "StageFailed",
       cordoned: ["w1"],
     });
-    expect(halted.message).toMatch(/kubelet did not start.*Not done: Upgrade w1 to 1.33.7.*left w1 cordoned/);
+    expect(halted.message).toMatch(/^Upgrade w1 to 1.33.7 failed: .*The kubelet did not start\.$/);
+    expect(halted.progress).toEqual({ notDone: "Upgrade w1 to 1.33.7" });
     expect((await rig.status(halted.operation ?? "")).phase).toBe("Failed");
     expect((await rig.call("POST", "/changes/half/resume")).body.code).toBe("StageFailed");
-    expect(await expectEnd(retried("half"))).not.toHaveProperty("cordoned");
+    const { cordoned, progress } = await expectEnd(retried("half"));
+    expect([cordoned, progress]).toEqual([undefined, undefined]);
     expect(world.work()).toEqual(["upgrade-cluster.yml w1 1.33.7", "upgrade-cluster.yml w1 1.33.7"]);
     expect(world.read().nodes.w1).toMatchObject({ version: "1.33.7", isCordoned: false });
   });
@@ -160,7 +162,8 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     setReady(false);
     await work.release();
     const halted = await expectEnd(changes.settled("gated"), { phase: "Halted", reason: "GateFailed" });
-    expect(halted.message).toMatch(/Ready before, but not now: Deployment shop\/web.*Done: RenewCertificates cp1/);
+    expect(halted.message).toMatch(/Ready before, but not now: Deployment shop\/web/);
+    expect(halted.progress).toEqual({ done: "RenewCertificates cp1" });
     expect(rig.beacon.seen("gated")).toEqual([]);
 
     setReady(true);
@@ -230,7 +233,8 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     await second.release();
     const status = await expectEnd(changes.settled("lane"), { phase: "Cancelled" });
     expect(phases(status).slice(3)).toEqual(["Preflight Succeeded", "Snapshot Succeeded", "Upgrade Cancelled"]);
-    expect(status.message).toMatch(/cancelled it. Done: Upgrade cp1 .*Upgrade w1 .*Not done: nothing/);
+    expect(status.message).toBe('"admin" cancelled it.');
+    expect(status.progress).toEqual({ done: expect.stringMatching(/^Upgrade cp1 to 1.33.7.* Upgrade w1 to 1.33.7$/) });
     expect((await rig.ended("lane-later")).phase).toBe("Succeeded");
   });
 

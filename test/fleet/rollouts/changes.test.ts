@@ -104,7 +104,7 @@ describe.concurrent("a roll-out of changes", () => {
     await reaches("halt", { clusters: [{}, { phase: "Queued", reason: "RolloutPaused" }] });
     await client.rollouts.cancel("halt");
     await reaches("halt", { phase: "Cancelled", clusters: [{ phase: "Succeeded" }, { phase: "Cancelled" }] });
-    expect((await rig.changes.status(held)).message).toContain("Not done: Upgrade w1 to 1.34.3.");
+    expect((await rig.changes.status(held)).progress?.notDone).toBe("Upgrade w1 to 1.34.3");
     expect(sound.versions()).toEqual({ cp1: "1.34.3", w1: "1.33.7" });
     expect((await client.clusters.get("halt-2")).status.change).toBeUndefined();
   });
