@@ -208,6 +208,6 @@ export function allowOperation(order: ChangeOrder, { operation: name }: AllowReq
     }
     const claim = await readClaim(tx, cluster);
     draft.claim(order.engine, { ...claim, allowed: [...(claim?.allowed ?? []), { name, uid: record.metadata.uid }] });
-    if (record.state.scope === "cluster") draft.set({ needsPreflight: true });
+    draft.set({ needsPreflight: true });
   });
 }

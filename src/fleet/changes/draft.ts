@@ -123,21 +123,25 @@ export class ChangeDraft {
       const users = keys.neededBy(artifactSets.plural, snapshotSet);
       tx.command(isOver ? "SREM" : "SADD", users, `${changes.plural}/${formatId(metadata)}`);
     }
-    if (isOver) {
-      this.set({ endTime });
-      if ((await readClaim(tx, this.cluster))?.name === metadata.name) {
-        const { phase, definition } = this.#state;
-        this.claim(engine, undefined);
-        await noteChangeEnded(tx, this.cluster, {
-          name: metadata.name,
-          definition,
-          isCancelled: phase === "Cancelled",
-        });
-      }
-    }
+    if (isOver) this.set({ endTime });
+    await this.#updateClaim(engine);
     markDue(tx, metadata, DUE_CHANGES);
     if (rollout) markDue(tx, { ...metadata, name: rollout }, DUE_ROLLOUTS);
     return tx.put(changes, { metadata, state: this.#state }, content);
+  }
+
+  async #updateClaim(engine: Pick<Engine, "wake">): Promise<void> {
+    const { tx, cluster, metadata } = this;
+    const { phase, definition, endTime } = this.#state;
+    const claim = await readClaim(tx, cluster);
+    if (claim?.name !== metadata.name) return;
+    if (endTime) {
+      this.claim(engine, undefined);
+      return noteChangeEnded(tx, cluster, { name: metadata.name, definition, isCancelled: phase === "Cancelled" });
+    }
+    // A halted change may need a repair before its stage can end.
+    const isMidStage = this.stage?.phase === "Running" && phase !== "Halted";
+    if (claim.allowed && claim.isMidStage !== isMidStage) this.claim(engine, { ...claim, isMidStage });
   }
 
   /** Wakes the cluster too, since operations may be waiting for the reservation. */

@@ -15,10 +15,13 @@ import { type Claim, changes, DUE_CHANGES, hasEnded, readClaim } from "./record.
 export const changeParent: Parent = {
   nameIn: ({ change }) => change,
   async reservationAgainst(tx, record) {
-    const { name, isReserved, allowed = [] } = (await readClaim(tx, clusterOf(record))) ?? {};
-    const mayPass = record.state.attempt.change === name || allowed.some(({ uid }) => uid === record.metadata.uid);
-    const message = `The change "${name}" has reserved its cluster. It waits until that ends, or a person lets it through.`;
-    return isReserved && !mayPass ? { reason: "WaitingForChange", message } : undefined;
+    const { name, isReserved, isMidStage, allowed = [] } = (await readClaim(tx, clusterOf(record))) ?? {};
+    const isAllowed = allowed.some(({ uid }) => uid === record.metadata.uid);
+    if (!isReserved || record.state.attempt.change === name || (isAllowed && !isMidStage)) return undefined;
+    const message = isAllowed
+      ? `It has been let through, and waits until the change "${name}" has ended its present stage.`
+      : `The change "${name}" has reserved its cluster. It waits until that ends, or a person lets it through.`;
+    return { reason: "WaitingForChange", message };
   },
 };
 

@@ -134,6 +134,8 @@ export interface Claim {
   isReserved?: boolean;
   /** The operations that a person has let through. */
   allowed?: { name: string; uid: string }[];
+  /** Those must wait, since a stage is under way. It is kept only while there are any. */
+  isMidStage?: boolean;
 }
 
 export function readClaim(tx: Transaction, cluster: ResourceId): Promise<Claim | undefined> {

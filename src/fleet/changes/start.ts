@@ -21,7 +21,7 @@ import { readEvidence } from "./evidence.ts";
 import { inChange, partsOf, rightsSpecOf, type StageContext } from "./operations.ts";
 import { approvalNeeded, contextOf, installerOf, type Planning, readInputs } from "./plan.ts";
 import { halt } from "./progress.ts";
-import { type ChangeState, type Claim, isWork, readClaim, type Stage } from "./record.ts";
+import { type ChangeState, isWork, readClaim, type Stage } from "./record.ts";
 import { findSnapshot } from "./snapshot.ts";
 
 /** What a preflight found is trusted for this long after the last stage. */
@@ -43,33 +43,28 @@ export async function whyNotYet(engine: Engine, draft: ChangeDraft, { cluster }:
   const soon = tx.now() + RECHECK_MS.policy;
   const hold = await rolloutHoldOn(engine, draft);
   if (hold) return { ...hold, until: soon };
-  if (stage?.type === "Preflight") return undefined;
+  const claim = await readClaim(tx, draft.cluster);
+  if (stage?.type === "Preflight") return waitForWork(engine, draft, claim?.allowed ?? []);
   const need = isApproved(state, cluster.state) ? undefined : approvalNeeded(state, cluster.state);
   if (need) return { reason: AWAITING_APPROVAL, message: need, until: tx.now() + RECHECK_MS.approval };
   const closed = state.windowOverride ? undefined : closedWindow(cluster.state, tx.now());
   if (closed) return { reason: closed.reason, message: closed.message, until: Math.min(soon, closed.until ?? soon) };
-  const claim = await readClaim(tx, draft.cluster);
   if (!claim?.isReserved) draft.claim(engine, { ...claim, isReserved: true });
-  const other = await otherWork(engine, draft, claim);
-  return other === undefined
-    ? undefined
-    : {
-        reason: "WaitingForLane",
-        message: `It waits for the operation "${other}".`,
-        until: tx.now() + RECHECK_MS.lane,
-      };
+  const { holders } = await readLaneState(tx, draft.cluster);
+  return waitForWork(engine, draft, [...holders, ...(claim?.allowed ?? [])]);
 }
 
-/** Returns an unfinished operation that is changing the cluster, or has been let through to do so. */
-async function otherWork(
+/** Waits for any of these operations that is unfinished, and changes the cluster. */
+async function waitForWork(
   { store }: Engine,
   { tx, cluster }: ChangeDraft,
-  claim: Claim | undefined,
-): Promise<string | undefined> {
-  const { holders } = await readLaneState(tx, cluster);
-  const ids = [...holders, ...(claim?.allowed ?? [])].map(({ name }) => ({ namespace: cluster.namespace, name }));
-  return (await store.heads(operations, ids)).find((record) => !isFinished(record) && isChanging(record.state))
-    ?.metadata.name;
+  others: { name: string }[],
+): Promise<Wait | undefined> {
+  const ids = others.map(({ name }) => ({ namespace: cluster.namespace, name }));
+  const other = (await store.heads(operations, ids)).find((record) => !isFinished(record) && isChanging(record.state));
+  if (!other) return undefined;
+  const message = `It waits for the operation "${other.metadata.name}".`;
+  return { reason: "WaitingForLane", message, until: tx.now() + RECHECK_MS.lane };
 }
 
 /** Whether the cluster or its definition may no longer be what the last preflight saw. */

@@ -238,6 +238,29 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     expect((await rig.ended("lane-later")).phase).toBe("Succeeded");
   });
 
+  test("lets an operation through only after the stage's gate, and then looks at what it did", async () => {
+    const world = await rig.simulate("between", { running: "1.33.2", version: "1.33.7" });
+    const [upgrade, gate] = [world.hold("upgrade-cluster.yml"), world.hold("health.yml")];
+    await changes.start("between", { cluster: "between", kubeVersion: "1.33.7", ...QUICK });
+    await upgrade.reached();
+    await rig.submit("repair", { cluster: "between", ...shell("true") });
+    await changes.control("between", "allow", { operation: "repair" });
+    await upgrade.release();
+    await gate.reached();
+    expect(await rig.status("repair")).toMatchObject({ phase: "Queued", reason: "WaitingForChange" });
+    await gate.release();
+    const repair = await rig.ended("repair");
+    const { stages } = await expectEnd(changes.settled("between"));
+    expect(outline({ stages }).slice(2)).toEqual([
+      "Upgrade cp1 1.33.7",
+      "Preflight",
+      "Snapshot cp1",
+      "Upgrade w1 1.33.7",
+    ]);
+    const times = [stages[2]?.endTime, repair.startTime, repair.endTime, stages[3]?.startTime];
+    expect(times).toEqual(times.map(String).toSorted());
+  });
+
   test("needs one approval for the plan that was shown, and another for a plan that has changed", async () => {
     const spec = { protection: { actions: ["upgrade-cluster.yml"] } };
     const world = await rig.simulate("guarded", { ...ONE_NODE, running: "1.33.2", version: "1.33.7", spec });
