@@ -12,7 +12,7 @@ export interface StageContext {
   spec: ChangeSpec;
   acknowledged: FindingCode[];
   /** The cluster's kubeconfig is the one that the service keeps, and not one that the user refers to. */
-  keepsKubeconfig: boolean;
+  keepsKubeconfig?: boolean;
   /** For a restore. */
   snapshot?: { operation: string; path: string };
   /** For a preflight. */
@@ -90,7 +90,7 @@ function mainWorkOf(
   return { actionType: "playbook", action: run.playbook, extraArgs, image, acknowledge, preHook };
 }
 
-type Gated = Pick<PlannedStage, "type" | "run" | "isNew" | "gate">;
+type Gated = Pick<PlannedStage, "type" | "run" | "isNew" | "isFirstControlPlane" | "gate">;
 
 const isWhole = ({ run }: Gated): boolean => run?.playbook === "cluster.yml" && !run.limit;
 
@@ -99,14 +99,18 @@ export function syncsControlPlanes(stage: Gated): boolean {
   return isWhole(stage) && !stage.isNew;
 }
 
+/** The control plane that a kept kubeconfig names may be gone, or its certificate renewed, as kubeadm does in an upgrade too. */
+export function outdatesKubeconfig(stage: Gated): boolean {
+  return isWhole(stage) || stage.type === "RenewCertificates" || stage.isFirstControlPlane === true;
+}
+
 /** It is an operation of its own, so that a retry repeats the gate and not the work. */
 function gateOf(stage: Gated, { spec, keepsKubeconfig }: StageContext): Part {
   const { expected, members } = stage.gate ?? {};
   const health = step("health", { ...expected, timeoutSeconds: spec.healthTimeoutSeconds });
   const preHook = [
     ...(syncsControlPlanes(stage) ? [step("sync-control-plane")] : []),
-    // The control plane that the kept one names may be gone, or its certificate renewed.
-    ...(keepsKubeconfig && (isWhole(stage) || stage.type === "RenewCertificates") ? [KEEP_KUBECONFIG] : []),
+    ...(keepsKubeconfig && outdatesKubeconfig(stage) ? [KEEP_KUBECONFIG] : []),
   ];
   const postHook = spec.gate && [spec.gate];
   return { spec: { cluster: spec.cluster, members, ...health, preHook, postHook }, failure: "GateFailed" };

@@ -2,12 +2,15 @@
 
 import type { Survey } from "../../actions/lifecycle/survey.ts";
 import type { ClusterState } from "../../clusters/kind.ts";
+import { findKubeconfig } from "../../clusters/kubeconfig/find.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { actionNamesOf, protectedActionsOf } from "../../engine/gates/policy.ts";
 import { type Plan, plan, workOf } from "../../engine/planning/plan.ts";
+import type { ResourceId } from "../../model/envelope.ts";
 import { blockingFaults, type Finding, type FindingCode, withAcknowledged } from "../../model/findings.ts";
 import type { Fault } from "../../model/problem.ts";
 import { plainVersion } from "../../platform/kubespray/versions.ts";
+import { SourceReader } from "../../sources/source-reader.ts";
 import type { Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { adoptSurveyed } from "./adopt.ts";
@@ -41,11 +44,18 @@ export interface PlannedChange extends Settled {
 }
 
 export function contextOf({ cluster, spec, acknowledged = [] }: Planning): StageContext {
-  return {
-    spec,
-    acknowledged: [...(spec.acknowledge ?? []), ...acknowledged],
-    keepsKubeconfig: !cluster.state.kubeconfRef,
-  };
+  return { spec, acknowledged: [...(spec.acknowledge ?? []), ...acknowledged] };
+}
+
+/** Returns where the kubeconfig that the service uses for the cluster comes from. */
+export async function kubeconfigOriginOf(
+  { store, outside }: Engine,
+  tx: Transaction,
+  cluster: ResourceId,
+): Promise<"none" | "kept" | "kubeconfRef"> {
+  const found = await findKubeconfig({ tx, reader: new SourceReader(store, tx, outside) }, cluster);
+  if (!found) return "none";
+  return "origin" in found ? found.origin : "kubeconfRef";
 }
 
 /** Reads what the stages depend on, beside the cluster itself. `hash` changes with any of it. */

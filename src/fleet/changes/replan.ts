@@ -1,12 +1,20 @@
 // A preflight's survey is the moment at which a change learns the truth, and plans the rest of its stages.
 
 import { readSurvey } from "../../actions/lifecycle/survey.ts";
-import { keptKubeconfigs } from "../../clusters/kubeconfig/kept.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { protectedActionsOf } from "../../engine/gates/policy.ts";
 import { listed } from "../../model/text.ts";
 import type { ChangeDraft } from "./draft.ts";
-import { approvalNeeded, contextOf, obstaclesTo, type Planning, planChange, settledOf } from "./plan.ts";
+import { outdatesKubeconfig } from "./operations.ts";
+import {
+  approvalNeeded,
+  contextOf,
+  kubeconfigOriginOf,
+  obstaclesTo,
+  type Planning,
+  planChange,
+  settledOf,
+} from "./plan.ts";
 import type { ObservedCluster, PlannedStage } from "./planner/model.ts";
 import { PREFLIGHT } from "./planner/planner.ts";
 import { downloadChecksOf } from "./preflight.ts";
@@ -47,14 +55,13 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
     return failStage(draft, obstacle.code ?? "Invalid", [obstacle, ...further].map(({ message }) => message).join(" "));
   }
   const [shown, rest] = [stages.slice(state.current + 1), planned.stages.slice(1)];
-  const { acknowledged, keepsKubeconfig } = contextOf(planning);
-  const lacksKubeconfig =
-    keepsKubeconfig && survey.api !== undefined && !(await tx.read(keptKubeconfigs, draft.cluster));
+  const { acknowledged } = contextOf(planning);
   const downloads = acknowledged.includes("DownloadMissing") ? [] : downloadChecksOf(rest, planned.defined);
   draft.replan(state.current + 1, rest);
   const gate = owedGate(stages.slice(0, state.current), rest, planned.evidence.cluster);
-  const keeps = lacksKubeconfig && !rest.some(({ isNew }) => isNew);
-  draft.setStage({ rest: { keepsKubeconfig: keeps, members: rest[0]?.members, downloads, gate } });
+  const keepsKubeconfig =
+    survey.api !== undefined && !rest.some(({ isNew }) => isNew) && (await needsKubeconfig(engine, draft));
+  draft.setStage({ rest: { keepsKubeconfig, members: rest[0]?.members, downloads, gate } });
   draft.set({
     ...settledOf(planned),
     protectedActions: protectedActionsOf(
@@ -67,6 +74,13 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
   if (surprise && !approvalNeeded(draft.state, planning.cluster.state)) {
     halt(draft, PLAN_CHANGED, `${surprise} Review the stages, and then resume or cancel it.`);
   }
+}
+
+/** A stage's gate fetches the kubeconfig that the stage has outdated. One that failed may not have come to that. */
+async function needsKubeconfig(engine: Engine, { tx, cluster, stages, state }: ChangeDraft): Promise<boolean> {
+  const origin = await kubeconfigOriginOf(engine, tx, cluster);
+  const last = stages.slice(0, state.current).findLast(hasWorked);
+  return origin === "none" || (origin === "kept" && last?.phase === "Failed" && outdatesKubeconfig(last));
 }
 
 /** Work whose gate never passed is followed by neither success nor an upgrade. Other work may be what mends the cluster. */

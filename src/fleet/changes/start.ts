@@ -18,10 +18,10 @@ import { rolloutHoldOn } from "../rollouts/work/change-hold.ts";
 import { readDefinition } from "./definition.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { readEvidence } from "./evidence.ts";
-import { inChange, partsOf, rightsSpecOf, type StageContext } from "./operations.ts";
-import { approvalNeeded, contextOf, installerOf, type Planning, readInputs } from "./plan.ts";
+import { inChange, outdatesKubeconfig, partsOf, rightsSpecOf, type StageContext } from "./operations.ts";
+import { approvalNeeded, contextOf, installerOf, kubeconfigOriginOf, type Planning, readInputs } from "./plan.ts";
 import { halt } from "./progress.ts";
-import { type ChangeState, isWork, readClaim, type Stage } from "./record.ts";
+import { type ChangeState, hasWorked, isWork, readClaim, type Stage } from "./record.ts";
 import { findSnapshot } from "./snapshot.ts";
 
 /** What a preflight found is trusted for this long after the last stage. */
@@ -90,6 +90,10 @@ async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning
   if (restoreFrom && stage?.type === "Restore" && stage.passed === 0) {
     const { operation, path } = await findSnapshot(engine, tx, draft.cluster, restoreFrom);
     return { ...contextOf(planning), snapshot: { operation, path } };
+  }
+  if (stage && hasWorked(stage) && outdatesKubeconfig(stage)) {
+    const origin = await kubeconfigOriginOf(engine, tx, draft.cluster);
+    return { ...contextOf(planning), keepsKubeconfig: origin !== "kubeconfRef" };
   }
   if (stage?.type !== "Preflight" || stage.passed > 0) return contextOf(planning);
   const defined = await readDefinition(engine, tx, planning.cluster);

@@ -86,7 +86,7 @@ function play(run: Run, version: string, failure: string | undefined): void {
   if (run.playbook in KUBESPRAY) writeWhole(join(CONF_DIR, "clusterops", "is-kubespray"), "");
   else if (failure) throw new Error(failure);
   // Only what changes the cluster writes it, so that a check cannot undo what a test has just edited.
-  if (run.playbook in KUBESPRAY || run.playbook === "restore.yml")
+  if (run.playbook in KUBESPRAY || ["restore.yml", "renew-certificates.yml"].includes(run.playbook))
     editWorld(folder, (world) => act?.({ ...given, world }));
   else act?.({ ...given, world: readWorld(folder) });
 }

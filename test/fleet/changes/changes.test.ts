@@ -28,6 +28,8 @@ const callAs = async (user: string, spec?: object) => {
   return Object.assign(caller(rig.service.url, token), { tokenName });
 };
 
+const kubeconfigOf = async (cluster: string) => (await rig.call("GET", `/clusters/${cluster}/kubeconfig`)).text;
+
 async function expectEnd(settling: Promise<Status>, wanted: object = { phase: "Succeeded" }) {
   const status = await settling;
   expect(status, status.message).toMatchObject(wanted);
@@ -49,7 +51,7 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     expect(second).toMatchObject({ status: 409, body: { code: "ChangeInProgress" } });
     expect(outline(await expectEnd(changes.settled("install")))).toEqual(["Preflight", "Install cp1,w1"]);
     expect(world.versions()).toEqual({ cp1: "1.32.3", w1: "1.32.3" });
-    expect((await rig.call("GET", "/clusters/new/kubeconfig")).text).toContain("token-of-new");
+    expect(await kubeconfigOf("new")).toContain("token-of-new");
 
     await rig.apply(manifest);
     const other = await rig.call("POST", "/apply", { body: [{ ...manifest, spec: { cluster: "new", batchSize: 2 } }] });
@@ -125,6 +127,27 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     await rig.cluster("shares-vars", { varsConfRef });
     const shared = "kube_version: 1.32.3\n";
     expect(await written({ varsConfRef }, shared)).toMatchObject({ editsNeeded, text: shared });
+  });
+
+  test("fetches the kubeconfig again when its certificate is renewed, unless the user's own is in use", async () => {
+    const world = await rig.simulate("renewed", { ...ONE_NODE, running: "1.33.2" });
+    const spec = { cluster: "renewed", kubeVersion: "1.33.7", ...QUICK };
+    await expectEnd(changes.run("renewed-1", spec));
+    const first = await kubeconfigOf("renewed");
+    expect(first).toContain("Renewals: 1");
+
+    await rig.apply({ kind: "Secret", metadata: { name: "renewed" }, stringData: { config: first } });
+    await rig.patch("/clusters/renewed", { spec: { kubeconfRef: { name: "renewed" } } });
+    await expectEnd(changes.run("renewed-2", { ...spec, renewCertificates: true }));
+    expect(await kubeconfigOf("renewed")).toBe(first);
+
+    // The kept one overrides the reference from here on. After the edit, the retry does not repeat the gate that failed.
+    await rig.run("renewed-keep", { cluster: "renewed", actionType: "playbook", action: "kubeconfig.yml" });
+    world.fail("kubeconfig.yml");
+    await expectEnd(changes.run("renewed-3", { ...spec, renewCertificates: true }), { reason: "GateFailed" });
+    await rig.patch("/clusters/renewed", { spec: { vars: { ansible_port: 2222 } } });
+    await expectEnd(retried("renewed-3"));
+    expect(await kubeconfigOf("renewed")).toContain("Renewals: 3");
   });
 
   test("finishes a hop that was begun by hand, says what a failure left cordoned, and repeats only that", async () => {

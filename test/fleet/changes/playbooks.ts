@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { LifecycleOptions } from "../../../src/actions/lifecycle/schema.ts";
-import { apiOf, hasQuorum, isReady, type Run, type World, writeWhole } from "./world.ts";
+import { apiOf, hasQuorum, isReady, type Run, type SimulatedNode, type World, writeWhole } from "./world.ts";
 
 export interface Play extends Run {
   world: World;
@@ -58,6 +58,10 @@ function install(play: Play, hosts: string[]): void {
   }
 }
 
+function renew(node: SimulatedNode | undefined): void {
+  if (node?.isControlPlane) node.renewals = (node.renewals ?? 0) + 1;
+}
+
 function upgrade(play: Play): void {
   const { world, version, variables } = play;
   const minorOf = (text: string) => Number(text.split(".")[1]);
@@ -70,6 +74,7 @@ function upgrade(play: Play): void {
     failIf(play.failure);
     failIf(minorOf(version) > minorOf(node.version) + 1, `${host} cannot go from ${node.version} to ${version}.`);
     Object.assign(node, { version, isCordoned: !drains });
+    renew(node);
   }
 }
 
@@ -166,9 +171,13 @@ export const OTHERS: Record<string, (play: Play) => void> = {
   },
   "kubeconfig.yml"(play) {
     reach(play, planesOf(play).slice(0, 1));
-    post("kubeconfig", "kubeconfig", { text: play.kubeconfig, replaces: process.env.CLUSTEROPS_REPLACES });
+    const text = `${play.kubeconfig}# Renewals: ${play.world.nodes[planesOf(play)[0] ?? ""]?.renewals ?? 0}\n`;
+    post("kubeconfig", "kubeconfig", { text, replaces: process.env.CLUSTEROPS_REPLACES });
   },
   "prepare-join.yml": (play) => reach(play, planesOf(play).slice(0, 1)),
   "sync-control-plane.yml": (play) => reach(play, planesOf(play)),
-  "renew-certificates.yml": (play) => reach(play, planesOf(play)),
+  "renew-certificates.yml"(play) {
+    reach(play, planesOf(play));
+    for (const host of planesOf(play)) renew(play.world.nodes[host]);
+  },
 };

@@ -9,6 +9,8 @@ export interface SimulatedNode {
   isControlPlane?: boolean;
   isCordoned?: boolean;
   isNotReady?: boolean;
+  /** How often kubeadm has renewed its certificates. */
+  renewals?: number;
 }
 
 export interface World {

@@ -99,6 +99,8 @@ export interface PlannedStage {
   reason: string;
   /** It installs a cluster where there is none. */
   isNew?: boolean;
+  /** It upgrades the first control plane. */
+  isFirstControlPlane?: boolean;
   run?: KubesprayRun;
   /** How the stage's inventory differs from the definition's. */
   members?: Members;

@@ -44,8 +44,9 @@ function nextControlPlane(course: Course, due: Member[]): Member | undefined {
 function upgrade(course: Course, batch: Member[], version: string): void {
   const [hosts, roster] = [hostsOf(batch), course.roster({ mending: batch })];
   const isAgain = batch.some(isInterrupted);
+  const isFirst = hosts[0] === roster.controlPlanes[0];
   // Members of etcd that are no nodes go with the first control plane. Kubespray restarts a minority at a time.
-  const beside = hosts[0] === roster.controlPlanes[0] ? separateEtcd(course) : [];
+  const beside = isFirst ? separateEtcd(course) : [];
   const run = course.run(version, roster, {
     playbook: "upgrade-cluster.yml",
     limit: [...hosts, ...hostsOf(beside)],
@@ -59,7 +60,10 @@ function upgrade(course: Course, batch: Member[], version: string): void {
     if (isAgain) member.isCordoned = false;
   }
   course.configure([...batch, ...beside]);
-  course.add({ type: "Upgrade", hosts, reason, ...run }, { nodes: nodesOf(batch), kubeVersion: version });
+  course.add(
+    { type: "Upgrade", hosts, reason, isFirstControlPlane: isFirst, ...run },
+    { nodes: nodesOf(batch), kubeVersion: version },
+  );
 }
 
 /** A host that is still to become a node is left out, since upgrade-cluster.yml would try to drain it. */
