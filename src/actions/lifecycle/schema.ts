@@ -31,6 +31,9 @@ export const lifecycleSchema = z
       .boolean()
       .optional()
       .meta({ description: "preflight: leave the list of ready workloads as an earlier preflight made it." }),
+    keepsNodes: namesSchema.meta({
+      description: "restore: delete any other node that the snapshot brings back, unless its kubelet reports.",
+    }),
     nodes: namesSchema.meta({ description: "health: these must be in the cluster, at kubeVersion." }),
     kubeVersion: z.string().max(20).optional(),
     gone: namesSchema.meta({ description: "health: these must not be in the cluster." }),

@@ -77,11 +77,14 @@ function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): P
 }
 
 function mainWorkOf(
-  { type, run, image }: PlannedStage,
+  { type, run, image, keepsNodes }: PlannedStage,
   { acknowledged, snapshot }: StageContext,
 ): Omit<OperationSpec, "cluster"> {
   if (type === "Restore")
-    return { ...step("restore"), artifacts: snapshot && [{ ...snapshot, as: snapshotFileOf(undefined) }] };
+    return {
+      ...step("restore", { keepsNodes }),
+      artifacts: snapshot && [{ ...snapshot, as: snapshotFileOf(undefined) }],
+    };
   if (!run) return step("renew-certificates");
   const acknowledge = [...new Set([...run.acknowledge, ...acknowledged])];
   // As arguments and not as `vars`, so that they are no part of the variables that the hosts are said to have.

@@ -311,10 +311,12 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
 
   test("restores a snapshot that retention would drop meanwhile, once, and only for those who may", async () => {
     const world = await rig.simulate("back", { ...ONE_NODE, running: "1.32.3" });
+    world.install("1.32.3", { workers: ["removed-later"] });
     const lifecycle = { file: "etcd-v1.32.3.db" };
     world.edit(({ workloads }) => (workloads["Deployment shop/web"] = true));
     await rig.run("kept", { cluster: "back", actionType: "lifecycle", action: "snapshot", lifecycle });
     world.edit((all) => (all.workloads = {}));
+    world.edit(({ nodes }) => delete nodes["removed-later"]);
 
     const operator = await callAs("operator", { role: "operator" });
     const restoreFrom = { operation: "kept" };
@@ -344,5 +346,7 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     await expectEnd(retried("back"));
     expect(world.work()).toEqual(["restore.yml cp1 1.32.3"]);
     expect(world.read().workloads).toEqual({ "Deployment shop/web": true });
+    expect(world.versions()).toEqual({ cp1: "1.32.3" });
+    expect(await changes.plan({ cluster: "back" })).toMatchObject({ outcome: "unchanged", findings: [] });
   });
 });

@@ -163,11 +163,15 @@ export const OTHERS: Record<string, (play: Play) => void> = {
   },
   "snapshot.yml"(play) {
     reach(play, etcdOf(play).slice(0, 1));
-    writeWhole(join(ARTIFACTS_DIR, options().file), JSON.stringify(play.world.workloads));
+    writeWhole(join(ARTIFACTS_DIR, options().file), JSON.stringify(play.world));
   },
   "restore.yml"(play) {
     reach(play, play.hosts);
-    play.world.workloads = readJson(join(INPUTS_DIR, options().file));
+    const [{ world }, { file, keepsNodes }] = [play, options()];
+    const saved: World = readJson(join(INPUTS_DIR, file));
+    world.workloads = saved.workloads;
+    for (const [name, node] of Object.entries(saved.nodes))
+      if (keepsNodes?.includes(name) ?? true) world.nodes[name] ??= { ...node, isNotReady: true };
   },
   "kubeconfig.yml"(play) {
     reach(play, planesOf(play).slice(0, 1));

@@ -86,3 +86,13 @@
       when: "'k8s_cluster' in group_names"
       ignore_unreachable: true
       ansible.builtin.service: { name: kubelet, state: restarted }
+
+    # A failure here must not make a retry restore again. The health gate names a node that is left.
+    - name: Delete the nodes that were removed after the snapshot
+      when: inventory_hostname == clusterops_planes[0] and clusterops_step.keepsNodes is defined
+      clusterops_workloads:
+        what: delete_silent_nodes
+        bin_dir: "{{ clusterops_bin }}"
+        wanted: "{{ clusterops_step }}"
+        seconds: 90
+      ignore_errors: true

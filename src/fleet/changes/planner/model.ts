@@ -2,7 +2,7 @@
 
 import type { LifecycleOptions } from "../../../actions/lifecycle/schema.ts";
 import type { Members } from "../../../clusters/inventory/members.ts";
-import type { FindingCode } from "../../../model/findings.ts";
+import type { Finding, FindingCode } from "../../../model/findings.ts";
 import type { Fault } from "../../../model/problem.ts";
 import type { ChangeSpec } from "../spec.ts";
 
@@ -101,6 +101,8 @@ export interface PlannedStage {
   isNew?: boolean;
   /** It upgrades the first control plane. */
   isFirstControlPlane?: boolean;
+  /** For a restore: the nodes that belong to the cluster, whatever the snapshot holds. */
+  keepsNodes?: string[];
   run?: KubesprayRun;
   /** How the stage's inventory differs from the definition's. */
   members?: Members;
@@ -118,6 +120,7 @@ export interface StagePlan {
   kubeVersion?: string;
   /** The stages stop short, since the installer's versions are not known before the preflight. */
   isIncomplete?: boolean;
+  findings?: Finding[];
   /** Why there is no plan. */
   fault?: Fault;
 }

@@ -1,7 +1,7 @@
 // From what a cluster is and what it should be, to stages. It reads no clock and no store.
 
 import { compareVersions } from "../../../platform/kubespray/versions.ts";
-import { Course, isWorker } from "./course.ts";
+import { Course, isWorker, nodesOf } from "./course.ts";
 import { addHosts, addsCore, install, needsWholeRun, reconfigure, removeDead, removeLive } from "./members.ts";
 import {
   type Definition,
@@ -100,9 +100,11 @@ function restore(course: Course): void {
     return;
   }
   if (hasQuorum(course, course.etcd)) course.snapshot("So that the restore can be undone.");
+  const nodes = nodesOf(course.staying);
+  const keepsNodes = [...nodes, ...nodesOf(course.leaving), ...course.cluster.strangers.map(({ node }) => node)];
   course.add(
-    { type: "Restore", hosts, version: course.version, reason: ASKED_FOR, members },
-    { etcdMembers: hosts.length, etcdMembersDown: 0 },
+    { type: "Restore", hosts, version: course.version, reason: ASKED_FOR, members, keepsNodes },
+    { nodes, etcdMembers: hosts.length, etcdMembersDown: 0 },
   );
 }
 

@@ -302,6 +302,12 @@ describe("a restore", () => {
   ])("%s", (_name, situation, stages) => {
     expect(plan({ ...situation, restores: true }).stages.map(lineOf)).toEqual(["Preflight", ...stages]);
   });
+
+  test("keeps every node that the cluster has, and its gate expects those of the inventory", () => {
+    const cluster = { strangers: [{ node: "x", isControlPlane: false }] };
+    const [stage] = work({ is: "c1 w1 w2", wants: "c1 w1 w3", nodeNames: { w1: "web" }, cluster, restores: true });
+    expect(stage).toMatchObject({ keepsNodes: ["c1", "web", "w2", "x"], gate: { expected: { nodes: ["c1", "web"] } } });
+  });
 });
 
 test.each<[string, Situation, string, string]>([

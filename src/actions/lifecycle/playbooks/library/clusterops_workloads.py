@@ -114,9 +114,32 @@ def await_health(args: dict) -> dict:
     return {"problems": wait_until_none(lambda: problems_of(args["wanted"], set(args["were_ready"])), args["seconds"])}
 
 
+def heartbeats() -> dict:
+    leases = items("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases")
+    return {lease["metadata"]["name"]: lease["spec"].get("renewTime") for lease in leases}
+
+
+def delete_silent_nodes(args: dict) -> dict:
+    """After a restore, a node's status is the snapshot's. Only a lease that is renewed shows that its kubelet runs."""
+    others = {node["metadata"]["name"] for node in items("/api/v1/nodes")} - set(args["wanted"]["keepsNodes"])
+    if not others:
+        return {"changed": False}
+    before = heartbeats()
+
+    def silent() -> list:
+        now = heartbeats()
+        return sorted(name for name in others if now.get(name) == before.get(name))
+
+    wait_until_none(silent, args["seconds"])
+    gone = silent()
+    if gone:
+        kubectl("delete", "node", "--wait=false", *gone)
+    return {"changed": bool(gone), "deleted": gone}
+
+
 if __name__ == "__main__":
     serve(
-        {verb.__name__: verb for verb in (inspect, deprecated_apis, await_health)},
+        {verb.__name__: verb for verb in (inspect, deprecated_apis, await_health, delete_silent_nodes)},
         wanted={"type": "dict"},
         were_ready={"type": "list"},
         seconds={"type": "int"},
