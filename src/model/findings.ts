@@ -44,6 +44,7 @@ export const FINDING_CODES = [
   "DownloadMissing",
   "NodesUnlisted",
   "SnapshotVersionDiffers",
+  "EtcdQuorumAtRisk",
 ] as const;
 
 export type FindingCode = (typeof FINDING_CODES)[number];

@@ -18,7 +18,7 @@ import { type Defined, readDefinition } from "./definition.ts";
 import { type Evidence, readEvidence } from "./evidence.ts";
 import { offersFor } from "./offers.ts";
 import { actionNamesIn, inChange, partsOf, type StageContext } from "./operations.ts";
-import type { PlannedStage, PlanRequest } from "./planner/model.ts";
+import type { PlannedStage, PlanRequest, StagePlan } from "./planner/model.ts";
 import { PREFLIGHT, planStages } from "./planner/planner.ts";
 import { leftAlone, preflightFindings } from "./preflight.ts";
 import { type ChangeState, isWork, type PinnedStage, type Settled } from "./record.ts";
@@ -80,13 +80,17 @@ export async function planChange(engine: Engine, tx: Transaction, planning: Plan
   const { cluster, spec, survey, done = [] } = planning;
   const { defined, gate, hash } = await readInputs(engine, tx, planning);
   const evidence = await readEvidence(tx, cluster.metadata, defined, survey);
-  const { stages, snapshot, faults, ...planned } = await planRest(engine, tx, planning, { defined, evidence });
+  const { stages, snapshot, faults, quorumRisk, ...planned } = await planRest(engine, tx, planning, {
+    defined,
+    evidence,
+  });
   // The guard rails judge a run by what is recorded of the cluster, so that must be up to date.
   if (survey) await adoptSurveyed(tx, cluster.metadata, defined, evidence.cluster, survey);
   const first = await reviewFirstRun(engine, tx, planning, stages);
   const findings = [
     ...(survey ? preflightFindings({ survey, cluster: evidence.cluster, defined, stages }) : []),
     ...first.findings,
+    ...(quorumRisk ? [quorumRisk] : []),
     ...snapshotFindings(snapshot, planned.kubeVersion),
     ...leftAlone(evidence.cluster, stages),
   ];
@@ -116,10 +120,13 @@ async function planRest(
   tx: Transaction,
   { cluster, spec, survey, done = [] }: Planning,
   { defined, evidence }: Pick<PlannedChange, "defined" | "evidence">,
-): Promise<Pick<PlannedChange, "stages" | "snapshot" | "faults" | "kubeVersion" | "isProvisional">> {
+): Promise<
+  Pick<PlannedChange, "stages" | "snapshot" | "faults" | "kubeVersion" | "isProvisional"> &
+    Pick<StagePlan, "quorumRisk">
+> {
   if (done.some(({ type }) => type === "Restore")) return { stages: [], faults: [] };
   const offers = await offersFor(engine, tx, cluster);
-  const { stages, kubeVersion, isIncomplete, fault } = planStages(
+  const { stages, kubeVersion, isIncomplete, fault, quorumRisk } = planStages(
     evidence.cluster,
     defined.definition,
     offers,
@@ -138,6 +145,7 @@ async function planRest(
     ),
     kubeVersion,
     isProvisional,
+    quorumRisk,
   };
 }
 

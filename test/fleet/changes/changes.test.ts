@@ -83,6 +83,12 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     const removal = world.runs().findLast(({ playbook }) => playbook === "remove-node.yml");
     expect(removal?.hostVariables.w1).toMatchObject({ ansible_user: "w1-user" });
     expect(world.versions()).toEqual({ cp1: "1.32.3", w2: "1.32.3" });
+
+    const inventory = inventoryOf("old", { controlPlanes: ["cp2"], workers: ["w2"] });
+    await rig.patch("/clusters/old", { spec: { inventory } });
+    const refused = await rig.call("POST", "/changes", { body: { spec: { cluster: "old" } } });
+    expect(refused).toMatchObject({ status: 422, body: { errors: [{ code: "EtcdQuorumAtRisk" }] } });
+    expect((await changes.plan({ cluster: "old", acknowledge: ["EtcdQuorumAtRisk"] })).outcome).toBe("created");
   });
 
   test("takes two hops, and writes each version to the definition, of whichever kind that is", async () => {

@@ -2,6 +2,8 @@
 
 import type { LifecycleOptions } from "../../../actions/lifecycle/schema.ts";
 import type { Members } from "../../../clusters/inventory/members.ts";
+import { danger, type Finding } from "../../../model/findings.ts";
+import { listed } from "../../../model/text.ts";
 import type { Definition, KubesprayRun, Member, ObservedCluster, Offer, PlannedStage } from "./model.ts";
 import { installerFor, newestOf } from "./versions.ts";
 
@@ -31,6 +33,8 @@ const isSame = (one: string[], other: string[]): boolean => one.join() === other
 /** A plan has a stage for each worker, so what every stage calls must not go through all members. */
 export class Course {
   readonly stages: PlannedStage[] = [];
+  /** Set once a stage would leave etcd without a quorum for a while. */
+  quorumRisk?: Finding;
   readonly definition: Definition;
   readonly offers: Offer[];
   readonly cluster: Omit<ObservedCluster, "members">;
@@ -147,6 +151,7 @@ export class Course {
     // The service records the release that last ran on the first control plane.
     const reachesFirst = run.playbook !== "remove-node.yml" && (run.limit?.includes(controlPlanes[0] ?? "") ?? true);
     if (reachesFirst) this.cluster.release = release;
+    this.quorumRisk ??= this.#quorumRiskOf(run, etcd);
     const all = {
       ...(version !== undefined && { kube_version: versionPrefix + version }),
       // Kubespray's own way to pass through an even number of members.
@@ -159,6 +164,20 @@ export class Course {
       members,
       run: { ...run, variables: all, acknowledge: ["FirstControlPlaneChanged", ...acknowledge] },
     };
+  }
+
+  /** Two members are a quorum only together. Kubespray adds a member before it starts it, and restarts those that it reaches. */
+  #quorumRiskOf({ playbook, limit }: Pick<KubesprayRun, "playbook" | "limit">, etcd: string[]): Finding | undefined {
+    const [present, { unknownEtcdMembers }] = [hostsOf(this.etcd), this.cluster];
+    const [before, after] = [present.length + unknownEtcdMembers, etcd.length + unknownEtcdMembers];
+    const reaches = playbook !== "remove-node.yml" && (limit?.some((host) => etcd.includes(host)) ?? true);
+    if (!reaches || !(after === 2 || (before === 1 && after > 1))) return undefined;
+    const cause =
+      before === 1
+        ? `${listed(present)} is etcd's only member, so etcd has no quorum from when a second is added until that one runs.`
+        : `etcd has two members while ${playbook} runs, so it has no quorum whenever one restarts.`;
+    const effect = "The API is down meanwhile, and stays down if that member does not start.";
+    return danger("EtcdQuorumAtRisk", "spec.cluster", `${cause} ${effect}`);
   }
 
   /** Notes that every joining host has joined, at a version. */

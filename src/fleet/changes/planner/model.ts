@@ -120,7 +120,8 @@ export interface StagePlan {
   kubeVersion?: string;
   /** The stages stop short, since the installer's versions are not known before the preflight. */
   isIncomplete?: boolean;
-  findings?: Finding[];
+  /** Set if etcd would be without a quorum for a while, which no order of the stages avoids. */
+  quorumRisk?: Finding;
   /** Why there is no plan. */
   fault?: Fault;
 }

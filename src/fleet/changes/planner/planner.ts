@@ -54,7 +54,8 @@ export function planStages(
     if (!(error instanceof UnreadInstaller)) throw error;
     plan.isIncomplete = true;
   }
-  return { ...plan, stages: course.stages.length > 0 || plan.isIncomplete ? [PREFLIGHT, ...course.stages] : [] };
+  const { stages, quorumRisk } = course;
+  return { ...plan, quorumRisk, stages: stages.length > 0 || plan.isIncomplete ? [PREFLIGHT, ...stages] : [] };
 }
 
 /** Each step looks only at the cluster as it then is. That is why a plan made half-way is the rest of the first. */

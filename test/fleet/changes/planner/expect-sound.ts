@@ -10,7 +10,7 @@ export const planOf = ({ cluster, definition, offers, request }: Inputs) =>
 const isWork = ({ type }: PlannedStage) => type !== "Preflight" && type !== "Snapshot";
 
 /** Carries a plan out, plans again after each of its stages, and checks where it ends. */
-export function expectSound(inputs: Inputs, { stages, kubeVersion }: StagePlan) {
+export function expectSound(inputs: Inputs, { stages, kubeVersion, quorumRisk }: StagePlan) {
   const simulator = new Simulator(inputs);
   const request = { ...inputs.request };
   const texts = stages.map((stage) => JSON.stringify(stage));
@@ -35,6 +35,7 @@ export function expectSound(inputs: Inputs, { stages, kubeVersion }: StagePlan) 
       `Again: another plan after stage ${at}`,
     );
   }
+  assert.equal(quorumRisk !== undefined, simulator.hasLackedQuorum, "Quorum: the plan misjudges the risk");
   expectDefined(simulator.observe(), inputs, kubeVersion);
 }
 

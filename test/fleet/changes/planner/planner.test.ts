@@ -450,6 +450,20 @@ test("only the removal of the second to last member acknowledges the loss of a q
   expect(removals.map(({ run }) => run?.acknowledge.includes("EtcdQuorumLost"))).toEqual([false, true]);
 });
 
+test.each<[string, Situation, string | undefined]>([
+  ["the only member is replaced", { is: "c1", wants: "c2" }, "c1 is etcd's only member"],
+  ["one member becomes three", { is: "c1", wants: "c1 c2 c3" }, "c1 is etcd's only member"],
+  ["two members are upgraded", { is: "c1 c2", to: "1.33.7" }, "two members while upgrade-cluster.yml runs"],
+  ["two members get a worker", { is: "c1 c2", wants: "c1 c2 w1" }, undefined],
+  ["one of three is replaced", { is: "c1 c2 c3", wants: "c4 c2 c3" }, undefined],
+  ["one of three is replaced after it died", { is: "c1 c2 c3", wants: "c4 c2 c3", hosts: { c1: DEAD } }, undefined],
+  ["three members become one", { is: "c1 c2 c3", wants: "c3" }, undefined],
+  ["three members are installed", { wants: "c1 c2 c3" }, undefined],
+])("the risk to etcd's quorum when %s", (_name, situation, cause) => {
+  const finding = { code: "EtcdQuorumAtRisk", severity: "danger", message: expect.stringContaining(cause ?? "") };
+  expect(plan(situation).quorumRisk).toEqual(cause && expect.objectContaining(finding));
+});
+
 test("separate members of etcd are upgraded with the first control plane", () => {
   const limits = work({ is: "p1 p2 w1 e1 e2 e3", to: "1.33.7" }).map(({ run }) => run?.limit?.join());
   expect(limits).toEqual(["p1,e1,e2,e3", "p2", "w1"]);

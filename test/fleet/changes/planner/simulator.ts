@@ -33,6 +33,8 @@ export class Simulator {
   readonly #proxies = new Map<string, string[]>();
   /** What the last snapshot still covers: anything, the rest of one hop, or the rest of the workers that leave. */
   #covered?: string;
+  /** A member that was being added or restarted was needed for the quorum. */
+  hasLackedQuorum = false;
 
   constructor(inputs: Inputs) {
     const { members, ...cluster } = inputs.cluster ?? {
@@ -103,6 +105,12 @@ export class Simulator {
     );
   }
 
+  /** A lone member's restart is an outage that no plan could spare it. */
+  #startMember() {
+    const size = this.#having("isEtcd").length;
+    this.hasLackedQuorum ||= size > 1 && (size - 1) * 2 <= size;
+  }
+
   #requireSnapshot(work: string) {
     rule(this.#covered === "anything" || this.#covered === work, `Snapshot: none before ${work}`);
     this.#covered = work;
@@ -156,6 +164,7 @@ export class Simulator {
       });
       this.#proxies.set(host, inventory.controlPlanes);
     }
+    if (reached.some((host) => this.#hosts.get(host)?.isEtcd)) this.#startMember();
     if (reached.includes(inventory.controlPlanes[0] ?? "")) this.#cluster.release = installer.release;
     if (!isWhole) return;
     this.#cluster.isStale = false;
@@ -164,10 +173,12 @@ export class Simulator {
 
   #install(reached: string[], version: string, playbook: string, { controlPlanes, etcd }: Inventory) {
     const { nodes, nodeNames } = this.#inputs.definition;
-    if (this.#hosts.size > 0) this.#requireSnapshot(`the run of ${playbook}`);
+    const isGrowing = this.#hosts.size > 0;
+    if (isGrowing) this.#requireSnapshot(`the run of ${playbook}`);
     this.#covered = undefined;
     for (const host of reached) {
       const member = this.#hosts.get(host) ?? { host, isAlive: true, isControlPlane: false, isEtcd: false };
+      const isMember = member.isEtcd;
       rule(!member.node || member.version === version, `Drain: ${playbook} changes the version of ${host}`);
       rule(
         playbook === "cluster.yml" || ![...controlPlanes, ...etcd].includes(host),
@@ -177,6 +188,7 @@ export class Simulator {
       if (etcd.includes(host)) Object.assign(member, { isEtcd: true, peerUrl: peerUrlOf(host) });
       member.isControlPlane = controlPlanes.includes(host);
       this.#hosts.set(host, member);
+      if (isGrowing && member.isEtcd && !isMember) this.#startMember();
     }
     this.#requireSkew();
   }
