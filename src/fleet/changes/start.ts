@@ -148,6 +148,9 @@ export async function submitPart(engine: Engine, draft: ChangeDraft, planning: P
   const { head } = await create(engine, tx, { request, caller, authorization }, planned);
   const operation = { name: head.metadata.name, uid: head.metadata.uid };
   draft.set({ operation });
+  // What now needs approving is not what the digest stood for, so an approval that names that digest must not pass it.
+  if (head.state.attempt.reason === AWAITING_APPROVAL && isApproved(draft.state, planning.cluster.state))
+    draft.set({ digest: engine.store.hash(draft.state.digest + planned.digest) });
   draft.setStage({
     phase: "Running",
     operations: [...stage.operations, operation.name],

@@ -315,6 +315,52 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     expect(world.work()).toEqual(["upgrade-cluster.yml cp1 1.34.1"]);
   });
 
+  test("needs another approval, of another digest, for a gate that was edited while its stage ran", async () => {
+    const spec = { protection: { actions: ["upgrade-cluster.yml", "shell"] } };
+    const world = await rig.simulate("edited", { ...ONE_NODE, running: "1.33.2", spec });
+    const approver = await callAs("second");
+    const approve = (digest: string) => approver("POST", "/changes/edited/approve", { body: { digest } });
+    const setGate = (name: string) => rig.configMap("edited-gate", { "gate.sh": rig.beacon.step(name) });
+    const gate = { ...shell("gate.sh"), actionSource: "configmap", actionSourceRef: { name: "edited-gate" } };
+    const upgrade = world.hold("upgrade-cluster.yml");
+    await setGate("edited-before");
+    await changes.start("edited", { cluster: "edited", kubeVersion: "1.33.7", gate, ...QUICK });
+    const shown = await changes.reaches("edited", { reason: "AwaitingApproval" });
+    await approve(shown.digest);
+    await upgrade.reached();
+    await setGate("edited-after");
+    await upgrade.release();
+    const { digest } = await changes.reaches("edited", {
+      reason: "AwaitingApproval",
+      operation: expect.stringContaining("health"),
+    });
+    expect((await approve(shown.digest)).body.code).toBe("DigestDiffers");
+    expect(rig.beacon.seen("edited-")).toEqual([]);
+    expect((await approve(digest)).status).toBe(200);
+    await expectEnd(changes.settled("edited"));
+    expect(rig.beacon.seen("edited-")).toEqual(["edited-after"]);
+  });
+
+  test("leaves the static pods to the next change if it is cancelled between cluster.yml and their rewrite", async () => {
+    const world = await rig.simulate("unsynced", { ...ONE_NODE, running: "1.32.3" });
+    const spec = { cluster: "unsynced", ...QUICK };
+    const syncs = () => world.runs().filter(({ playbook }) => playbook === "sync-control-plane.yml");
+    await expectEnd(changes.run("unsynced-1", spec));
+    await rig.patch("/clusters/unsynced", { spec: { vars: { kube_apiserver_request_timeout: "2m" } } });
+    const install = world.hold("cluster.yml");
+    await changes.start("unsynced-2", spec);
+    await install.reached();
+    await changes.control("unsynced-2", "cancel");
+    await install.release();
+    await expectEnd(changes.settled("unsynced-2"), { phase: "Cancelled" });
+    expect(syncs()).toEqual([]);
+
+    const status = await expectEnd(changes.run("unsynced-3", spec));
+    expect(outline(status)).toEqual(["Preflight", "Snapshot cp1", "Install cp1"]);
+    expect(syncs()).toMatchObject([{ outcome: "passed" }]);
+    expect((await changes.plan(spec)).outcome).toBe("unchanged");
+  });
+
   test("restores a snapshot that retention would drop meanwhile, once, and only for those who may", async () => {
     const world = await rig.simulate("back", { ...ONE_NODE, running: "1.32.3" });
     world.install("1.32.3", { workers: ["removed-later"] });
