@@ -1,6 +1,7 @@
 // Changes that go on at another time, or in another installation. The services run in the test's process.
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import * as offers from "../../../src/fleet/changes/offers.ts";
 import type { ClusterChange } from "../../../src/fleet/changes/status.ts";
 import { KEY, scratchRedis, site } from "../../admin/site.ts";
 import { eventually } from "../../support/beacon.ts";
@@ -88,6 +89,51 @@ test("a service with no archive refuses a plan that takes a snapshot, as soon as
   const errors = [{ code: "NoArchive", message: expect.stringContaining("--log-archive") }];
   expect((await call("POST", "/changes?dryRun=true", { body })).body).toMatchObject({ outcome: "blocked", errors });
   expect(await call("POST", "/changes", { body })).toMatchObject({ status: 422, body: { errors } });
+});
+
+test("each hop runs in an image that offers it, which then becomes the cluster's, under one approval", {
+  timeout: PATIENCE_MS,
+}, async () => {
+  // The local runner has one installer. This lets the planner choose among images, which that runner then ignores.
+  const { offersFor } = offers;
+  const spy = vi
+    .spyOn(offers, "offersFor")
+    .mockImplementation((engine, ...rest) =>
+      offersFor({ ...engine, settings: { ...engine.settings, runner: "kubernetes" } }, ...rest),
+    );
+  onTestFinished(() => spy.mockRestore());
+  const { call, url } = await (await newSite()).open({ ignoreImage: "true" });
+  const imageOf = (tag: string) => `registry.example/spray-job:${tag}`;
+  const manifests = Object.entries({ old: "1.33.2", middle: "1.33.7", new: "1.34.3" }).map(([name, version]) => ({
+    kind: "Manifest",
+    metadata: { name },
+    spec: { kubeanVersion: name, components: [{ name: "kube", versionRange: [version] }] },
+  }));
+  expect((await call("POST", "/apply", { body: manifests })).status).toBe(200);
+  const cluster = { image: imageOf("old"), protection: { actions: ["upgrade-cluster.yml"] } };
+  const gate = { actionType: "shell", action: "true" };
+  standIn.world("images").fail("upgrade-cluster.yml", { version: "1.34.3" });
+  await start(call, "images", cluster, { kubeVersion: "1.34.3", via: ["1.33.7"], gate, acknowledge: [] });
+  await expectStatus(call, "images", { reason: "AwaitingApproval" });
+  const spec = { user: "approver", role: "admin" };
+  const approver = caller(url, (await call("POST", "/tokens", { body: { spec } })).body.status.token);
+  expect((await approver("POST", "/changes/images/approve")).status).toBe(200);
+  await expectStatus(call, "images", { phase: "Halted", reason: "StageFailed" });
+  const clusterImage = async () => (await call("GET", "/clusters/images")).body.spec.image;
+  expect(await clusterImage()).toBe(imageOf("middle"));
+
+  await call("POST", "/changes/images/retry");
+  const { stages } = await expectStatus(call, "images", { phase: "Succeeded" });
+  expect(await clusterImage()).toBe(imageOf("new"));
+  const specs = await Promise.all(
+    stages
+      .flatMap(({ operations }) => operations)
+      .map(async (name) => (await call("GET", `/operations/${name}`)).body.spec),
+  );
+  const imagesOf = (action: string) => specs.flatMap((each) => (each.action === action ? each.image : []));
+  for (const action of ["downloads", "upgrade-cluster.yml"])
+    expect(imagesOf(action), action).toEqual(["middle", "new", "new"].map(imageOf));
+  expect(stages.filter(({ type }) => type === "Preflight")).toHaveLength(2);
 });
 
 test("a halted change is held for an admin after a restore or an import, and then does only what is left", {

@@ -111,7 +111,11 @@ export function hopTowards(nodes: Member[], goal: string, { via = [], offers }: 
   const behind = nodes.filter((node) => isBehind(node, goal));
   if (behind.length === 0) return undefined;
   const last = behind.reduce((one, other) => (distance(other, goal) > distance(one, goal) ? other : one));
-  const dueFor = (version: string): Member[] => behind.filter((node) => isBehind(node, version));
+  // A node whose upgrade failed on the way out of a version may have newer programs already, and must not go back to it.
+  const hasLeft = ({ version: running, interruptedAt }: Member, version: string): boolean =>
+    version !== goal && running === version && compareVersions(interruptedAt ?? version, version) > 0;
+  const dueFor = (version: string): Member[] =>
+    behind.filter((node) => isBehind(node, version) && !hasLeft(node, version));
   const named = [...via.filter((version) => compareVersions(version, goal) < 0).sort(compareVersions), goal].find(
     (version) => distance(last, version) <= 1 && dueFor(version).length > 0,
   );

@@ -203,6 +203,10 @@ const SITUATIONS: Record<string, Record<string, [Situation, ...string[][]]>> = {
       { is: "c1 c2 c3 w1", to: "1.33.7", hosts: { c1: at("1.33.7") } },
       hop("1.33.7", "c2", "c3", "w1"),
     ],
+    "out of a version that it was to pass through": [
+      { is: "c1 w1", at: "1.33.2", to: "1.34.3", via: ["1.33.2"], hosts: { c1: interrupted("1.33.2", "1.34.3") } },
+      hop("1.34.3", "c1", "w1"),
+    ],
     "with no kube_version": [{ is: "c1 w1", hosts: { c1: at("1.33.2") } }, hop("1.33.2", "w1")],
     "through a hop that was begun by hand": [
       { is: "c1 w1", to: "1.34.3", hosts: { c1: at("1.33.2") } },
