@@ -151,7 +151,7 @@ describe("a change that stands still", () => {
     [{ phase: "Halted", reason: "GateFailed" }, "change retry up --wait; change cancel up"],
     [{ phase: "Halted", reason: "PlanChanged" }, "change resume up --wait; change cancel up"],
     [
-      { phase: "Halted", reason: "DownloadMissing", findings: [BUDGET] },
+      { phase: "Halted", reason: "DownloadMissing", findings: [BUDGET, { ...BUDGET, code: "DownloadMissing" }] },
       "change retry up --wait; change retry up --acknowledge NodesNotReady,DownloadMissing --wait; change cancel up",
     ],
   ])("with %j suggests %j", (status, commands) => {

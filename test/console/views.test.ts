@@ -93,8 +93,6 @@ test.each([
     },
     ["DiskFull"],
   ],
-  [{ reason: "DownloadMissing" }, ["DownloadMissing"]],
-  [{ reason: "NodesNotReady", message: "To go ahead anyway, acknowledge NodesNotReady." }, ["NodesNotReady"]],
 ])("a retry after %j offers to acknowledge %j", (status, codes) => {
   expect(blockingCodes(changeWith(status).status)).toEqual(codes);
 });

@@ -79,7 +79,7 @@ export function nextStepOf({ suggest }: Suggesting, { metadata: { name, namespac
   const command = (...words: string[]): string => suggest(words, namespace);
   if (phase === "Halted") {
     const own = (verb: string, ...flags: string[]): string => command("change", verb, name, ...flags);
-    const codes = acknowledgeableIn(status).join();
+    const codes = blockingCodes(status.findings).join();
     return linesOf([
       reason === "PlanChanged"
         ? `To go on with this plan: ${own("resume", "--wait")}`
@@ -97,12 +97,6 @@ export function nextStepOf({ suggest }: Suggesting, { metadata: { name, namespac
   return reason === "OperationLost"
     ? `Once you know that it has stopped, say how it ended: ${command("resolve", operation, "--outcome", "Failed")} (or Succeeded)`
     : "";
-}
-
-/** A missing download, or a finding against a later stage, is only the reason of the halt. */
-function acknowledgeableIn({ reason, message, findings }: Status): string[] {
-  const isFinding = reason === "DownloadMissing" || message?.includes(`acknowledge ${reason}.`);
-  return [...new Set([...blockingCodes(findings), ...(reason && isFinding ? [reason] : [])])];
 }
 
 export function listProgress({ stages }: Status): string {

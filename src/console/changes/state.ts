@@ -38,11 +38,7 @@ export function countStages({
 }
 
 /** The codes that a retry must acknowledge to get past what halted the change. */
-export function blockingCodes({ findings, reason, message }: Status): FindingCode[] {
-  const found = findings.flatMap(({ code, severity, acknowledged }) =>
-    severity === "danger" && !acknowledged ? code : [],
-  );
-  // A check of the downloads, or the guard rails of a later stage, halt it with their code but leave no finding.
-  const isCode = reason === "DownloadMissing" || message?.includes(`acknowledge ${reason}.`);
-  return [...new Set(isCode ? [...found, reason as FindingCode] : found)];
+export function blockingCodes({ findings }: Status): FindingCode[] {
+  const blocking = findings.filter(({ severity, acknowledged }) => severity === "danger" && !acknowledged);
+  return [...new Set(blocking.map(({ code }) => code))];
 }

@@ -12,7 +12,7 @@ import { pruneChanges } from "./delete.ts";
 import { ChangeDraft } from "./draft.ts";
 import { partsOf } from "./operations.ts";
 import { contextOf, type Planning } from "./plan.ts";
-import { followOperation, halt, succeed } from "./progress.ts";
+import { followOperation, halt, noteDangers, succeed } from "./progress.ts";
 import { type ChangeState, changes, DUE_CHANGES, type Stage } from "./record.ts";
 import { checkAgain, judgeSurvey } from "./replan.ts";
 import { isOutOfDate, submitPart, whyNotYet } from "./start.ts";
@@ -54,8 +54,14 @@ async function noteRefusal(engine: Engine, draft: ChangeDraft, error: unknown): 
   if (fresh.metadata.resourceVersion !== draft.metadata.resourceVersion || (await draft.tx.isTorn()))
     throw new Overtaken();
   const cause = error.errors.map(({ message }) => message).join(" ") || error.message;
-  if (error.status < 500) halt(fresh, error.errors[0]?.code ?? error.code, cause);
-  else if (fresh.state.phase === "Running") fresh.set({ reason: error.code, message: abbreviate(error.message, 500) });
+  if (error.status < 500) {
+    noteDangers(
+      fresh,
+      error.errors.filter(({ remedy }) => remedy === "Acknowledge"),
+    );
+    halt(fresh, error.errors[0]?.code ?? error.code, cause);
+  } else if (fresh.state.phase === "Running")
+    fresh.set({ reason: error.code, message: abbreviate(error.message, 500) });
   if (!fresh.hasChanged) throw error;
   await fresh.save(engine);
   await engine.store.commit(fresh.tx);

@@ -17,6 +17,7 @@ import { protectedActionsOf } from "../../engine/gates/policy.ts";
 import type { ApprovalRequest, Signoff } from "../../engine/record/approval.ts";
 import { isFinished, operations, requireKept } from "../../engine/record/record.ts";
 import type { OperationRecord } from "../../engine/record/state.ts";
+import { withAcknowledged } from "../../model/findings.ts";
 import { conflict } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
 import type { Order } from "../rollouts/control.ts";
@@ -116,7 +117,8 @@ export async function retryDraft(
     checkAgain(draft);
   }
   const acknowledged = [...new Set([...(state.acknowledged ?? []), ...acknowledge])];
-  draft.set({ phase: "Running", reason: undefined, message: undefined, actor, acknowledged });
+  const findings = withAcknowledged(state.findings, acknowledge);
+  draft.set({ phase: "Running", reason: undefined, message: undefined, actor, acknowledged, findings });
 }
 
 export function retryChange(order: ChangeOrder, request: RetryChangeRequest): ControlledChange {

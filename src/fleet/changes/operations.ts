@@ -56,6 +56,7 @@ export function partsOf(stage: PlannedStage & Pick<Stage, "rest">, context: Stag
 function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): Part[] {
   const {
     survey,
+    acknowledged,
     spec: { cluster },
   } = context;
   const members = survey?.former.length ? { former: survey.former } : undefined;
@@ -70,7 +71,12 @@ function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): P
     },
     ...downloads,
     ...(rest?.keepsKubeconfig
-      ? [{ spec: { cluster, members: rest.members, ...KEEP_KUBECONFIG }, failure: "PreflightFailed" } as const]
+      ? [
+          {
+            spec: { cluster, members: rest.members, ...KEEP_KUBECONFIG, acknowledge: acknowledged },
+            failure: "PreflightFailed",
+          } as const,
+        ]
       : []),
     ...(rest?.gate ? [gateOf({ type: "Preflight", gate: rest.gate }, context)] : []),
   ];
@@ -108,7 +114,7 @@ export function outdatesKubeconfig(stage: Gated): boolean {
 }
 
 /** It is an operation of its own, so that a retry repeats the gate and not the work. */
-function gateOf(stage: Gated, { spec, keepsKubeconfig }: StageContext): Part {
+function gateOf(stage: Gated, { spec, keepsKubeconfig, acknowledged }: StageContext): Part {
   const { expected, members } = stage.gate ?? {};
   const health = step("health", { ...expected, timeoutSeconds: spec.healthTimeoutSeconds });
   const preHook = [
@@ -116,7 +122,10 @@ function gateOf(stage: Gated, { spec, keepsKubeconfig }: StageContext): Part {
     ...(keepsKubeconfig && outdatesKubeconfig(stage) ? [KEEP_KUBECONFIG] : []),
   ];
   const postHook = spec.gate && [spec.gate];
-  return { spec: { cluster: spec.cluster, members, ...health, preHook, postHook }, failure: "GateFailed" };
+  return {
+    spec: { cluster: spec.cluster, members, ...health, preHook, postHook, acknowledge: acknowledged },
+    failure: "GateFailed",
+  };
 }
 
 /** The names by which a cluster's protection matches the stages. */

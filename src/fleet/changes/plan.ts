@@ -90,6 +90,7 @@ export async function planChange(engine: Engine, tx: Transaction, planning: Plan
   const findings = [
     ...(survey ? preflightFindings({ survey, cluster: evidence.cluster, defined, stages }) : []),
     ...first.findings,
+    ...(gate && stages.some(isWork) ? gateFindingsOf(gate) : []),
     ...(quorumRisk ? [quorumRisk] : []),
     ...snapshotFindings(snapshot, planned.kubeVersion),
     ...leftAlone(evidence.cluster, stages),
@@ -171,6 +172,10 @@ function requestOf(
 /** The gate is planned behind a step that stands for the health check, and whose names do not count. */
 function gateNamesOf(gate: Plan): string[] {
   return actionNamesOf({ ...gate, steps: gate.steps.slice(1) }).actionNames;
+}
+
+function gateFindingsOf({ review }: Plan): Finding[] {
+  return review.findings.map(inChange).filter(({ path }) => path.startsWith("spec.gate"));
 }
 
 /** The guard rails can judge only the first run, since each later one finds another cluster. */

@@ -7,7 +7,9 @@ import { requireCluster } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { isFinished, operations } from "../../engine/record/record.ts";
 import type { Attempt, OperationRecord } from "../../engine/record/state.ts";
+import { danger, type FindingCode } from "../../model/findings.ts";
 import { own } from "../../model/json.ts";
+import type { Fault } from "../../model/problem.ts";
 import { abbreviate } from "../../model/text.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { offersFor } from "./offers.ts";
@@ -20,6 +22,13 @@ import { noteVersion } from "./write-version.ts";
 export function halt(draft: ChangeDraft, reason: string, cause: string): void {
   if (hasEnded(draft.state)) return;
   draft.set({ phase: "Halted", reason, message: abbreviate(cause.replaceAll("\n", " "), 2000) });
+}
+
+/** Lists among the findings what was found after the survey, so that a client can offer to acknowledge it. */
+export function noteDangers(draft: ChangeDraft, faults: Fault[]): void {
+  const found = faults.map(({ code, path, cause, message }) => danger(code as FindingCode, path, cause ?? message));
+  const others = draft.state.findings.filter(({ code }) => !found.some((each) => each.code === code));
+  if (found.length > 0) draft.set({ findings: [...others, ...found] });
 }
 
 export function failStage(draft: ChangeDraft, reason: string, cause: string): void {
@@ -74,7 +83,10 @@ function failPart(draft: ChangeDraft, planning: Planning, stage: Stage, attempt:
   const cause = attempt
     ? (attempt.message ?? attempt.reason ?? `Its operation ended ${attempt.phase}.`)
     : "Its operation was deleted.";
-  failStage(draft, partsOf(stage, contextOf(planning))[stage.passed]?.failure ?? "StageFailed", cause);
+  const code = partsOf(stage, contextOf(planning))[stage.passed]?.failure ?? "StageFailed";
+  if (code === "DownloadMissing")
+    noteDangers(draft, [{ code, path: "spec.cluster", message: abbreviate(cause, 2000) }]);
+  failStage(draft, code, cause);
 }
 
 /** The nodes of a run that failed count as cordoned, until they are seen not to be, or another run finishes with them. */

@@ -139,7 +139,7 @@ export async function submitPart(engine: Engine, draft: ChangeDraft, planning: P
   if (!spec) throw new Error("The stage has no operation left.");
   const planned = await plan(engine, tx, namespace, spec);
   if (planned.faults.length > 0) throw invalid(planned.faults.map(inChange));
-  requireAcknowledged(planned.review.findings);
+  requireAcknowledged(planned.review.findings.map(inChange));
   const caller = draft.callerFor(draft.state.submittedBy);
   const authorization = await authorizationFor(engine, draft, planning, { stage, digest: planned.digest });
   const generateName = `${name.slice(0, 100)}-${spec.action?.replace(/\.yml$/, "")}-`.replaceAll(".", "-");

@@ -232,8 +232,31 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     const acknowledge = ["DiskFull", "RemovedApiInUse"];
     const halted = await expectEnd(retried("unfit", { acknowledge }), { phase: "Halted", reason: "DownloadMissing" });
     expect(halted.findings.filter(({ acknowledged }) => acknowledged).map(({ code }) => code)).toEqual(acknowledge);
+    expect(halted.findings.at(-1)).toEqual({
+      code: "DownloadMissing",
+      severity: "danger",
+      path: "spec.cluster",
+      message: expect.stringContaining("kubeadm (HTTP 404)"),
+    });
     expect(await changes.control("unfit", "cancel")).toMatchObject({ phase: "Cancelled", endTime: expect.any(String) });
     expect(world.work()).toEqual([]);
+  });
+
+  test("shows the guard rails' findings against its gate at once and a later one at its turn, and takes both as acknowledged", async () => {
+    const world = await rig.simulate("railed", { ...ONE_NODE, running: "1.33.2" });
+    const gate = { actionType: "playbook", action: "ping.yml", extraArgs: "--limit cp1,absent" };
+    const spec = { cluster: "railed", kubeVersion: "1.33.7", gate };
+    const findings = [{ code: "LimitUnknown", severity: "danger", path: "spec.gate.extraArgs" }];
+    expect(await changes.plan(spec)).toMatchObject({ outcome: "blocked", findings });
+
+    const snapshot = world.hold("snapshot.yml");
+    await changes.start("railed", { ...spec, acknowledge: ["DownloadMissing", "LimitUnknown"] });
+    await snapshot.reached();
+    await rig.cluster("railed-twin", { inventory: inventoryOf("railed", ONE_NODE) });
+    await snapshot.release();
+    const halted = await expectEnd(changes.settled("railed"), { phase: "Halted", reason: "SharedHosts" });
+    expect(halted.findings.at(-1)).toMatchObject({ code: "SharedHosts", severity: "danger", path: "spec.cluster" });
+    await expectEnd(retried("railed", { acknowledge: ["SharedHosts"] }));
   });
 
   test("keeps its lane through a pause, but for checks and what a person lets through", async () => {
