@@ -165,6 +165,11 @@ describe("a change that stands still", () => {
     expect(headlineOf(change)).toBe(`up: Halted (GateFailed): ${message}`);
   });
 
+  it.each(["Failed", "Cancelled"] as const)("counts an upgrade as done though its gate is %s", (phase) => {
+    const { status } = changeOf({ stages: [upgrade("cp1", { phase, isApplied: true }), upgrade("w1")] });
+    expect(describeProgress(status)).toBe("Done:\n  1. Upgrade cp1 to 1.33.7\nNot done:\n  2. Upgrade w1 to 1.33.7");
+  });
+
   it("counts a stage that failed twice as not done once", () => {
     const stages = [
       upgrade("cp1", { phase: "Succeeded" }),

@@ -61,8 +61,8 @@ export function describeProgress({ stages, cordoned = [], editsNeeded = [], find
   const work = numbered(stages).filter(({ type }) => type !== "Preflight");
   const current = currentOf(stages);
   const [done, left] = [
-    work.filter(({ phase }) => phase === "Succeeded"),
-    work.filter(({ number }) => number > current),
+    work.filter(({ phase, isApplied }) => phase === "Succeeded" || isApplied),
+    work.filter(({ number, isApplied }) => number > current && !isApplied),
   ];
   return linesOf([
     section("Done", listTitles(done)) || "Done: nothing",

@@ -7,7 +7,7 @@ import { isoTime } from "../../model/time.ts";
 import type { Listed } from "../../store/kind.ts";
 import { readStages } from "./draft.ts";
 import { rightsSpecOf } from "./operations.ts";
-import type { ChangeState, Stage } from "./record.ts";
+import { type ChangeState, hasWorked, type Stage } from "./record.ts";
 import { type ChangeSpec, changeMasking } from "./spec.ts";
 import type { ChangeStage, ClusterChange } from "./status.ts";
 
@@ -20,6 +20,7 @@ export function presentStage(stage: Stage): ChangeStage {
     image,
     reason,
     phase,
+    isApplied: hasWorked(stage) || undefined,
     operations,
     message,
     startTime: isoTime(startTime),

@@ -19,6 +19,10 @@ const stageSchema = z
     image: z.string().optional().meta({ description: "Its installer, if that is not the cluster's." }),
     reason: z.string().meta({ description: "Why it is needed." }),
     phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Cancelled"]),
+    isApplied: z
+      .boolean()
+      .optional()
+      .meta({ description: "It has changed the cluster, whether or not its gate passed." }),
     operations: z.array(z.string()).meta({ description: "Those that have been submitted for it, in order." }),
     message: z.string().optional().meta({ description: "Why it failed." }),
     startTime: timeSchema.optional(),

@@ -193,6 +193,7 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     const halted = await expectEnd(changes.settled("gated"), { phase: "Halted", reason: "GateFailed" });
     expect(halted.message).toMatch(/Ready before, but not now: Deployment shop\/web/);
     expect(halted.progress).toEqual({ done: "RenewCertificates cp1" });
+    expect(halted.stages.map(({ isApplied }) => isApplied)).toEqual([undefined, true]);
     expect(rig.beacon.seen("gated")).toEqual([]);
 
     setReady(true);
