@@ -39,6 +39,10 @@ function LatestOperation({ id }: { id: ResourceId }): ReactNode {
   );
 }
 
+function describeProgress({ done = "nothing", notDone = "nothing" }): string {
+  return `\nDone: ${done}.\nNot done: ${notDone}.`;
+}
+
 function Diagnosis({ change: { metadata, status } }: Props): ReactNode {
   const { phase, reason, message, progress, operation, editsNeeded } = status;
   const needsCare = awaitsApproval(status) || reason === "EditNeeded" || reason === "OperationLost";
@@ -54,7 +58,7 @@ function Diagnosis({ change: { metadata, status } }: Props): ReactNode {
         </h2>
         <p className="message">
           {said ?? (phase === "Succeeded" && "Every stage is done.")}
-          {progress && `\nDone: ${progress.done ?? "nothing"}.\nNot done: ${progress.notDone ?? "nothing"}.`}
+          {progress && describeProgress(progress)}
         </p>
         {stage && phase !== "Halted" && (
           <p>

@@ -43,7 +43,7 @@ export interface PlannedChange extends Settled {
   evidence: Evidence;
 }
 
-export function contextOf({ cluster, spec, acknowledged = [] }: Planning): StageContext {
+export function contextOf({ spec, acknowledged = [] }: Planning): StageContext {
   return { spec, acknowledged: [...(spec.acknowledge ?? []), ...acknowledged] };
 }
 

@@ -347,6 +347,7 @@ describe.concurrent("a change", { timeout: PATIENCE_MS }, () => {
     const setGate = (name: string) => rig.configMap("edited-gate", { "gate.sh": rig.beacon.step(name) });
     const gate = { ...shell("gate.sh"), actionSource: "configmap", actionSourceRef: { name: "edited-gate" } };
     const upgrade = world.hold("upgrade-cluster.yml");
+    rig.beacon.answer("edited-after", 0);
     await setGate("edited-before");
     await changes.start("edited", { cluster: "edited", kubeVersion: "1.33.7", gate, ...QUICK });
     const shown = await changes.reaches("edited", { reason: "AwaitingApproval" });

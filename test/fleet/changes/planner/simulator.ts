@@ -106,7 +106,8 @@ export class Simulator {
   }
 
   /** A lone member's restart is an outage that no plan could spare it. */
-  #startMember() {
+  #startMembersAmong(hosts: string[]) {
+    if (!hosts.some((host) => this.#hosts.get(host)?.isEtcd)) return;
     const size = this.#having("isEtcd").length;
     this.hasLackedQuorum ||= size > 1 && (size - 1) * 2 <= size;
   }
@@ -164,7 +165,7 @@ export class Simulator {
       });
       this.#proxies.set(host, inventory.controlPlanes);
     }
-    if (reached.some((host) => this.#hosts.get(host)?.isEtcd)) this.#startMember();
+    this.#startMembersAmong(reached);
     if (reached.includes(inventory.controlPlanes[0] ?? "")) this.#cluster.release = installer.release;
     if (!isWhole) return;
     this.#cluster.isStale = false;
@@ -188,7 +189,7 @@ export class Simulator {
       if (etcd.includes(host)) Object.assign(member, { isEtcd: true, peerUrl: peerUrlOf(host) });
       member.isControlPlane = controlPlanes.includes(host);
       this.#hosts.set(host, member);
-      if (isGrowing && member.isEtcd && !isMember) this.#startMember();
+      if (isGrowing && !isMember) this.#startMembersAmong([host]);
     }
     this.#requireSkew();
   }
