@@ -42,7 +42,9 @@ function byType<Value>(read: (type: ActionType) => Value | undefined): Record<st
 }
 
 export const actionFields = {
-  actionType: z.enum(entries.map(([name]) => name) as (keyof Types)[]),
+  actionType: z
+    .enum(entries.map(([name]) => name) as (keyof Types)[])
+    .meta({ description: "What sort of step it is." }),
   ...commonActionFields,
   ...(byType(({ options }) => options?.optional()) as OptionFields),
 };
@@ -58,7 +60,7 @@ export const operationSpecSchema = z
     image,
     ...actionFields,
     ...laterFields,
-    preHook: hooksSchema,
+    preHook: hooksSchema.meta({ description: "They run before the main action." }),
     postHook: hooksSchema.meta({ description: "They run only after success." }),
     failureHook: hooksSchema.meta({ description: "They run after a failed step." }),
   })

@@ -57,7 +57,10 @@ const clusterSpecSchema = z
       .optional()
       .meta({ description: "Its other files, in base64." }),
     inventoryGit: inventoryGitSchema.optional(),
-    vars: z.record(z.string(), z.unknown()).optional(),
+    vars: z
+      .record(z.string(), z.unknown())
+      .optional()
+      .meta({ description: "Ansible's variables, which beat the inventory's." }),
     varsFrom: varsFromSchema.optional(),
     secretVars: secretVarsSchema.optional(),
     hostsConfRef: referenceSchema.optional().meta({ description: "A ConfigMap with the key hosts.yml." }),
@@ -68,12 +71,12 @@ const clusterSpecSchema = z
     knownHosts: z.string().optional().meta({ description: "Host keys to pin, as ssh-keyscan prints them." }),
     ansibleVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key password." }),
     kubeanVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key sk, for VAULT; values." }),
-    kubeconfRef: referenceSchema.optional(),
+    kubeconfRef: referenceSchema.optional().meta({ description: "A Secret or a ConfigMap with the key config." }),
     apiRoute: z.enum(["auto", "bastion", "direct"]).optional().meta({
       description: "The way to its API. By default, through the inventory's bastion, or directly if that fails.",
     }),
-    preCheckRef: referenceSchema.optional(),
-    image: imageSchema.optional(),
+    preCheckRef: referenceSchema.optional().meta({ description: "Where kubean's programs find a precheck's results." }),
+    image: imageSchema.optional().meta({ description: "The installer of operations that name none." }),
     pod: podSchema.optional(),
     paused: z.boolean().optional().meta({ description: "Operations are accepted, and wait." }),
     follow: z.boolean().optional().meta({ description: "Start a change whenever it differs from this definition." }),

@@ -7,7 +7,7 @@ import { type Context, editLink, linkOf } from "./context.ts";
 import type { KubeObject, Tracked } from "./object.ts";
 import { isOver, type JobRef, jobOf, kubeanJobOf, phaseOf } from "./past.ts";
 import { withdraw } from "./runs.ts";
-import { stateOfJob } from "./takeover.ts";
+import { type JobState, stateOfJob } from "./takeover.ts";
 
 export const RUNNING_ELSEWHERE = "RunningElsewhere";
 
@@ -35,14 +35,19 @@ export async function inherit(context: Context, tracked: Tracked, object: KubeOb
   const state = isOver(phaseOf(object)) ? undefined : await stateOfJob(api, job);
   const hasBegun = state?.phase !== "Missing" || jobOf(object) !== undefined;
   if (hasBegun && isLinked) await giveUp(context, tracked, object);
+  const shown = state && hasBegun ? await show(tracked, object, job, state) : object;
   if (state?.phase === "Running") throw stillRuns(job);
-  const end = state && hasBegun && { phase: "Failed", endTime: toSeconds(new Date().toISOString()) };
-  const outcome = end && state.phase !== "Missing" ? { ...end, ...state } : end;
-  const status = outcome && { ...object.status, ...outcome, status: outcome.phase, jobRef: job };
-  const ended = status ? await tracked.writeStatus(object, status) : object;
   takeover.jobs.delete(tracked.key);
   if (state) context.engine.wake(held.cluster);
-  return ended;
+  return shown;
+}
+
+/** The status names a Job as soon as it is seen. Otherwise its deletion would look as if it had never been made. */
+async function show(tracked: Tracked, object: KubeObject, jobRef: JobRef, state: JobState): Promise<KubeObject> {
+  if (state.phase === "Running" && jobOf(object)) return object;
+  const phase = state.phase === "Missing" ? "Failed" : state.phase;
+  const endTime = phase === "Running" ? undefined : (state.endTime ?? toSeconds(new Date().toISOString()));
+  return tracked.writeStatus(object, { ...object.status, phase, status: phase, jobRef, endTime });
 }
 
 /** kubean has run an operation that was still queued here. */

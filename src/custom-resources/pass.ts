@@ -23,7 +23,7 @@ export interface Entry {
   tracked: Tracked;
   /** When its spec was first seen. */
   since: number;
-  /** The service has accepted it, or kubean's operator is still at work on it. */
+  /** For work, the service has accepted it. */
   isAccepted: boolean;
   /** For a cluster, the uid and generation whose references were all found. */
   resolved?: string;

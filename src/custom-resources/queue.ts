@@ -133,17 +133,20 @@ export class ObjectQueue {
     if (tracked.kind.isKubean && isCluster(tracked.kind) && object) takeover.clusters.add(tracked.id.name);
     if (!object) return;
     const { uid, creationTimestamp, resourceVersion } = object.metadata;
-    if (uid !== seen?.metadata.uid)
-      Object.assign(entry, { order: [Date.parse(creationTimestamp), Number(resourceVersion)], isAccepted: false });
+    if (uid !== seen?.metadata.uid) {
+      entry.order = [Date.parse(creationTimestamp), Number(resourceVersion)];
+      entry.isAccepted = false;
+    }
     if (versionOf(object) !== versionOf(seen)) {
-      Object.assign(entry, { since: Date.now(), failures: 0 });
+      entry.since = Date.now();
+      entry.failures = 0;
       if (isCluster(tracked.kind)) this.#clustersSince.set(tracked.id.namespace, entry.since);
       this.#join(entry, groupOf(tracked));
     }
     // The lane is held at once, until a pass has seen that the Job has ended.
     const job = kubeanJobOf(object);
-    if (job && !(seen && kubeanJobOf(seen) && entry.isAccepted && versionOf(object) === versionOf(seen)))
-      takeover.jobs.set(tracked.key, { cluster: entry.group, job });
+    const wasSeen = entry.isAccepted && seen && kubeanJobOf(seen);
+    if (job && !wasSeen) takeover.jobs.set(tracked.key, { cluster: entry.group, job });
   }
 
   #makeDue(entry: Queued, delayMs: number): void {
@@ -163,15 +166,14 @@ export class ObjectQueue {
     const isWaiting = ({ tracked, isAccepted }: Queued): boolean => runOf(tracked.kind) !== undefined && !isAccepted;
     if (!members().some(({ isDue }) => isDue)) return;
     // Waiting work is all tried together, so that the oldest goes first.
-    const withWaiting = members().some(
-      (entry) =>
-        entry.isDue &&
-        (isWaiting(entry) || (isCluster(entry.tracked.kind) && entry.since > Date.now() - MOST_BACK_OFF_MS)),
-    );
+    const isJustEdited = ({ tracked, since }: Queued): boolean =>
+      isCluster(tracked.kind) && since > Date.now() - MOST_BACK_OFF_MS;
+    const withWaiting = members().some((entry) => entry.isDue && (isWaiting(entry) || isJustEdited(entry)));
     const chosen = new Set(members().filter((entry) => entry.isDue || (withWaiting && isWaiting(entry))));
     for (const entry of chosen) {
       clearTimeout(entry.alarm?.timer);
-      Object.assign(entry, { isDue: false, alarm: undefined });
+      entry.alarm = undefined;
+      entry.isDue = false;
     }
     try {
       if ([...chosen].some(isWaiting)) await this.#requireClusterSeen(group);

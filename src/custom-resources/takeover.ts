@@ -42,7 +42,10 @@ async function findOperator(api: KubernetesApi): Promise<Cause | undefined> {
   }
 }
 
-export type JobState = { phase: "Running" | "Missing" } | { phase: "Succeeded" | "Failed"; endTime?: string };
+export interface JobState {
+  phase: "Running" | "Succeeded" | "Failed" | "Missing";
+  endTime?: string;
+}
 
 /** A Job that has failed or was deleted still runs until its pods have ended. */
 export async function stateOfJob(api: KubernetesApi, { namespace, name }: JobRef): Promise<JobState> {

@@ -164,6 +164,7 @@ export function describeTakeover(site: Site) {
       metadata: { labels: { hasCompleted: "done" } },
     });
     await noted(calling("old-unbegun"), /kubean-old-unnoted-job/);
+    await site.reaches(calling("old-unnoted"), { status: "Running", jobRef: jobOf("old-unnoted").metadata });
     expect(beacon.seen("old-")).toEqual([]);
     beacon.answer("old-unbegun", 0);
     beacon.answer("old-new", 0);

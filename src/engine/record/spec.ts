@@ -50,8 +50,8 @@ const SECONDS_IN_A_YEAR = 365 * 24 * 3600;
 
 /** The fields of a spec beside its main action and its hooks. */
 export const operationFields = {
-  cluster: nameSchema,
-  image: imageSchema.optional(),
+  cluster: nameSchema.meta({ description: "The cluster's name, in the same namespace." }),
+  image: imageSchema.optional().meta({ description: "The installer. By default, the cluster's." }),
   vars: z.record(z.string(), z.unknown()).optional().meta({ description: "They beat the cluster's variables." }),
   varsFrom: varsFromSchema.optional(),
   secretVars: secretVarsSchema.optional(),
@@ -60,9 +60,9 @@ export const operationFields = {
     .max(1000)
     .optional()
     .meta({ description: "Names in vars whose text Ansible must never read as a Jinja template." }),
-  hostsConfRef: referenceSchema.optional(),
-  varsConfRef: referenceSchema.optional(),
-  sshAuthRef: referenceSchema.optional(),
+  hostsConfRef: referenceSchema.optional().meta({ description: "In place of the cluster's inventory." }),
+  varsConfRef: referenceSchema.optional().meta({ description: "In place of the cluster's variables." }),
+  sshAuthRef: referenceSchema.optional().meta({ description: "In place of the cluster's SSH key." }),
   members: membersSchema.optional(),
   artifacts: z
     .array(inputArtifactSchema)
@@ -72,9 +72,14 @@ export const operationFields = {
   resources: z.strictObject({ limits: quantitiesSchema.optional(), requests: quantitiesSchema.optional() }).optional(),
   after: z.array(nameSchema).max(LIMITS.dependencies).optional().meta({ description: "These must succeed first." }),
   acknowledge: acknowledgeSchema.optional().meta({ description: "The codes of the findings that may not block it." }),
-  uniqueKey: z.string().min(1).max(253).optional(),
-  activeDeadlineSeconds: z.int().min(1).max(SECONDS_IN_A_YEAR).optional(),
-  startDeadline: timeSchema.optional(),
+  uniqueKey: z.string().min(1).max(253).optional().meta({ description: "Only one unfinished operation may have it." }),
+  activeDeadlineSeconds: z
+    .int()
+    .min(1)
+    .max(SECONDS_IN_A_YEAR)
+    .optional()
+    .meta({ description: "An attempt is stopped after this long." }),
+  startDeadline: timeSchema.optional().meta({ description: "It does not start after this time." }),
   retry: z
     .strictObject({
       limit: z.int().min(0).max(20),

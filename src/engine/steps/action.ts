@@ -29,8 +29,11 @@ export const commonActionFields = {
     .meta({
       description: "A playbook's name, bash text, a key of the ConfigMap, a file of the repository, or a Helm action.",
     }),
-  actionSource: z.enum(["builtin", "configmap", "git"]).optional(),
-  actionSourceRef: referenceSchema.optional(),
+  actionSource: z
+    .enum(["builtin", "configmap", "git"])
+    .optional()
+    .meta({ description: "Where the action is. builtin by default." }),
+  actionSourceRef: referenceSchema.optional().meta({ description: "The ConfigMap, for the source configmap." }),
   git: actionGitSchema.optional(),
   extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
 };
