@@ -76,14 +76,15 @@ export function describeCrashes(site: Site) {
       (
         await site.plane.kubectl([
           "get",
-          "fleet",
+          "fleet,clusters.kubean.io,clusteroperations.kubean.io",
           "-A",
           "-o",
           "jsonpath={range .items[*]}{.kind}/{.metadata.name} {.metadata.resourceVersion}{'\\n'}{end}",
         ])
       ).split("\n");
+    await site.reaches(own("Cluster", "killed", {}), { phase: "Idle", lastSuccess: { name: "unmarked" } });
     const before = await versions();
-    expect(before.length).toBeGreaterThan(20);
+    expect(before).toContainEqual(expect.stringMatching(/^ClusterOperation\/killed-8 \d+$/));
     await site.rig.service.restart();
     // These are worked on after all that was there.
     const last = own("ClusterOperation", "last", { cluster: "last", ...shell("true") });
