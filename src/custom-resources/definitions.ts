@@ -28,7 +28,6 @@ const operationStatusSchema = z.object({
 
 /** Without it, tools would take an object that nothing has read for a healthy one. */
 const UNSEEN = {
-  observedGeneration: -1,
   reason: "NotSeen",
   message: "clusterops has not read it. Is the service running, and does it serve this namespace?",
 };
@@ -58,19 +57,22 @@ function statusOf(kind: CustomKind): Structural {
     ...(kind.isKubean && isCluster(kind) && fieldsOf(kubeanClusterStatusSchema)),
     [conditionsFieldOf(kind)]: structuralOf(conditionsSchema, { isChecked: false }),
   };
-  return { type: "object", description: "What clusterops has seen and done.", default: UNSEEN, properties };
+  const ready = { type: "Ready", status: "Unknown", ...UNSEEN, lastTransitionTime: "1970-01-01T00:00:00Z" };
+  const unseen = { observedGeneration: -1, ...UNSEEN, [conditionsFieldOf(kind)]: [ready] };
+  return { type: "object", description: "What clusterops has seen and done.", default: unseen, properties };
 }
 
 function columnsOf(kind: CustomKind): object[] {
+  const ready = `.status.${conditionsFieldOf(kind)}[?(@.type=="Ready")]`;
   const columns: Column[] = [
     ...kind.columns,
-    ["Ready", `.status.${conditionsFieldOf(kind)}[?(@.type=="Ready")].status`],
-    ["Reason", ".status.reason"],
+    ["Ready", `${ready}.status`],
+    ["Reason", `${ready}.reason`],
     ["Age", ".metadata.creationTimestamp", "date"],
   ];
   return [
     ...columns.map(([name, jsonPath, type = "string"]) => ({ name, type, jsonPath })),
-    { name: "Message", type: "string", jsonPath: ".status.message", priority: 1 },
+    { name: "Message", type: "string", jsonPath: `${ready}.message`, priority: 1 },
   ];
 }
 
