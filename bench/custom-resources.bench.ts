@@ -12,7 +12,9 @@ const KUBEAN = "/apis/kubean.io/v1alpha1";
 test("a no-op as one of kubean's objects", async () => {
   const { stdout: definitions } = await runCli(["crds"]);
   await kubectl(["apply", "-f", "-"], definitions);
-  onTestFinished(async () => void (await kubectl(["delete", "-f", "-"], definitions)));
+  onTestFinished(async () => {
+    await kubectl(["delete", "-f", "-"], definitions);
+  });
   const [rig, bare, api] = await Promise.all([rigFor("kubernetes", ["--custom-resources"]), bareJobs(), openTestbed()]);
   const ref = (name: string) => ({ namespace: rig.namespace, name });
   const items = [

@@ -1,7 +1,7 @@
 // Carries an operation, a change or a roll-out from its object into the service, and then its cancel and its retries.
 
 import { type Link, requireUnowned, writeLink } from "../engine/submission/ownership.ts";
-import type { Order } from "../fleet/rollouts/control.ts";
+import type { Order } from "../fleet/order.ts";
 import { canonicalJson } from "../model/json.ts";
 import { conflict, invalid, Problem } from "../model/problem.ts";
 import type { Transaction } from "../store/transaction.ts";

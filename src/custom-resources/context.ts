@@ -1,6 +1,5 @@
 import { audit } from "../access/audit.ts";
 import type { OBJECT_ACTIONS } from "../access/objects.ts";
-import type { Engine } from "../engine/engine.ts";
 import { type Link, readLink, writeLink } from "../engine/submission/ownership.ts";
 import type { Problem } from "../model/problem.ts";
 import type { KubernetesApi } from "../platform/kubernetes/api.ts";

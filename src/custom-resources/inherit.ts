@@ -5,9 +5,9 @@ import { formatId } from "../model/envelope.ts";
 import { toSeconds, Waiting } from "./conditions.ts";
 import { type Context, editLink, linkOf } from "./context.ts";
 import type { KubeObject, Tracked } from "./object.ts";
-import { isOver, type JobRef, jobOf, kubeanJobOf, phaseOf } from "./past.ts";
+import { isOver, jobOf, kubeanJobOf, phaseOf } from "./past.ts";
 import { withdraw } from "./runs.ts";
-import { type JobState, stateOfJob } from "./takeover.ts";
+import { type JobRef, type JobState, stateOfJob } from "./takeover.ts";
 
 export const RUNNING_ELSEWHERE = "RunningElsewhere";
 
@@ -25,20 +25,30 @@ export async function awaitAbandonedJob({ api, takeover, engine }: Context, { ke
 
 /** Throws while such a Job runs. Otherwise returns the object, with the Job's outcome in its status. */
 export async function inherit(context: Context, tracked: Tracked, object: KubeObject): Promise<KubeObject> {
-  const { api, takeover } = context;
+  const { takeover } = context;
   const isLinked = (await linkOf(context, tracked))?.uid === object.metadata.uid;
   const job = kubeanJobOf(object) ?? (isLinked ? undefined : jobOf(object));
   if (!job) return awaitAbandonedJob(context, tracked).then(() => object);
 
   const held = { cluster: { namespace: tracked.id.namespace, name: String(object.spec?.cluster) }, job };
   takeover.jobs.set(tracked.key, held);
-  const state = isOver(phaseOf(object)) ? undefined : await stateOfJob(api, job);
-  const hasBegun = state?.phase !== "Missing" || jobOf(object) !== undefined;
-  if (hasBegun && isLinked) await giveUp(context, tracked, object);
-  const shown = state && hasBegun ? await show(tracked, object, job, state) : object;
-  if (state?.phase === "Running") throw stillRuns(job);
+  const shown = await follow(context, tracked, { object, job, isLinked });
   takeover.jobs.delete(tracked.key);
-  if (state) context.engine.wake(held.cluster);
+  if (shown !== object) context.engine.wake(held.cluster);
+  return shown;
+}
+
+async function follow(
+  context: Context,
+  tracked: Tracked,
+  { object, job, isLinked }: { object: KubeObject; job: JobRef; isLinked: boolean },
+): Promise<KubeObject> {
+  const state = isOver(phaseOf(object)) ? undefined : await stateOfJob(context.api, job);
+  // kubean was stopped before it made the Job.
+  if (state?.phase === "Missing" && !jobOf(object)) return object;
+  if (isLinked) await giveUp(context, tracked, object);
+  const shown = state ? await show(tracked, object, job, state) : object;
+  if (state?.phase === "Running") throw stillRuns(job);
   return shown;
 }
 

@@ -113,16 +113,21 @@ const DELETED = {
   message: "The service no longer has it. It does not run again.",
 };
 
-async function observeRun(view: View, tracked: Tracked, object: KubeObject, isLinked: boolean): Promise<Observed> {
+async function statusOfRun(view: View, tracked: Tracked, object: KubeObject, isLinked: boolean): Promise<JsonObject> {
   const shown = isLinked ? await presentRun(view, tracked) : undefined;
   const phase = phaseOf(object) ?? PENDING;
   // The object knows more than the service of work that ran elsewhere, or has been pruned.
   const knowsMore = !isLinked || (isOver(phase) && (!shown?.isWhole || kubeanJobOf(object) !== undefined));
   const { reason: code, message: words } = shown?.status ?? {};
   const recorded = (code === "Recorded" || code === "Exported") && { reason: code, message: words };
-  const status: JsonObject = knowsMore ? { ...object.status, ...recorded, phase } : (shown?.status ?? DELETED);
+  return knowsMore ? { ...object.status, ...recorded, phase } : (shown?.status ?? DELETED);
+}
+
+async function observeRun(view: View, tracked: Tracked, object: KubeObject, isLinked: boolean): Promise<Observed> {
+  const found = await statusOfRun(view, tracked, object, isLinked);
   // The record keeps this reason until a worker looks at it again.
-  if (status.reason === WAITING_FOR_OBJECT && markOf(object)) status.reason = status.message = undefined;
+  const isStale = found.reason === WAITING_FOR_OBJECT && markOf(object);
+  const status: JsonObject = isStale ? { ...found, reason: undefined, message: undefined } : found;
   const standing = standingOfRun(status);
   const { reason, message } = standing;
   const hasFailed = status.phase === "Failed" || status.phase === "Cancelled" || status.phase === "Halted";

@@ -190,6 +190,10 @@ async function passOverRun(context: Context, pass: Pass, entry: Entry, hold: Hol
   });
   entry.isAccepted = (await linkOf(context, tracked))?.uid === object.metadata.uid;
   await report(context, { tracked, object: unedited(tracked, object), refusal });
+  return nextAfter(entry, refusal);
+}
+
+function nextAfter(entry: Entry, refusal: Problem | undefined): Next {
   if (!refusal || (entry.isAccepted && refusal.code === "SpecDiffers")) return undefined;
   if (refusal.status >= 500) return { error: refusal };
   return refusal.code === RUNNING_ELSEWHERE ? Date.now() + POLL_MS : "backOff";

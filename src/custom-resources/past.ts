@@ -4,11 +4,7 @@ import { pastOutcomeOf } from "../engine/record/history.ts";
 import { isObject, type JsonObject } from "../model/json.ts";
 import { markOf } from "./mark.ts";
 import { annotationOf, type KubeObject } from "./object.ts";
-
-export interface JobRef {
-  namespace: string;
-  name: string;
-}
+import type { JobRef } from "./takeover.ts";
 
 /** The phase of an object that asks for work, until the service accepts it. */
 export const PENDING = "Pending";

@@ -69,61 +69,71 @@ export async function publishKept(context: Context, tracked: Tracked, object: Ku
   });
 }
 
+/** Where something is published, and whether the cluster's spec names that place. */
+interface Place {
+  namespace: string;
+  name: string;
+  isNamed: boolean;
+}
+
+const collectionOf = (holder: string, { namespace }: Place): string => `/api/v1/namespaces/${namespace}/${holder}s`;
+
 async function publish(context: Context, tracked: Tracked, given: KubeObject, what: Publication): Promise<KubeObject> {
-  const { api, engine } = context;
-  const { field, kept, holder } = what;
-  const [namespace] = engine.settings.objectRights?.kubeanSources ?? [];
+  const { engine } = context;
+  const [{ field, kept, holder }, { uid }] = [what, given.metadata];
+  const [namespace = ""] = engine.settings.objectRights?.kubeanSources ?? [];
   const reference = { namespace, name: `${tracked.id.name}-${KEPT_SUFFIXES[field]}` };
-  const collectionOf = (sort: string): string => `/api/v1/namespaces/${namespace}/${sort}s`;
-  const { uid } = given.metadata;
-  const named = given.spec?.[field];
-  const isNamed = isObject(named) && named.name === reference.name && named.namespace === namespace;
+  const named = isObject(given.spec?.[field]) ? given.spec[field] : {};
+  const place = { ...reference, isNamed: named.name === reference.name && named.namespace === namespace };
   let object = given;
 
   // The calls to Kubernetes are within the transaction, so that one with older data is followed by one with newer.
   const isPublished = await engine.store.transact(async (tx) => {
     const [link, head] = await Promise.all([linkOf(context, tracked, tx), tx.read(kept, tracked.id)]);
-    const [was, wanted] = [
-      link?.published?.[field],
-      head && holder !== "none" ? `${holder} ${uid} ${head.state.time}` : undefined,
-    ];
+    const was = link?.published?.[field];
+    const wanted = head && holder !== "none" ? `${holder} ${uid} ${head.state.time}` : undefined;
     if (was === wanted) return wanted !== undefined;
-    const [oldHolder] = was?.split(" ") ?? [];
-    if (!wanted && isNamed && object === given) object = await tracked.merge(object, { spec: { [field]: null } });
-    if (oldHolder && (!wanted || oldHolder !== holder))
-      await api
-        .request({ method: "DELETE", path: `${collectionOf(oldHolder)}/${reference.name}` })
-        .catch(unlessNotFound);
-    if (wanted) {
-      const data = await what.load(tx);
-      const content = holder === "secret" ? { stringData: data } : { data };
-      await put(context, tracked, { collection: collectionOf(holder), name: reference.name, uid, isNamed }, content);
-      tx.afterCommit(
-        () => void auditObject(context, tracked, "publishKept", `${holder} ${namespace}/${reference.name}`),
-      );
-    }
-    await editLink(tx, tracked, uid, (now) => ({ ...now, published: { ...now.published, [field]: wanted } }));
-    return wanted !== undefined;
+    if (!wanted && place.isNamed && object === given) object = await tracked.merge(object, { spec: { [field]: null } });
+    await removeUnless(context, place, was, wanted && holder);
+    const isWritten = wanted !== undefined && (await put(context, tracked, tx, { ...what, ...place, uid }));
+    const published = isWritten ? wanted : undefined;
+    if (published !== was)
+      await editLink(tx, tracked, uid, (now) => ({ ...now, published: { ...now.published, [field]: published } }));
+    return isWritten;
   });
-  const isUnset = !isObject(named) || !named.name;
-  return isPublished && isUnset ? tracked.merge(object, { spec: { [field]: reference } }) : object;
+  return isPublished && !named.name ? tracked.merge(object, { spec: { [field]: reference } }) : object;
 }
 
+/** Removes what was published, unless the same holder is about to be overwritten. */
+async function removeUnless({ api }: Context, place: Place, was: string | undefined, holder?: string): Promise<void> {
+  const [old] = was?.split(" ") ?? [];
+  if (old && old !== holder)
+    await api.request({ method: "DELETE", path: `${collectionOf(old, place)}/${place.name}` }).catch(unlessNotFound);
+}
+
+/** Returns false if the place holds a Secret of the user's, which the cluster refers to. */
 async function put(
-  { api }: Context,
-  { kind, id }: Tracked,
-  { collection, name, uid, isNamed }: { collection: string; name: string; uid: string; isNamed: boolean },
-  content: object,
-): Promise<void> {
-  const path = `${collection}/${name}`;
-  const known = (await api.request<Wire<V1ConfigMap>>({ path }).catch(unlessNotFound))?.metadata;
-  if (known && known.labels?.[LABEL] !== id.name && !isNamed)
-    throw conflict("NameTaken", `${path.replace("/api/v1/", "")} is not this cluster's, so it is not overwritten.`);
+  context: Context,
+  tracked: Tracked,
+  tx: Transaction,
+  what: Publication & Place & { uid: string },
+): Promise<boolean> {
+  const [{ api }, { kind, id }, { holder, namespace, name, isNamed, uid }] = [context, tracked, what];
+  const [collection, label] = [collectionOf(holder, what), `${holder} ${namespace}/${name}`];
+  const known = (await api.request<Wire<V1ConfigMap>>({ path: `${collection}/${name}` }).catch(unlessNotFound))
+    ?.metadata;
+  const isForeign = known && known.labels?.[LABEL] !== id.name;
+  if (isForeign && !isNamed)
+    throw conflict("NameTaken", `The ${label} is not this cluster's, so it is not overwritten.`);
+  // A ConfigMap that the cluster names is the one that kubean left.
+  if (isForeign && holder === "secret") return false;
   const ownerReferences = [{ apiVersion: `${kind.group}/${kind.version}`, kind: kind.kind, name: id.name, uid }];
-  const body = { metadata: { name, labels: { [LABEL]: id.name }, ownerReferences }, ...content };
-  await api.request({
-    ...(known ? { method: "PUT", path } : { method: "POST", path: collection }),
-    query: FIELD_MANAGER,
-    body,
-  });
+  const metadata = { name, labels: { [LABEL]: id.name }, ownerReferences };
+  const body = { metadata, [holder === "secret" ? "stringData" : "data"]: await what.load(tx) };
+  const call = known
+    ? ({ method: "PUT", path: `${collection}/${name}` } as const)
+    : ({ method: "POST", path: collection } as const);
+  await api.request({ ...call, query: FIELD_MANAGER, body });
+  tx.afterCommit(() => void auditObject(context, tracked, "publishKept", label));
+  return true;
 }

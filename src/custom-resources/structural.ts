@@ -60,7 +60,7 @@ export function structuralOf(schema: z.ZodType, { isChecked }: { isChecked: bool
 }
 
 function eitherOf(choices: Structural[]): Structural {
-  const types = [...new Set(choices.map(({ type }) => type))].toSorted().join();
+  const types = [...new Set(choices.map(({ type = "any" }) => type))].toSorted().join();
   if (types === "integer,string") return { "x-kubernetes-int-or-string": true };
   return types === "string" ? { type: "string" } : ANYTHING;
 }

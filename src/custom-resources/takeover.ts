@@ -7,7 +7,6 @@ import { DEFAULT_NAMESPACE, formatId, type ResourceId } from "../model/envelope.
 import type { KubernetesApi, Wire } from "../platform/kubernetes/api.ts";
 import { hasStatus, unlessNotFound } from "../platform/kubernetes/errors.ts";
 import type { Cause } from "../runners/runner.ts";
-import type { JobRef } from "./past.ts";
 
 const LEASE = {
   path: "/apis/coordination.k8s.io/v1/leases",
@@ -40,6 +39,11 @@ async function findOperator(api: KubernetesApi): Promise<Cause | undefined> {
     if (!hasStatus(error, 403)) throw error;
     return { reason: "KubeanUnknown", message: `Cannot tell whether kubean's operator is alive. ${error.message}` };
   }
+}
+
+export interface JobRef {
+  namespace: string;
+  name: string;
 }
 
 export interface JobState {

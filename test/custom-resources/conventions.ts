@@ -249,6 +249,33 @@ export function describeConventions(site: Site) {
     expect(world.work()).toHaveLength(2);
   });
 
+  test("a kubeconfig's Secret goes when it is forgotten, and one of the user's is never overwritten", async () => {
+    const text = site.plane.kubeconfig();
+    const reporting = (name: string, cluster: string, data: object) => {
+      const postHook = [shell(`python3 "$CLUSTEROPS_INPUTS/report.py" kubeconfig <<<'${JSON.stringify(data)}'`)];
+      return kubean("ClusterOperation", name, { cluster, actionType: "playbook", action: "ping.yml", postHook });
+    };
+    const specOf = (name: string) => ({ inventory: inventoryOf(name, ONE_NODE) });
+    const [kept, keptSecret] = [kubean("Cluster", "kept", specOf("kept")), core("Secret", "kept-kubeconf", {})];
+    const users = kubean("Cluster", "users", { ...specOf("users"), kubeconfRef: inSources("users-kubeconf") });
+    const usersSecret = core("Secret", "users-kubeconf", { stringData: { config: `# mine\n${text}` } });
+    await site.create(
+      kept,
+      users,
+      usersSecret,
+      reporting("kept-1", "kept", { text }),
+      reporting("users-1", "users", { text }),
+    );
+    await site.has(kept, { spec: { kubeconfRef: inSources("kept-kubeconf") } });
+    expect(atob((await site.get(keptSecret)).data.config)).toBe(text);
+    await site.reaches(users, { kubeconfig: { operation: "users-1" }, reason: "Accepted" });
+    expect(atob((await site.get(usersSecret)).data.config)).toContain("# mine");
+
+    await site.create(reporting("kept-2", "kept", { text: null }));
+    await eventually(() => expect(site.get(keptSecret)).rejects.toThrow("not found"));
+    expect((await site.get(kept)).spec.kubeconfRef).toBeUndefined();
+  });
+
   test("what a precheck found goes to the ConfigMap that kubean's users read", async () => {
     const [hosts, vars, cluster] = kubeanCluster("checked", { hosts: inventoryOf("checked", ONE_NODE) });
     const found = [

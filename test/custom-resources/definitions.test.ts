@@ -19,7 +19,9 @@ describe.skipIf(!hasLua)("the health check for Argo CD", () => {
   function toLua(value: unknown): string {
     if (Array.isArray(value)) return `{${value.map(toLua).join()}}`;
     if (typeof value !== "object") return JSON.stringify(value);
-    return `{${Object.entries(value ?? {}).map(([key, child]) => `[${toLua(key)}]=${toLua(child)}`)}}`;
+    return `{${Object.entries(value ?? {})
+      .map(([key, child]) => `[${toLua(key)}]=${toLua(child)}`)
+      .join()}}`;
   }
 
   const stated = (type: string, reason = "Any") => [

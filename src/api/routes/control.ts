@@ -2,7 +2,7 @@
 
 import type { z } from "zod";
 import type { View } from "../../engine/reading/view.ts";
-import type { Order } from "../../fleet/rollouts/control.ts";
+import type { Order } from "../../fleet/order.ts";
 import { choicesOf } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import { noQuery } from "../queries.ts";

@@ -20,7 +20,7 @@ import type { OperationRecord } from "../../engine/record/state.ts";
 import { withAcknowledged } from "../../model/findings.ts";
 import { conflict } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
-import type { Order } from "../rollouts/control.ts";
+import type { Order } from "../order.ts";
 import { RESTORED } from "../rollouts/hold.ts";
 import { readDefinition } from "./definition.ts";
 import { ChangeDraft } from "./draft.ts";
@@ -30,13 +30,11 @@ import { checkAgain } from "./replan.ts";
 import type { AllowRequest, CancelChangeRequest, ChangeSpec, RetryChangeRequest } from "./spec.ts";
 import { requireMayChange } from "./submit.ts";
 
-export type ChangeOrder = Order;
-
 export type ControlledChange = Promise<Listed<ChangeState, ChangeSpec>>;
 
 /** The caller needs the right to submit the change. */
 function control(
-  { engine, id, caller, alongside }: ChangeOrder,
+  { engine, id, caller, alongside }: Order,
   change: (draft: ChangeDraft) => Promise<void> | void,
 ): ControlledChange {
   return engine.store.transact(async (tx) => {
@@ -72,7 +70,7 @@ async function withdraw(engine: Engine, draft: ChangeDraft): Promise<void> {
   draft.setStage({ phase: "Pending", startTime: undefined });
 }
 
-export function pauseChange(order: ChangeOrder): ControlledChange {
+export function pauseChange(order: Order): ControlledChange {
   return control(order, async (draft) => {
     requireUnfinished(draft);
     draft.tx.essential = true;
@@ -82,7 +80,7 @@ export function pauseChange(order: ChangeOrder): ControlledChange {
   });
 }
 
-export function resumeChange(order: ChangeOrder): ControlledChange {
+export function resumeChange(order: Order): ControlledChange {
   return control(order, (draft) => {
     const { metadata, state, stage } = draft;
     requireUnfinished(draft);
@@ -121,7 +119,7 @@ export async function retryDraft(
   draft.set({ phase: "Running", reason: undefined, message: undefined, actor, acknowledged, findings });
 }
 
-export function retryChange(order: ChangeOrder, request: RetryChangeRequest): ControlledChange {
+export function retryChange(order: Order, request: RetryChangeRequest): ControlledChange {
   return control(order, (draft) => retryDraft(order.engine, draft, order.caller.identity, request));
 }
 
@@ -141,7 +139,7 @@ export async function cancelChangeDraft(
     draft.set({ phase: "Cancelled", reason: cause.reason, message: cause.message });
 }
 
-export function cancelChange(order: ChangeOrder, request: CancelChangeRequest): ControlledChange {
+export function cancelChange(order: Order, request: CancelChangeRequest): ControlledChange {
   return control(order, (draft) => {
     if (draft.state.phase !== "Cancelled") requireUnfinished(draft);
     return cancelChangeDraft(order.engine, draft, {
@@ -151,7 +149,7 @@ export function cancelChange(order: ChangeOrder, request: CancelChangeRequest): 
   });
 }
 
-export function rejectChange(order: ChangeOrder, { digest, comment }: ApprovalRequest): ControlledChange {
+export function rejectChange(order: Order, { digest, comment }: ApprovalRequest): ControlledChange {
   return control(order, (draft) => {
     requireUnfinished(draft);
     requireShownDigest(`ClusterChange "${order.id.name}"`, draft.state.digest, digest);
@@ -174,7 +172,7 @@ export async function authorize(
   await requeue(engine, draft.tx, record, { ...given, verdict });
 }
 
-export function approveChange(order: ChangeOrder, { digest, comment }: ApprovalRequest): ControlledChange {
+export function approveChange(order: Order, { digest, comment }: ApprovalRequest): ControlledChange {
   const { engine, caller, id } = order;
   return control(order, async (draft) => {
     const { tx, state } = draft;
@@ -191,7 +189,7 @@ export function approveChange(order: ChangeOrder, { digest, comment }: ApprovalR
   });
 }
 
-export function overrideChangeWindow(order: ChangeOrder, windowOverride: Signoff): ControlledChange {
+export function overrideChangeWindow(order: Order, windowOverride: Signoff): ControlledChange {
   return control(order, (draft) => {
     requireUnfinished(draft);
     return authorize(order.engine, draft, { windowOverride });
@@ -199,7 +197,7 @@ export function overrideChangeWindow(order: ChangeOrder, windowOverride: Signoff
 }
 
 /** Lets a queued operation take the lane between two stages. A preflight then looks at what it has done. */
-export function allowOperation(order: ChangeOrder, { operation: name }: AllowRequest): ControlledChange {
+export function allowOperation(order: Order, { operation: name }: AllowRequest): ControlledChange {
   return control(order, async (draft) => {
     const { tx, cluster } = draft;
     requireUnfinished(draft);

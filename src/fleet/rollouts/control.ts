@@ -1,6 +1,6 @@
 // Manual actions on a roll-out: pause, resume, cancel, approve, reject and override windows.
 
-import { type Caller, requireRight } from "../../access/rights.ts";
+import { requireRight } from "../../access/rights.ts";
 import {
   REJECTED,
   rejection,
@@ -10,10 +10,9 @@ import {
 } from "../../engine/control/approve.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { ApprovalRequest, Signoff } from "../../engine/record/approval.ts";
-import type { ResourceId } from "../../model/envelope.ts";
 import { advised, conflict, refusal } from "../../model/problem.ts";
 import type { Listed } from "../../store/kind.ts";
-import type { Transaction } from "../../store/transaction.ts";
+import type { Order } from "../order.ts";
 import { Draft } from "./draft.ts";
 import { RESTORED } from "./hold.ts";
 import { observe } from "./observe.ts";
@@ -22,14 +21,6 @@ import { isOver, type RolloutState, rollouts } from "./record.ts";
 import { requireMayRollOut } from "./request.ts";
 import type { CancelRolloutRequest, ResumeRolloutRequest, RolloutSpec } from "./spec.ts";
 import { workIn } from "./work/work.ts";
-
-export interface Order {
-  engine: Engine;
-  id: ResourceId;
-  caller: Caller;
-  /** Further writes, which commit with the order or not at all. */
-  alongside?: (tx: Transaction) => Promise<void>;
-}
 
 export type Controlled = Promise<Listed<RolloutState, RolloutSpec>>;
 

@@ -1,7 +1,8 @@
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { conflict } from "../../model/problem.ts";
-import { type Controlled, control, type Order } from "./control.ts";
+import type { Order } from "../order.ts";
+import { type Controlled, control } from "./control.ts";
 import type { Draft } from "./draft.ts";
 import { waveNumbers } from "./pace.ts";
 import { digestOf } from "./plan.ts";
