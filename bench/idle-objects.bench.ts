@@ -31,21 +31,18 @@ test("5,000 idle objects", async () => {
   await site.create(hosts, vars);
   await pLimit(8).map(upTo(CLUSTERS), (number) => site.create(kubean("Cluster", `edge-${number}`, spec)));
   await pLimit(8).map(upTo(OPERATIONS), async (number) => {
-    const operation = kubean("ClusterOperation", `done-${number}`, { cluster: `edge-${number % CLUSTERS}`, ...NO_OP });
+    const cluster = `edge-${number % CLUSTERS}`;
+    const labels = { clusterName: cluster, hasCompleted: "done" };
+    const operation = kubean("ClusterOperation", `done-${number}`, { cluster, ...NO_OP }, { labels });
     await site.create(operation);
     await site.setStatus(operation, { status: "Succeeded", jobRef: inSources(`kubean-done-${number}-job`) });
   });
 
-  const began = performance.now();
   await service.resume();
   await eventually(
     async () => expect((await call("GET", "/operations?limit=1")).body.totalItems).toBe(OPERATIONS),
     900_000,
   );
-  record("Taking over 500 clusters and 4,500 ended operations", {
-    ours: (performance.now() - began) / 1000,
-    unit: "s",
-  });
   await eventually(async () => {
     const before = await writesToKubernetes();
     await sleep(10_000);

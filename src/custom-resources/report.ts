@@ -50,8 +50,8 @@ export async function report(context: Context, given: Report): Promise<Observed>
   const note = schema.properties?.reason ? undefined : noteOf(given, verdict);
   const after = await writeMetadata(tracked, written, note);
 
-  // Only the worker whose write went through gets here with a difference.
-  if (gistOf(tracked, after) !== gistOf(tracked, object)) {
+  // Only the worker whose write went through sees a difference. That old work was recorded is no news.
+  if (gistOf(tracked, after) !== gistOf(tracked, object) && standing.reason !== "Recorded") {
     await recordEvent(context, tracked, after, standing);
     if (refusal && standing.state === "Stalled") await auditObject(context, tracked, "applyObject", refusal);
   }
