@@ -71,11 +71,11 @@ const clusterSpecSchema = z
     knownHosts: z.string().optional().meta({ description: "Host keys to pin, as ssh-keyscan prints them." }),
     ansibleVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key password." }),
     kubeanVaultRef: referenceSchema.optional().meta({ description: "A Secret with the key sk, for VAULT; values." }),
-    kubeconfRef: referenceSchema.optional().meta({ description: "A Secret or a ConfigMap with the key config." }),
+    kubeconfRef: referenceSchema.optional(),
     apiRoute: z.enum(["auto", "bastion", "direct"]).optional().meta({
       description: "The way to its API. By default, through the inventory's bastion, or directly if that fails.",
     }),
-    preCheckRef: referenceSchema.optional().meta({ description: "Where kubean's programs find a precheck's results." }),
+    preCheckRef: referenceSchema.optional(),
     image: imageSchema.optional().meta({ description: "The installer of operations that name none." }),
     pod: podSchema.optional(),
     paused: z.boolean().optional().meta({ description: "Operations are accepted, and wait." }),

@@ -21,7 +21,7 @@ export const referenceSchema = z
     const message = (source === "vault" ? vaultPathSchema : nameSchema).safeParse(name).error?.issues[0]?.message;
     if (message) context.addIssue({ code: "custom", path: ["name"], message });
   })
-  .meta({ id: "Reference" });
+  .meta({ id: "Reference", description: "Names a ConfigMap or a Secret." });
 
 export type Reference = z.infer<typeof referenceSchema>;
 

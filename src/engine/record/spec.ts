@@ -60,9 +60,9 @@ export const operationFields = {
     .max(1000)
     .optional()
     .meta({ description: "Names in vars whose text Ansible must never read as a Jinja template." }),
-  hostsConfRef: referenceSchema.optional().meta({ description: "In place of the cluster's inventory." }),
-  varsConfRef: referenceSchema.optional().meta({ description: "In place of the cluster's variables." }),
-  sshAuthRef: referenceSchema.optional().meta({ description: "In place of the cluster's SSH key." }),
+  hostsConfRef: referenceSchema.optional(),
+  varsConfRef: referenceSchema.optional(),
+  sshAuthRef: referenceSchema.optional(),
   members: membersSchema.optional(),
   artifacts: z
     .array(inputArtifactSchema)

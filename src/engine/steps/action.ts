@@ -33,7 +33,7 @@ export const commonActionFields = {
     .enum(["builtin", "configmap", "git"])
     .optional()
     .meta({ description: "Where the action is. builtin by default." }),
-  actionSourceRef: referenceSchema.optional().meta({ description: "The ConfigMap, for the source configmap." }),
+  actionSourceRef: referenceSchema.optional(),
   git: actionGitSchema.optional(),
   extraArgs: argumentsSchema.optional().meta({ description: "Split into words as a shell would. No shell runs it." }),
 };
