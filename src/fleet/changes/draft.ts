@@ -116,7 +116,8 @@ export class ChangeDraft {
       if (stage !== this.#stored[index]) tx.command("HSET", key, index, JSON.stringify(stage));
     }
     for (let index = this.#stages.length; index < this.#stored.length; index++) tx.command("HDEL", key, index);
-    this.set({ progress: progressOf(this.#state, this.#stages) });
+    // A hold after a restore reads no stages, and the cluster is still where the change left it.
+    if (this.#stages.length > 0) this.set({ progress: progressOf(this.#state, this.#stages) });
     const { operation, endTime = tx.now(), rollout, snapshotSet } = this.#state;
     const isOver = hasEnded(this.#state) && !operation;
     if (snapshotSet) {
