@@ -119,12 +119,12 @@ describe("Mirror", () => {
     };
     const api = await serve([listOf(item("kept"), item("gone")), fault, relist]);
     const told: unknown[] = [];
-    const onChange = (pod: Pod): void => void told.push(pod.metadata?.uid);
+    const onChange = (pod: Pod, isGone: boolean): void => void told.push(`${isGone ? "-" : "+"}${pod.metadata?.uid}`);
     const keyOf = (): string => "all";
     const mirror = new Mirror({ api, path: "/pods", labelSelector: "", logger, keyOf, onChange, watchSeconds: 0.1 });
     const done = new AbortController();
     const running = mirror.run(done.signal);
-    await expect.poll(() => told).toEqual(["kept", "gone", "new", "gone"]);
+    await expect.poll(() => told).toEqual(["+kept", "+gone", "-gone", "+new"]);
     done.abort();
     await running;
     expect(meanwhile).toBeUndefined();

@@ -85,6 +85,7 @@ export class Mirror<Item extends Resource> {
       return known?.metadata?.resourceVersion !== item.metadata?.resourceVersion;
     });
     this.#trust();
+    // Deletions come first, which is how a watch reports an object that is re-created under its name.
     for (const item of before.values()) onChange(item, true);
     for (const item of changed) onChange(item, false);
     return resourceVersion;
