@@ -72,6 +72,7 @@ export function describeCrashes(site: Site) {
   });
 
   test("a restart writes nothing to objects that are at rest", async () => {
+    // kubectl lists the kinds in no fixed order.
     const versions = async () =>
       (
         await site.plane.kubectl([
@@ -81,7 +82,9 @@ export function describeCrashes(site: Site) {
           "-o",
           "jsonpath={range .items[*]}{.kind}/{.metadata.name} {.metadata.resourceVersion}{'\\n'}{end}",
         ])
-      ).split("\n");
+      )
+        .split("\n")
+        .toSorted();
     await site.reaches(own("Cluster", "killed", {}), { phase: "Idle", lastSuccess: { name: "unmarked" } });
     const before = await versions();
     expect(before).toContainEqual(expect.stringMatching(/^ClusterOperation\/killed-8 \d+$/));
