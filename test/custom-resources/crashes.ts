@@ -72,6 +72,8 @@ export function describeCrashes(site: Site) {
   });
 
   test("a restart writes nothing to objects that are at rest", async () => {
+    // kubectl looks for a category only in its cache of the kinds, which this renews.
+    await site.plane.kubectl(["api-resources"]);
     // kubectl lists the kinds in no fixed order.
     const versions = async () =>
       (
