@@ -5,7 +5,7 @@ import { ADMIN } from "../../src/access/rights.ts";
 import type { WorkerEngine } from "../../src/engine/engine.ts";
 import { operations, requireKept } from "../../src/engine/record/record.ts";
 import { reconcile } from "../../src/engine/running/reconcile.ts";
-import { apply } from "../../src/engine/submission/apply.ts";
+import { applyWithin } from "../../src/engine/submission/apply.ts";
 import type { Phase } from "../../src/model/phases.ts";
 import { KINDS } from "../../src/service/kinds/table.ts";
 import { openRunners } from "../../src/service/runners.ts";
@@ -34,7 +34,8 @@ export async function submit(name: string, action = "true") {
     { kind: "Cluster", metadata: { name } },
     { metadata: { name }, spec: { cluster: name, actionType: "shell", action } },
   ].map((value) => ({ value, lineOf: () => undefined }));
-  await apply(engine, documents, { caller: ADMIN, kinds: KINDS.flatMap(({ defined }) => defined ?? []) });
+  const options = { caller: ADMIN, kinds: KINDS.flatMap(({ defined }) => defined ?? []) };
+  await engine.store.transact((tx) => applyWithin(engine, tx, documents, options));
 }
 
 export async function reconcileUntil(name: string, phase: Phase) {
