@@ -43,7 +43,7 @@ cpSync("src", "dist/src", {
 });
 // Node takes longer to find hundreds of modules than to run them.
 await bundle({
-  entryPoints: [`${COMMAND_FOLDER}/main.js`],
+  entryPoints: [`${COMMAND_FOLDER}/main.js`, `${COMMAND_FOLDER}/api-helper.js`],
   outdir: COMMAND_FOLDER,
   allowOverwrite: true,
   bundle: true,

@@ -15,7 +15,9 @@ import { authenticate, callerIn, type SignInCode, signIn } from "./authenticate.
 import { receiveBody } from "./body.ts";
 import { consoleFiles } from "./console.ts";
 import { auditCall, guard, pathOf } from "./guard.ts";
+import { type Helper, trustParent } from "./helper.ts";
 import { hooks } from "./hooks.ts";
+import { hasLargeInput } from "./large-inputs.ts";
 import { knownProblem, sendProblem } from "./problems.ts";
 import { logRequests, REQUEST_ID } from "./request-log.ts";
 import { type Api, type Guarded, type Route, VIEWER } from "./route.ts";
@@ -24,19 +26,15 @@ import { PREFIXES, ROUTES } from "./routes/table.ts";
 /** Metrics cover the whole fleet, so they need the viewer role in every namespace. */
 const METRICS: Guarded = { method: "get", path: "/metrics", operationId: "readMetrics", rule: VIEWER };
 
-export function createApp(service: Service, signals: Signals, adminToken: string, code?: SignInCode): Express {
-  const { engine } = service;
-  const outside = { fresh: forStatus(engine.outside, 0), shared: forStatus(engine.outside, 1000) };
-  const api: Api = {
-    engine,
-    schedulers: service.schedulers,
-    signals,
-    changes: new Changes(engine.store, signals),
-    routes: [...ROUTES, METRICS],
-    outside,
-  };
-  // Keeps the digest key current for reads. A write detects a new key by itself.
-  signals.on(IDENTITY_TOPIC, () => void engine.store.rereadIdentity().catch(() => undefined));
+export interface AppOptions {
+  adminToken: string;
+  code?: SignInCode;
+  /** Serves the requests that have large inputs. */
+  helper?: Helper;
+}
+
+export function createApp(service: Service, signals: Signals, { adminToken, code, helper }: AppOptions): Express {
+  const api = apiOf(service, signals);
   let openApi: object | undefined;
 
   const app = bareApp().set("trust proxy", service.config.trustedProxies).use(logRequests(service), probes(service));
@@ -45,11 +43,32 @@ export function createApp(service: Service, signals: Signals, adminToken: string
     response.json(openApi);
   });
   const failedLogins = new FailureLimit("logins", service.config.failuresPerMinute);
-  app.use(consoleFiles(), hooks(service)).post("/api/v1/sign-in", signIn(engine, code, failedLogins));
+  app.use(consoleFiles(), hooks(service)).post("/api/v1/sign-in", signIn(api.engine, code, failedLogins));
   app
     .use(authenticate(service, adminToken, failedLogins))
     .get("/metrics", guard(api, METRICS))
     .use(metricsPage(service));
+  return withRoutes(app, api, helper);
+}
+
+export function createHelperApp(service: Service, signals: Signals, secret: string): Express {
+  return withRoutes(bareApp().set("trust proxy", 1).use(trustParent(secret)), apiOf(service, signals));
+}
+
+function apiOf({ engine, schedulers }: Service, signals: Signals): Api {
+  // Keeps the digest key current for reads. A write detects a new key by itself.
+  signals.on(IDENTITY_TOPIC, () => void engine.store.rereadIdentity().catch(() => undefined));
+  return {
+    engine,
+    schedulers,
+    signals,
+    changes: new Changes(engine.store, signals),
+    routes: [...ROUTES, METRICS],
+    outside: { fresh: forStatus(engine.outside, 0), shared: forStatus(engine.outside, 1000) },
+  };
+}
+
+function withRoutes(app: Express, api: Api, helper?: Helper): Express {
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const routes = ROUTES.filter((route) => route.path === path);
     const entry = app.route(PREFIXES.map((prefix) => expressPathOf(prefix + path)));
@@ -57,11 +76,11 @@ export function createApp(service: Service, signals: Signals, adminToken: string
       entry[route.method](
         guard(api, route),
         ...(route.body ? [receiveBody(route.body.mostBytes)] : []),
-        handlerOf(api, route),
+        handlerOf(api, route, helper),
       );
     entry.all(refuseMethod(routes));
   }
-  return app.use(refusePath, auditErrors(api), answerErrors(engine.logger));
+  return app.use(refusePath, auditErrors(api), answerErrors(api.engine.logger));
 }
 
 /** Serves probes and metrics on their own port, with no token. */
@@ -78,13 +97,14 @@ function bareApp(): Express {
   return express().disable("x-powered-by").disable("etag");
 }
 
-function handlerOf(api: Api, route: Route): RequestHandler {
+function handlerOf(api: Api, route: Route, helper?: Helper): RequestHandler {
   return async (request, response) => {
     const { namespace, name = "" } = pathOf(request);
     const id = { namespace: namespace ?? DEFAULT_NAMESPACE, name };
     if (route.path.startsWith("/operations/")) response.locals.operation = formatId(id);
     const query = parse(route.query, { ...request.query });
     response.locals.isDryRun = query.dryRun === true;
+    if (helper && (await hasLargeInput(api.engine.store, route, request))) return helper.forward(request, response);
     const [{ engine, outside }, caller, hasTaggedMasks] = [api, callerIn(response), query.masks === "tagged"];
     const view = (freshness: keyof Api["outside"]): View => ({
       engine,

@@ -31,7 +31,15 @@ function unsupported(type: string, wanted: string[]): Problem {
 /** These types are read as YAML, which includes JSON, because curl labels a body as a form by default. */
 const UNSPECIFIC = ["", "text/plain", "application/x-www-form-urlencoded", "application/octet-stream"];
 
+const parsedBodies = new WeakMap<Request, SourceDocument[]>();
+
 export function documentsOf(request: Request): SourceDocument[] {
+  const documents = parsedBodies.get(request) ?? parseBody(request);
+  parsedBodies.set(request, documents);
+  return documents;
+}
+
+function parseBody(request: Request): SourceDocument[] {
   const body: unknown = request.body;
   if (!Buffer.isBuffer(body) || body.length === 0) return [];
   const type = mediaTypeOf(request);

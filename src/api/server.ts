@@ -8,19 +8,19 @@ import type { Express, Response } from "express";
 import { errorCode, messageOf } from "../model/problem.ts";
 import type { Service } from "../service/service.ts";
 import { Signals } from "../store/signals.ts";
-import { createApp, createMetricsApp } from "./app.ts";
-import type { SignInCode } from "./authenticate.ts";
+import { type AppOptions, createApp, createMetricsApp } from "./app.ts";
 
 /** How long requests in flight may take to finish at shutdown. */
 const DRAIN_MS = 10_000;
 
 /** Starts the API, and returns its URL as seen from this machine. */
-export function startApi(service: Service, adminToken: string, code?: SignInCode): Promise<string> {
+export function startApi(service: Service, options: AppOptions): Promise<string> {
   const signals = new Signals(service.connection);
   service.shutdown.add(() => signals.close());
   const help = "Watches and logs that this process is serving.";
   service.metrics.addOwnGauge("stream_listeners", help, () => signals.listenerCount);
-  const app = createApp(service, signals, adminToken, code);
+  service.shutdown.add(() => options.helper?.stop());
+  const app = createApp(service, signals, options);
   const { tlsCert, tlsKey, port } = service.config;
   const server = tlsCert && tlsKey ? secureServer(service, app, tlsCert, tlsKey) : http.createServer(app);
   return listen(service, server, port, "--port");

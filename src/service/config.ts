@@ -260,9 +260,12 @@ export function readConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config
 /** Reads the settings, and makes this process's connections follow them. */
 export function loadConfig(flags: Flags, environment: NodeJS.ProcessEnv): Config {
   const config = readConfig(flags, environment);
-  const { httpsProxy, httpProxy, noProxy, caFile } = config;
-  useNetwork({ httpsProxy, httpProxy, noProxy, ca: caFile && readFileSync(caFile, "utf8") });
+  useNetworkOf(config);
   return config;
+}
+
+export function useNetworkOf({ httpsProxy, httpProxy, noProxy, caFile }: Config): void {
+  useNetwork({ httpsProxy, httpProxy, noProxy, ca: caFile && readFileSync(caFile, "utf8") });
 }
 
 /** The rules that span several settings. */

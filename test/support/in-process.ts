@@ -29,7 +29,7 @@ export function openInProcess(flags: Flags = {}, { now, env = {} }: { now?: Cloc
 
 export async function serveInProcess(service: Service, adminToken: string, code?: SignInCode) {
   const signals = new Signals(service.connection);
-  const app = createApp(service, signals, adminToken, code);
+  const app = createApp(service, signals, { adminToken, code });
   const server = await serveHttp(app);
   service.shutdown.add(() => signals.close());
   service.shutdown.add(() => server.close());

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { startWorkers } from "../../../workers/start.ts";
 import { SignInCode } from "../../api/authenticate.ts";
+import { Helper } from "../../api/helper.ts";
 import { startApi, startMetrics } from "../../api/server.ts";
 import { quoteWord } from "../../model/shell-words.ts";
 import { type Flags, loadConfig } from "../../service/config.ts";
@@ -52,7 +53,11 @@ async function serveApi(service: Service): Promise<string> {
   if (usesDataDir) prepareDataDir(dataDir);
   // The sign-in link is only for a person at this machine: a deployed service's output goes to a log.
   const code = !adminToken && /^(localhost|127\.[\d.]+|::1)$/.test(host) ? new SignInCode() : undefined;
-  const url = await startApi(service, adminToken ?? readOrCreateSecret(dataDir, "admin-token"), code);
+  const url = await startApi(service, {
+    adminToken: adminToken ?? readOrCreateSecret(dataDir, "admin-token"),
+    code,
+    helper: new Helper(service, new URL("../api-helper.js", import.meta.url)),
+  });
   if (usesDataDir) {
     writeLocalUrl(dataDir, url);
     service.shutdown.add(() => {

@@ -1,6 +1,6 @@
 import {
   Composer,
-  type CST,
+  CST,
   type Document,
   type ErrorCode,
   isMap,
@@ -46,6 +46,8 @@ export function startsLikeYaml(text: string): boolean {
 }
 
 function compose(text: string): Document.Parsed[] {
+  // A value takes at least two characters, with its separator.
+  if (text.length > 2 * LIMITS.values) requireFewValues(text);
   // The library's own check for repeated keys is quadratic, which a large inventory cannot afford.
   const composer = new Composer({ schema: "failsafe", uniqueKeys: false });
   const documents: Document.Parsed[] = [];
@@ -56,6 +58,19 @@ function compose(text: string): Document.Parsed[] {
     if (documents.length > 2 * LIMITS.documents) throw tooLarge(`It holds more than ${LIMITS.documents} documents.`);
   }
   return documents;
+}
+
+/** Counts the values that the lexer shows, which takes a fraction of the time that building their tree would. */
+function requireFewValues(text: string): void {
+  let [values, isScalarsText] = [0, false];
+  for (const lexeme of new Lexer().lex(text)) {
+    const type: string | null = isScalarsText ? null : CST.tokenType(lexeme);
+    isScalarsText = type === "scalar";
+    if (type?.endsWith("scalar") || type === "alias" || type === "flow-seq-start" || type === "flow-map-start")
+      values++;
+    else if (type === "map-value-ind") values--;
+    if (values > LIMITS.values) throw tooLarge(`It holds more than ${LIMITS.values} values.`);
+  }
 }
 
 /** Feeds the parser piece by piece, so that a limit stops it at once. */
