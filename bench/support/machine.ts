@@ -12,6 +12,12 @@ export function residentMebibytes(pid: number): number {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
 
+/** The processor time that a process has used itself, without its children. */
+export function processorMs(pid: number): number {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11, 13) ?? [];
+  return (Number(user) + Number(system)) * 10;
+}
+
 /** The most that the process held while the work ran. */
 export async function peakMebibytes(pid: number, work: () => Promise<unknown>): Promise<number> {
   let peak = residentMebibytes(pid);

@@ -3,19 +3,20 @@ import { readLogState } from "../../logs/log-store.ts";
 import { formatId, type ResourceId } from "../../model/envelope.ts";
 import { messageOf } from "../../model/problem.ts";
 import { DUE_CLUSTERS, type Next, passUntilSettled } from "../../store/due.ts";
+import type { Stored } from "../../store/kind.ts";
 import { Overtaken } from "../../store/transaction.ts";
 import { blockersOf, runnerFor, type WorkerEngine } from "../engine.ts";
 import { WAITING_FOR_CAPACITY, WAITING_FOR_DEPENDENCY } from "../gates/turn.ts";
-import { readLane } from "../lanes/lane.ts";
+import { readLaneState } from "../lanes/lane.ts";
 import { setWaitingForSlot } from "../lanes/slots.ts";
 import { straysOn } from "../lanes/strays.ts";
 import { handleOf, isFinished, operations } from "../record/record.ts";
 import type { OperationRecord } from "../record/state.ts";
 import { purgeCluster } from "../retention/delete-cluster.ts";
 import { tidyHistory } from "../retention/prune.ts";
-import { unionOf } from "../steps/scope.ts";
 import { act } from "./act.ts";
 import { type Blocker, type Decision, decide, type Seen } from "./decide.ts";
+import { QueueReader } from "./queue-reader.ts";
 
 const AFTER_ERROR_MS = 2000;
 
@@ -26,10 +27,12 @@ export function reconcile(engine: WorkerEngine, cluster: ResourceId): Promise<vo
 
 async function pass(engine: WorkerEngine, id: ResourceId): Promise<Next> {
   const { store } = engine;
-  const [cluster, queue] = await Promise.all([store.head(clusters, id), readLane(store, id)]);
-  const records = await store.heads(operations, queue);
-  if (records.some(isFinished)) return "now";
-  const holders = records.filter(({ state }) => state.attempt.phase !== "Queued");
+  const [cluster, lane] = await Promise.all([store.head(clusters, id), readLaneState(store.view(), id)]);
+  const holders = await store.heads(
+    operations,
+    lane.holders.map(({ name }) => ({ ...id, name })),
+  );
+  if (holders.some((record) => isFinished(record) || isQueued(record))) return "now";
   let soonest = Infinity;
 
   for (const holder of holders) {
@@ -37,8 +40,7 @@ async function pass(engine: WorkerEngine, id: ResourceId): Promise<Next> {
     if (next === "now") return next;
     soonest = Math.min(soonest, next);
   }
-  const waiting = records.filter((record) => !holders.includes(record));
-  const next = await advanceQueue(engine, id, { holders, waiting, settings: cluster?.state });
+  const next = await advanceQueue(engine, id, cluster, holders);
   if (next === "now") return next;
 
   if (cluster?.metadata.deletionTimestamp) await purgeCluster(engine, id);
@@ -74,35 +76,41 @@ async function observe(engine: WorkerEngine, record: OperationRecord, fresh: boo
 /** A waiting operation blocks its scope for all behind it, so a stream of releases cannot starve an upgrade. */
 async function advanceQueue(
   engine: WorkerEngine,
-  cluster: ResourceId,
-  { holders, waiting, settings }: { holders: OperationRecord[]; waiting: OperationRecord[]; settings?: ClusterState },
+  id: ResourceId,
+  cluster: Stored<ClusterState> | undefined,
+  holders: OperationRecord[],
 ): Promise<Next> {
-  let taken = unionOf(holders.map(({ state }) => state.scope));
-  let [soonest, needsSlot] = [Infinity, false];
-  const running = taken === "cluster" || waiting.length === 0 ? [] : await straysOn(engine, cluster);
-  const strays = running.filter((id) => !holders.some(({ state }) => state.attempt.id === id));
+  const queue = new QueueReader(engine.store, id, cluster, holders);
   // Use one time for the whole queue, or a window that opens midway would let a later operation go first.
   const [tx, now] = [engine.store.view(), engine.store.now()];
-  for (const record of waiting) {
-    const blockers = await blockersOf({
+  let strays: string[] | undefined = queue.taken === "cluster" ? [] : undefined;
+  let needsSlot = false;
+  for await (const record of queue.records(now)) {
+    if (!isQueued(record)) return "now";
+    strays ??= (await straysOn(engine, id)).filter((stray) => !holders.some(({ state }) => state.attempt.id === stray));
+    const context = {
       engine,
       tx,
       record,
-      cluster: settings,
+      cluster: cluster?.state,
       now,
-      taken,
+      taken: queue.taken,
       strays,
       isAdmitting: false,
-    });
+    };
+    const blockers = await blockersOf(context);
     const decision = decide(record.state, { kind: "lane", blockers }, now, engine.settings);
-    const next = await act(engine, record, decision);
-    if (next === "now") return next;
-    if (!letsOthersPass(record, blockers)) taken = unionOf([taken, record.state.scope]);
+    const until = await act(engine, record, decision);
+    if (until === "now") return until;
+    queue.note({ scope: record.state.scope, letsOthersPass: letsOthersPass(record, blockers), until });
     needsSlot ||= decision.action === "wait" && decision.why?.reason === WAITING_FOR_CAPACITY;
-    soonest = Math.min(soonest, next);
   }
-  await setWaitingForSlot(engine, cluster, needsSlot);
-  return soonest;
+  await setWaitingForSlot(engine, id, needsSlot);
+  return queue.soonest;
+}
+
+function isQueued({ state }: OperationRecord): boolean {
+  return state.attempt.phase === "Queued";
 }
 
 /** An attempt that is held after a restore keeps its place while it waits for a dependency, which may have ended since. */
