@@ -4,13 +4,13 @@
 #
 # usage: entrypoint.sh INPUTS SUMMARY DISK MEMORY CONF AUTH INSTALLER BIN
 # DISK outlives a restart of the container. MEMORY is for what may be secret.
-exec 2>&1 3>&1 </dev/null
+exec 4>&2 2>&1 3>&1 </dev/null
 
 # Save the image's environment before any variable of ours can shadow part of it.
 export -p >"$4/environment"
 
 inputs=$1 summary=$2 disk=$3 memory=$4 conf=$5 auth=$6 installer=$7 bin=$8
-is_stopping='' began=0 now=0 code=0
+is_stopping='' began=0 now=0 code=0 next_heartbeat=20
 
 # shellcheck disable=SC2317 # The trap calls it.
 on_term() {
@@ -34,6 +34,13 @@ read_clock() {
 # The summary is append-only, so it stays accurate if the script is killed at any moment.
 note() { printf '%s\n' "$*" >>"$summary"; }
 mark() { printf '::clusterops:%s:%s::\n' "$nonce" "$1"; }
+
+# Lets a worker tell a quiet step from a dead connection. On the container's stderr, it joins no step's unfinished line.
+send_heartbeat() {
+  [[ -z ${CLUSTEROPS_ATTEMPT-} ]] && ((SECONDS >= next_heartbeat)) || return 0
+  next_heartbeat=$((SECONDS + 20))
+  echo '::clusterops:alive::' >&4
+}
 
 give_up() {
   echo "clusterops: $1"
@@ -122,7 +129,7 @@ keep_step() {
   trap : TERM
   env -i "BASH_ENV=$inputs/prelude.sh" "CLUSTEROPS_STATE=$memory/environment" \
     ${CLUSTEROPS_ATTEMPT:+"CLUSTEROPS_ATTEMPT=$CLUSTEROPS_ATTEMPT"} \
-    "$BASH" -euo pipefail "$memory/step-$1" </dev/null >&3 2>&3 3>&-
+    "$BASH" -euo pipefail "$memory/step-$1" </dev/null >&3 2>&3 3>&- 4>&-
   echo "$?"
   has_written_little || : >"$memory/noisy"
 }
@@ -141,7 +148,10 @@ has_written_little() {
 read_code() {
   local before piece
   code=''
-  while before=$SECONDS piece=''; read -rt 1 piece; (($? > 128 || SECONDS > before)); do code+=$piece; done
+  while before=$SECONDS piece=''; read -rt 1 piece; (($? > 128 || SECONDS > before)); do
+    code+=$piece
+    send_heartbeat
+  done
   code+=$piece
 }
 

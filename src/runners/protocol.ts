@@ -6,6 +6,8 @@
 //   ::clusterops:NONCE:end:INDEX:CODE:TIME::        end TIME CODE
 //   ::clusterops:NONCE:inputs:ROUND::               signalled | restarted | fault MESSAGE
 //   ::clusterops:NONCE:artifacts:CODE:ROUND::       artifacts
+//
+// In a pod it also prints heartbeats, which kubernetes/heartbeats.ts takes out.
 import type { Cause, StepResult } from "./runner.ts";
 
 /** The entrypoint waits for a worker: to deliver its inputs, or to take its artifacts. It asks again every 5 s. */

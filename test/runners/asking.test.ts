@@ -5,7 +5,6 @@ import { KubernetesApi } from "../../src/platform/kubernetes/api.ts";
 import { AwaitedPods } from "../../src/runners/kubernetes/awaited-pods.ts";
 import { GATE, type Job, LABELS, type Pod } from "../../src/runners/kubernetes/marks.ts";
 import { Objects } from "../../src/runners/kubernetes/objects.ts";
-import { QuietLogs, SILENCE_MS } from "../../src/runners/kubernetes/quiet-logs.ts";
 import { serveHttp } from "../support/http.ts";
 import { launchOf, logger, numbers } from "./attempts.ts";
 
@@ -148,30 +147,5 @@ describe("committed pods", () => {
     expect(asked.map(([, id]) => id).toSorted()).toEqual(["1", "2", "3", "4"]);
     for (const [response, id] of asked) sendList(response, [podOf(id)]);
     expect([await found, asked.length]).toEqual([ids.map(podOf), 4]);
-  });
-});
-
-describe("quiet logs that began together", () => {
-  /** After how many seconds each connection is replaced. */
-  function lifetimesOf(count: number, logs = new QuietLogs()): number[] {
-    const opened = Array.from({ length: count }, (_, index) => logs.open(index / count));
-    return opened.map((log) => {
-      let silences = 1;
-      while (log.isKept(silences)) silences++;
-      return (silences * SILENCE_MS) / 1000;
-    });
-  }
-
-  it("reconnect after five minutes, one a second however many they are", () => {
-    const lifetimes = lifetimesOf(2000);
-    expect([lifetimes[0], lifetimes.at(-1)]).toEqual([300, 2310]);
-    const together = [...new Set(lifetimes)].map((seconds) => lifetimes.filter((other) => other === seconds).length);
-    expect(Math.max(...together)).toBeLessThanOrEqual(31);
-  });
-
-  it("do not wait for those that have ended", () => {
-    const logs = new QuietLogs();
-    for (const log of numbers(2000).map(() => logs.open())) log.close();
-    expect(lifetimesOf(3, logs)).toEqual([300, 330, 330]);
   });
 });

@@ -87,14 +87,6 @@ describe("KubernetesApi", () => {
     },
   );
 
-  it("sits through a stream's silences for as long as its caller says", async () => {
-    const api = await serve([silence]);
-    const asked: number[] = [];
-    const stream = api.stream({ path: "/x", timeoutMs: 20, waitsOn: (silences) => asked.push(silences) < 3 });
-    await expect(stream.next()).rejects.toThrow(Silence);
-    expect(asked).toEqual([1, 2, 3]);
-  });
-
   it("withholds a refusal's words about a Secret", async () => {
     const api = await serve([json({ message: 'admission webhook "policy" denied the request: hunter2' }, 400)]);
     const error = await api.request({ method: "POST", path: "/api/v1/namespaces/a/secrets", body: {} }).catch(String);

@@ -34,8 +34,6 @@ export interface Call {
   accept?: string;
   /** The total timeout of a request, or the idle timeout of a stream. */
   timeoutMs?: number;
-  /** Called at each timeout with the number of timeouts in a row. Return true to keep waiting. */
-  waitsOn?: (silences: number) => boolean;
   signal?: AbortSignal;
 }
 
@@ -78,9 +76,8 @@ class Timeout {
     this.resume();
   }
 
-  resume(silences = 0): void {
-    const { waitsOn, timeoutMs = TIMEOUT_MS } = this.#call;
-    this.#timer = setTimeout(() => (waitsOn?.(silences + 1) ? this.resume(silences + 1) : this.#giveUp()), timeoutMs);
+  resume(): void {
+    this.#timer = setTimeout(this.#giveUp, this.#call.timeoutMs ?? TIMEOUT_MS);
   }
 
   suspend(): void {

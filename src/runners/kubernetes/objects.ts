@@ -6,7 +6,6 @@ import { hasStatus, unlessNotFound } from "../../platform/kubernetes/errors.ts";
 import { Mirror } from "../../platform/kubernetes/mirror.ts";
 import type { Handle } from "../runner.ts";
 import { type Job, LABELS, labelValue, type Pod } from "./marks.ts";
-import { QuietLogs } from "./quiet-logs.ts";
 
 type Plural = "jobs" | "pods" | "secrets" | "events";
 
@@ -30,7 +29,6 @@ function trim(pod: Pod): void {
 export class Objects {
   readonly api: KubernetesApi;
   readonly namespace: string;
-  readonly quietLogs = new QuietLogs();
   readonly #installation: string;
   readonly #selector: string;
   readonly #mirrors = new Set<Mirror<Pod>>();

@@ -4,11 +4,11 @@ import { hasStatus, KubernetesError, Silence } from "../../platform/kubernetes/e
 import { backOff, pause } from "../../platform/time/pause.ts";
 import type { Handle, Observation, Output } from "../runner.ts";
 import { classifyPod } from "./classify.ts";
+import { HeartbeatFilter, SILENCE_MS } from "./heartbeats.ts";
 import { isStamped, LogReading, timeOf } from "./log-cursor.ts";
 import { type Peek, SkipFinder, type Stretch } from "./log-skips.ts";
 import { CONTAINER } from "./marks.ts";
 import type { Objects } from "./objects.ts";
-import { SILENCE_MS } from "./quiet-logs.ts";
 
 const MOST_FAILURES = 5;
 const STAMP_BYTES = 64;
@@ -20,7 +20,6 @@ interface Request {
   objects: Objects;
   podName: string;
   hasExited: boolean;
-  isKnownToRun: () => boolean;
   abort: AbortSignal;
 }
 
@@ -45,16 +44,15 @@ async function* readStretches(
   since: string | undefined,
   splitter: LineSplitter,
 ): AsyncGenerator<Stretch> {
-  const { objects, hasExited, isKnownToRun, abort } = request;
+  const { objects, hasExited, abort } = request;
   const call = logCall(request, { follow: !hasExited, sinceTime: since });
   // Unless it is followed, the kubelet reads one file.
   const skips = hasExited ? undefined : new SkipFinder((line) => peek(request, line), since === undefined);
-  let isConnected = false;
-  const log = objects.quietLogs.open();
-  const waitsOn = (silences: number): boolean => isConnected && log.isKept(silences) && isKnownToRun();
+  const heartbeats = new HeartbeatFilter();
   try {
-    for await (const chunk of objects.api.stream({ ...call, timeoutMs: SILENCE_MS, waitsOn })) {
-      isConnected = true;
+    for await (const received of objects.api.stream({ ...call, timeoutMs: SILENCE_MS })) {
+      const chunk = heartbeats.push(received);
+      if (chunk.length === 0) continue;
       const lines = splitter.push(chunk);
       const stretches = (await skips?.split(lines, chunk.length)) ?? [{ lines }];
       // A peek that was aborted must not be reported as a possible gap.
@@ -62,8 +60,8 @@ async function* readStretches(
       yield* stretches;
       skips?.wait();
     }
+    splitter.push(heartbeats.end());
   } finally {
-    log.close();
     skips?.stopWaiting();
   }
 }
@@ -111,8 +109,7 @@ async function* readRound(objects: Objects, handle: Handle, from: string, abort:
     return;
   }
   const hasExited = kind === "exited";
-  const isKnownToRun = (): boolean => classifyPod(objects.cachedPod(handle), Date.now()).kind === "running";
-  const request = { objects, podName: pod.metadata?.name ?? "", hasExited, isKnownToRun, abort };
+  const request = { objects, podName: pod.metadata?.name ?? "", hasExited, abort };
   let cursor = from;
   try {
     for await (const output of readOnce(request, from)) {
