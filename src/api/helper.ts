@@ -53,6 +53,7 @@ export class Helper {
       const { statusCode, headers, body } = await this.#send(request, response);
       response.locals.called = undefined;
       response.status(statusCode).set(passedOn(headers));
+      if (headers["content-length"]) response.set("content-length", headers["content-length"]);
       // If either side goes, pipeline() closes the other, which is all there is to do.
       await pipeline(body, response).catch(() => undefined);
     } finally {

@@ -28,14 +28,16 @@ export function playWorker() {
 export const idOf = (name: string) => ({ namespace: "default", name });
 export const read = async (name: string) => requireKept(await engine.store.head(operations, idOf(name)), idOf(name));
 
-/** An operation on a new cluster of the same name. */
-export async function submit(name: string, action = "true") {
-  const documents = [
-    { kind: "Cluster", metadata: { name } },
-    { metadata: { name }, spec: { cluster: name, actionType: "shell", action } },
-  ].map((value) => ({ value, lineOf: () => undefined }));
+export async function apply(...values: object[]) {
+  const documents = values.map((value) => ({ value, lineOf: () => undefined }));
   const options = { caller: ADMIN, kinds: KINDS.flatMap(({ defined }) => defined ?? []) };
   await engine.store.transact((tx) => applyWithin(engine, tx, documents, options));
+}
+
+/** An operation on a new cluster of the same name. */
+export function submit(name: string, action = "true") {
+  const spec = { cluster: name, actionType: "shell", action };
+  return apply({ kind: "Cluster", metadata: { name } }, { metadata: { name }, spec });
 }
 
 export async function reconcileUntil(name: string, phase: Phase) {
