@@ -26,11 +26,21 @@ export class Unauthorized extends Problem {
   }
 }
 
-/** Returns a stored identity's current rights. Throws `Unauthorized` if it is invalid now, never for an outage. */
-export async function callerOf(
-  { store, settings }: { store: Store; settings: AccessSettings },
-  identity: Identity,
-): Promise<Caller> {
+interface Authority {
+  store: Store;
+  settings: AccessSettings;
+}
+
+/**
+ * Returns the rights that a stored identity's work has now. Throws `Unauthorized` if it has none, never for an outage.
+ * What the admin starts in a session of the console goes on after the session.
+ */
+export async function callerOf(authority: Authority, identity: Identity): Promise<Caller> {
+  return identity.via === "token" && identity.isSession ? { ...ADMIN, identity } : holderOf(authority, identity);
+}
+
+/** Like `callerOf`, for whoever still holds the credential. */
+export async function holderOf({ store, settings }: Authority, identity: Identity): Promise<Caller> {
   if (identity.via === "adminToken") return { ...ADMIN, identity };
   if (identity.via === "oidc") return callerByClaims(settings, identity);
   if (identity.via === "customResource") return callerByObject(settings, identity);
@@ -44,7 +54,7 @@ export async function callerOf(
 export function callerByToken({ head, shown }: Listed<TokenState, TokenSpec>, now: number): Caller {
   const { namespace, name, uid } = head.metadata;
   const { user, role, namespaces, grants, allow, expiresAt } = shown;
-  const identity: Identity = { via: "token", user, token: { namespace, name, uid } };
+  const identity: Identity = { via: "token", user, token: { namespace, name, uid }, isSession: head.state.isSession };
   if (hasExpired(shown, now))
     throw new Unauthorized(`The token "${namespace}/${name}" expired at ${expiresAt}.`, identity);
   return { identity, bindings: [{ role, namespaces, grants, allow }], expiresAt };

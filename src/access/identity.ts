@@ -7,7 +7,7 @@ export type Claims = Record<string, string[]>;
 
 type Proof =
   | { via: "adminToken" }
-  | { via: "token"; token: ResourceId & { uid: string } }
+  | { via: "token"; token: ResourceId & { uid: string }; isSession?: true }
   | { via: "oidc"; issuer: string; claims: Claims }
   | { via: "customResource"; object: ObjectId };
 

@@ -52,6 +52,8 @@ export type Token = z.infer<typeof tokenSchema>;
 export interface TokenState extends Pick<TokenSpec, "user" | "role"> {
   hash: string;
   createdBy: Identity;
+  /** The console's link made it for the admin. Signing out revokes it. */
+  isSession?: true;
 }
 
 export const TOKEN_PREFIX = "cops_";

@@ -69,6 +69,7 @@ export async function createToken(
   tx: Transaction,
   caller: Caller,
   { metadata = {}, spec: given }: TokenRequest,
+  { isSession }: Pick<TokenState, "isSession"> = {},
 ): Promise<StoredToken & { secret: string }> {
   const name = metadata.name ?? `${given.role}-${randomBytes(4).toString("hex")}`;
   const id = { namespace: metadata.namespace ?? DEFAULT_NAMESPACE, name };
@@ -81,7 +82,7 @@ export async function createToken(
     throw conflict("AlreadyExists", `Token "${name}" already exists. Revoke it first, or choose another name.`);
   }
   const secret = TOKEN_PREFIX + randomBytes(32).toString("base64url");
-  const state = { hash: hashToken(secret), user: spec.user, role: spec.role, createdBy: caller.identity };
+  const state = { hash: hashToken(secret), user: spec.user, role: spec.role, createdBy: caller.identity, isSession };
   const head = tx.put(tokens, { metadata: newMetadata(id, metadata), state }, { body: spec, shown: spec });
   return { head, shown: spec, secret };
 }
@@ -104,7 +105,8 @@ export async function replaceToken(
   const { labels, annotations } = metadata;
   const changed = { ...head.metadata, labels, annotations, generation: head.metadata.generation + 1 };
   announce(tx);
-  const state = { ...head.state, role: spec.role };
+  // An edited token is no longer the admin's session, since it may have lost rights.
+  const state = { ...head.state, role: spec.role, isSession: undefined };
   return {
     outcome: "configured",
     head: tx.put(tokens, { metadata: changed, state }, { body: spec, shown: spec }),

@@ -165,8 +165,8 @@ export function probes({ engine, shutdown }: Service): Router {
     });
 }
 
-function metricsPage({ metrics }: Service): Router {
+function metricsPage({ metrics, engine }: Service): Router {
   return Router().get("/metrics", async (_request, response) => {
-    response.type(metrics.registry.contentType).send(await metrics.render());
+    response.type(metrics.registry.contentType).send(await metrics.render(engine));
   });
 }

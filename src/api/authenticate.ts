@@ -112,7 +112,7 @@ export function signIn(engine: Engine, code: SignInCode | undefined, failures: F
     }
     const metadata = { name: `console-${randomBytes(4).toString("hex")}` };
     const spec = { role: "admin" as const, expiresAt: new Date(engine.store.now() + TOKEN_MS).toISOString() };
-    const token = await engine.store.transact((tx) => createToken(tx, ADMIN, { metadata, spec }));
+    const token = await engine.store.transact((tx) => createToken(tx, ADMIN, { metadata, spec }, { isSession: true }));
     const subject = { namespace: token.head.metadata.namespace, resource: `tokens/${metadata.name}` };
     await audit(engine, {
       identity: ADMIN.identity,

@@ -1,7 +1,7 @@
 import type { Request, RequestHandler, Response } from "express";
 import { z } from "zod";
 import { type AuditEvent, audit } from "../access/audit.ts";
-import { callerOf, Unauthorized } from "../access/caller.ts";
+import { holderOf, Unauthorized } from "../access/caller.ts";
 import type { Caller } from "../access/rights.ts";
 import { hasExpired, TOKENS_TOPIC } from "../access/token-kind.ts";
 import { DEFAULT_NAMESPACE, nameSchema, namespaceSchema, type ResourceId } from "../model/envelope.ts";
@@ -92,7 +92,7 @@ function endingOf({ status, code, message }: Problem): Pick<AuditEvent, "outcome
 function cutWhenRightsEnd({ engine, signals }: Api, caller: Caller, response: Response): void {
   const recheck = async (): Promise<void> => {
     try {
-      const now = await callerOf(engine, caller.identity);
+      const now = await holderOf(engine, caller.identity);
       const isOver = caller.identity.via === "oidc" && hasExpired(caller, engine.store.now());
       if (isOver || canonicalJson(now.bindings) !== canonicalJson(caller.bindings)) response.destroy();
     } catch (error) {

@@ -18,7 +18,8 @@ export const LARGE_BYTES = 128 * 1024;
 /** The size of about 500 hosts in the host index. It also covers inventories in Git, in ConfigMaps and with ranges. */
 const LARGE_INDEX_BYTES = 12 * 1024;
 
-const NAMES_ITS_RECORD = /^\/(clusters|configmaps)\/\{name\}(?:$|\/(?:hosts|hostkeys|inventory|versions|validate))/;
+const NAMES_ITS_RECORD =
+  /^\/(clusters|configmaps)\/\{name\}(?:$|\/(?:hosts|hostkeys|inventory|overrides|versions|validate))/;
 const PLANS_AN_OPERATION = /^\/operations\/\{name\}\/(?:retry|changes)$/;
 const TAKES_DOCUMENTS = /^\/(?:operations|changes|apply)$/;
 

@@ -91,7 +91,7 @@ export const listQuery = watchQuery.extend({
   ascending: flag("By default the newest, or the greatest, comes first."),
   labelSelector: text("Such as tier=edge,region in (eu,us)."),
   fieldSelector: text("Such as status.phase=Failed,spec.cluster=edge-1."),
-  name: text("A substring of the name."),
+  name: text("A substring of the name, in any case."),
 });
 
 export type ListQuery = z.infer<typeof listQuery>;

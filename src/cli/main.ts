@@ -7,6 +7,7 @@ import { addAudit, addWhoAmI } from "./commands/access.ts";
 import { addApply } from "./commands/apply.ts";
 import { addApprove } from "./commands/approve.ts";
 import { addArtifacts } from "./commands/artifacts.ts";
+import { addDismiss } from "./commands/attention.ts";
 import { addCheck } from "./commands/check.ts";
 import { addCreate } from "./commands/create.ts";
 import { addDelete } from "./commands/delete.ts";
@@ -50,7 +51,19 @@ const program = new Command("clusterops")
 acceptConnectionFlagsFirst(program);
 const groups = {
   "Store and edit:": [addApply, addImport, addCreate, addPatch, addDelete, addExport],
-  "Run:": [addPlan, addRun, addChange, addRollout, addWait, addRetry, addCancel, addApprove, addResolve, addResume],
+  "Run:": [
+    addPlan,
+    addRun,
+    addChange,
+    addRollout,
+    addWait,
+    addRetry,
+    addCancel,
+    addApprove,
+    addResolve,
+    addResume,
+    addDismiss,
+  ],
   "Look:": [addGet, addDescribe, addLogs, addResults, addArtifacts],
   "Reach a cluster:": [addCheck, addPin, addValidate, addKubeconfig],
   "Access and notifiers:": [addWhoAmI, addAudit, addNotify, addDeliveries],

@@ -5,6 +5,7 @@ import type { KnownInstaller } from "../actions/ansible/installers/known.ts";
 import type { LocalArtifactSet, LocalArtifactSetRequest, Manifest, ManifestRequest } from "../fleet/versions/schema.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
+import { Attention } from "./attention.ts";
 import { Automations } from "./automations.ts";
 import { randomKey } from "./bytes.ts";
 import { Changes } from "./changes.ts";
@@ -46,6 +47,7 @@ export class Client {
   readonly notifiers: Notifiers;
   readonly manifests: Collection<Manifest, ManifestRequest>;
   readonly localArtifactSets: Collection<LocalArtifactSet, LocalArtifactSetRequest>;
+  readonly attention: Attention;
   readonly transfer: Transfer;
   readonly #options: ClientOptions;
   readonly #transport: Transport;
@@ -66,6 +68,7 @@ export class Client {
     this.notifiers = new Notifiers(transport, `${this.#prefix}/notifiers`);
     this.manifests = new Collection(transport, `${this.#prefix}/manifests`);
     this.localArtifactSets = new Collection(transport, `${this.#prefix}/localartifactsets`);
+    this.attention = new Attention(transport, `${this.#prefix}/attention`);
     this.transfer = new Transfer(transport);
   }
 
@@ -81,6 +84,11 @@ export class Client {
   /** Exchanges the one-time sign-in code, given as this client's token, for a real token. */
   async signIn({ signal }: CallOptions = {}): Promise<Token> {
     return this.#transport.json({ method: "POST", path: "/sign-in", signal });
+  }
+
+  /** Revokes this client's token if `signIn` made it. Any other token stays valid. */
+  async signOut({ signal }: CallOptions = {}): Promise<{ isRevoked: boolean }> {
+    return this.#transport.json({ method: "POST", path: "/sign-out", signal });
   }
 
   async openApi({ signal }: CallOptions = {}): Promise<unknown> {
@@ -100,6 +108,11 @@ export class Client {
   /** Newest first. */
   audit(options: AuditOptions = {}): Promise<AuditEntry[]> {
     return readAudit(this.#transport, `${this.#prefix}/audit`, options);
+  }
+
+  /** Every action that an audit entry can have. */
+  async auditActions({ signal }: CallOptions = {}): Promise<string[]> {
+    return (await this.#transport.json<{ items: string[] }>({ path: `${this.#prefix}/audit/actions`, signal })).items;
   }
 
   /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */
@@ -126,6 +139,9 @@ export interface AuditOptions extends CallOptions {
   outcome?: AuditEntry["outcome"];
   /** Such as 2027-01-10T04:00:00Z. */
   since?: string;
+  until?: string;
+  /** With "part", `user`, `action` and `resource` may be parts, in any case. */
+  match?: "whole" | "part";
   /** By default, every stored entry is returned. */
   limit?: number;
 }

@@ -2,12 +2,16 @@ import type { ClusterNamespace } from "../actions/helm/inspect/namespaces.ts";
 import type { ValidateRequest, Validation } from "../actions/helm/inspect/validate.ts";
 import type { Release, ReleaseSummary } from "../actions/helm/live/schema.ts";
 import type { ReleaseId } from "../actions/helm/live/stored.ts";
+import type { ImportedCluster } from "../api/routes/clusters.ts";
+import type { NodeList } from "../clusters/health/schema.ts";
 import type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 import type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
+import type { OverrideList } from "../clusters/inventory/overrides.ts";
 import type { Precheck } from "../clusters/kept/precheck.ts";
 import type { Cluster, ClusterRequest } from "../clusters/schema.ts";
 import type { ClusterVersions } from "../fleet/versions/schema.ts";
 import { LIMITS } from "../model/limits.ts";
+import type { ClusterImport } from "../service/apply/import-cluster.ts";
 import type { ArtifactList } from "./artifacts.ts";
 import { Collection, headersOfPatch, type List, type ListOptions, type Patch, pathSegment } from "./collection.ts";
 import type { CallOptions } from "./transport.ts";
@@ -18,6 +22,25 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
   /** Lets a cluster that has stopped following its definition start changes again. */
   resume(name: string, options: CallOptions = {}): Promise<Cluster> {
     return this.act(name, "resume", undefined, options);
+  }
+
+  /** Creates a cluster from an inventory's files, and a Secret for each credential. */
+  async import(
+    name: string,
+    body: ClusterImport,
+    { signal, ...query }: CallOptions & { dryRun?: boolean } = {},
+  ): Promise<ImportedCluster> {
+    return this.transport.json({ method: "POST", path: `${this.pathOf(name)}/import`, query, body, signal });
+  }
+
+  /** Its nodes, as they were last seen. */
+  async nodes(name: string, { signal }: CallOptions = {}): Promise<NodeList["items"]> {
+    return (await this.transport.json<NodeList>({ path: `${this.pathOf(name)}/nodes`, signal })).items;
+  }
+
+  /** The variables that are set in one place and overridden in another. */
+  async overrides(name: string, { signal }: CallOptions = {}): Promise<OverrideList> {
+    return this.transport.json({ path: `${this.pathOf(name)}/overrides`, signal });
   }
 
   /** One page, in the inventory's order unless sorted otherwise. */

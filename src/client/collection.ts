@@ -104,8 +104,8 @@ export class Collection<Item extends Resource, Request> {
     return watchOne(this.transport, { path: this.pathOf(name), signal }, (item: Item) => this.isFinished(item));
   }
 
-  async replace(name: string, body: Request | Item | string, { signal }: CallOptions = {}): Promise<Item> {
-    return this.transport.json({ method: "PUT", path: this.pathOf(name), body, signal });
+  async replace(name: string, body: Request | Item | string, { signal, ...query }: PatchOptions = {}): Promise<Item> {
+    return this.transport.json({ method: "PUT", path: this.pathOf(name), query, body, signal });
   }
 
   async patch(name: string, body: Patch, { signal, ...query }: PatchOptions = {}): Promise<Item> {

@@ -6,13 +6,16 @@ export type { ClusterNamespace } from "../actions/helm/inspect/namespaces.ts";
 export type { ValidateRequest, Validation } from "../actions/helm/inspect/validate.ts";
 export type { Release, ReleaseSummary } from "../actions/helm/live/schema.ts";
 export type { ExportLine, ImportRequest, ImportResult } from "../admin/transfer/schema.ts";
+export type { ImportedCluster } from "../api/routes/clusters.ts";
 export type { Artifact } from "../artifacts/record.ts";
 export type { ClusterCondition, Node } from "../clusters/health/schema.ts";
 export type { Host, HostKey, PinRequest } from "../clusters/hosts/schema.ts";
 export type { InventoryDocument } from "../clusters/inventory/edit/schema.ts";
+export type { Override, OverrideList, Setting } from "../clusters/inventory/overrides.ts";
 export type { Precheck } from "../clusters/kept/precheck.ts";
 export type { ClusterPod } from "../clusters/pod/schema.ts";
 export type { Cluster, ClusterRequest, ClusterSpec } from "../clusters/schema.ts";
+export type { Estimate } from "../engine/reading/estimate.ts";
 export type {
   Approval as Verdict,
   ApprovalRequest as VerdictRequest,
@@ -21,8 +24,9 @@ export type {
 } from "../engine/record/approval.ts";
 export type { ResolveRequest, RetryRequest } from "../engine/record/spec.ts";
 export type { AttemptStatus, OperationChanges, StepStatus } from "../engine/record/status.ts";
-export type { HostResult, TaskResult } from "../engine/reports/schemas.ts";
+export type { HostResult, Play, TaskResult } from "../engine/reports/schemas.ts";
 export type { AppliedItem, FieldDiff, NextChange } from "../fleet/apply-result.ts";
+export type { AttentionItem, AttentionReason } from "../fleet/attention/schema.ts";
 export type { AutomationRequest, AutomationSpec } from "../fleet/automations/spec.ts";
 export type { Automation, FiringStatus as Firing } from "../fleet/automations/status.ts";
 export type {
@@ -55,9 +59,11 @@ export type { ResourceEvent } from "../model/events.ts";
 export type { Finding, FindingCode } from "../model/findings.ts";
 export { type FinalPhase, isFinal, type Phase } from "../model/phases.ts";
 export type { Fault } from "../model/problem.ts";
+export type { ClusterImport } from "../service/apply/import-cluster.ts";
 export type { Reference } from "../sources/reference.ts";
 export type { ConfigMap, ConfigMapRequest, Secret, SecretRequest } from "../sources/schema.ts";
 export type { ArtifactList, ArtifactOptions, DownloadOptions } from "./artifacts.ts";
+export type { Attention, AttentionOptions } from "./attention.ts";
 export type { Automations } from "./automations.ts";
 export type { Changes, ChangeWaitOptions } from "./changes.ts";
 export type { AuditOptions } from "./client.ts";

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type * as schemas from "../actions/catalog.ts";
 import type { Artifact } from "../artifacts/record.ts";
+import type { Estimate } from "../engine/reading/estimate.ts";
 import type { Found } from "../engine/reading/results.ts";
 import type { ApprovalRequest, OverrideRequest } from "../engine/record/approval.ts";
 import type { ResolveRequest, RetryRequest } from "../engine/record/spec.ts";
@@ -123,6 +124,11 @@ export class Operations extends Collection<Operation, OperationRequest> {
   ): Promise<ResultList<HostResult>> {
     const path = `${this.pathOf(name)}/hosts`;
     return this.transport.json({ path, query, signal });
+  }
+
+  /** How long it has left, judged by earlier runs of the same job. */
+  async estimate(name: string, { signal }: CallOptions = {}): Promise<Estimate> {
+    return this.transport.json({ path: `${this.pathOf(name)}/estimate`, signal });
   }
 
   /** The files that an attempt left, by path. */

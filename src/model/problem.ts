@@ -4,6 +4,7 @@ import { LIMITS } from "./limits.ts";
 export const REMEDIES = [
   "Acknowledge",
   "AcceptFailures",
+  "AllHosts",
   "AllowSuperseded",
   "Cancel",
   "ChooseInputs",

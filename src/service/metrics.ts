@@ -1,11 +1,14 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { EVERY_NAMESPACE } from "../access/schema.ts";
+import type { Engine } from "../engine/engine.ts";
 import { operations } from "../engine/record/record.ts";
 import type { Attempt } from "../engine/record/state.ts";
+import { listAttention } from "../fleet/attention/list.ts";
+import { ATTENTION_REASONS } from "../fleet/attention/schema.ts";
 import { automations } from "../fleet/automations/record.ts";
 import { PHASES } from "../model/phases.ts";
 import { keys } from "../store/keys.ts";
 import { terms } from "../store/kind.ts";
-import type { Store } from "../store/store.ts";
 
 const SECONDS = [0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21_600];
 /** A retry gives an old operation a recent queue time, so several of the oldest are checked. */
@@ -14,9 +17,9 @@ const OLDEST_SAMPLE = 100;
 /** Gauges describe the whole fleet, and read the same in every process. Counters count this process's work. */
 export class Metrics {
   readonly registry = new Registry();
-  readonly #store: Store;
   readonly #redisUp = this.#gauge("redis_up", "1 if Redis answered this scrape.");
   readonly #operations = this.#gauge("operations", "Operations that are kept, by phase.", ["phase"]);
+  readonly #attention = this.#gauge("attention_items", "What needs a person, by reason.", ["reason"]);
   readonly #queueAge = this.#gauge("queue_oldest_age_seconds", "How long the oldest Queued attempt has waited.");
   readonly #overdue = this.#gauge("overdue_seconds", "How late the workers are for the most overdue cluster.");
   readonly #degraded = this.#gauge("automations_degraded", "Automations whose Degraded condition is true.");
@@ -50,8 +53,7 @@ export class Metrics {
     [0.005, 0.025, 0.1, 0.5, 2.5, 10],
   );
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor() {
     collectDefaultMetrics({ register: this.registry });
     // promtool refuses gauges that are named like counters. Each has a twin without the suffix.
     for (const kind of ["handles", "requests", "resources"])
@@ -87,13 +89,14 @@ export class Metrics {
     this.#requests.observe(labels, seconds);
   }
 
-  async render(): Promise<string> {
+  async render(engine: Engine): Promise<string> {
     try {
-      await this.#readFleet();
+      await this.#readFleet(engine);
       this.#redisUp.set(1);
     } catch {
       // A stale or a zero value would read as good news.
       this.#operations.reset();
+      this.#attention.reset();
       for (const gauge of [this.#degraded, this.#queueAge, this.#overdue, this.#unarchived, this.#loose])
         gauge.remove();
       this.#looseArtifacts.remove();
@@ -102,8 +105,11 @@ export class Metrics {
     return this.registry.metrics();
   }
 
-  async #readFleet(): Promise<void> {
-    const store = this.#store;
+  async #readFleet(engine: Engine): Promise<void> {
+    const { store } = engine;
+    const items = await listAttention(engine, { namespaces: [EVERY_NAMESPACE] });
+    for (const reason of ATTENTION_REASONS)
+      this.#attention.set({ reason }, items.filter((item) => item.reason === reason).length);
     const inPhase = (phase: string): string => terms.field("status.phase", phase);
     const counts = await Promise.all(PHASES.map((phase) => store.count(operations, inPhase(phase))));
     const queued = await store.heads(operations, await store.indexed(operations, inPhase("Queued"), OLDEST_SAMPLE));

@@ -59,7 +59,7 @@ export async function openService(config: Config, logger: Logger, shutdown: Shut
   shutdown.add(() => vault?.close());
   const schedulers = new Schedulers(connection, logger, nextInPattern);
   shutdown.add(() => schedulers.close());
-  const metrics = new Metrics(store);
+  const metrics = new Metrics();
   if (kubernetes) kubernetes.onCall = (verb) => metrics.kubernetesCalled(verb);
   const engine: Engine = {
     store,

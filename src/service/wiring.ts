@@ -26,6 +26,7 @@ import { clusterOf } from "../engine/record/record.ts";
 import { carriedArtifactsListener } from "../engine/retention/prune.ts";
 import { forgetFollowing, showFollowing } from "../engine/submission/following.ts";
 import { writeLink } from "../engine/submission/ownership.ts";
+import { failuresListener } from "../fleet/attention/failures.ts";
 import { changeListener, changeParent, claimAttachment } from "../fleet/changes/parent.ts";
 import { rolloutListener, rolloutParent } from "../fleet/rollouts/parent.ts";
 import { cell } from "../store/companion.ts";
@@ -59,6 +60,7 @@ export const ATTACHMENTS: Record<string, Attachment> = {
   installation: installationAttachment,
   applied: cell(keys.applied),
   survey: cell(keys.survey),
+  failures: cell(keys.failures),
   change: claimAttachment,
   following: { show: showFollowing, remove: forgetFollowing },
   link: { remove: (tx, cluster) => writeLink(tx, clusters, cluster, undefined) },
@@ -91,6 +93,7 @@ export function extensionsOf(
       probeListener,
       rolloutListener,
       changeListener,
+      failuresListener,
       carriedArtifactsListener,
       metricsListener,
     ],

@@ -101,6 +101,10 @@ export const keys = {
   clusterChange: (cluster: ResourceId): string => `${KEY_PREFIX}cluster-change:${formatId(cluster)}`,
   /** What a cluster that follows its definition last found and started. */
   following: (cluster: ResourceId): string => `${KEY_PREFIX}following:${formatId(cluster)}`,
+  /** A cluster's failed operations that nothing has mended. */
+  failures: (cluster: ResourceId): string => `${KEY_PREFIX}failures:${formatId(cluster)}`,
+  /** The ids of a namespace's items that were dismissed from the list of what needs a person. */
+  dismissed: (namespace: string): string => `${KEY_PREFIX}dismissed:${namespace}`,
   /** A change's stages, by their place in the order. */
   changeStages: (change: ResourceId): string => `${KEY_PREFIX}change-stages:${formatId(change)}`,
   /** The clusters that list a host, by a hash of its address and port. */

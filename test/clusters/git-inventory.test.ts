@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { readFolder } from "../../src/clusters/git/folder.ts";
+import { readFolder } from "../../src/clusters/inventory/read-folder.ts";
 import { GIT_LOGIN, type GitServer, startGitServer } from "../support/git.ts";
 import { hasAnsible, hasGit } from "../support/needs.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import inspect
 import json
 import os
@@ -67,6 +68,7 @@ class CallbackModule(CallbackBase):
         self._details = load("CONF_DIR", "clusterops/details.py")
         self._hidden_downloads: dict[str, Any] = {}
         self._play: Any = None
+        self._play_rows: dict[str, dict[str, str]] = {}
         self._tasks = 0
         self._task: tuple[str, float] | None = None
         self._ended: list[dict[str, Any]] = []
@@ -78,11 +80,14 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self._queue = find_queue_manager()
         self._plays = playbook.get_plays()
+        self._play_rows.update((play._uuid, {"name": str(play.get_name()).strip()}) for play in self._plays)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         """Ansible calls this for each batch of a serial play."""
         self._end_batch()
         is_new = self._play is None or self._play._uuid != play._uuid
+        if is_new:
+            self._send_plays(ended=self._play, begun=play)
         self._play = play
         if is_new:
             self._ledger.begin_play(self._names(play.hosts, ignore_restrictions=True))
@@ -127,6 +132,7 @@ class CallbackModule(CallbackBase):
         stopped = self._stopped_hosts()
         if not stopped:
             self._ledger.end_run()
+            self._send_plays(ended=self._play)
         elif self._have_groups_changed:
             self._foresee()
         self._send_progress()
@@ -216,6 +222,15 @@ class CallbackModule(CallbackBase):
         progress = {"play": self._play_name(), "tasks": self._tasks, "ended": self._ended}
         self._send("progress", {**progress, "task": self._task[0]} if self._task else progress)
         self._ended = []
+
+    def _send_plays(self, ended: Any, begun: Any = None) -> None:
+        now = datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        if ended:
+            self._play_rows[ended._uuid]["endTime"] = now
+        if begun:
+            self._play_rows[begun._uuid].update(name=str(begun.get_name()).strip(), startTime=now)
+        if not self._is_preliminary:
+            self._send("plays", list(self._play_rows.values()))
 
     def _send_results(self) -> None:
         if self._results:

@@ -1,7 +1,8 @@
 import type { Action } from "../../engine/steps/action.ts";
+import { splitWords } from "../../model/shell-words.ts";
 import { didYouMean } from "../../model/suggest.ts";
 import { abbreviate } from "../../model/text.ts";
-import { destroys, isPlaybookName, playbooksNamedIn } from "../../platform/kubespray/playbooks.ts";
+import { destroys, isPlaybookName, playbookIdentity, playbooksNamedIn } from "../../platform/kubespray/playbooks.ts";
 
 /** An option of ansible-playbook, under its long name, however it was spelt. */
 export interface PlaybookOption {
@@ -164,4 +165,16 @@ export function areHarmlessOptions(words: readonly string[]): boolean {
 /** Whether an action or its arguments mention a destructive playbook. */
 export function namesDestructivePlaybook({ action = "", extraArgs = "" }: Action): boolean {
   return [action, extraArgs].flat().flatMap(playbooksNamedIn).some(destroys);
+}
+
+const CHOOSING_TASKS = [...REHEARSING_OPTIONS, "tags", "skip-tags", "start-at-task"];
+
+/** The playbooks, with the options that choose among their tasks. */
+export function purposeOfPlaybook({ action = "", extraArgs }: Action): unknown {
+  const words = splitWords(extraArgs);
+  const options = readOptions(words).filter(({ name }) => CHOOSING_TASKS.includes(name));
+  return [
+    [action, ...furtherPlaybooksIn(words)].map(playbookIdentity),
+    options.map(({ name, value }) => [name, value]),
+  ];
 }

@@ -41,6 +41,7 @@ import {
   furtherPlaybooksIn,
   namesDestructivePlaybook,
   onlyRehearses,
+  purposeOfPlaybook,
 } from "./playbook-options.ts";
 import { PLAYBOOK_REPORTS } from "./reports.ts";
 import { planRequirements } from "./requirements.ts";
@@ -65,6 +66,7 @@ export const playbook = {
   },
   plainArguments: { description: PLAIN_ARGUMENTS, test: arePlainArguments },
   canonicalName: playbookIdentity,
+  purposeOf: purposeOfPlaybook,
   protectedAs: ["playbook"],
   isDestructive: namesDestructivePlaybook,
   reviewer: guardRails,

@@ -36,6 +36,11 @@ const auditQuery = z.strictObject({
   limit: count("100 by default.", 1, LIMITS.pageSize),
   before: count("The `next` of the page before.", 0, Number.MAX_SAFE_INTEGER),
   since: timeSchema.optional(),
+  until: timeSchema.optional(),
+  match: z
+    .enum(["whole", "part"])
+    .optional()
+    .meta({ description: "With part, user, action and resource may be parts, in any case." }),
   user: text("Across all of their tokens."),
   action: text("Such as submitOperation or login."),
   resource: text("Such as operations, or operations/add-node4."),
@@ -49,21 +54,41 @@ function faultsOf(path: string, given: string | undefined, known: string[], rule
   return [{ path, message: `"${abbreviate(given, 80)}" is not ${rule}.${didYouMean(given, known)}` }];
 }
 
+function actionsAmong(routes: readonly Guarded[]): string[] {
+  return [...routes.map(({ operationId }) => operationId), ...OTHER_ACTIONS].sort();
+}
+
+type AuditFilter = (entry: AuditEntry) => boolean;
+
 /** Refuses an action or a kind that no entry can have, since an empty trail would read as "nobody did". */
-function auditFilter(query: AuditQuery, routes: readonly Guarded[]): (entry: AuditEntry) => boolean {
-  const { user, action, resource, outcome } = query;
-  const actions = [...routes.map(({ operationId }) => operationId), ...OTHER_ACTIONS];
+function wholeFilter({ user, action, resource }: AuditQuery, routes: readonly Guarded[]): AuditFilter {
   const plurals = routes.map(({ path }) => path.split("/")[1] ?? "");
   const faults = [
-    ...faultsOf("action", action, actions, "a route's operationId, or an action such as login or applyObject"),
+    ...faultsOf(
+      "action",
+      action,
+      actionsAmong(routes),
+      "a route's operationId, or an action such as login or applyObject",
+    ),
     ...faultsOf("resource", resource?.split("/")[0], plurals, "the first part of a route's path"),
   ];
   if (faults.length > 0) throw invalid(faults);
   return (entry) =>
     (!user || (entry.actor !== undefined && isSamePerson(entry.actor, { user }))) &&
     (!action || entry.action === action) &&
-    (!resource || `${entry.resource}/`.startsWith(`${resource}/`)) &&
-    (!outcome || entry.outcome === outcome);
+    (!resource || `${entry.resource}/`.startsWith(`${resource}/`));
+}
+
+const squeezed = (text = ""): string => text.toLowerCase().replace(/\s+/g, "");
+
+/** A resource is found as PLURAL/NAME and as NAMESPACE/NAME. */
+function partFilter({ user, action, resource }: AuditQuery): AuditFilter {
+  const holds = (text: string | undefined, part: string | undefined): boolean =>
+    squeezed(text).includes(squeezed(part));
+  return (entry) =>
+    holds(entry.actor?.user, user) &&
+    holds(entry.action, action) &&
+    (holds(entry.resource, resource) || holds(entry.resource?.replace(/^[^/]*/, entry.namespace ?? ""), resource));
 }
 
 export const accessRoutes: Route[] = [
@@ -111,6 +136,25 @@ export const accessRoutes: Route[] = [
     },
   }),
   route({
+    method: "post",
+    path: "/sign-out",
+    isOfWholeService: true,
+    operationId: "signOut",
+    summary: "Revoke the caller's token, if the console's link made it",
+    rule: { ...VIEWER, isForAnyone: true },
+    query: noQuery,
+    replies: { 200: { description: "Any other token stays valid.", schema: z.object({ isRevoked: z.boolean() }) } },
+    async handle({ api, caller, response }) {
+      const { identity } = caller;
+      const session = identity.via === "token" && identity.isSession ? identity.token : undefined;
+      if (session) {
+        await api.engine.store.transact((tx) => revokeToken(tx, caller, session));
+        actsOn(response, tokens.plural, session);
+      }
+      response.json({ isRevoked: session !== undefined });
+    },
+  }),
+  route({
     method: "get",
     path: "/whoami",
     operationId: "whoAmI",
@@ -131,14 +175,26 @@ export const accessRoutes: Route[] = [
     query: auditQuery,
     replies: { 200: { description: "One page, newest first.", schema: auditPageSchema } },
     async handle({ api, caller, namespace, query, response }) {
-      const { limit = DEFAULT_LIMIT, before, since } = query;
-      const isAskedFor = auditFilter(query, api.routes);
+      const { limit = DEFAULT_LIMIT, before, since, until, outcome } = query;
+      const isAskedFor = query.match === "part" ? partFilter(query) : wholeFilter(query, api.routes);
       const passes = (entry: AuditEntry): boolean =>
         (!namespace || entry.namespace === namespace) &&
         may(caller, ADMIN_ONLY, entry.namespace ?? EVERY_NAMESPACE) &&
+        entry.outcome === (outcome ?? entry.outcome) &&
+        (!until || Date.parse(entry.time) <= Date.parse(until)) &&
         isAskedFor(entry);
       const search = { limit, before, since: since === undefined ? undefined : Date.parse(since), passes };
       response.json(await searchAudit(api.engine.store, search));
     },
+  }),
+  route({
+    method: "get",
+    path: "/audit/actions",
+    operationId: "listAuditActions",
+    summary: "List the actions that an audit entry can have",
+    rule: { ...ADMIN_ONLY, narrows: true },
+    query: noQuery,
+    replies: { 200: { description: "All of them.", schema: z.object({ items: z.array(z.string()) }) } },
+    handle: async ({ api, response }) => void response.json({ items: actionsAmong(api.routes) }),
   }),
 ];

@@ -25,7 +25,7 @@ function filterOf({ kind, choices }: ResourceKind, query: ListQuery, namespaces:
   return {
     labels: parseLabelSelector(query.labelSelector ?? ""),
     fields: namespaces.includes(EVERY_NAMESPACE) ? fields : [...fields, equals(NAMESPACE_FIELD, ...namespaces)],
-    name: query.name,
+    name: query.name?.trim().toLowerCase(),
   };
 }
 

@@ -5,6 +5,7 @@ import { cancel } from "../../engine/control/cancel.ts";
 import { resume } from "../../engine/control/hold.ts";
 import { resolve } from "../../engine/control/resolve.ts";
 import { retry } from "../../engine/control/retry.ts";
+import { wideningOf } from "../../engine/lanes/retry-limit.ts";
 import { readChanges } from "../../engine/reading/changes.ts";
 import { openLog } from "../../engine/reading/log.ts";
 import { presentOperation } from "../../engine/reading/present-operation.ts";
@@ -20,7 +21,8 @@ import { parse } from "../../model/validation.ts";
 import { operationKind } from "../../service/kinds/operations.ts";
 import { choicesOf, documentOf, locatingFaults } from "../body.ts";
 import { actsOn } from "../guard.ts";
-import { REMOVED_HEADERS } from "../headers.ts";
+import { REMOVED_HEADERS, WARNING_HEADER } from "../headers.ts";
+import { setWarnings } from "../problems.ts";
 import { count, flag, noQuery } from "../queries.ts";
 import { removeAndWarn } from "../referrers.ts";
 import { ADMIN_ONLY, type Call, jsonOrYaml, OPERATOR, type Route, route, VIEWER } from "../route.ts";
@@ -86,10 +88,14 @@ export const operationRoutes: Route[] = [
     rule: OPERATOR,
     query: noQuery,
     body: { content: jsonOrYaml(retryRequestSchema), isOptional: true },
-    replies: { 202: { description: "The new attempt is at the lane's tail.", schema } },
+    replies: {
+      202: { description: "The new attempt is at the lane's tail.", schema, headers: z.object(WARNING_HEADER) },
+    },
     async handle(call) {
       const choices = await choicesOf(call.request, retryRequestSchema);
-      await answer(call, 202, await retry(call.api.engine, call.id, choices, call.caller));
+      const retried = await retry(call.api.engine, call.id, choices, call.caller);
+      setWarnings(call.response, wideningOf(retried));
+      await answer(call, 202, retried);
     },
   }),
   route({

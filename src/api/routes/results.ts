@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { estimate, estimateSchema } from "../../engine/reading/estimate.ts";
 import { HOST_RESULT_FIELDS, listHostResults, listResults, RESULT_FIELDS } from "../../engine/reading/results.ts";
 import { hostResultSchema, taskResultSchema } from "../../engine/reports/schemas.ts";
-import { count, flag, listQuery, pageOf, text } from "../queries.ts";
+import { count, flag, listQuery, noQuery, pageOf, text } from "../queries.ts";
 import { type Route, route, VIEWER } from "../route.ts";
 
 const attemptQuery = listQuery.pick({ page: true, limit: true }).extend({ attempt: count("By default, the last.", 1) });
@@ -45,5 +46,15 @@ export const resultRoutes: Route[] = [
       const { items, ...rest } = await listHostResults(api.engine.store, id, query);
       response.json({ ...pageOf(items, query), ...rest });
     },
+  }),
+  route({
+    method: "get",
+    path: "/operations/{name}/estimate",
+    operationId: "estimateOperation",
+    summary: "Tell how long a running operation has left",
+    rule: VIEWER,
+    query: noQuery,
+    replies: { 200: { description: "By earlier runs of the same job.", schema: estimateSchema } },
+    handle: async ({ api, id, response }) => void response.json(await estimate(api.engine, id)),
   }),
 ];

@@ -2,9 +2,11 @@ import { KINDS } from "../../service/kinds/table.ts";
 import type { Route } from "../route.ts";
 import { accessRoutes } from "./access.ts";
 import { artifactRoutes } from "./artifacts.ts";
+import { attentionRoutes } from "./attention.ts";
 import { automationRoutes } from "./automations.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { changeRoutes } from "./changes.ts";
+import { clusterRoutes } from "./clusters.ts";
 import { followingRoutes } from "./following.ts";
 import { hostKeyRoutes } from "./host-keys.ts";
 import { inventoryRoutes } from "./inventories.ts";
@@ -25,6 +27,7 @@ export const ROUTES: Route[] = [
   ...operationRoutes,
   ...resultRoutes,
   ...artifactRoutes,
+  ...clusterRoutes,
   ...inventoryRoutes,
   ...hostKeyRoutes,
   ...keptRoutes,
@@ -35,6 +38,7 @@ export const ROUTES: Route[] = [
   ...rolloutRoutes,
   ...changeRoutes,
   ...followingRoutes,
+  ...attentionRoutes,
   ...accessRoutes,
   ...notifierRoutes,
   ...automationRoutes,

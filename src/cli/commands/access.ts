@@ -117,14 +117,15 @@ export function addAudit(program: Command): void {
       new Option("--outcome <outcome>", "refused is for want of a right").choices(["done", "failed", "refused"]),
     )
     .option("--since <when>", "a time, or a duration ago such as 24h", (text) => timeFrom(text, -1))
+    .option("--until <when>", "likewise, for the newest entry", (text) => timeFrom(text, -1))
     .option("--limit <count>", "only the newest", wholeNumberFrom(1), 100)
     .addOption(outputOption().choices(["json", "yaml"]))
     .action(async (flags: AuditOptions & CommonFlags, command: Command) => {
       const { client, format } = contextOf(command);
-      const { user, action, resource, outcome, since, limit } = flags;
+      const { user, action, resource, outcome, since, until, limit } = flags;
       const items = await client
         .inNamespace(flags.namespace || undefined)
-        .audit({ user, action, resource, outcome, since, limit });
+        .audit({ user, action, resource, outcome, since, until, limit });
       if (format) return printData(format, { items }, []);
       return printTable({ headers: true }, AUDIT_HEADINGS, items.map(cellsOf), "No entries found.");
     });

@@ -12,6 +12,7 @@ import { forEachName } from "../output/errors.ts";
 import { printTable, Table } from "../output/fields.ts";
 import { taskLine } from "../output/hosts.ts";
 import { printLine, write } from "../output/terminal.ts";
+import { getAttention } from "./attention.ts";
 import { getHostKeys, getHosts, getInventory } from "./hosts.ts";
 import { getPrecheck } from "./kept.ts";
 import { getNamespaces, getReleases } from "./releases.ts";
@@ -32,6 +33,7 @@ interface GetFlags {
 export function addGet(program: Command): void {
   clientCommand(program, "get", {
     "List a cluster's operations, newest first": "get operations --cluster edge-1",
+    "See all that needs a person": "get attention -A",
     "Find what failed, in every namespace": "get ops -A --field-selector status.phase=Failed",
     "Watch the clusters with a label": "get clusters -l tier=edge -w",
     "List a cluster's etcd hosts": "get hosts --cluster edge-1 --field-selector group=etcd",
@@ -43,7 +45,7 @@ export function addGet(program: Command): void {
     .description("list resources, or print some by name")
     .argument(
       "<kind>",
-      `a cluster's hosts, hostkeys, inventory, precheck, versions, namespaces or releases; installers; ${KIND_HELP}`,
+      `a cluster's hosts, hostkeys, inventory, precheck, versions, namespaces or releases; installers; attention; ${KIND_HELP}`,
     )
     .argument("[names...]")
     .option("-l, --selector <labels>", "such as tier=edge,region!=eu")
@@ -57,6 +59,7 @@ export function addGet(program: Command): void {
     .option("--no-headers", "leave out the table's headings")
     .addOption(outputOption())
     .action(async (first: string, rest: string[], flags: GetFlags, command: Command) => {
+      if (/^attention$/i.test(first)) return getAttention(contextOf(command), flags, rest);
       if (/^hosts?$/i.test(first)) return getHosts(contextOf(command), flags, rest);
       if (/^installers?$/i.test(first)) return getInstallers(contextOf(command), flags, rest);
       if (/^inventory$/i.test(first)) return getInventory(contextOf(command), flags, rest);

@@ -1,4 +1,5 @@
 import type { ClusterSpec } from "../../client/index.ts";
+import { CREDENTIALS, type CredentialName, credentialFault } from "../../model/credentials.ts";
 import { isObject, type JsonObject } from "../../model/json.ts";
 import type { Fault } from "../../model/problem.ts";
 import { readTextFile, type TextFile } from "../manifests.ts";
@@ -14,33 +15,23 @@ export interface Imported {
   locate(fault: Fault): string | undefined;
 }
 
-export interface CredentialFlags {
-  sshKeyFile?: string;
-  kubeconfigFile?: string;
-  vaultPasswordFile?: string;
-  kubeanKeyFile?: string;
-}
+export type CredentialFlags = Partial<Record<`${CredentialName}File`, string>>;
 
-const CREDENTIALS = [
-  { flag: "sshKeyFile", field: "sshAuthRef", suffix: "ssh", key: "ssh-privatekey" },
-  { flag: "kubeconfigFile", field: "kubeconfRef", suffix: "kubeconfig", key: "config" },
-  { flag: "vaultPasswordFile", field: "ansibleVaultRef", suffix: "ansible-vault", key: "password" },
-  { flag: "kubeanKeyFile", field: "kubeanVaultRef", suffix: "kubean-vault", key: "sk" },
-] as const;
+const NAMES = Object.keys(CREDENTIALS) as CredentialName[];
 
 export function credentialFiles(flags: CredentialFlags): string[] {
-  return CREDENTIALS.flatMap(({ flag }) => flags[flag] ?? []);
+  return NAMES.flatMap((credential) => flags[`${credential}File`] ?? []);
 }
 
 /** Stores each file that was given as a Secret, and points the cluster at it. */
 export async function withCredentials(imported: Imported, cluster: string, flags: CredentialFlags): Promise<Imported> {
   const references: ClusterSpec = {};
   const secrets = new Map<unknown, JsonObject>();
-  for (const { flag, field, suffix, key } of CREDENTIALS) {
-    const path = flags[flag];
+  for (const credential of NAMES) {
+    const [{ field, suffix, key }, path] = [CREDENTIALS[credential], flags[`${credential}File`]];
     if (path === undefined) continue;
     const file = await readTextFile(path);
-    checkCredential(flag, file);
+    checkCredential(credential, file);
     const name = `${cluster}-${suffix}`;
     references[field] = { name };
     secrets.set(name, { kind: "Secret", metadata: { name }, stringData: { [key]: file.text } });
@@ -62,10 +53,8 @@ export async function withCredentials(imported: Imported, cluster: string, flags
   };
 }
 
-function checkCredential(flag: keyof CredentialFlags, { name, text }: TextFile): void {
-  if (text.trim() === "") throw new Error(`${name} is empty.`);
+function checkCredential(credential: CredentialName, { name, text }: TextFile): void {
   if (text.startsWith("#!")) throw new Error(`${name} is a script, and is not run. Pipe its output to - instead.`);
-  if (flag === "sshKeyFile" && !/^-----BEGIN [A-Z ]*PRIVATE KEY-----/m.test(text)) {
-    throw new Error(`${name} holds no private key in OpenSSH's form or PEM. Give the file without .pub.`);
-  }
+  const fault = credentialFault(credential, text);
+  if (fault) throw new Error(`${name} ${fault}`);
 }

@@ -2,18 +2,13 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { isVaultFile } from "../../clusters/ansible-yaml.ts";
 import { convertKubeKey } from "../../clusters/inventory/kubekey.ts";
+import { isKubeKey, mayHoldManifests } from "../../clusters/inventory/recognize.ts";
 import { isObject } from "../../model/json.ts";
 import { documentsIn, isFile, isFolder, readTextFile, type TextFile } from "../manifests.ts";
 import { listFaults } from "../output/errors.ts";
 import { importFolder, importInventory } from "./ansible.ts";
 import type { Imported } from "./imported.ts";
 import { type ImportOptions, importKubean } from "./kubean.ts";
-
-/** Matches a manifest's `kind` line. In an inventory, a group named `kind` would have a mapping as its value. */
-const KIND_LINE =
-  /(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?(?:Inventory|Cluster|ClusterOperation|ConfigMap|Secret|Manifest|LocalArtifactSet|List)\b/m;
-
-const KUBEKEY_LINE = /^apiVersion:[ \t]*["']?kubekey\./m;
 
 /** Detects the format of a file or folder from its contents, and imports it. */
 export async function readPath(path: string, options: ImportOptions): Promise<Imported> {
@@ -39,17 +34,17 @@ export async function readPath(path: string, options: ImportOptions): Promise<Im
 
 /** Picks KubeKey's host list rather than its Config. If there is none, the first file is read to report the fault. */
 function kubeKeyFileAmong(files: TextFile[]): TextFile | undefined {
-  const own = files.filter(({ text }) => KUBEKEY_LINE.test(text));
+  const own = files.filter(({ text }) => isKubeKey(text));
   const [first, second] = own.filter(({ text }) => /^kind:.*(?:Inventory|Cluster)\W*$/m.test(text));
   if (first && second) throw new Error(`${first.name} and ${second.name} both list hosts. Give the path of one.`);
   return first ?? own[0];
 }
 
 async function readFile(file: TextFile, path: string, options: ImportOptions): Promise<Imported> {
-  const isManifests = !KUBEKEY_LINE.test(file.text) && (await holdsManifests(file));
-  if (isManifests && !(await isKubeKey(file))) return importKubean([file], options);
+  const isManifests = !isKubeKey(file.text) && (await holdsManifests(file));
+  if (isManifests && !(await holdsKubeKeyInventory(file))) return importKubean([file], options);
   const cluster = requireCluster(file.name, options);
-  return isManifests || KUBEKEY_LINE.test(file.text) ? importKubeKey(file, cluster) : importInventory(file, path);
+  return isManifests || isKubeKey(file.text) ? importKubeKey(file, cluster) : importInventory(file, path);
 }
 
 function requireCluster(name: string, { cluster, markDone }: ImportOptions): string {
@@ -60,12 +55,12 @@ function requireCluster(name: string, { cluster, markDone }: ImportOptions): str
 
 /** Checks for a top-level `kind`, since a variable inside an inventory may have that name too. */
 async function holdsManifests(file: TextFile): Promise<boolean> {
-  if (isVaultFile(file.text) || !KIND_LINE.test(file.text)) return false;
+  if (isVaultFile(file.text) || !mayHoldManifests(file.text)) return false;
   if (/^kind:/m.test(file.text)) return true;
   return (await kindsIn(file).catch(() => [])).length > 0;
 }
 
-async function isKubeKey(file: TextFile): Promise<boolean> {
+async function holdsKubeKeyInventory(file: TextFile): Promise<boolean> {
   return (await kindsIn(file)).includes("Inventory");
 }
 

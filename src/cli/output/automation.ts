@@ -30,8 +30,9 @@ export function firingRow({
   operation,
   rollout,
   change,
-  message = "",
+  result,
+  message = result?.message ?? "",
 }: Firing): string[] {
   const work = operation ?? (rollout && `rollout/${rollout}`) ?? (change && `change/${change}`) ?? "-";
-  return [time, eventSource, template, outcome, work, message];
+  return [time, eventSource, template, result ? `${outcome}, ${result.phase}` : outcome, work, message];
 }

@@ -9,6 +9,7 @@ export function inFlags(fault: Omit<Fault, "path">): string {
   return reworded(fault, {
     Acknowledge: `To go ahead anyway, add --acknowledge ${fault.code}.`,
     AcceptFailures: "Retry it, or add --accept-failures to go on without them.",
+    AllHosts: "Leave --hosts out to run on all of them.",
     AllowSuperseded: "Add --allow-superseded to run this one after it.",
     Cancel: "Cancel it first, or delete it with --cancel.",
     ChooseInputs: "Add --inputs frozen to repeat it as it was, or --inputs current to take the changes.",

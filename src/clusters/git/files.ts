@@ -5,7 +5,7 @@ import { GitRefusal } from "../../sources/git/failures.ts";
 import { beyond } from "../../sources/git/repository.ts";
 import type { Revision } from "../../sources/git/snapshot.ts";
 import { foldersOf, readTree, subtree, type Tree } from "../../sources/git/tree.ts";
-import { reasonToLeavePath } from "../inventory/recognize.ts";
+import { isLeftOut } from "../inventory/recognize.ts";
 
 const MOST_LINKS = 2000;
 
@@ -13,9 +13,6 @@ const MOST_LINKS = 2000;
 class Outside extends Error {}
 
 const isWithin = (path: string, folder: string): boolean => folder === "" || `${path}/`.startsWith(`${folder}/`);
-
-const isLeftOut = (path: string): boolean =>
-  /(?:^|\/)\.(?:git[^/]*|DS_Store)(?:\/|$)/.test(path) || [...foldersOf(path), path].some(reasonToLeavePath);
 
 /** Returns the files by their paths within the folder. */
 export async function fetchFolder(revision: Revision, folder: string): Promise<{ commit: string; files: Tree }> {

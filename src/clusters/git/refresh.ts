@@ -5,13 +5,13 @@ import { GitRefusal } from "../../sources/git/failures.ts";
 import { repositoryPath } from "../../sources/git/schema.ts";
 import { type GitContext, revisionOf } from "../../sources/git/snapshot.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { readFolder } from "../inventory/read-folder.ts";
 import { adoptCredentials } from "../kept/credentials.ts";
 import { putKept } from "../kept/record.ts";
 import { clusters } from "../kind.ts";
 import type { InventoryGit } from "../schema.ts";
 import { type ClusterOwner, gitInventories, readGitInventory } from "./copy.ts";
 import { fetchFolder } from "./files.ts";
-import { readFolder } from "./folder.ts";
 
 /** A plan needs what Git has now. A comparison makes do with the last copy, and a status never asks Git. */
 export type Freshness = "required" | "ifReachable" | "stored";

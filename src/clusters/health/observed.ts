@@ -1,17 +1,19 @@
 // What is stored of a cluster's nodes, and the conditions that follow from it.
+
 import type { ResourceId } from "../../model/envelope.ts";
 import { canonicalJson } from "../../model/json.ts";
 import { unlessProblem } from "../../model/problem.ts";
 import type { SourceReader } from "../../sources/source-reader.ts";
 import { keys } from "../../store/keys.ts";
+import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { readHostTable } from "../hosts/table.ts";
 import type { ResolvedInventory } from "../inventory/resolve.ts";
 import { clusters } from "../kind.ts";
 import { type Evidence, verdictsOf } from "./conditions.ts";
 import { type Observation, type ObservedNode, withHosts } from "./nodes.ts";
-import { hastenFollowing } from "./schedule.ts";
-import { type ClusterFacts, CONDITION_TYPES, type Health } from "./schema.ts";
+import { hastenFollowing, probeSoon } from "./schedule.ts";
+import { type ClusterFacts, CONDITION_TYPES, type Health, type NodeList } from "./schema.ts";
 
 /** The summary is stored apart from the nodes, so that listing clusters does not read every node. */
 type Summary = Pick<ClusterFacts, "nodes" | "conditions">;
@@ -22,6 +24,17 @@ export function readHealth(tx: Transaction, cluster: ResourceId): Promise<Health
 
 export function readObservation(tx: Transaction, cluster: ResourceId): Promise<Observation | undefined> {
   return tx.readCell<Observation>(keys.observation(cluster));
+}
+
+/** While work runs on the cluster, a reader also brings its next probe forward, so as to see an upgrade move. */
+export async function readNodes(
+  store: Store,
+  cluster: ResourceId,
+  { isBusy }: { isBusy: boolean },
+): Promise<NodeList["items"]> {
+  if (isBusy) await probeSoon(store, cluster);
+  const { nodes = [] } = (await readObservation(store.view(), cluster)) ?? {};
+  return nodes.map(({ addresses: _addresses, ...node }) => node);
 }
 
 export async function readSummary(tx: Transaction, cluster: ResourceId): Promise<Summary> {

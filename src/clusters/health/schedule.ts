@@ -13,6 +13,13 @@ export function hastenProbe(tx: Transaction, cluster: ResourceId): void {
   tx.command("ZADD", keys.probes, "XX", 0, formatId(cluster));
 }
 
+const SOON_MS = 5000;
+
+/** Brings a scheduled probe forward. However often it is called, probes stay some seconds apart. */
+export async function probeSoon(store: Store, cluster: ResourceId): Promise<void> {
+  await store.redis.zadd(keys.probes, "XX", "LT", store.now() + SOON_MS, formatId(cluster));
+}
+
 /** Asks for a look now, but only if the cluster follows its definition. */
 export function hastenFollowing(tx: Transaction, cluster: ResourceId): void {
   tx.command("ZADD", keys.dueFollowers, "XX", 0, formatId(cluster));

@@ -29,6 +29,14 @@ export const nodeSchema = z
 
 export type Node = z.infer<typeof nodeSchema>;
 
+export const nodeListSchema = z
+  .object({
+    items: z.array(nodeSchema.extend({ host: z.string().optional().meta({ description: "In the inventory." }) })),
+  })
+  .meta({ id: "NodeList" });
+
+export type NodeList = z.infer<typeof nodeListSchema>;
+
 export const CONDITION_TYPES = ["Healthy", "Converged"] as const;
 
 const conditionSchema = z

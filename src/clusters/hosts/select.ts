@@ -20,7 +20,10 @@ const NATURAL = new Intl.Collator("en", { numeric: true });
 
 export function selectHosts(rows: Row[], { fieldSelector, name, sortBy, ascending }: HostSelection): Row[] {
   const selector = parseFieldSelector(fieldSelector ?? "", HOST_FIELDS, { status: HOST_STATUSES });
-  const found = rows.filter((row) => row.name.includes(name ?? "") && selector.every((wanted) => meets(row, wanted)));
+  const part = name?.trim().toLowerCase() ?? "";
+  const found = rows.filter(
+    (row) => row.name.toLowerCase().includes(part) && selector.every((wanted) => meets(row, wanted)),
+  );
   if (sortBy !== undefined) {
     const column = resolveField(sortBy, COLUMNS, "sortBy");
     found.sort((a, b) => NATURAL.compare(cellsOf(a, column).join(), cellsOf(b, column).join()));

@@ -1,5 +1,7 @@
 // Tells a folder's inventories from its other files, as `ansible-inventory -i FOLDER` does.
+
 import { posix } from "node:path";
+import { foldersOf } from "../../sources/git/tree.ts";
 import { isVaultFile } from "../ansible-yaml.ts";
 import { formatOf, readInventory } from "./read.ts";
 
@@ -14,6 +16,23 @@ const STARTS_AS_A_LIST = /^(?:\s*(?:#.*|---)\n)*\s*- /;
 export function reasonToLeavePath(path: string): string | undefined {
   if (path === "artifacts") return "Kubespray writes it anew";
   return path.startsWith(".") || /^(?:group|host)_vars\/(?:.*\/)?\./.test(path) ? "it is hidden" : undefined;
+}
+
+/** Whether a file is left out for its own name, or for that of a folder above it. */
+export function isLeftOut(path: string): boolean {
+  return /(?:^|\/)\.(?:git[^/]*|DS_Store)(?:\/|$)/.test(path) || [...foldersOf(path), path].some(reasonToLeavePath);
+}
+
+/** Matches a manifest's `kind` line. In an inventory, a group named `kind` would have a mapping as its value. */
+const KIND_LINE =
+  /(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?(?:Inventory|Cluster|ClusterOperation|ConfigMap|Secret|Manifest|LocalArtifactSet|List)\b/m;
+
+export function mayHoldManifests(text: string): boolean {
+  return KIND_LINE.test(text);
+}
+
+export function isKubeKey(text: string): boolean {
+  return /^apiVersion:[ \t]*["']?kubekey\./m.test(text);
 }
 
 export function mayBeInventory(path: string): boolean {

@@ -9,6 +9,13 @@ import { VariableFiles } from "./variable-files.ts";
 
 const PRIORITY = "ansible_group_priority";
 
+/** Where a mapping of variables was written. Without a group, it is a host's own. */
+interface Origin {
+  source: "inventory" | "file";
+  path?: string;
+  group?: string;
+}
+
 /** An inventory as a playbook sees it. It is shared between plans, so nothing in it may be changed. */
 export interface ResolvedInventory {
   /** In the order of their first appearance. */
@@ -23,6 +30,10 @@ export interface ResolvedInventory {
   variablesOf(host: string): JsonObject;
   /** The mappings that a host's variables are merged from, highest precedence last. Hosts share most of them. */
   layersOf(host: string): Variables[];
+  /** Returns undefined for a layer of extra variables. */
+  originOf(layer: Variables): Origin | undefined;
+  /** The files of variables that apply to no host. */
+  unusedFiles(): string[];
   /** Returns one variable, which costs far less than `variablesOf`. */
   variableOf(host: string, name: string): unknown;
   /** Returns the inventory with extra variables that override all others, as `-e` does. */
@@ -67,6 +78,7 @@ function resolveWith(inventory: Inventory, beside: VariableFiles): ResolvedInven
       ...beside.layersOf("host_vars", host),
     ];
   };
+  const groupOf = new Map<Variables, string>([...inline].map(([group, layer]) => [layer, group]));
   const layers = new Map<string, Variables[]>();
   const regrouped = new WeakMap<GroupSources, ResolvedInventory>();
   const regroup = (sources: GroupSources): ResolvedInventory => {
@@ -86,6 +98,11 @@ function resolveWith(inventory: Inventory, beside: VariableFiles): ResolvedInven
       declared,
       groupsOf,
       layersOf: strongestLast,
+      unusedFiles: () => beside.unusedBeside(new Set(hosts.flatMap(strongestLast))),
+      originOf: (layer) =>
+        extra.includes(layer)
+          ? undefined
+          : (beside.originOf(layer) ?? { source: "inventory", group: groupOf.get(layer) }),
       // A stronger value replaces a weaker one whole: Ansible does not merge mappings.
       variablesOf: (host) => toJson(new Map(strongestLast(host).flatMap((layer) => [...layer]))) as JsonObject,
       variableOf: (host, name) =>

@@ -22,6 +22,7 @@ export function isVariableFile(path: string): boolean {
 export class VariableFiles {
   /** Keyed by the first two segments of the path. Each list is in the order in which Ansible reads the files. */
   readonly #layers = new Map<string, Variables[]>();
+  readonly #paths = new Map<Variables, string>();
 
   constructor(files: Record<string, string>, options?: Spelling) {
     // A folder's entries are sorted by name, so "a/z.yml" comes before "a.yml".
@@ -29,8 +30,21 @@ export class VariableFiles {
     const read = Object.entries(files).filter(([path]) => isVariableFile(path));
     for (const [path, text] of read.toSorted(([a], [b]) => (rankOf(a) < rankOf(b) ? -1 : 1))) {
       const entry = path.split("/", 2).join("/");
-      this.#layers.set(entry, [...(this.#layers.get(entry) ?? []), readVariables(text, options).variables]);
+      const { variables } = readVariables(text, options);
+      this.#layers.set(entry, [...(this.#layers.get(entry) ?? []), variables]);
+      this.#paths.set(variables, path);
     }
+  }
+
+  originOf(layer: Variables): { source: "file"; path: string; group?: string } | undefined {
+    const path = this.#paths.get(layer);
+    const group = /^group_vars\/([^/]+?)(?:\.ya?ml|\.json)?(?:\/|$)/.exec(path ?? "")?.[1];
+    return path === undefined ? undefined : { source: "file", path, group };
+  }
+
+  /** The files that set variables, and that Ansible reads for none of these layers. */
+  unusedBeside(used: ReadonlySet<Variables>): string[] {
+    return [...this.#paths].flatMap(([layer, path]) => (layer.size > 0 && !used.has(layer) ? path : []));
   }
 
   /** Only the first spelling counts: a folder `all/` hides `all.yml`. */

@@ -61,8 +61,9 @@ export async function retryWithin(
   const queued = withAuthorization({ ...next, state }, { cluster, now: tx.now() }, authorization);
   const limited = request.hosts === "unfinished" ? await withLimit(engine, tx, queued) : queued;
   if ("refusal" in limited) {
-    const message = `${limited.refusal} So the retry cannot be limited. Leave hosts out to run on all of them.`;
-    throw conflict("NoHostsToRetry", message, [{ path: "hosts", message }]);
+    const cause = `${limited.refusal} So the retry cannot be limited.`;
+    const fault = { path: "hosts", ...advised("AllHosts", cause, "Leave hosts out to run on all of them.") };
+    throw conflict("NoHostsToRetry", fault.message, [fault]);
   }
   await joinLane(engine, tx, limited);
   return save(tx, limited);

@@ -24,7 +24,7 @@ export function chooseLimit(
   if (!step) return { refusal: "Every step passed." };
   const name = `The ${describeStep(step)}`;
   if (step.stage === "postHook" && from !== "failedStep") {
-    return { refusal: `The main step passed on all of its hosts. Only from: failedStep passes over it.` };
+    return { refusal: "The main step passed on all of its hosts, and only a retry from the failed step skips it." };
   }
   const { hosts = [], hasGap } = reported.steps[index] ?? {};
   const kept = last.limits?.filter((limit) => limit.step >= index) ?? [];
@@ -61,4 +61,11 @@ export async function withLimit(
   if (!texts.includes(text)) await retainText(store, tx, text, names);
   const holding = { ...record, state: { ...record.state, texts: [...new Set([...texts, text])] } };
   return withAttempt(holding, { limits: [{ step, hostCount: hosts.length, text }, ...choice.kept] });
+}
+
+/** Warns of a retry that runs on all hosts, although the attempt before it was limited. */
+export function wideningOf({ state: { attempt, earlier } }: OperationRecord): string[] {
+  const last = earlier.at(-1);
+  if (attempt.limits || !last?.limits?.[0]) return [];
+  return [`Attempt ${last.number} ran on only ${last.limits[0].hostCount} of the hosts. This one runs on all of them.`];
 }

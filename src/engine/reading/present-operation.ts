@@ -42,6 +42,7 @@ function statusOf(attempt: Attempt): AttemptStatus {
     hosts: attempt.hosts,
     hostCounts: attempt.hostCounts,
     slowestTasks: attempt.slowestTasks,
+    plays: attempt.plays,
     artifacts: attempt.artifacts,
     jobRef: job && { namespace: job.namespace, name: job.name },
     windowOverride: attempt.windowOverride,

@@ -67,7 +67,7 @@ export function parentageOf({ rollout, rolloutOrder, change, changeOrder }: Pare
 /** Times are milliseconds since the epoch. */
 export interface Attempt
   extends Parentage,
-    Pick<AttemptStatus, "progress" | "hosts" | "hostCounts" | "slowestTasks" | "artifacts"> {
+    Pick<AttemptStatus, "progress" | "hosts" | "hostCounts" | "slowestTasks" | "plays" | "artifacts"> {
   id: string;
   number: number;
   nonce: string;

@@ -7,7 +7,14 @@ import { findingSchema } from "../../model/findings.ts";
 import { PHASES } from "../../model/phases.ts";
 import { STAGES } from "../../runners/runner.ts";
 import { requirementsSchema } from "../../sources/galaxy/schema.ts";
-import { HOST_COUNTS, HOST_STATES, hostResultSchema, stepProgressSchema, taskTimeSchema } from "../reports/schemas.ts";
+import {
+  HOST_COUNTS,
+  HOST_STATES,
+  hostResultSchema,
+  playSchema,
+  stepProgressSchema,
+  taskTimeSchema,
+} from "../reports/schemas.ts";
 import { approvalSchema, signoffSchema } from "./approval.ts";
 import { type OperationSpec, retryFromSchema } from "./spec.ts";
 
@@ -54,6 +61,10 @@ const attemptFields = {
   hosts: z.array(hostResultSchema).optional().meta({ description: "At most 250: those that fared worst." }),
   hostCounts: z.partialRecord(z.enum(HOST_STATES), z.int()).optional().meta({ description: "All hosts, by status." }),
   slowestTasks: z.array(taskTimeSchema).optional(),
+  plays: z
+    .array(playSchema)
+    .optional()
+    .meta({ description: "Of the step that runs or failed, or else of the main step." }),
   artifacts: z
     .object({ count: z.int(), bytes: z.int() })
     .optional()
@@ -135,6 +146,10 @@ export const dryRunFields = {
   outcome: z
     .enum(["created", "unchanged", "blocked", "recorded"])
     .meta({ description: "What submitting it would do." }),
+  isNameTaken: z
+    .boolean()
+    .optional()
+    .meta({ description: "An operation has its name, so not even force would run it." }),
   digest: z.string(),
   inventoryCommit: z.string().optional().meta({ description: "For a cluster whose inventory is in Git." }),
   image: z.string().optional(),

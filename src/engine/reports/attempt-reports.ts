@@ -32,7 +32,7 @@ export function take(marks: Marks, { writer, number }: Report): "next" | "afterG
   return number === last + 1 ? "next" : "afterGap";
 }
 
-type Shown = Pick<Attempt, "steps" | "hosts" | "hostCounts" | "slowestTasks" | "progress">;
+type Shown = Pick<Attempt, "steps" | "hosts" | "hostCounts" | "slowestTasks" | "plays" | "progress">;
 
 /** Returns the reported data that a status shows, given the current state of the steps. */
 export function shownOf(reported: AttemptReports, { steps, progress }: Pick<Attempt, "steps" | "progress">): Shown {
@@ -40,12 +40,14 @@ export function shownOf(reported: AttemptReports, { steps, progress }: Pick<Atte
   const hosts = hostsOf(reported, steps);
   const slowestTasks = slowestOf(found.flatMap((step) => step?.slowestTasks ?? []));
   const current = found[steps.findIndex(({ phase }) => phase === "Running")];
+  const main = found[steps.findIndex(({ stage }) => stage === "main")];
   const counts = current?.hosts && countsOf(current.hosts);
   return {
     steps: steps.map((step, index) => ({ ...step, outputs: found[index]?.outputs ?? step.outputs })),
     hosts: hosts.length > 0 ? mostTelling(hosts) : undefined,
     hostCounts: hosts.length > 0 ? countByStatus(hosts) : undefined,
     slowestTasks: slowestTasks.length > 0 ? slowestTasks : undefined,
+    plays: (current ?? found[steps.findIndex(({ phase }) => phase === "Failed")])?.plays ?? main?.plays,
     progress: progress && {
       lastOutputTime: progress.lastOutputTime,
       ...(current?.progress ?? { task: progress.task }),

@@ -5,6 +5,7 @@ import { reportType } from "./report-type.ts";
 import {
   failureSchema,
   hostResultSchema,
+  playSchema,
   slowestOf,
   stepProgressSchema,
   taskResultSchema,
@@ -49,6 +50,16 @@ const progressReport = reportType({
   },
 });
 
+const MOST_PLAYS = 100;
+
+/** All of the step's plays, including those that have yet to begin. It replaces the last such report. */
+const playsReport = reportType({
+  schema: z.array(playSchema),
+  apply(plays, { reported, mask }) {
+    reported.plays = plays.slice(0, MOST_PLAYS).map((play) => ({ ...play, name: mask(play.name, 100) }));
+  },
+});
+
 /** What one task did on one host. A sender must truncate at a greater length than here, or it may split a secret. */
 const resultsReport = reportType({
   schema: z.array(taskResultSchema.omit({ step: true })),
@@ -76,6 +87,7 @@ export const BUILTIN_REPORTS = {
   failure: failureReport,
   hosts: hostsReport,
   outputs: outputsReport,
+  plays: playsReport,
   progress: progressReport,
   results: resultsReport,
 };

@@ -1,6 +1,7 @@
 // What any step can report of its hosts, its tasks and its failure.
 
 import { z } from "zod";
+import { timeSchema } from "../../model/envelope.ts";
 
 /** From the best to the worst. */
 export const HOST_STATES = [
@@ -54,6 +55,16 @@ export const stepProgressSchema = z.object({
 
 export type StepProgress = z.infer<typeof stepProgressSchema>;
 
+export const playSchema = z
+  .object({
+    name: z.string(),
+    startTime: timeSchema.optional().meta({ description: "Absent until it begins." }),
+    endTime: timeSchema.optional().meta({ description: "Absent for one that runs, or that was cut short." }),
+  })
+  .meta({ id: "Play" });
+
+export type Play = z.infer<typeof playSchema>;
+
 export const taskTimeSchema = z.object({ task: z.string(), seconds: z.number().min(0) }).meta({ id: "TaskTime" });
 export type TaskTime = z.infer<typeof taskTimeSchema>;
 
@@ -97,6 +108,7 @@ export type Failure = z.infer<typeof failureSchema>;
 /** The combined state of one step's reports. */
 export interface StepReports {
   progress?: StepProgress;
+  plays?: Play[];
   hosts?: HostResult[];
   slowestTasks?: TaskTime[];
   failure?: Failure;

@@ -149,6 +149,8 @@ export interface ActionType<Options = unknown> {
   canonicalName?(action: string): string;
   /** The names under which a cluster can protect this type's actions, beyond file names. */
   protectedAs?: readonly string[];
+  /** What tells one job from another, so that a success mends a failure. By default, the action and its arguments. */
+  purposeOf?(action: Action): unknown;
   /** Whether the action removes something. The console then asks the user to type a name to confirm. */
   isDestructive?(action: Action): boolean;
   reviewer?: Reviewer;

@@ -39,7 +39,8 @@ export async function describeSubmission(
   { head, outcome, warnings, plan: made }: Submitted,
 ): Promise<DryRun> {
   const { namespace } = request;
-  if (head.state.isHistory) return describeHistory({ head, outcome, warnings });
+  const isNameTaken = (outcome === "unchanged" && request.metadata.name !== undefined) || undefined;
+  if (head.state.isHistory) return { ...describeHistory({ head, outcome, warnings }), isNameTaken };
   const spec = made || head.state.pruned ? request.spec : await tx.readBody(operations, head.metadata);
   const planned = made ?? (await plan(engine, tx, namespace, spec));
   const lastSuccess = lastSuccessIn(await readLaneState(tx, clusterOf(head)), planned.scope);
@@ -55,6 +56,7 @@ export async function describeSubmission(
     name: (isNew ? request : head).metadata.name,
     cluster: head.state.cluster,
     outcome: findings.some(blocks) ? "blocked" : outcome,
+    isNameTaken,
     digest: planned.digest,
     inventoryCommit: planned.inventoryCommit,
     image: planned.runsOn.image,

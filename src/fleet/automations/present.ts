@@ -1,19 +1,32 @@
 import { actorOf } from "../../access/identity.ts";
 import { closedAmong } from "../../access/permit-definition.ts";
 import { bodyFor, type View } from "../../engine/reading/view.ts";
+import { operations } from "../../engine/record/record.ts";
 import { API_VERSION, type ResourceId } from "../../model/envelope.ts";
+import { abbreviate } from "../../model/text.ts";
 import { isoTime } from "../../model/time.ts";
 import { concealEntries } from "../../platform/secrets/masks.ts";
 import type { Listed } from "../../store/kind.ts";
+import { changes } from "../changes/record.ts";
+import { rollouts } from "../rollouts/record.ts";
 import { nextSlotOf } from "./calendar/take-slots.ts";
 import { firingsOf, presentFiring } from "./firings.ts";
 import { automations } from "./record.ts";
 import { type AutomationSpec, automationMasking, named } from "./spec.ts";
-import type { AutomationState } from "./state.ts";
+import type { AutomationState, Firing } from "./state.ts";
 import type { Automation } from "./status.ts";
 
 function hookPathOf({ namespace, name }: ResourceId, source: string): string {
   return `/hooks/${namespace}/${name}/${source}`;
+}
+
+async function resultOf({ engine: { store } }: View, namespace: string, firing: Firing): Promise<Firing["result"]> {
+  const { operation, rollout, change } = firing;
+  const id = { namespace, name: operation ?? rollout ?? change ?? "" };
+  const work = operation
+    ? (await store.head(operations, id))?.state.attempt
+    : (await (rollout ? store.head(rollouts, id) : store.head(changes, id)))?.state;
+  return work && { phase: work.phase, reason: work.reason, message: work.message && abbreviate(work.message, 300) };
 }
 
 export async function presentAutomation(
@@ -40,7 +53,12 @@ export async function presentAutomation(
       }),
       illegalEventSources: state.illegal,
       nextFiring: isoTime(nextSlotOf(state)),
-      recentFirings: firingsOf(state).map(presentFiring),
+      recentFirings: await Promise.all(
+        firingsOf(state).map(async (firing) => ({
+          ...presentFiring(firing),
+          result: firing.outcome === "Submitted" ? await resultOf(view, metadata.namespace, firing) : undefined,
+        })),
+      ),
     },
   };
 }

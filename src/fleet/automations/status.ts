@@ -37,6 +37,10 @@ const firingSchema = z
     operation: z.string().optional().meta({ description: "What it submitted, or what made that needless." }),
     rollout: z.string().optional().meta({ description: "The same, for a template with a roll-out." }),
     change: z.string().optional().meta({ description: "The same, for a template with a change." }),
+    result: z
+      .object({ phase: z.string(), reason: z.string().optional(), message: z.string().optional() })
+      .optional()
+      .meta({ description: "How far what it submitted has got. Absent once that is deleted." }),
   })
   .meta({ id: "Firing" });
 

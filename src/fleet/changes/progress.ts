@@ -11,6 +11,7 @@ import { danger, type FindingCode } from "../../model/findings.ts";
 import { own } from "../../model/json.ts";
 import type { Fault } from "../../model/problem.ts";
 import { abbreviate } from "../../model/text.ts";
+import { forgetFailures } from "../attention/failures.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { offersFor } from "./offers.ts";
 import { partsOf, syncsControlPlanes } from "./operations.ts";
@@ -128,6 +129,8 @@ export async function succeed(engine: Engine, draft: ChangeDraft, spec: ChangeSp
     const [offer] = await offersFor(engine, draft.tx, await requireCluster(draft.tx, draft.cluster));
     await noteVersion(engine, draft, { spelling: (offer?.versionPrefix ?? "") + kubeVersion });
   }
+  // The cluster is as it should be, so no change's failure is left to mend.
+  await forgetFailures(draft.tx, draft.cluster, (failure) => failure !== "older" && failure.change !== undefined);
   const unchanged = draft.stages.some(hasWorked) ? undefined : "The cluster is as its definition says.";
   const { editsNeeded } = draft.state;
   const reason = editsNeeded ? "EditNeeded" : unchanged && "Unchanged";

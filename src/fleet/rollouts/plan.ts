@@ -1,3 +1,5 @@
+import { ACTIONS } from "../../actions/catalog.ts";
+import { isDestructive } from "../../engine/steps/catalog.ts";
 import { canonicalJson } from "../../model/json.ts";
 import { shownFault } from "../../model/problem.ts";
 import type { Store } from "../../store/store.ts";
@@ -6,6 +8,7 @@ import { skippedFor, type Target } from "./record.ts";
 import { DEFAULT_WAVES, type RolloutSpec } from "./spec.ts";
 import type { RolloutPlan } from "./status.ts";
 import { obstaclesOf, type Survey } from "./survey.ts";
+import { workFor } from "./work/work.ts";
 import type { ClusterPreview } from "./work/work-kind.ts";
 
 /** Only the clusters that will change are in waves, so that the canary is never one that is skipped. */
@@ -32,7 +35,7 @@ export function digestOf(
   return store.hash(canonicalJson({ planned, maxConcurrent, maxFailures, soakSeconds }));
 }
 
-export function describePlan(store: Store, spec: RolloutSpec, { previews }: Survey): RolloutPlan {
+export function describePlan(store: Store, spec: RolloutSpec, { previews, removesNodes }: Survey): RolloutPlan {
   const targets = targetsOf(spec, previews);
   const waves: RolloutPlan["waves"] = [];
   for (const { name, wave } of targets) {
@@ -47,6 +50,7 @@ export function describePlan(store: Store, spec: RolloutSpec, { previews }: Surv
     kind: "RolloutPlan",
     digest: digestOf(store, spec, targets),
     outcome: clusters.some(({ outcome }) => outcome === "blocked") ? "blocked" : "created",
+    isDestructive: removesNodes ?? isDestructive(ACTIONS, workFor(spec).rightsSpecOf(spec)),
     commands: previews.find(({ isDone }) => !isDone)?.commands ?? [],
     waves,
     clusters,

@@ -87,6 +87,7 @@ export const rolloutPlanSchema = z
     kind: z.literal("RolloutPlan"),
     digest: z.string(),
     outcome: z.enum(["created", "blocked"]).meta({ description: "One blocked cluster blocks it all." }),
+    isDestructive: isDestructiveSchema,
     commands: z
       .array(z.string())
       .meta({ description: "As on the first cluster that would change. A change has none." }),
