@@ -112,7 +112,7 @@ export class Client {
 
   /** Every action that an audit entry can have. */
   async auditActions({ signal }: CallOptions = {}): Promise<string[]> {
-    return (await this.#transport.json<{ items: string[] }>({ path: `${this.#prefix}/audit/actions`, signal })).items;
+    return (await this.#transport.json<{ items: string[] }>({ path: "/audit/actions", signal })).items;
   }
 
   /** Takes YAML with any number of documents, or an array. All are checked before any is stored. */

@@ -1,4 +1,6 @@
 import { createRoot } from "react-dom/client";
+import { Router } from "wouter";
+import { FRAGMENT_HOOKS } from "./data/route.ts";
 import { Frame } from "./frame.tsx";
 import { SessionGate } from "./session/gate.tsx";
 
@@ -6,7 +8,9 @@ const root = document.getElementById("app");
 if (root) {
   createRoot(root).render(
     <SessionGate>
-      <Frame />
+      <Router {...FRAGMENT_HOOKS}>
+        <Frame />
+      </Router>
     </SessionGate>,
   );
 }

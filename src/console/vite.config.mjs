@@ -8,5 +8,12 @@ export default {
   base: "./",
   logLevel: "warn",
   resolve: { alias: [{ find: /^\.\/wire\.ts$/, replacement: here("data/browser-wire.ts") }] },
-  build: { outDir: here("../../dist/console"), emptyOutDir: true, assetsInlineLimit: 0, chunkSizeWarningLimit: 600 },
+  build: {
+    outDir: here("../../dist/console"),
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 700,
+    // Libraries mark their files "use client" for React's server components, which the console has none of.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+  },
 };

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Route } from "../../src/api/route.ts";
 import { PREFIXES, ROUTES } from "../../src/api/routes/table.ts";
 import type { TokenRequest } from "../../src/client/index.ts";
+import { holdAutomation } from "../../src/fleet/automations/hold.ts";
 import type { Service } from "../../src/service/service.ts";
 import { keys } from "../../src/store/keys.ts";
 import { openInProcess, serveInProcess } from "../support/in-process.ts";
@@ -16,6 +17,9 @@ type Rank = (typeof RANKS)[number];
 const LEAST_RANK: Record<string, Rank> = {
   whoAmI: "anyone",
   listActionTypes: "anyone",
+  listAuditActions: "anyone",
+  signOut: "anyone",
+  dismissAttentionItem: "operator",
   submitOperation: "operator",
   apply: "operator",
   readOperationChanges: "operator",
@@ -177,6 +181,7 @@ describe("a route that narrows by itself keeps to the caller's namespaces", () =
   });
 
   test.each(inOrder("get"))("$method $path", async ({ path }) => {
+    if (path === "/attention") await service.engine.store.transact((tx) => holdAutomation(tx, metadata));
     const advice = `Nothing of the namespace "theirs" is at ${path}. Have this file's BODIES make something.`;
     expect((await caller(url, ADMIN_TOKEN)("GET", `${path}?limit=1000`)).text, advice).toContain("theirs-only");
     const { status, text } = await ours()("GET", `${path}?limit=1000`);

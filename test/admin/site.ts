@@ -58,7 +58,7 @@ export function site(settings: NodeJS.ProcessEnv = {}) {
       const service = await openService(config, logger, shutdown, now);
       if (!apiOnly) await startWorkers(service);
       const metricsUrl = config.metricsPort === undefined ? "" : await startMetrics(service, config.metricsPort);
-      const url = await startApi(service, TOKEN);
+      const url = await startApi(service, { adminToken: TOKEN });
       writeLocalUrl(dataDir, url);
       const client = new Client({ url, token: TOKEN });
       return { url, metricsUrl, client, call: caller(url, TOKEN), output: () => lines.join(""), stop };

@@ -41,6 +41,10 @@ export async function visit(browser: Browser, url: string, { token, expectedErro
     await page.keyboard.press("Enter");
     await page.getByRole("navigation", { name: "Sections" }).waitFor();
   }
+  return withShorthand(page);
+}
+
+export function withShorthand(page: Page) {
   return Object.assign(page, {
     button: (name: string) => page.getByRole("button", { name, exact: true }),
     link: (name: string | RegExp) => page.getByRole("link", { name, exact: true }).first(),

@@ -47,6 +47,8 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   await page.button("Approve").click();
   await expectText(page.region("Stages"), /cp1[^●]*Succeeded.*Upgrade 1.33.7\s+w1[^✓]*Running/s);
 
+  await expectText(page.region("Nodes"), /cp1\s+1.33.7, Ready\s.*w1\s+1.32.3, .*under way/s);
+
   await rig.submit("urgent", { cluster: "edge", ...shell("true") });
   await page.button("Let through…").click();
   await page.button("Let through").click();
@@ -74,6 +76,8 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
 
   await page.link("Fleet").click();
   await expectText(page.region("Clusters"), /edge\s+v?1.33.7\s+✓ Healthy\s+✓ Converged/);
+  await expectText(page.region("At a glance"), /1.33.7\s+1.*Healthy\s+1.*Converged\s+1/s);
+  await expectText(page.region("Needs a person"), "Nothing has failed");
   await page.link("edge").click();
   await page.link("New change").click();
   await page.locator("datalist option[value='1.34.3']").waitFor({ state: "attached" });

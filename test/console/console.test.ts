@@ -236,6 +236,9 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await expectText(page.region("Log"), "started");
     const [folder = ""] = await rig.leftovers("vanished");
     renameSync(join(rig.service.dataDir, "attempts", basename(folder)), join(rig.service.dataDir, "moved"));
+    await page.link("Fleet").click();
+    await expectText(page.region("Needs a person"), /Lost\s+vanished on astray/);
+    await page.link("vanished").click();
     await page.button("Resolve…").click();
     await page.field("How it ended").selectOption("Succeeded");
     await page.getByLabel("Type astray to go on").fill("astray");
@@ -283,7 +286,11 @@ describe.skipIf(!chromiumPath)("the console", () => {
     for (const next of [/wave-2/, "wave-2", "Inventory", "Fleet"]) {
       await onlooker.link(next).waitFor();
       const offered = await onlooker.locator("button, a").allInnerTexts();
-      expect(offered.filter((text) => /…$|^(New operation|Audit|Save|Check now)$/.test(text))).toEqual([]);
+      expect(
+        offered.filter((text) =>
+          /…$|^(New operation|New roll-out|Add a cluster|Dismiss|Tokens|Audit|Save|Check now)$/.test(text),
+        ),
+      ).toEqual([]);
       await onlooker.link(next).click();
     }
 
@@ -339,17 +346,20 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await expectText(page.region("Hosts"), "nothing listens on that port");
     await expectAccessible(page);
     await page.link("real").click();
+    await expectText(page.region("Needs a person"), /Failed\s+real-\S+ on real.*down/s);
     await page.link("Releases").click();
     await page.link(`${namespace}/shop`).click();
     await expectText(page.region(`${namespace}/shop`), /StatefulSet db.*0 of 1.*deployed/s);
     await expectAccessible(page);
   });
 
-  test("lists an automation that a restore holds, which only an admin resumes, and one whose cluster is gone", async () => {
+  test("lists what a restore holds, which only an admin resumes, and an automation whose cluster is gone", async () => {
     const service = await startService({ args: ["--resync-seconds", "1"] });
     onTestFinished(() => service.stop());
     const team = service.client.inNamespace("team");
     await team.apply([cluster("nightly"), automation("nightly", { daily: { calendar: { interval: "1d" } } })]);
+    await team.clusters.create({ metadata: { name: "idle" }, spec: { paused: true } });
+    await team.operations.create({ metadata: { name: "held" }, spec: { cluster: "idle", ...shell("true") } });
     const operator = await team.tokens.create({ metadata: { name: "op" }, spec: { user: "op", role: "operator" } });
     const backup = join(folderOf(), "backup");
     expect(await service.cli(["backup", backup])).toMatchObject({ code: 0 });
@@ -370,6 +380,13 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await page.button("Resume").click();
     await expectText(page.region("team/nightly"), "Ready");
     expect((await team.automations.get("nightly")).status.nextFiring).toBeDefined();
+    await team.clusters.patch("idle", { spec: { paused: false } });
+    await page.link("Fleet").click();
+    await expectText(page.region("Needs a person"), /Restored\s+team\/held on idle/);
+    await page.link("held").click();
+    await page.button("Resume…").click();
+    await page.button("Resume").click();
+    await expectText(page.region("Diagnosis"), "Succeeded");
     await page.link("Fleet").click();
     await expectText(page.region("Needs a person"), "nothing waits for anyone");
 
@@ -385,8 +402,8 @@ describe.skipIf(!chromiumPath)("the console", () => {
     const script = [
       lines(1, 100_000),
       rig.beacon.step("halfway"),
-      "echo 'fatal: [node1]: the needle'",
       lines(100_001, 200_000),
+      "echo 'fatal: [node1]: the needle'",
       "false",
     ];
     await rig.submit("long", {
@@ -411,6 +428,8 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await expectText(view.locator("[aria-current]"), "the needle");
     await page.field("Search the log").fill("LINE 15000");
     await expectText(page.getByRole("status"), "11 found");
+    await page.keyboard.press("Enter");
+    await expectText(view.locator("[aria-current]"), /line 15000$/);
     await page.keyboard.press("Enter");
     await expectText(view.locator("[aria-current]"), /line 150000$/);
     const [download] = await Promise.all([page.waitForEvent("download"), page.button("Download").click()]);

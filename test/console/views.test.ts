@@ -1,36 +1,15 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import type { Cluster, ClusterChange, Operation, Rollout } from "../../src/client/index.ts";
+import type { ClusterChange } from "../../src/client/index.ts";
 import { BLANK_CHANGE, specOf } from "../../src/console/changes/request.ts";
 import { blockingCodes, countStages } from "../../src/console/changes/state.ts";
-import { whatNeedsAPerson } from "../../src/console/fleet/survey.ts";
-import { BLANK_FORM, manifestOf } from "../../src/console/submit/manifest.ts";
-
-const CALM = {
-  clusters: [],
-  running: [],
-  stalled: [],
-  recent: [],
-  changes: [],
-  rollouts: [],
-  automations: [],
-  resourceVersion: "1",
-  time: 0,
-};
-
-test("a roll-out needs a person when a restore paused it, and not when a person did", () => {
-  const paused = (name: string, reason?: string) =>
-    ({ metadata: { namespace: "default", name }, status: { phase: "Paused", reason } }) as Rollout;
-  const rollouts = [paused("by-hand"), paused("restored", "Restored")];
-  expect(whatNeedsAPerson({ ...CALM, rollouts })).toMatchObject([
-    { word: "Restored", plural: "rollouts", id: { name: "restored" } },
-  ]);
-});
+import { labelSelectorOf, meantBy } from "../../src/console/data/filters.ts";
+import { manifestOf } from "../../src/console/forms/manifest.ts";
+import { BLANK_OPERATION, specOfOperation } from "../../src/console/submit/request.ts";
 
 test("the form takes a chart from a ConfigMap, and forgets a playbook's", () => {
   const fields = { actionType: "helm", action: "install", release: "web", chartRef: "charts/web ", configMap: "plays" };
-  expect(parse(manifestOf({ ...BLANK_FORM, cluster: "default/edge", ...fields })).spec).toEqual({
-    cluster: "edge",
+  expect(parse(manifestOf(specOfOperation({ ...BLANK_OPERATION, ...fields })).text)).toEqual({
     actionType: "helm",
     action: "install",
     helm: { release: "web", chartRef: { namespace: "charts", name: "web" } },
@@ -45,22 +24,6 @@ const changeWith = (status: object, name = "up") =>
     spec: { cluster: "edge" },
     status: { stages: [], findings: [], digest: "b", ...status },
   }) as unknown as ClusterChange;
-
-test("a change needs a person in place of its operations, unless one is Lost", () => {
-  const changes = [
-    changeWith({ phase: "Halted", stages: [{ operations: ["failed"] }] }, "halted"),
-    changeWith({ phase: "Running", reason: "AwaitingApproval", approval: { digest: "a" } }, "replanned"),
-    changeWith({ phase: "Running", reason: "AwaitingApproval", approval: { digest: "b" } }, "approved"),
-    changeWith({ phase: "Running", reason: "OperationLost", stages: [{ operations: ["lost"] }] }),
-    changeWith({ phase: "Paused" }),
-    changeWith({ phase: "Paused", reason: "Restored" }, "restored"),
-  ];
-  const status = { conditions: [], latestOperation: { name: "failed", phase: "Failed" } };
-  const clusters = [{ metadata: named("edge"), status } as unknown as Cluster];
-  const stalled = [{ metadata: named("lost"), spec: {}, status: { phase: "Lost" } } as Operation];
-  const needs = whatNeedsAPerson({ ...CALM, changes, clusters, stalled });
-  expect(needs.map(({ id }) => id.name)).toEqual(["lost", "halted", "replanned", "restored"]);
-});
 
 test.each([
   [{}, {}],
@@ -107,9 +70,18 @@ test("a stage that failed counts only until a retry has gone past it", () => {
   expect(counted("Succeeded", "Failed", "Running")).toEqual({ total: 2, succeeded: 1, failed: 0, running: 1 });
 });
 
-test("a cluster that follows its definition needs a person when it is blocked or has stopped", () => {
-  const clusters = ["Converged", "Changing", "Waiting", "Blocked", "Stopped"].map(
-    (phase) => ({ metadata: named(phase), status: { conditions: [], follow: { phase } } }) as unknown as Cluster,
-  );
-  expect(whatNeedsAPerson({ ...CALM, clusters }).map(({ id }) => id.name)).toEqual(["Blocked", "Stopped"]);
+test.each([
+  ["edge-1", ["edge-1"]],
+  ["edge", ["edge-1", "edge-10"]],
+  ["mars", []],
+])("the filter %j means %j", (part, meant) => {
+  expect(meantBy(part, ["edge-1", "edge-10", "core", "edge-1"])).toEqual(meant);
+});
+
+test.each([
+  [" team = edge ", "team=edge"],
+  ["team=edge tier!=core,", "team=edge,tier!=core"],
+  ["tier in (a, b), !old", "tier in (a,b),!old"],
+])("the labels %j select %j", (typed, selector) => {
+  expect(labelSelectorOf(typed)).toBe(selector);
 });

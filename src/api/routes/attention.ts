@@ -4,7 +4,7 @@ import { dismiss, listAttention, presentItem } from "../../fleet/attention/list.
 import { ATTENTION_REASONS, attentionItemSchema, attentionListSchema } from "../../fleet/attention/schema.ts";
 import { nameSchema } from "../../model/envelope.ts";
 import { actsOn } from "../guard.ts";
-import { noQuery } from "../queries.ts";
+import { count, noQuery } from "../queries.ts";
 import { OPERATOR, type Route, route, VIEWER } from "../route.ts";
 
 export const attentionRoutes: Route[] = [
@@ -17,13 +17,17 @@ export const attentionRoutes: Route[] = [
     query: z.strictObject({
       cluster: nameSchema.optional().meta({ description: "Only what concerns the cluster of this name." }),
       reason: z.enum(ATTENTION_REASONS).optional(),
+      limit: count("Only the most urgent. By default, all.", 1),
     }),
     replies: { 200: { description: "The whole list, the most urgent first.", schema: attentionListSchema } },
     async handle({ api, caller, namespace, query, response }) {
       const namespaces = namespace ? [namespace] : namespacesOf(caller, VIEWER);
       const all = await listAttention(api.engine, { namespaces, cluster: query.cluster });
       const items = all.filter(({ reason }) => reason === (query.reason ?? reason));
-      response.json({ items: items.map((item) => presentItem(caller, item)), totalItems: items.length });
+      response.json({
+        items: items.slice(0, query.limit).map((item) => presentItem(caller, item)),
+        totalItems: items.length,
+      });
     },
   }),
   route({

@@ -7,7 +7,7 @@ import {
   type Operation,
 } from "../../client/index.ts";
 import { artifactName, describeKept, formatSize } from "../../model/artifacts.ts";
-import { hrefTo, useRoute } from "../data/route.ts";
+import { hrefTo, useUrlQuery } from "../data/route.ts";
 import { saveStream } from "../data/save.ts";
 import { useAction } from "../data/use-action.ts";
 import { useLive } from "../data/use-live.ts";
@@ -81,17 +81,18 @@ function AttemptFiles({
   const { namespace, name, uid } = operation.metadata;
   const { operations } = client.inNamespace(namespace);
   const attempt = shown === operation.status ? undefined : shown.attempt;
-  const live = useLive(`${uid} ${shown.attempt} ${kept}`, {
-    load: (signal) => operations.artifacts(name, { attempt, signal }),
-    everyMs: 60_000,
-  });
+  const live = useLive(
+    ["artifacts", uid, shown.attempt, kept],
+    (signal) => operations.artifacts(name, { attempt, signal }),
+    60_000,
+  );
   const deletion = hasRole(me, "admin", namespace) && Boolean(live.value?.length) && (
     <Ask
       verb="Delete"
       look="danger"
       question={`Delete the artifacts of every attempt of ${name}?`}
       nameToType={name}
-      onConfirm={() => operations.deleteArtifacts(name).then(live.reload)}
+      onConfirm={() => operations.deleteArtifacts(name)}
     />
   );
   return (
@@ -127,11 +128,12 @@ export function OperationArtifacts({ operation, shown }: { operation: Operation;
 function ClusterFiles({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
   const { namespace, name, uid } = metadata;
   const { clusters } = useSession().client.inNamespace(namespace);
-  const page = pageIn(useRoute().query);
-  const live = useLive(`${uid} ${page}`, {
-    load: (signal) => clusters.artifacts(name, { page, limit: PAGE_SIZE, signal }),
-    everyMs: 15_000,
-  });
+  const page = pageIn(useUrlQuery());
+  const live = useLive(
+    ["cluster's artifacts", uid, page],
+    (signal) => clusters.artifacts(name, { page, limit: PAGE_SIZE, signal }),
+    15_000,
+  );
   const origin: Column<Artifact> = {
     title: "Operation",
     cell: ({ operation, attempt }) => (

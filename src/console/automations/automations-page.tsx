@@ -1,10 +1,9 @@
 import type { ReactNode } from "react";
-import type { Automation, AutomationSpec } from "../../client/index.ts";
+import type { Automation, AutomationSpec, Firing } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { goalOf } from "../changes/state.ts";
-import { useRoute } from "../data/route.ts";
+import { hrefOf, hrefTo, useUrlQuery } from "../data/route.ts";
 import { useLive, useOne } from "../data/use-live.ts";
-import { Ask } from "../parts/ask.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Link } from "../parts/link.tsx";
 import { Empty, Notice } from "../parts/notice.tsx";
@@ -13,7 +12,8 @@ import { Table } from "../parts/table.tsx";
 import { Time } from "../parts/time.tsx";
 import { hasRole } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
-import { degradationOf, holdOf, stateOf } from "./state.ts";
+import { AutomationControls, AutomationEditor } from "./controls.tsx";
+import { degradationOf, holdOf, resultWordOf, stateOf } from "./state.ts";
 
 const MOST_FIRINGS = 5;
 
@@ -29,20 +29,9 @@ function describeTemplate({ templates }: AutomationSpec, name: string): string {
   return rollout?.change ? `${name} (${rollout.clusterSelector}: ${goalOf(rollout.change)})` : name;
 }
 
-function Resume({ automation }: { automation: Automation }): ReactNode {
-  const { client, me } = useSession();
-  const { namespace, name } = automation.metadata;
-  if (!holdOf(automation) || !hasRole(me, "admin", namespace)) return null;
-  return (
-    <Ask
-      verb="Resume"
-      look="primary"
-      question={`Let ${name} fire again?`}
-      onConfirm={() => client.inNamespace(namespace).automations.resume(name)}
-    >
-      <p>It goes on from now, and catches nothing up.{automation.spec.paused && " It stays paused by its spec."}</p>
-    </Ask>
-  );
+/** A firing that submitted something shows how that has gone. */
+function Outcome({ outcome, result }: Firing): ReactNode {
+  return <Badge word={result ? resultWordOf(result) : outcome} />;
 }
 
 function Notices({ automation }: { automation: Automation }): ReactNode {
@@ -70,7 +59,7 @@ function Notices({ automation }: { automation: Automation }): ReactNode {
   );
 }
 
-function AutomationCard({ automation }: { automation: Automation }): ReactNode {
+function AutomationCard({ automation, isListed }: { automation: Automation; isListed?: boolean }): ReactNode {
   const {
     metadata: { namespace, name },
     spec,
@@ -85,7 +74,8 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
       actions={
         <>
           <span className="muted">Runs as {status.owner.user}</span>
-          <Resume automation={automation} />
+          {isListed && <a href={hrefTo("automations", automation.metadata)}>Open</a>}
+          <AutomationControls automation={automation} />
         </>
       }
     >
@@ -121,11 +111,11 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
       ) : (
         <Table
           label={`Firings of ${name}`}
-          rows={status.recentFirings.slice(0, MOST_FIRINGS)}
+          rows={status.recentFirings.slice(0, isListed ? MOST_FIRINGS : undefined)}
           columns={[
             { title: "Fired", cell: ({ time }) => <Time at={time} /> },
             { title: "Template", isMinor: true, cell: ({ template }) => template },
-            { title: "Outcome", cell: ({ outcome }) => <Badge word={outcome} /> },
+            { title: "Outcome", cell: (firing) => <Outcome {...firing} /> },
             {
               title: "Result",
               cell: (firing) => (
@@ -133,7 +123,7 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
                   <Link to="operations" namespace={namespace} name={firing.operation} />
                   <Link to="changes" namespace={namespace} name={firing.change} />
                   <Link to="rollouts" namespace={namespace} name={firing.rollout} />{" "}
-                  <span className="muted">{firing.message}</span>
+                  <span className="muted">{firing.result?.message ?? firing.message}</span>
                 </>
               ),
             },
@@ -145,37 +135,51 @@ function AutomationCard({ automation }: { automation: Automation }): ReactNode {
 }
 
 export function AutomationPage({ id }: { id: ResourceId }): ReactNode {
-  const live = useOne(useSession().client.inNamespace(id.namespace).automations, id);
+  const { client, me } = useSession();
+  const live = useOne("automations", client.inNamespace(id.namespace).automations, id);
   return (
     <Page title="Automation">
-      <Loaded live={live}>{(automation) => <AutomationCard automation={automation} />}</Loaded>
+      <Loaded live={live}>
+        {(automation) => (
+          <>
+            <AutomationCard automation={automation} />
+            {hasRole(me, "admin", id.namespace) && <AutomationEditor automation={automation} />}
+          </>
+        )}
+      </Loaded>
     </Page>
   );
 }
 
 export function AutomationsPage(): ReactNode {
-  const { automations } = useSession().client;
-  const page = pageIn(useRoute().query);
-  const live = useLive(`${page}`, {
-    load: (signal) => automations.list({ page, limit: PAGE_SIZE, sortBy: "metadata.name", ascending: true, signal }),
-    watch: (signal, { resourceVersion }) => automations.watch({ resourceVersion, signal }),
-    everyMs: 30_000,
-  });
+  const {
+    client: { automations },
+    me,
+  } = useSession();
+  const page = pageIn(useUrlQuery());
+  const query = { page, limit: PAGE_SIZE, sortBy: "metadata.name", ascending: true };
+  const live = useLive(["automations", page], (signal) => automations.list({ ...query, signal }), 2000);
   return (
-    <Page title="Automations">
+    <Page
+      title="Automations"
+      actions={
+        hasRole(me, "admin") && (
+          <a className="button primary" href={hrefOf("automations/new")}>
+            New automation
+          </a>
+        )
+      }
+    >
       <Loaded live={live}>
         {({ items, totalItems }) => (
           <>
             {items.length === 0 && (
               <div className="card">
-                <Empty>
-                  An automation submits operations, changes or roll-outs on a schedule or a webhook. Write one, and add
-                  it with <code>clusterops apply -f automation.yml</code>.
-                </Empty>
+                <Empty>An automation submits operations, changes or roll-outs on a schedule or a webhook.</Empty>
               </div>
             )}
             {items.map((automation) => (
-              <AutomationCard key={automation.metadata.uid} automation={automation} />
+              <AutomationCard key={automation.metadata.uid} automation={automation} isListed />
             ))}
             <Pager page={page} total={totalItems} />
           </>

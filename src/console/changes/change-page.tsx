@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { stringify } from "yaml";
 import type { ClusterChange, Operation } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
+import { Nodes } from "../clusters/nodes.tsx";
 import { useLive, useOne } from "../data/use-live.ts";
 import { Progress } from "../operations/diagnosis.tsx";
 import { titleOf } from "../operations/operations-page.tsx";
@@ -20,7 +21,7 @@ import { useSession } from "../session/session.ts";
 import { FindingNotice } from "../submit/go-ahead.tsx";
 import { ChangeControls } from "./controls.tsx";
 import { StageProgress } from "./stages.tsx";
-import { awaitsApproval, countStages, goalOf, hasEnded, PROVISIONAL } from "./state.ts";
+import { awaitsApproval, busyHostsOf, countStages, goalOf, hasEnded, PROVISIONAL } from "./state.ts";
 
 interface Props {
   change: ClusterChange;
@@ -28,13 +29,13 @@ interface Props {
 
 /** The operation that the change waits for, or that halted it. */
 function LatestOperation({ id }: { id: ResourceId }): ReactNode {
-  const { value } = useOne(useSession().client.inNamespace(id.namespace).operations, id);
+  const { value } = useOne("operations", useSession().client.inNamespace(id.namespace).operations, id);
   return (
     <div className="stack tight" aria-live="off">
       <p>
         Operation <Link to="operations" {...id} /> {value && <Badge word={value.status.phase} />}
       </p>
-      {value?.status.phase === "Running" && <Progress {...value.status} />}
+      {value?.status.phase === "Running" && <Progress id={id} shown={value.status} />}
     </div>
   );
 }
@@ -105,10 +106,7 @@ function Waiting({ change: { metadata, spec } }: Props): ReactNode {
   const { namespace, name } = metadata;
   const { operations, changes } = client.inNamespace(namespace);
   const fieldSelector = `spec.cluster=${spec.cluster},phase=Queued,reason=WaitingForChange`;
-  const { value } = useLive(metadata.uid, {
-    load: (signal) => operations.list({ fieldSelector, signal }),
-    watch: (signal, { resourceVersion }) => operations.watch({ fieldSelector, resourceVersion, signal }),
-  });
+  const { value } = useLive(["waiting", metadata.uid], (signal) => operations.list({ fieldSelector, signal }), 2000);
   if (!value?.items.length) return null;
   const letThrough = ({ metadata: { name: operation } }: Operation): ReactNode => (
     <Ask
@@ -176,6 +174,9 @@ function Details({ change }: Props): ReactNode {
         </Section>
       )}
       {!hasEnded(status) && <Waiting change={change} />}
+      {!hasEnded(status) && (
+        <Nodes cluster={{ namespace, name: spec.cluster }} goal={status.kubeVersion} busyHosts={busyHostsOf(status)} />
+      )}
       {stages.length > 0 && (
         <Section title="Stages" actions={<Meter {...countStages(status)} />}>
           <StageProgress namespace={namespace} change={name} stages={stages} />
@@ -190,7 +191,7 @@ function Details({ change }: Props): ReactNode {
 }
 
 export function ChangePage({ id }: { id: ResourceId }): ReactNode {
-  const live = useOne(useSession().client.inNamespace(id.namespace).changes, id);
+  const live = useOne("changes", useSession().client.inNamespace(id.namespace).changes, id);
   const { value } = live;
   return (
     <Page

@@ -1,10 +1,11 @@
 import type { ReactNode } from "react";
 import type { ChangePhase, ClusterChange } from "../../client/index.ts";
-import { useRoute } from "../data/route.ts";
-import { selectorOf, useLive } from "../data/use-live.ts";
+import { NOTHING, selectionOf, type Typed, typedIn } from "../data/filters.ts";
+import { useUrlQuery } from "../data/route.ts";
+import { useLive } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
-import { Filter } from "../parts/field.tsx";
 import { FullLink, Link } from "../parts/link.tsx";
+import { ListFilters } from "../parts/list-filters.tsx";
 import { Meter } from "../parts/meter.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Loaded, PAGE_SIZE, Page, Pager, pageIn } from "../parts/page.tsx";
@@ -34,15 +35,19 @@ export function ChangeTable({ rows }: { rows: ClusterChange[] }): ReactNode {
   return <Table label="Changes" rows={rows} columns={COLUMNS} keyOf={({ metadata }) => metadata.uid} />;
 }
 
-/** `fields` are filter values by field. Empty values are ignored. */
-export function ChangeList({ fields, empty }: { fields: Record<string, string | null>; empty: string }): ReactNode {
-  const { changes } = useSession().client;
-  const page = pageIn(useRoute().query);
-  const fieldSelector = selectorOf(fields);
-  const live = useLive(`${fieldSelector} ${page}`, {
-    load: (signal) => changes.list({ fieldSelector, page, limit: PAGE_SIZE, signal }),
-    watch: (signal, { resourceVersion }) => changes.watch({ fieldSelector, resourceVersion, signal }),
-  });
+const PHASES: ChangePhase[] = ["Running", "Paused", "Halted", "Succeeded", "Cancelled"];
+
+export function ChangeList({ typed, empty }: { typed: Typed; empty: string }): ReactNode {
+  const { client } = useSession();
+  const page = pageIn(useUrlQuery());
+  const live = useLive(
+    ["changes", typed, page],
+    async (signal) => {
+      const selection = await selectionOf(client, typed, { phases: PHASES, signal });
+      return selection ? client.changes.list({ ...selection, page, limit: PAGE_SIZE, signal }) : NOTHING;
+    },
+    2000,
+  );
   return (
     <Loaded live={live}>
       {({ items, totalItems }) => (
@@ -55,10 +60,8 @@ export function ChangeList({ fields, empty }: { fields: Record<string, string | 
   );
 }
 
-const PHASE_CHOICES: ("" | ChangePhase)[] = ["", "Running", "Paused", "Halted", "Succeeded", "Cancelled"];
-
 export function ChangesPage(): ReactNode {
-  const { query } = useRoute();
+  const query = useUrlQuery();
   const empty =
     query.size > 0
       ? "No change matches."
@@ -67,13 +70,9 @@ export function ChangesPage(): ReactNode {
     <Page title="Changes">
       <div className="card stack">
         <search className="filters">
-          <Filter name="phase" label="Phase" choices={PHASE_CHOICES} placeholder="Any" />
-          <Filter name="cluster" label="Cluster" />
+          <ListFilters phases={PHASES} />
         </search>
-        <ChangeList
-          fields={{ "status.phase": query.get("phase"), "spec.cluster": query.get("cluster") }}
-          empty={empty}
-        />
+        <ChangeList typed={typedIn(query)} empty={empty} />
       </div>
     </Page>
   );

@@ -1,33 +1,22 @@
 import { type ReactNode, useState } from "react";
 import { randomKey } from "../../client/bytes.ts";
-import type { ChangePlan, ChangeSpec, Cluster, Fault, FindingCode } from "../../client/index.ts";
-import { isWithin } from "../../model/json.ts";
-import { describeFault } from "../../model/problem.ts";
-import { hrefTo } from "../data/route.ts";
+import type { Artifact, ChangePlan, ChangeSpec, Cluster, Fault, FindingCode } from "../../client/index.ts";
+import { hrefTo, navigate } from "../data/route.ts";
 import { useAction } from "../data/use-action.ts";
+import { dropDrafts, useDraft } from "../data/use-draft.ts";
 import { useLive } from "../data/use-live.ts";
-import { Check, Field } from "../parts/field.tsx";
-import { faultsIn, Notice, Problem } from "../parts/notice.tsx";
+import { faultsBesides, faultsIn, sentenceOf } from "../forms/faults.ts";
+import { FormFields, pathsIn } from "../forms/form-fields.tsx";
+import { Notice, Problem } from "../parts/notice.tsx";
 import { Section } from "../parts/page.tsx";
 import { mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { GoAhead } from "../submit/go-ahead.tsx";
-import { BLANK_CHANGE, type ChangeForm, snapshotsAmong, specOf } from "./request.ts";
+import { BLANK_CHANGE, type ChangeForm, looksOfChange, snapshotsAmong, specOf } from "./request.ts";
 import { PlannedStages } from "./stages.tsx";
 import { PROVISIONAL } from "./state.ts";
 
-const LABELS = {
-  kubeVersion: "Version",
-  via: "Via",
-  batchSize: "Workers at once",
-  restoreFrom: "Restore etcd from",
-};
-
-type TextField = keyof typeof LABELS;
-
-function fieldFor({ path }: Fault): TextField | undefined {
-  return (Object.keys(LABELS) as TextField[]).find((field) => isWithin(path, `spec.${field}`));
-}
+const PATHS = [...pathsIn(looksOfChange("spec")), "spec.restoreFrom"];
 
 interface FieldsProps {
   cluster: Cluster;
@@ -40,61 +29,41 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
   const { client, me } = useSession();
   const { namespace, name, uid } = metadata;
   const { clusters } = client.inNamespace(namespace);
-  const { value: snapshots } = useLive(uid, {
-    load: async (signal) => snapshotsAmong((await clusters.artifacts(name, { name: ".db", signal })).items),
-    everyMs: 60_000,
-  });
-  const { value: versions } = useLive(uid, { load: (signal) => clusters.versions(name, { signal }), everyMs: 60_000 });
+  const loadSnapshots = async (signal: AbortSignal): Promise<Map<string, Artifact>> =>
+    snapshotsAmong((await clusters.artifacts(name, { name: ".db", signal })).items);
+  const { value: snapshots } = useLive(["snapshots", uid], loadSnapshots, 60_000);
+  const { value: versions } = useLive(["versions", uid], (signal) => clusters.versions(name, { signal }), 60_000);
   const reachable = versions?.items.filter(({ isReachable }) => isReachable) ?? [];
   const way = reachable.find(({ version }) => version === form.kubeVersion.trim())?.hops.slice(0, -1);
-  const propsOf = (field: TextField): Parameters<typeof Field>[0] => ({
-    label: LABELS[field],
-    value: form[field],
-    onChange: (value) => onChange({ ...form, [field]: value }),
-    errors: faults.flatMap((fault) => (fieldFor(fault) === field ? `${LABELS[field]}: ${fault.message}` : [])),
-  });
-  const mayRestore = mayChange(me, { restoreFrom: { operation: "" } }, namespace);
   const describe = (choice: string): string => {
     const { time = 0, path, operation } = snapshots?.get(choice) ?? {};
     return `${new Date(time).toLocaleString()}: ${path}, from ${operation}`;
   };
+  const { kubeVersion, via, ...others } = looksOfChange("spec");
+  const goal = {
+    kubeVersion: kubeVersion && { ...kubeVersion, suggestions: reachable.map(({ version }) => version).toReversed() },
+    via: via && { ...via, placeholder: way?.map(({ version }) => version).join(", ") || via.placeholder },
+    ...others,
+  };
+  const restoreFrom = {
+    label: "Restore etcd from",
+    path: "spec.restoreFrom",
+    choices: ["", ...(snapshots?.keys() ?? [])],
+    describe,
+    placeholder: "No snapshot",
+    hint: "What the cluster has stored since the snapshot is lost.",
+  };
+  const mayRestore =
+    mayChange(me, { restoreFrom: { operation: "" } }, namespace) && (snapshots?.size || form.restoreFrom);
+  const looks = { ...(!form.restoreFrom && goal), ...(mayRestore && { restoreFrom }) };
   return (
     <div className="form">
-      {!form.restoreFrom && (
-        <>
-          <Field
-            {...propsOf("kubeVersion")}
-            placeholder="The definition's"
-            suggestions={reachable.map(({ version }) => version).toReversed()}
-            hint="1.34 means the newest 1.34 on offer."
-          />
-          <Field
-            {...propsOf("via")}
-            placeholder={way?.map(({ version }) => version).join(", ") || "The newest of each minor version"}
-            hint="The versions to pass through."
-          />
-          <Field {...propsOf("batchSize")} placeholder="1" hint="A count, 10%, or by group: gpu=1, all=10%." />
-        </>
-      )}
-      {mayRestore && snapshots && (snapshots.size > 0 || form.restoreFrom) && (
-        <Field
-          {...propsOf("restoreFrom")}
-          choices={["", ...snapshots.keys()]}
-          describe={describe}
-          placeholder="No snapshot"
-          hint="What the cluster has stored since the snapshot is lost."
-        />
-      )}
-      {!form.restoreFrom && (
-        <Check
-          label="Renew the certificates"
-          checked={form.renewCertificates}
-          onChange={(renewCertificates) => onChange({ ...form, renewCertificates })}
-        />
-      )}
+      <FormFields form={form} looks={looks} onChange={onChange} faults={faults} />
     </div>
   );
 }
+
+const draftKeyOf = (namespace: string, cluster: string): string => `new change of ${namespace}/${cluster}:`;
 
 interface Planned {
   spec: ChangeSpec;
@@ -110,7 +79,8 @@ function Plan({ namespace, spec, plan, idempotencyKey }: Planned & { namespace: 
     if ((await changes.plan({ spec })).digest !== plan.digest)
       throw new Error("The cluster or its definition has changed since this plan was made. Show the plan again.");
     const request = { spec: { ...spec, acknowledge: acknowledge.length > 0 ? acknowledge : undefined } };
-    location.hash = hrefTo("changes", (await changes.create(request, { idempotencyKey })).metadata);
+    navigate(hrefTo("changes", (await changes.create(request, { idempotencyKey })).metadata));
+    dropDrafts(draftKeyOf(namespace, spec.cluster));
   };
   return (
     <Section
@@ -129,7 +99,7 @@ function Plan({ namespace, spec, plan, idempotencyKey }: Planned & { namespace: 
 export function NewChange({ cluster }: { cluster: Cluster }): ReactNode {
   const { namespace, name } = cluster.metadata;
   const { changes } = useSession().client.inNamespace(namespace);
-  const [form, setForm] = useState(BLANK_CHANGE);
+  const [form, setForm] = useDraft(draftKeyOf(namespace, name), BLANK_CHANGE);
   const [planned, setPlanned] = useState<Planned>();
   const { run, isBusy, error } = useAction();
   const spec = specOf(name, form);
@@ -139,7 +109,7 @@ export function NewChange({ cluster }: { cluster: Cluster }): ReactNode {
     setPlanned(undefined);
     setPlanned({ spec, plan: await changes.plan({ spec }), idempotencyKey: randomKey() });
   };
-  const unplaced = (faults: Fault[]): Fault[] => faults.filter((fault) => !fieldFor(fault));
+  const unplaced = (faults: Fault[]): Fault[] => faultsBesides(faults, PATHS);
   return (
     <>
       <Section title="New change">
@@ -158,7 +128,7 @@ export function NewChange({ cluster }: { cluster: Cluster }): ReactNode {
               <Notice tone="bad">
                 <p>No plan can be made.</p>
                 {unplaced(obstacles).map((fault) => (
-                  <p key={fault.path + fault.message}>{describeFault(fault)}</p>
+                  <p key={fault.path + fault.message}>{sentenceOf(fault)}</p>
                 ))}
               </Notice>
             </div>

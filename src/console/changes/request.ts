@@ -1,4 +1,5 @@
 import type { Artifact, ChangeSpec } from "../../client/index.ts";
+import type { Looks } from "../forms/form-fields.tsx";
 
 export const BLANK_CHANGE = {
   kubeVersion: "",
@@ -11,8 +12,8 @@ export const BLANK_CHANGE = {
 
 export type ChangeForm = typeof BLANK_CHANGE;
 
-const wordsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
-const shareOf = (text: string): number | string => (/^\d+$/.test(text) ? Number(text) : text);
+export const wordsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
+export const shareOf = (text: string): number | string => (/^\d+$/.test(text) ? Number(text) : text);
 
 /** Reads "2", "10%" or "gpu=1, all=10%". Anything else goes as it was typed, for the service to refuse. */
 function batchSizeOf(text: string): ChangeSpec["batchSize"] {
@@ -22,18 +23,45 @@ function batchSizeOf(text: string): ChangeSpec["batchSize"] {
   return Object.fromEntries(pairs.map(([group = "", share = ""]) => [group, shareOf(share)]));
 }
 
-/** A restore stands alone, so it leaves the other fields out. */
-export function specOf(cluster: string, form: ChangeForm): ChangeSpec {
-  const [operation, ...path] = form.restoreFrom.split("/");
-  if (operation) return { cluster, restoreFrom: { operation, path: path.join("/") } };
+/** `at` is the spec's path in its manifest. */
+export function looksOfChange(at: string): Looks<ChangeForm> {
+  return {
+    kubeVersion: {
+      label: "Version",
+      path: `${at}.kubeVersion`,
+      placeholder: "The definition's",
+      hint: "1.34 means the newest 1.34 on offer.",
+    },
+    via: {
+      label: "Via",
+      path: `${at}.via`,
+      placeholder: "The newest of each minor version",
+      hint: "The versions to pass through.",
+    },
+    batchSize: {
+      label: "Workers at once",
+      path: `${at}.batchSize`,
+      placeholder: "1",
+      hint: "A count, 10%, or by group: gpu=1, all=10%.",
+    },
+    renewCertificates: { label: "Renew the certificates" },
+  };
+}
+
+export function goalFieldsOf(form: ChangeForm): Omit<ChangeSpec, "cluster"> {
   const via = wordsIn(form.via);
   return {
-    cluster,
     kubeVersion: form.kubeVersion.trim() || undefined,
     via: via.length > 0 ? via : undefined,
     batchSize: batchSizeOf(form.batchSize),
     renewCertificates: form.renewCertificates || undefined,
   };
+}
+
+/** A restore stands alone, so it leaves the other fields out. */
+export function specOf(cluster: string, form: ChangeForm): ChangeSpec {
+  const [operation, ...path] = form.restoreFrom.split("/");
+  return { cluster, ...(operation ? { restoreFrom: { operation, path: path.join("/") } } : goalFieldsOf(form)) };
 }
 
 /** Maps OPERATION/PATH to the snapshot. `files` are newest first, and a restore takes an operation's last attempt. */

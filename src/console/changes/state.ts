@@ -3,8 +3,6 @@ import type { ChangeSpec, ChangeStage, ClusterChange, FindingCode, Operation } f
 
 type Status = ClusterChange["status"];
 
-export const UNFINISHED = "phase in (Running,Paused,Halted)";
-
 export const PROVISIONAL =
   "The cluster or its installer has not been seen yet, so the stages may differ after the preflight.";
 
@@ -41,4 +39,11 @@ export function countStages({
 export function blockingCodes({ findings }: Status): FindingCode[] {
   const blocking = findings.filter(({ severity, acknowledged }) => severity === "danger" && !acknowledged);
   return [...new Set(blocking.map(({ code }) => code))];
+}
+
+/** The hosts that the change is altering now. */
+export function busyHostsOf({ stages }: Status): string[] {
+  return stages.flatMap(({ phase, type, hosts }) =>
+    phase === "Running" && type !== "Preflight" && type !== "Snapshot" ? hosts : [],
+  );
 }

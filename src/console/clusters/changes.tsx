@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import type { Cluster } from "../../client/index.ts";
 import { ChangeList } from "../changes/changes-page.tsx";
 import { NewChange } from "../changes/new-change.tsx";
-import { awaitsApproval, countStages, goalOf, UNFINISHED } from "../changes/state.ts";
-import { useLive } from "../data/use-live.ts";
+import { awaitsApproval, busyHostsOf, countStages, goalOf } from "../changes/state.ts";
+import { useOne } from "../data/use-live.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Badge, toneOf } from "../parts/badge.tsx";
 import { Link } from "../parts/link.tsx";
@@ -12,33 +12,32 @@ import { Notice } from "../parts/notice.tsx";
 import { Section } from "../parts/page.tsx";
 import { hasRole, mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
+import { Nodes } from "./nodes.tsx";
 
-export function UnfinishedChange({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
-  const { namespace, name, uid } = metadata;
-  const { changes } = useSession().client.inNamespace(namespace);
-  const fieldSelector = `spec.cluster=${name},${UNFINISHED}`;
-  const { value } = useLive(uid, {
-    load: (signal) => changes.list({ fieldSelector, signal }),
-    watch: (signal, { resourceVersion }) => changes.watch({ fieldSelector, resourceVersion, signal }),
-  });
-  const [change] = value?.items ?? [];
+/** Also shows the nodes, since the change says which of them it is working on. */
+export function UnfinishedChange({ cluster, name }: { cluster: Cluster; name: string }): ReactNode {
+  const { namespace } = cluster.metadata;
+  const { value: change } = useOne("changes", useSession().client.inNamespace(namespace).changes, { namespace, name });
   if (!change) return null;
   const { spec, status } = change;
   return (
-    <section aria-label="Unfinished change">
-      <Notice tone={awaitsApproval(status) ? "warn" : toneOf(status.phase)}>
-        <div className="heading">
-          <h2>
-            Change <Link to="changes" namespace={namespace} name={change.metadata.name} />
-          </h2>
-          <Badge word={status.phase} /> {goalOf(spec)}
-          <div className="row end">
-            <Meter {...countStages(status)} />
+    <>
+      <section aria-label="Unfinished change">
+        <Notice tone={awaitsApproval(status) ? "warn" : toneOf(status.phase)}>
+          <div className="heading">
+            <h2>
+              Change <Link to="changes" namespace={namespace} name={change.metadata.name} />
+            </h2>
+            <Badge word={status.phase} /> {goalOf(spec)}
+            <div className="row end">
+              <Meter {...countStages(status)} />
+            </div>
           </div>
-        </div>
-        <p className="message">{status.message}</p>
-      </Notice>
-    </section>
+          <p className="message">{status.message}</p>
+        </Notice>
+      </section>
+      <Nodes cluster={cluster.metadata} goal={status.kubeVersion} busyHosts={busyHostsOf(status)} />
+    </>
   );
 }
 
@@ -74,10 +73,7 @@ export function ClusterChanges({ cluster }: { cluster: Cluster }): ReactNode {
     <>
       {mayChange(useSession().me, {}, namespace) && <NewChange cluster={cluster} />}
       <Section title="Changes">
-        <ChangeList
-          fields={{ "metadata.namespace": namespace, "spec.cluster": name }}
-          empty="It has had no change yet."
-        />
+        <ChangeList typed={{ of: { namespace, name } }} empty="It has had no change yet." />
       </Section>
     </>
   );

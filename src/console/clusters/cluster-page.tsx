@@ -4,9 +4,10 @@ import type { ResourceId } from "../../model/envelope.ts";
 import { describeNodes } from "../../model/nodes.ts";
 import { describePod } from "../../model/pod-summary.ts";
 import { ClusterArtifacts } from "../artifacts/artifacts.tsx";
-import { hrefTo, useRoute } from "../data/route.ts";
-import { useOne } from "../data/use-live.ts";
-import { labelsOf } from "../fleet/cluster-table.tsx";
+import { hrefTo, useUrlQuery } from "../data/route.ts";
+import { labelPairsOf } from "../data/use-clusters.ts";
+import { useLive, useOne } from "../data/use-live.ts";
+import { AttentionList } from "../fleet/attention.tsx";
 import { NewOperationLink, OperationList } from "../operations/operations-page.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Link } from "../parts/link.tsx";
@@ -16,15 +17,17 @@ import { Time } from "../parts/time.tsx";
 import { mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { ClusterChanges, FollowingHeld, UnfinishedChange } from "./changes.tsx";
+import { ClusterCredentials } from "./credentials.tsx";
+import { DefinitionEditor } from "./definition-editor.tsx";
 import { Hosts } from "./hosts.tsx";
-import { InventoryEditor } from "./inventory-editor.tsx";
+import { Nodes } from "./nodes.tsx";
 import { Releases } from "./releases.tsx";
 
 function History({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
   return (
     <Section title="History">
       <OperationList
-        fields={{ "metadata.namespace": metadata.namespace, "spec.cluster": metadata.name }}
+        typed={{ of: { namespace: metadata.namespace, name: metadata.name } }}
         empty="Nothing has run on it yet. A host check is a safe start."
       />
     </Section>
@@ -33,7 +36,8 @@ function History({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
 
 const TABS = new Map([
   ["Hosts", Hosts],
-  ["Inventory", InventoryEditor],
+  ["Inventory", DefinitionEditor],
+  ["Credentials", ClusterCredentials],
   ["Changes", ClusterChanges],
   ["Releases", Releases],
   ["Artifacts", ClusterArtifacts],
@@ -52,9 +56,15 @@ function Following({ follow }: Cluster["status"]): ReactNode {
   );
 }
 
+function Needs({ namespace, name }: ResourceId): ReactNode {
+  const { attention } = useSession().client.inNamespace(namespace);
+  const live = useLive(["attention", namespace, name], (signal) => attention.list({ cluster: name, signal }), 2000);
+  return <Loaded live={live}>{(items) => items.length > 0 && <AttentionList items={items} />}</Loaded>;
+}
+
 function Details({ cluster }: { cluster: Cluster }): ReactNode {
   const { metadata, spec, status } = cluster;
-  const current = useRoute().query.get("tab") ?? firstTabOf(spec);
+  const current = useUrlQuery().get("tab") ?? firstTabOf(spec);
   const Tab = TABS.get(current) ?? Hosts;
   const { latestOperation: latest } = status;
   return (
@@ -84,10 +94,11 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
           "Window opens": status.windowOpensAt && <Time at={status.windowOpensAt} />,
           "Needs approval": spec.protection?.actions.join(", "),
           Pod: describePod(spec.pod) || undefined,
-          Labels: labelsOf(cluster),
+          Labels: labelPairsOf(metadata).join(" "),
         }}
       />
-      <UnfinishedChange cluster={cluster} />
+      <Needs {...metadata} />
+      {status.change ? <UnfinishedChange cluster={cluster} name={status.change} /> : <Nodes cluster={metadata} />}
       <FollowingHeld cluster={cluster} />
       {status.conditions
         .filter((condition) => condition.status === "False")
@@ -113,7 +124,7 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
 
 export function ClusterPage({ id }: { id: ResourceId }): ReactNode {
   const { client, me } = useSession();
-  const live = useOne(client.inNamespace(id.namespace).clusters, id);
+  const live = useOne("clusters", client.inNamespace(id.namespace).clusters, id);
   return (
     <Page
       title={id.name}

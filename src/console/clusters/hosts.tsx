@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from "react";
-import type { Cluster, Host, Operation } from "../../client/index.ts";
+import { type Cluster, type Host, isFinal, type List, type Operation } from "../../client/index.ts";
 import { formatBytes } from "../../model/limits.ts";
 import { nodeStateOf } from "../../model/nodes.ts";
-import { hrefTo, useRoute } from "../data/route.ts";
+import { hrefTo, useUrlQuery } from "../data/route.ts";
 import { useAction } from "../data/use-action.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge, toneOf } from "../parts/badge.tsx";
@@ -65,20 +65,23 @@ const COLUMNS: Column<Host>[] = [
 export function Hosts({ cluster: { metadata, status } }: { cluster: Cluster }): ReactNode {
   const { client, me } = useSession();
   const { clusters, operations } = client.inNamespace(metadata.namespace);
-  const { query } = useRoute();
+  const query = useUrlQuery();
   const selection = { page: pageIn(query), limit: PAGE_SIZE, name: query.get("host") ?? undefined };
-  const live = useLive(JSON.stringify(selection), {
-    load: (signal) => clusters.hosts(metadata.name, { ...selection, signal }),
-    everyMs: status.running.length > 0 ? 2000 : 15_000,
-  });
-  const [checked, setChecked] = useState<Operation>();
-  const { run, isBusy, error } = useAction();
-  const check = async (): Promise<void> => {
-    setChecked(undefined);
-    const started = await operations.create({ spec: { cluster: metadata.name, actionType: "hostCheck" } });
-    setChecked(await operations.wait(started.metadata.name));
-    live.reload();
-  };
+  const load = (signal: AbortSignal): Promise<List<Host>> => clusters.hosts(metadata.name, { ...selection, signal });
+  const [started, setStarted] = useState<string>();
+  const loadCheck = async (signal: AbortSignal): Promise<Operation | null> =>
+    started ? operations.get(started, { signal }) : null;
+  const { value: latest } = useLive(["check", metadata.uid, started], loadCheck);
+  const checked = latest && isFinal(latest.status.phase) ? latest : undefined;
+  const live = useLive(
+    ["hosts", metadata.uid, selection, checked?.metadata.uid],
+    load,
+    status.running.length > 0 ? 2000 : 15_000,
+  );
+  const { run, error, ...starting } = useAction();
+  const isBusy = starting.isBusy || (started !== undefined && !checked);
+  const check = async (): Promise<void> =>
+    setStarted((await operations.create({ spec: { cluster: metadata.name, actionType: "hostCheck" } })).metadata.name);
   const mayCheck = hasRole(me, "operator", metadata.namespace) && (live.value?.totalItems ?? 0) > 0;
   const none = selection.name ? (
     "No host has that in its name."

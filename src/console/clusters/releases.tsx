@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Cluster, Release } from "../../client/index.ts";
-import { hrefOf, hrefTo, useRoute } from "../data/route.ts";
+import { hrefOf, hrefTo, useUrlQuery } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Empty } from "../parts/notice.tsx";
@@ -117,10 +117,9 @@ function ReleaseDetails({ cluster: { metadata }, release }: { cluster: Cluster; 
 function OneRelease({ cluster, id }: { cluster: Cluster; id: string }): ReactNode {
   const { clusters } = useSession().client.inNamespace(cluster.metadata.namespace);
   const [namespace = "", name = ""] = id.split("/");
-  const live = useLive(id, {
-    load: (signal) => clusters.release(cluster.metadata.name, { namespace, name }, { signal }),
-    everyMs: 10_000,
-  });
+  const load = (signal: AbortSignal): Promise<Release> =>
+    clusters.release(cluster.metadata.name, { namespace, name }, { signal });
+  const live = useLive(["release", cluster.metadata.uid, id], load, 10_000);
   return (
     <Section title={id} aside={live.value?.hasDrifted && <Badge word="Drifted" />}>
       <Loaded live={live}>{(release) => <ReleaseDetails cluster={cluster} release={release} />}</Loaded>
@@ -130,7 +129,7 @@ function OneRelease({ cluster, id }: { cluster: Cluster; id: string }): ReactNod
 
 function ReleaseList({ cluster: { metadata } }: { cluster: Cluster }): ReactNode {
   const { clusters } = useSession().client.inNamespace(metadata.namespace);
-  const live = useLive("releases", { load: (signal) => clusters.releases(metadata.name, { signal }), everyMs: 15_000 });
+  const live = useLive(["releases", metadata.uid], (signal) => clusters.releases(metadata.name, { signal }), 15_000);
   return (
     <Loaded live={live}>
       {(releases) =>
@@ -163,7 +162,7 @@ function ReleaseList({ cluster: { metadata } }: { cluster: Cluster }): ReactNode
 }
 
 export function Releases({ cluster }: { cluster: Cluster }): ReactNode {
-  const chosen = useRoute().query.get("release");
+  const chosen = useUrlQuery().get("release");
   const hasKubeconfig = cluster.spec.kubeconfRef ?? cluster.status.kubeconfig;
   return (
     <>
@@ -172,8 +171,8 @@ export function Releases({ cluster }: { cluster: Cluster }): ReactNode {
           <ReleaseList cluster={cluster} />
         ) : (
           <Empty>
-            Releases need a kubeconfig. Run <code>kubeconfig.yml</code> on the cluster, or set its{" "}
-            <code>kubeconfRef</code>.
+            Releases need a kubeconfig. Run <code>kubeconfig.yml</code> on the cluster, or give it one under
+            Credentials.
           </Empty>
         )}
       </Section>

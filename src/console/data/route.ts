@@ -1,26 +1,31 @@
-// The route is in the URL's fragment, so the console works under any path, and shadows none of the API's.
-import { useSyncExternalStore } from "react";
+// The route and its query are in the URL's fragment, so the console works under any path, and shadows none of the API's.
+import { useSearchParams } from "wouter";
+import { useHashLocation } from "wouter/use-hash-location";
 import type { ResourceId } from "../../model/envelope.ts";
-
-export interface Route {
-  path: string[];
-  query: URLSearchParams;
-}
 
 type Query = Record<string, string | number | undefined>;
 
-function subscribe(onChange: () => void): () => void {
-  addEventListener("hashchange", onChange);
-  return () => removeEventListener("hashchange", onChange);
+function split(fragment: string): [path: string, search: string] {
+  const [path = "", ...search] = fragment.split("?");
+  return [path, search.join("?")];
 }
 
-function parse(hash: string): Route {
-  const [path = "", ...query] = hash.replace(/^#/, "").split("?");
-  return { path: path.split("/").filter(Boolean), query: new URLSearchParams(query.join("?")) };
+export function navigate(to: string, { replace = false } = {}): void {
+  location[replace ? "replace" : "assign"](to.replace(/^#?/, "#"));
 }
 
-export function useRoute(): Route {
-  return parse(useSyncExternalStore(subscribe, () => location.hash));
+/** wouter's own hook would move the query out of the fragment, where shared links have it. */
+export const FRAGMENT_HOOKS = {
+  hook: function usePath(): [string, typeof navigate] {
+    return [split(useHashLocation()[0])[0], navigate];
+  },
+  searchHook: function useSearch(): string {
+    return split(useHashLocation()[0])[1];
+  },
+};
+
+export function useUrlQuery(): URLSearchParams {
+  return useSearchParams()[0];
 }
 
 export function hrefOf(path: string, query: Query = {}): string {
@@ -34,7 +39,6 @@ export function hrefTo(plural: string, { namespace, name }: ResourceId, query?: 
 
 /** A filter is kept in the URL, but adds no step to the history. */
 export function changeQuery(change: Query): void {
-  const { path, query } = parse(location.hash);
-  history.replaceState(null, "", hrefOf(path.join("/"), { ...Object.fromEntries(query), ...change }));
-  dispatchEvent(new HashChangeEvent("hashchange"));
+  const [path, search] = split(location.hash.replace(/^#\/?/, ""));
+  navigate(hrefOf(path, { ...Object.fromEntries(new URLSearchParams(search)), ...change }), { replace: true });
 }

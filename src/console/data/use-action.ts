@@ -1,27 +1,20 @@
-import { useState } from "react";
-import { useSession } from "../session/session.ts";
+import { useMutation } from "@tanstack/react-query";
+
+type Work = () => Promise<unknown>;
 
 export interface Action {
   isBusy: boolean;
   error?: unknown;
   /** Resolves to whether the work succeeded. */
-  run: (work: () => Promise<unknown>) => Promise<boolean>;
+  run: (work: Work) => Promise<boolean>;
 }
 
 export function useAction(): Action {
-  const { onError } = useSession();
-  const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false });
-  const run = async (work: () => Promise<unknown>): Promise<boolean> => {
-    setState({ isBusy: true });
-    try {
-      await work();
-      setState({ isBusy: false });
-      return true;
-    } catch (error) {
-      onError(error);
-      setState({ isBusy: false, error });
-      return false;
-    }
-  };
-  return { ...state, run };
+  const { mutateAsync, isPending, error } = useMutation({ mutationFn: (work: Work) => work() });
+  const run = (work: Work): Promise<boolean> =>
+    mutateAsync(work).then(
+      () => true,
+      () => false,
+    );
+  return { isBusy: isPending, error: error ?? undefined, run };
 }

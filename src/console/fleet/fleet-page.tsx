@@ -1,76 +1,69 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
+import type {
+  AttentionItem,
+  Client,
+  Cluster,
+  ClusterChange,
+  Operation,
+  Resource,
+  Rollout,
+} from "../../client/index.ts";
 import { ChangeTable } from "../changes/changes-page.tsx";
+import { hrefOf } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
 import { NewOperationLink, OperationTable } from "../operations/operations-page.tsx";
-import { Badge } from "../parts/badge.tsx";
-import { FullLink, Link } from "../parts/link.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Loaded, Page, Section } from "../parts/page.tsx";
-import { Time } from "../parts/time.tsx";
 import { RolloutTable } from "../rollouts/rollouts-page.tsx";
+import { hasRole } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
-import { ClusterTable, NoClusters } from "./cluster-table.tsx";
+import { AttentionList } from "./attention.tsx";
+import { ClusterTable, Glance, NoClusters, rowsOf } from "./cluster-table.tsx";
 import { OutcomeChart } from "./outcome-chart.tsx";
-import { type Fleet, loadFleet, type Need, whatNeedsAPerson } from "./survey.ts";
 
-const FIRST_NEEDS = 8;
-
-function Needs({ needs }: { needs: Need[] }): ReactNode {
-  const [showsAll, setShowsAll] = useState(false);
-  return (
-    <Section title="Needs a person" aside={<span className="muted">{needs.length}</span>}>
-      {needs.length === 0 && <Empty>Nothing has failed, and nothing waits for anyone.</Empty>}
-      <ul className="needs">
-        {needs
-          .slice(0, showsAll ? undefined : FIRST_NEEDS)
-          .map(({ word, tone, plural, id, cluster, message, time }) => (
-            <li key={`${word} ${plural} ${id.namespace}/${id.name}`}>
-              <div>
-                <Badge word={word} tone={tone} />
-              </div>
-              <div>
-                {plural === "automations" && "The automation "}
-                {plural === "changes" && "The change "}
-                <FullLink to={plural} namespace={id.namespace} name={id.name} />
-                {cluster && (
-                  <>
-                    {" "}
-                    on <Link to="clusters" namespace={id.namespace} name={cluster} />
-                  </>
-                )}
-                <p className="muted message">{message}</p>
-              </div>
-              <span className="muted">
-                <Time at={time} />
-              </span>
-            </li>
-          ))}
-      </ul>
-      {!showsAll && needs.length > FIRST_NEEDS && (
-        <div>
-          <button type="button" onClick={() => setShowsAll(true)}>
-            Show all {needs.length}
-          </button>
-        </div>
-      )}
-    </Section>
-  );
+interface Fleet {
+  attention: AttentionItem[];
+  clusters: Cluster[];
+  running: Operation[];
+  recent: Operation[];
+  changes: ClusterChange[];
+  rollouts: Rollout[];
 }
 
-function Overview({ fleet }: { fleet: Fleet }): ReactNode {
-  const { clusters, running, recent } = fleet;
-  const rollouts = fleet.rollouts.filter(({ status }) => status.phase !== "Halted");
-  const changes = fleet.changes.filter(({ status }) => status.phase !== "Halted");
-  const needs = whatNeedsAPerson(fleet);
-  if (clusters.length === 0 && needs.length === 0)
+async function loadFleet(client: Client, signal: AbortSignal): Promise<Fleet> {
+  // Each phase has an index of its own. What changes phase between two calls comes in both.
+  const inPhases = async <Item extends Resource>(
+    collection: { listAll: (options: object) => Promise<Item[]> },
+    ...phases: string[]
+  ): Promise<Item[]> => {
+    const found = await Promise.all(
+      phases.map((phase) => collection.listAll({ fieldSelector: `phase=${phase}`, signal })),
+    );
+    return [...new Map(found.flat().map((item) => [item.metadata.uid, item])).values()];
+  };
+  const [attention, clusters, running, { items: recent }, changes, rollouts] = await Promise.all([
+    client.attention.list({ signal }),
+    client.clusters.listAll({ signal }),
+    inPhases(client.operations, "Running", "Starting", "Stopping"),
+    client.operations.list({ signal }),
+    inPhases(client.changes, "Running", "Paused"),
+    inPhases(client.rollouts, "Running", "Paused"),
+  ]);
+  return { attention, clusters, running, recent, changes, rollouts };
+}
+
+function Overview({ attention, clusters, running, recent, changes, rollouts }: Fleet): ReactNode {
+  if (clusters.length === 0 && attention.length === 0)
     return (
       <div className="card">
         <NoClusters />
       </div>
     );
+  const rows = rowsOf(clusters, attention);
   return (
     <>
-      <Needs needs={needs} />
+      <Glance rows={rows} />
+      <AttentionList items={attention} />
       <Section
         title="Running"
         aside={<span className="muted">{rollouts.length + changes.length + running.length}</span>}
@@ -84,21 +77,27 @@ function Overview({ fleet }: { fleet: Fleet }): ReactNode {
         )}
       </Section>
       <OutcomeChart operations={recent} />
-      <ClusterTable clusters={clusters} />
+      <ClusterTable rows={rows} />
     </>
   );
 }
 
 export function FleetPage(): ReactNode {
-  const { client } = useSession();
-  const live = useLive("fleet", {
-    load: (signal) => loadFleet(client, signal),
-    watch: (signal, { resourceVersion }) => client.operations.watch({ resourceVersion, signal }),
-    everyMs: 10_000,
-  });
+  const { client, me } = useSession();
+  const live = useLive(["fleet"], (signal) => loadFleet(client, signal), 2000);
+  const actions = (
+    <>
+      {hasRole(me, "admin") && (
+        <a className="button" href={hrefOf("clusters/new")}>
+          Add a cluster
+        </a>
+      )}
+      <NewOperationLink />
+    </>
+  );
   return (
-    <Page title="Fleet" actions={<NewOperationLink />}>
-      <Loaded live={live}>{(fleet) => <Overview fleet={fleet} />}</Loaded>
+    <Page title="Fleet" actions={actions}>
+      <Loaded live={live}>{(fleet) => <Overview {...fleet} />}</Loaded>
     </Page>
   );
 }

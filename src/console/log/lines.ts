@@ -1,4 +1,4 @@
-// A log as the viewer needs it: its lines, where each step begins, and the first sign of failure.
+// A log as the viewer needs it: its lines, and where each step begins.
 
 interface StepSpan {
   /** The line that announces it. */
@@ -6,11 +6,12 @@ interface StepSpan {
   /** Its last line, once it has ended. */
   last?: number;
   exitCode?: number;
+  isFailureHook: boolean;
 }
 
 // oxlint-disable-next-line no-control-regex -- a terminal's codes start with ESC
 const TERMINAL_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g;
-const STEP = /^\[clusterops\] (?:main step|preHook|postHook|failureHook) .* (?:started|exited with code (\d+))$/;
+const STEP = /^\[clusterops\] (main step|preHook|postHook|failureHook) .* (?:started|exited with code (\d+))$/;
 const FAILURE = /^(?:fatal:|failed:|ERROR!|\[ERROR\]|[Ee]rror:)/;
 const LONGEST_COUNTED = 2000;
 
@@ -27,8 +28,6 @@ export class LogLines {
   readonly steps: StepSpan[] = [];
   /** The longest line's length in characters, which keeps the horizontal scroll bar steady. */
   width = 0;
-  #failures: number[] = [];
-  #firstFailure: number | undefined;
 
   /** Takes whole lines. */
   append(text: string): void {
@@ -38,25 +37,16 @@ export class LogLines {
       const index = this.lines.push(line) - 1;
       const plain = plainText(line);
       this.width = Math.max(this.width, Math.min(plain.length, LONGEST_COUNTED));
-      if (isFailure(plain)) this.#failures.push(index);
-      else if (plain === "...ignoring") this.#failures.pop();
-      else if (line.startsWith("[clusterops] ")) this.#readNotice(line, index);
+      if (line.startsWith("[clusterops] ")) this.#readNotice(line, index);
     }
   }
 
-  /** Errors in steps that passed are ignored. A step that failed with no error line gives its last line. */
-  get firstFailure(): number | undefined {
-    return this.#firstFailure ?? this.#failures[0];
-  }
-
   #readNotice(line: string, index: number): void {
-    const [isStep, code] = STEP.exec(line) ?? [];
-    if (!isStep) return;
-    if (code === undefined) return void this.steps.push({ first: index });
+    const [, stage, code] = STEP.exec(line) ?? [];
+    if (!stage) return;
+    if (code === undefined) return void this.steps.push({ first: index, isFailureHook: stage === "failureHook" });
     const step = this.steps.at(-1);
     if (step) Object.assign(step, { last: index, exitCode: Number(code) });
-    if (code !== "0") this.#firstFailure ??= this.#failures[0] ?? index;
-    this.#failures = [];
   }
 
   /** The lines from `from` on that hold the text, whatever its case. */

@@ -1,73 +1,17 @@
-import { type ReactNode, useDeferredValue, useEffect, useMemo, useState } from "react";
-import { ApiError } from "../../client/index.ts";
+import { type ReactNode, useDeferredValue, useMemo, useState } from "react";
+import { type AttemptStatus, ConnectionError } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
-import { pause } from "../../platform/time/pause.ts";
 import { saveBlob } from "../data/save.ts";
 import { useAction } from "../data/use-action.ts";
-import { useIsVisible } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Check } from "../parts/field.tsx";
 import { Empty, Problem } from "../parts/notice.tsx";
 import { Section } from "../parts/page.tsx";
 import { useSession } from "../session/session.ts";
-import { Folding, LogLines, plainText } from "./lines.ts";
-import { LogWindow } from "./log-window.tsx";
-
-const REDRAW_MS = 100;
-const AFTER_CUT_MS = 1000;
-
-interface Log {
-  lines: LogLines;
-  state: "following" | "cut" | "ended";
-  error?: unknown;
-}
-
-/** Follows one attempt's log. After a disconnect or a hidden tab, it resumes from the last byte offset. */
-function useLog({ namespace, name }: ResourceId, attempt: number): Log {
-  const { client } = useSession();
-  const [place] = useState(() => ({ lines: new LogLines(), offset: 0 }));
-  const [shown, show] = useState<Omit<Log, "lines">>({ state: "following" });
-  const isVisible = useIsVisible();
-  useEffect(() => {
-    if (!isVisible) return undefined;
-    const stop = new AbortController();
-    const { signal } = stop;
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const redraw = (): void => {
-      timer = undefined;
-      show({ state: "following" });
-    };
-    const follow = async (): Promise<void> => {
-      const { operations } = client.inNamespace(namespace);
-      const onOffset = (offset: number): void => {
-        place.offset = offset;
-      };
-      for await (const text of operations.streamLog(name, {
-        attempt,
-        follow: true,
-        offset: place.offset,
-        signal,
-        onOffset,
-      })) {
-        place.lines.append(text);
-        timer ??= setTimeout(redraw, REDRAW_MS);
-      }
-    };
-    const keepFollowing = async (): Promise<void> => {
-      for (; !signal.aborted; await pause(AFTER_CUT_MS, signal)) {
-        const error = await follow().catch((cause: unknown) => cause);
-        clearTimeout(timer);
-        timer = undefined;
-        if (signal.aborted) return;
-        if (!error || (error instanceof ApiError && error.status < 500)) return show({ state: "ended", error });
-        show({ state: "cut" });
-      }
-    };
-    void keepFollowing();
-    return () => stop.abort();
-  }, [client, namespace, name, attempt, place, isVisible]);
-  return { lines: place.lines, ...shown };
-}
+import { blamedAmong, lineOfFailure } from "./failure.ts";
+import { Folding, type LogLines, plainText } from "./lines.ts";
+import { LogWindow, marked } from "./log-window.tsx";
+import type { Log } from "./use-log.ts";
 
 /** A longer line is shown again below the log, wrapped. */
 const LONG_LINE = 120;
@@ -82,9 +26,20 @@ function searcher(log: LogLines, text: string): () => number[] {
   };
 }
 
-export function LogView({ id, attempt }: { id: ResourceId; attempt: number }): ReactNode {
+interface LogViewProps {
+  id: ResourceId;
+  log: Log;
+  shown: AttemptStatus;
+  /** The number of the operation's last attempt. */
+  latest: number;
+}
+
+const NO_LINES = { loading: "Loading…", following: "No output yet.", ended: "It printed nothing." };
+
+export function LogView({ id, log: { lines: log, state, error }, shown, latest }: LogViewProps): ReactNode {
   const { client } = useSession();
-  const { lines: log, state, error } = useLog(id, attempt);
+  const { attempt, phase } = shown;
+  const blamed = blamedAmong(shown.hosts);
   const [typed, setTyped] = useState("");
   const search = useDeferredValue(typed);
   const matches = useMemo(() => searcher(log, search), [log, search])();
@@ -120,7 +75,8 @@ export function LogView({ id, attempt }: { id: ResourceId; attempt: number }): R
       aside={
         <>
           <span className="muted">{log.lines.length.toLocaleString("en")} lines</span>
-          {state === "cut" && <Badge word="Reconnecting" tone="warn" />}
+          {latest > 1 && <Badge word={`Attempt ${attempt} of ${latest}`} tone={attempt < latest ? "warn" : "plain"} />}
+          {error instanceof ConnectionError && <Badge word="Reconnecting" tone="warn" />}
         </>
       }
     >
@@ -147,9 +103,9 @@ export function LogView({ id, attempt }: { id: ResourceId; attempt: number }): R
           </>
         )}
         <div className="row end">
-          {state !== "ended" && <Check label="Follow" checked={isFollowing} onChange={setIsFollowing} />}
-          {log.firstFailure !== undefined && (
-            <button type="button" onClick={() => jump(log.firstFailure)}>
+          {!shown.endTime && <Check label="Follow" checked={isFollowing} onChange={setIsFollowing} />}
+          {(phase === "Failed" || (blamed && phase !== "Succeeded")) && (
+            <button type="button" onClick={() => jump(lineOfFailure(log, blamed))}>
               First failure
             </button>
           )}
@@ -164,9 +120,10 @@ export function LogView({ id, attempt }: { id: ResourceId; attempt: number }): R
           </button>
         </div>
       </div>
-      <Problem error={error ?? download.error} />
+      <Problem error={error} note="The log cannot be read now. It is tried again." />
+      <Problem error={download.error} />
       {log.lines.length === 0 ? (
-        <Empty>{state === "ended" ? "It printed nothing." : "No output yet."}</Empty>
+        !error && <Empty>{NO_LINES[state]}</Empty>
       ) : (
         <LogWindow
           log={log}
@@ -179,7 +136,7 @@ export function LogView({ id, attempt }: { id: ResourceId; attempt: number }): R
           onFollow={setIsFollowing}
         />
       )}
-      {chosen.length > LONG_LINE && <pre className="wrapped">{chosen}</pre>}
+      {chosen.length > LONG_LINE && <pre className="wrapped">{marked(chosen, search)}</pre>}
     </Section>
   );
 }

@@ -50,6 +50,17 @@ export function LogWindow({
     lastTarget.current = target;
   }, [target, folding, isFollowing, scale]);
 
+  // A row exists only once the view has scrolled to it, so its match is brought into sight afterwards.
+  const revealed = useRef(target);
+  useLayoutEffect(() => {
+    const [element, row] = [view.current, view.current?.querySelector("[aria-current]")];
+    if (!element || !row || revealed.current === target) return;
+    revealed.current = target;
+    const mark = row.querySelector("mark")?.getBoundingClientRect();
+    const { left, width } = element.getBoundingClientRect();
+    if (mark && mark.right > left + width * 0.9) element.scrollLeft += mark.left - left - width / 2;
+  });
+
   const onScroll = ({
     currentTarget: { scrollTop, clientHeight, scrollHeight },
   }: {
@@ -110,7 +121,7 @@ function piecesOf(line: string): { text: string; classes?: string }[] {
   }));
 }
 
-function marked(text: string, search: string): ReactNode {
+export function marked(text: string, search: string): ReactNode {
   if (!search) return text;
   const pattern = new RegExp(`(${search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i");
   return text.split(pattern).map((part, index) => (index % 2 === 1 ? <mark key={index}>{part}</mark> : part));

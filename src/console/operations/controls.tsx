@@ -1,82 +1,16 @@
 import { type ReactNode, useState } from "react";
-import { type Client, isFinal, type Operation, type RetryRequest } from "../../client/index.ts";
-import { nameChanges } from "../../model/changes.ts";
-import { changeOf } from "../changes/state.ts";
-import { changeQuery } from "../data/route.ts";
+import { type Client, isFinal, type Operation } from "../../client/index.ts";
 import { Ask } from "../parts/ask.tsx";
-import { Check, Field } from "../parts/field.tsx";
-import { Link } from "../parts/link.tsx";
-import { faultsIn } from "../parts/notice.tsx";
+import { Field } from "../parts/field.tsx";
 import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
+import { Retry } from "./retry.tsx";
 import { OverrideButton, VerdictButtons } from "./verdicts.tsx";
 
 interface ControlProps {
   operation: Operation;
   operations: Client["operations"];
   nameToType?: string;
-}
-
-const INPUTS = { "As they are now": "current", "As they were": "frozen" } as const;
-
-function Retry({ operation, operations, nameToType }: ControlProps): ReactNode {
-  const { metadata, status } = operation;
-  const change = changeOf(operation);
-  const [request, setRequest] = useState<RetryRequest>({});
-  const [inputs, setInputs] = useState<keyof typeof INPUTS>("As they are now");
-  const [isSuperseded, setIsSuperseded] = useState(status.supersededBy !== undefined);
-  const set = (change: RetryRequest): void => setRequest({ ...request, ...change });
-  const hasPassedSteps = status.steps.some(({ phase, stage }) => phase === "Succeeded" && stage !== "failureHook");
-  const hasDoneHosts = (status.hostCounts?.Succeeded ?? 0) > 0;
-  const retry = async (): Promise<void> => {
-    await operations
-      .retry(metadata.name, { ...request, inputs: status.hasModified ? INPUTS[inputs] : undefined })
-      .catch((error: unknown) => {
-        if (faultsIn(error).some(({ remedy }) => remedy === "AllowSuperseded")) setIsSuperseded(true);
-        throw error;
-      });
-    changeQuery({ attempt: undefined });
-  };
-  return (
-    <Ask verb="Retry" look="primary" question={`Retry ${metadata.name}?`} nameToType={nameToType} onConfirm={retry}>
-      <p>It runs again as attempt {status.attempt + 1}.</p>
-      {change && (
-        <p>
-          That does not move its change on. For that, retry{" "}
-          <Link to="changes" namespace={metadata.namespace} name={change} />.
-        </p>
-      )}
-      {status.hasModified && (
-        <Field
-          label={`Its ${nameChanges(status.changes).join(" and ")} changed. Take them`}
-          choices={Object.keys(INPUTS)}
-          value={inputs}
-          onChange={(value) => setInputs(value as typeof inputs)}
-        />
-      )}
-      {hasPassedSteps && (
-        <Check
-          label="Skip the steps that passed"
-          checked={request.from === "failedStep"}
-          onChange={(isOn) => set({ from: isOn ? "failedStep" : undefined })}
-        />
-      )}
-      {hasDoneHosts && (
-        <Check
-          label="Only on the hosts that did not finish"
-          checked={request.hosts === "unfinished"}
-          onChange={(isOn) => set({ hosts: isOn ? "unfinished" : undefined })}
-        />
-      )}
-      {isSuperseded && (
-        <Check
-          label="Even though a later operation has changed the cluster"
-          checked={request.allowSuperseded === true}
-          onChange={(allowSuperseded) => set({ allowSuperseded })}
-        />
-      )}
-    </Ask>
-  );
 }
 
 function Resolve({ operation: { metadata, spec }, operations }: ControlProps): ReactNode {
@@ -107,7 +41,7 @@ function AfterTheEnd(props: ControlProps): ReactNode {
   if (status.phase === "Succeeded") return null;
   return (
     <>
-      <Retry {...props} />
+      <Retry key={status.attempt} {...props} />
       {status.reason === "Outdated" && (
         <Ask
           verb="Cancel"

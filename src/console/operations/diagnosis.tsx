@@ -3,43 +3,28 @@ import type { AttemptStatus, Operation } from "../../client/index.ts";
 import { nameChanges } from "../../model/changes.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { useLive } from "../data/use-live.ts";
-import { plainText } from "../log/lines.ts";
+import { lastWordsOf } from "../log/failure.ts";
+import type { LogLines } from "../log/lines.ts";
 import { toneOf } from "../parts/badge.tsx";
 import { FileDiffs } from "../parts/code.tsx";
 import { Notice, Problem } from "../parts/notice.tsx";
 import { Section } from "../parts/page.tsx";
 import { Time } from "../parts/time.tsx";
 import { useSession } from "../session/session.ts";
-
-const LAST_WORDS = 6;
+import { TimeLeft } from "./plays.tsx";
 
 const ADVICE: Record<string, string> = {
   AwaitingApproval: "Review its spec below. Other operations may pass it meanwhile.",
   WaitingForChange: "The change's page can let it through. Its cluster's page links to that.",
-  PostHookFailed: "The main action succeeded. A retry from the failed step runs only the hook.",
-  OutOfMemory: "Submit it again with more memory in spec.resources.",
+  PostHookFailed: "The main action succeeded. A retry that skips the steps that passed runs only the hook.",
+  OutOfMemory: "Start a new operation, and give it more under Memory.",
   HostUnreachable: "Check the cluster's hosts, then retry on those that did not finish.",
-  RootImage: "Use an image that does not run as root, or set the user in the cluster's pod settings.",
+  RootImage: "Use an image that does not run as root, or set the pod's user in the cluster's Settings.",
   ImagePullFailed: "Check the image's name, and that the nodes may pull it.",
 };
 
-/** Shows the failed step's last output, for a step that reports no cause of its own. */
-function LastWords({ id, attempt }: { id: ResourceId; attempt: number }): ReactNode {
-  const { operations } = useSession().client.inNamespace(id.namespace);
-  const { value = "" } = useLive(`${attempt}`, {
-    load: (signal) => operations.log(id.name, { attempt, tail: 200, follow: true, signal }),
-  });
-  const lines = value.split("\n").map(plainText);
-  const end = lines.findIndex((line) => /^\[clusterops\] .* exited with code [1-9]/.test(line));
-  const start = lines.findLastIndex((line, index) => index < end && line.startsWith("[clusterops] "));
-  const words = lines
-    .slice(start + 1, Math.max(0, end))
-    .filter((line) => line.trim())
-    .slice(-LAST_WORDS);
-  return words.length > 0 && <pre className="wrapped">{words.join("\n")}</pre>;
-}
-
-export function Progress({ progress }: AttemptStatus): ReactNode {
+export function Progress({ id, shown: { progress, plays = [] } }: { id: ResourceId; shown: AttemptStatus }): ReactNode {
+  const play = plays.findLastIndex(({ startTime }) => startTime) + 1;
   if (!progress) return null;
   const counts = Object.entries(progress.counts ?? {}).flatMap(([name, count]) =>
     count > 0 ? `${count} ${name}` : [],
@@ -53,9 +38,12 @@ export function Progress({ progress }: AttemptStatus): ReactNode {
         </p>
       )}
       <p>
-        {[progress.tasks && `Task ${progress.tasks}`, ...counts].filter(Boolean).map((part) => `${part} · `)}Last output{" "}
-        <Time at={progress.lastOutputTime} />
+        {[plays.length > 1 && `Play ${play} of ${plays.length}`, progress.tasks && `Task ${progress.tasks}`, ...counts]
+          .filter(Boolean)
+          .map((part) => `${part} · `)}
+        Last output <Time at={progress.lastOutputTime} />
       </p>
+      <TimeLeft id={id} />
     </>
   );
 }
@@ -77,9 +65,20 @@ function Outlook({ status: { phase, reason = "", queuePosition, changes } }: Ope
   );
 }
 
-export function Diagnosis({ operation, shown }: { operation: Operation; shown: AttemptStatus }): ReactNode {
+export function Diagnosis({
+  operation,
+  shown,
+  log,
+}: {
+  operation: Operation;
+  shown: AttemptStatus;
+  log: LogLines;
+}): ReactNode {
   const { phase, reason, message, attempt, steps } = shown;
   const failed = steps.find((step) => step.phase === "Failed");
+  // A script reports no cause of its own.
+  const words =
+    phase === "Failed" && failed?.actionType === "shell" && failed.stage !== "failureHook" ? lastWordsOf(log) : [];
   const hasCaveat = phase === "Succeeded" && reason !== undefined;
   const isLatest = attempt === operation.status.attempt;
   return (
@@ -93,12 +92,10 @@ export function Diagnosis({ operation, shown }: { operation: Operation; shown: A
         <p className="message">{message ?? (phase === "Succeeded" && "Every step passed.")}</p>
         {phase === "Running" && (
           <div aria-live="off">
-            <Progress {...shown} />
+            <Progress id={operation.metadata} shown={shown} />
           </div>
         )}
-        {phase === "Failed" && failed?.actionType === "shell" && (
-          <LastWords id={operation.metadata} attempt={attempt} />
-        )}
+        {words.length > 0 && <pre className="wrapped">{words.join("\n")}</pre>}
         {isLatest && <Outlook {...operation} />}
       </Notice>
     </section>
@@ -108,10 +105,11 @@ export function Diagnosis({ operation, shown }: { operation: Operation; shown: A
 /** For whoever is about to approve or retry an operation. */
 export function ChangesSinceSubmission({ operation: { metadata } }: { operation: Operation }): ReactNode {
   const { operations } = useSession().client.inNamespace(metadata.namespace);
-  const { value, error } = useLive(`changes ${metadata.uid} ${metadata.resourceVersion}`, {
-    load: (signal) => operations.changes(metadata.name, { signal }),
-    everyMs: 5000,
-  });
+  const { value, error } = useLive(
+    ["changed", metadata.uid],
+    (signal) => operations.changes(metadata.name, { signal }),
+    5000,
+  );
   if (!value) return <Problem error={error} />;
   const { changes, diff, supersededBy, findings } = value;
   if (!supersededBy && changes.length + findings.length === 0) return null;

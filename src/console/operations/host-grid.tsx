@@ -1,15 +1,15 @@
 import { type ReactNode, useState } from "react";
-import type { AttemptStatus } from "../../client/index.ts";
+import type { AttemptStatus, HostResult, TaskResult } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
+import { LIMITS } from "../../model/limits.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge, MARKS, toneOf } from "../parts/badge.tsx";
+import { Field } from "../parts/field.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Loaded, Section } from "../parts/page.tsx";
 import { Table } from "../parts/table.tsx";
 import { describeSeconds } from "../parts/time.tsx";
 import { useSession } from "../session/session.ts";
-
-const MOST_RESULTS = 200;
 
 function HostResults({
   id,
@@ -21,26 +21,24 @@ function HostResults({
   host: string;
 }): ReactNode {
   const { operations } = useSession().client.inNamespace(id.namespace);
-  const query = { attempt, fieldSelector: `host=${host},status!=skipped`, limit: MOST_RESULTS };
-  const live = useLive(`${attempt} ${phase} ${host}`, {
-    // The last page, since a failure is at the end.
-    async load(signal) {
-      const first = await operations.results(id.name, { ...query, signal });
-      const page = Math.ceil(first.totalItems / MOST_RESULTS);
-      return page > 1 ? operations.results(id.name, { ...query, page, signal }) : first;
-    },
-    everyMs: phase === "Running" ? 3000 : undefined,
-  });
+  const query = { attempt, fieldSelector: `host=${host},status!=skipped`, limit: LIMITS.pageSize };
+  const load = async (signal: AbortSignal): Promise<TaskResult[]> => {
+    const all: TaskResult[] = [];
+    for (let page = 1; ; page++) {
+      const { items, totalItems } = await operations.results(id.name, { ...query, page, signal });
+      if (all.push(...items) >= totalItems || items.length === 0) return all;
+    }
+  };
+  const live = useLive(["results", id, attempt, phase, host], load, phase === "Running" && 3000);
   return (
     <Loaded live={live}>
-      {({ items, totalItems }) =>
+      {(items) =>
         items.length === 0 ? (
           <Empty>No task has ended on {host}.</Empty>
         ) : (
           <>
             <h3>
-              {host}: {items.length < totalItems ? `the last ${items.length} of ${totalItems} tasks` : "its tasks"},
-              newest first
+              {host}: {items.length === 1 ? "1 task" : `${items.length} tasks`}, newest first
             </h3>
             <Table
               label={`Tasks on ${host}`}
@@ -69,9 +67,15 @@ function HostResults({
 }
 
 export function HostGrid({ id, shown }: { id: ResourceId; shown: AttemptStatus }): ReactNode {
-  const { hosts = [], hostCounts = {} } = shown;
+  const { hosts: worst = [], hostCounts = {}, attempt } = shown;
+  const { operations } = useSession().client.inNamespace(id.namespace);
   const [chosen, choose] = useState<string>();
-  if (hosts.length === 0) return null;
+  const [typed, setTyped] = useState("");
+  const name = typed.trim();
+  const search = async (signal: AbortSignal): Promise<HostResult[] | null> =>
+    name ? (await operations.hosts(id.name, { attempt, name, signal })).items : null;
+  const hosts = useLive(["found hosts", id, attempt, name], search, 3000).value ?? worst;
+  if (worst.length === 0) return null;
   const total = Object.values(hostCounts).reduce((sum, count) => sum + count, 0);
   const summary = Object.entries(hostCounts)
     .map(([status, count]) => `${count} ${status}`)
@@ -83,10 +87,11 @@ export function HostGrid({ id, shown }: { id: ResourceId; shown: AttemptStatus }
         <span className="muted">
           {summary}
           {shown.limits && ". Limited to the hosts that an earlier attempt did not finish"}
-          {total > hosts.length && `. These are the ${hosts.length} that fared worst`}
+          {total > worst.length && !name && `. These are the ${worst.length} that fared worst`}
         </span>
       }
     >
+      {total > worst.length && <Field label="Find a host" type="search" value={typed} onChange={setTyped} />}
       <ul className="tiles">
         {hosts.map(({ name, status, changed, task }) => (
           <li key={name}>

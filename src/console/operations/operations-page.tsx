@@ -1,11 +1,15 @@
 import type { ReactNode } from "react";
-import type { Operation } from "../../client/index.ts";
+import type { List, Operation } from "../../client/index.ts";
 import { PHASES } from "../../model/phases.ts";
-import { hrefOf, useRoute } from "../data/route.ts";
-import { selectorOf, useLive } from "../data/use-live.ts";
+import { labelSelectorOf, NOTHING, selectionOf, type Typed, typedIn } from "../data/filters.ts";
+import { hrefOf, useUrlQuery } from "../data/route.ts";
+import { distinct, labelPairsOf } from "../data/use-clusters.ts";
+import { useLive } from "../data/use-live.ts";
+import { faultsIn } from "../forms/faults.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Filter } from "../parts/field.tsx";
 import { FullLink, Link } from "../parts/link.tsx";
+import { ListFilters } from "../parts/list-filters.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Loaded, PAGE_SIZE, Page, Pager, pageIn } from "../parts/page.tsx";
 import { type Column, Table } from "../parts/table.tsx";
@@ -48,8 +52,6 @@ export function OperationTable({ label, rows }: { label: string; rows: Operation
   return <Table label={label} rows={rows} columns={COLUMNS} keyOf={({ metadata }) => metadata.uid} />;
 }
 
-const PHASE_CHOICES = ["", ...PHASES];
-
 export function NewOperationLink({ namespace, cluster }: { namespace?: string; cluster?: string }): ReactNode {
   const { me } = useSession();
   return (
@@ -61,22 +63,34 @@ export function NewOperationLink({ namespace, cluster }: { namespace?: string; c
   );
 }
 
+const NO_LABELS = "Write labels as team=edge, with commas between them.";
+
 interface ListProps {
-  /** Filter values by field. Empty values are ignored. */
-  fields: Record<string, string | null>;
-  name?: string;
-  labelSelector?: string;
+  typed: Typed;
+  labels?: string;
   empty: ReactNode;
 }
 
-export function OperationList({ fields, empty, ...rest }: ListProps): ReactNode {
-  const { operations } = useSession().client;
-  const page = pageIn(useRoute().query);
-  const selection = { ...rest, fieldSelector: selectorOf(fields) };
-  const live = useLive(JSON.stringify([selection, page]), {
-    load: (signal) => operations.list({ ...selection, page, limit: PAGE_SIZE, signal }),
-    watch: (signal, { resourceVersion }) => operations.watch({ ...selection, resourceVersion, signal }),
-  });
+export function OperationList({ typed, labels = "", empty }: ListProps): ReactNode {
+  const { client } = useSession();
+  const page = pageIn(useUrlQuery());
+  const load = async (signal: AbortSignal): Promise<Omit<List<Operation>, "resourceVersion">> => {
+    const selection = await selectionOf(client, typed, { phases: PHASES, signal });
+    const labelled = (labelSelector: string): ReturnType<typeof load> =>
+      client.operations
+        .list({ ...selection, labelSelector, page, limit: PAGE_SIZE, signal })
+        .catch((error: unknown) => {
+          throw faultsIn(error).some(({ path }) => path === "labelSelector")
+            ? new Error(NO_LABELS, { cause: error })
+            : error;
+        });
+    if (!selection) return NOTHING;
+    // A label may have capitals, so it is first taken as it was typed.
+    const selector = labelSelectorOf(labels);
+    const found = await labelled(selector);
+    return found.totalItems > 0 || selector === selector.toLowerCase() ? found : labelled(selector.toLowerCase());
+  };
+  const live = useLive(["operations", typed, labels, page], load, 2000);
   return (
     <Loaded live={live}>
       {({ items, totalItems }) => (
@@ -90,38 +104,26 @@ export function OperationList({ fields, empty, ...rest }: ListProps): ReactNode 
 }
 
 export function OperationsPage(): ReactNode {
-  const { query } = useRoute();
-  const fields = {
-    "status.phase": query.get("phase"),
-    "spec.cluster": query.get("cluster"),
-    "metadata.namespace": query.get("namespace"),
-  };
+  const query = useUrlQuery();
+  const { operations } = useSession().client;
+  const { value: recent } = useLive(["labels"], (signal) => operations.list({ signal }), false);
+  const labels = distinct(recent?.items.flatMap(({ metadata }) => labelPairsOf(metadata)) ?? []);
   const empty =
     query.size > 0 ? (
       <>
         No operation matches. <a href={hrefOf("operations")}>Clear the filters</a>.
       </>
     ) : (
-      <>
-        Nothing has run yet. Start with New operation, or with <code>clusterops apply -f examples/demo</code>.
-      </>
+      "Nothing has run yet. Start with New operation."
     );
   return (
     <Page title="Operations" actions={<NewOperationLink />}>
       <div className="card stack">
         <search className="filters">
-          <Filter name="name" label="Name" />
-          <Filter name="phase" label="Phase" choices={PHASE_CHOICES} placeholder="Any" />
-          <Filter name="cluster" label="Cluster" />
-          <Filter name="namespace" label="Namespace" />
-          <Filter name="labels" label="Labels" placeholder="team=edge" />
+          <ListFilters phases={PHASES} />
+          <Filter name="labels" label="Labels" placeholder="team=edge" suggestions={labels} />
         </search>
-        <OperationList
-          fields={fields}
-          name={query.get("name") ?? undefined}
-          labelSelector={query.get("labels") ?? undefined}
-          empty={empty}
-        />
+        <OperationList typed={typedIn(query)} labels={query.get("labels") ?? ""} empty={empty} />
       </div>
     </Page>
   );

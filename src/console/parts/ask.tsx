@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { useAction } from "../data/use-action.ts";
+import type { Advice } from "../forms/faults.ts";
 import { Field } from "./field.tsx";
 import { Problem } from "./notice.tsx";
 
@@ -11,6 +12,8 @@ interface AskProps {
   /** A name that the user must type to confirm. */
   nameToType?: string;
   onConfirm: () => Promise<unknown>;
+  /** For a remedy that this dialog has no control for. */
+  advice?: Advice;
   children?: ReactNode;
 }
 
@@ -33,6 +36,7 @@ function Question({
   look = "primary",
   nameToType,
   onConfirm,
+  advice,
   onClose,
   children,
 }: AskProps & { onClose: () => void }): ReactNode {
@@ -54,7 +58,7 @@ function Question({
         <h2 id={id}>{question}</h2>
         {children}
         {nameToType && <NameCheck name={nameToType} typed={typed} onChange={setTyped} />}
-        <Problem error={error} />
+        <Problem error={error} advice={advice} />
         <div className="row end">
           <button type="button" onClick={close}>
             Back

@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 export type Tone = "good" | "bad" | "warn" | "busy" | "plain";
 
 const WORDS: Record<Exclude<Tone, "plain">, string> = {
-  good: "Succeeded Ready deployed done Submitted ok Bound Approved Healthy Converged",
-  bad: "Failed Lost Halted Unreachable LoginFailed SudoFailed HostKeyChanged Refused failed refused unreachable danger Degraded Missing Unhealthy",
+  good: "Succeeded Ready deployed done ok Bound Approved Healthy Converged Ended",
+  bad: "Failed Lost Halted Unreachable LoginFailed SudoFailed HostKeyChanged Refused failed refused unreachable danger Degraded Failing Expired Missing Unhealthy",
   warn: "Stopping Paused Restored Stale Unfinished PartlyDone Deleting warning changed Changed Drifted Differs Blocked Stopped pending-install pending-upgrade pending-rollback",
   busy: "Starting Running Busy Changing",
 };

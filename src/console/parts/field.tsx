@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useId, useState } from "react";
-import { changeQuery, useRoute } from "../data/route.ts";
+import { changeQuery, useUrlQuery } from "../data/route.ts";
 
 interface FieldProps {
   label: string;
@@ -9,10 +9,9 @@ interface FieldProps {
   errors?: string[];
   placeholder?: string;
   required?: boolean;
-  type?: "password" | "search";
-  /** Renders a text area for code. */
+  type?: "password" | "search" | "date";
+  /** Renders a text area. */
   rows?: number;
-  readOnly?: boolean;
   /** Renders a drop-down list. "" is shown as the placeholder. */
   choices?: readonly string[];
   /** Words a choice, in place of its value. */
@@ -91,19 +90,16 @@ export function Filter({
   label: string;
   placeholder?: string;
   choices?: readonly string[];
+  suggestions?: readonly string[];
+  type?: "date";
 }): ReactNode {
-  const kept = useRoute().query.get(name) ?? "";
+  const kept = useUrlQuery().get(name) ?? "";
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
     if (typed === undefined) return undefined;
-    const timer = setTimeout(
-      () => {
-        changeQuery({ [name]: typed, page: undefined });
-        setTyped(undefined);
-      },
-      field.choices ? 0 : TYPING_MS,
-    );
+    if (typed === kept) return setTyped(undefined);
+    const timer = setTimeout(() => changeQuery({ [name]: typed, page: undefined }), field.choices ? 0 : TYPING_MS);
     return () => clearTimeout(timer);
-  }, [typed, name, field.choices]);
-  return <Field {...field} type={field.choices ? undefined : "search"} value={typed ?? kept} onChange={setTyped} />;
+  }, [typed, kept, name, field.choices]);
+  return <Field type={field.choices ? undefined : "search"} {...field} value={typed ?? kept} onChange={setTyped} />;
 }

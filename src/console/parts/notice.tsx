@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
-import { ApiError, ConnectionError, type Fault } from "../../client/index.ts";
-import { describeFault, messageOf } from "../../model/problem.ts";
+import { ConnectionError, type Fault } from "../../client/index.ts";
+import { messageOf } from "../../model/problem.ts";
+import { type Advice, faultsIn, sentenceOf } from "../forms/faults.ts";
 import type { Tone } from "./badge.tsx";
 
 export function Notice({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
@@ -11,24 +12,22 @@ export function Empty({ children }: { children: ReactNode }): ReactNode {
   return <p className="empty">{children}</p>;
 }
 
-export function faultsIn(error: unknown): Fault[] {
-  return error instanceof ApiError ? error.errors : [];
-}
-
 /** `faults` are those that no field of a form shows. */
 export function Problem({
   error,
   note,
+  advice,
   faults = faultsIn(error),
 }: {
   error: unknown;
   note?: string;
+  advice?: Advice;
   faults?: Fault[];
 }): ReactNode {
   if (!error) return null;
   const lines =
     faultsIn(error).length > 0
-      ? faults.map(describeFault)
+      ? faults.map((fault) => sentenceOf(fault, advice))
       : [error instanceof ConnectionError ? "The service does not answer." : messageOf(error)];
   return (
     <div className="notice bad" role="alert">

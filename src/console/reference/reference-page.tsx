@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { useRoute } from "../data/route.ts";
+import { useUrlQuery } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
 import { Filter } from "../parts/field.tsx";
 import { Empty } from "../parts/notice.tsx";
@@ -52,7 +52,7 @@ function CallDetails({ call, components }: { call: Call; components: OpenApi["co
 }
 
 function Calls({ document: { paths, components } }: { document: OpenApi }): ReactNode {
-  const wanted = (useRoute().query.get("find") ?? "").toLowerCase();
+  const wanted = (useUrlQuery().get("find") ?? "").trim().toLowerCase();
   const calls = Object.entries(paths)
     .filter(([path]) => !path.startsWith("/api/v1/namespaces/"))
     .flatMap(([path, methods]) =>
@@ -84,7 +84,7 @@ function Calls({ document: { paths, components } }: { document: OpenApi }): Reac
 
 export function ReferencePage(): ReactNode {
   const { client } = useSession();
-  const live = useLive("openapi", { load: async (signal) => (await client.openApi({ signal })) as OpenApi });
+  const live = useLive(["openapi"], async (signal) => (await client.openApi({ signal })) as OpenApi, false);
   return (
     <Page
       title="API reference"

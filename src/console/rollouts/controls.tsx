@@ -25,13 +25,14 @@ function Retry({
         look="primary"
         question={`Retry ${metadata.name}?`}
         nameToType={nameToType}
+        advice={{ Acknowledge: "A retry cannot acknowledge it. Fix the cause, or start a new roll-out." }}
         onConfirm={() => rollouts.retry(metadata.name, request)}
       >
         {spec.change ? (
           <p>Each cluster that failed gets the rest of its change. Then it goes on.</p>
         ) : (
           <>
-            <p>The clusters that failed run again, with today's inputs. Then it goes on.</p>
+            <p>The clusters that failed run again on all of their hosts, with today's inputs. Then it goes on.</p>
             <Check label="Skip the steps that passed" checked={skipsPassed} onChange={setSkipsPassed} />
             <Check
               label="Even where a later operation has changed a cluster"
@@ -87,7 +88,9 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
           nameToType={nameToType}
           onConfirm={() => rollouts.resume(name, { acceptFailures })}
         >
-          {acceptFailures && <p>It goes on past its maxFailures, and leaves the failed clusters as they are.</p>}
+          {acceptFailures && (
+            <p>It goes on past the failures that it allows, and leaves the failed clusters as they are.</p>
+          )}
         </Ask>
       )}
       <CancelButton collection={rollouts} name={name} />

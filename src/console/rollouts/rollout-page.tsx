@@ -98,7 +98,7 @@ function Details({ rollout: { metadata, spec, status } }: { rollout: Rollout }):
 }
 
 export function RolloutPage({ id }: { id: ResourceId }): ReactNode {
-  const live = useOne(useSession().client.inNamespace(id.namespace).rollouts, id);
+  const live = useOne("rollouts", useSession().client.inNamespace(id.namespace).rollouts, id);
   const { value } = live;
   return (
     <Page

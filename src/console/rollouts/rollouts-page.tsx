@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Rollout } from "../../client/index.ts";
 import { goalOf } from "../changes/state.ts";
-import { useRoute } from "../data/route.ts";
+import { hrefOf, useUrlQuery } from "../data/route.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge } from "../parts/badge.tsx";
 import { FullLink } from "../parts/link.tsx";
@@ -10,6 +10,7 @@ import { Empty } from "../parts/notice.tsx";
 import { Loaded, PAGE_SIZE, Page, Pager, pageIn } from "../parts/page.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { Time } from "../parts/time.tsx";
+import { hasRole } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 
 const COLUMNS: Column<Rollout>[] = [
@@ -34,24 +35,30 @@ export function RolloutTable({ rows }: { rows: Rollout[] }): ReactNode {
 }
 
 export function RolloutsPage(): ReactNode {
-  const { rollouts } = useSession().client;
-  const page = pageIn(useRoute().query);
-  const live = useLive(`${page}`, {
-    load: (signal) => rollouts.list({ page, limit: PAGE_SIZE, signal }),
-    watch: (signal, { resourceVersion }) => rollouts.watch({ resourceVersion, signal }),
-  });
+  const {
+    client: { rollouts },
+    me,
+  } = useSession();
+  const page = pageIn(useUrlQuery());
+  const live = useLive(["rollouts", page], (signal) => rollouts.list({ page, limit: PAGE_SIZE, signal }), 2000);
   return (
-    <Page title="Roll-outs">
+    <Page
+      title="Roll-outs"
+      actions={
+        hasRole(me, "operator") && (
+          <a className="button primary" href={hrefOf("rollouts/new")}>
+            New roll-out
+          </a>
+        )
+      }
+    >
       <Loaded live={live}>
         {({ items, totalItems }) => (
           <div className="card stack">
             {items.length > 0 ? (
               <RolloutTable rows={items} />
             ) : (
-              <Empty>
-                A roll-out runs one operation or change on many clusters, in waves. Start one with{" "}
-                <code>clusterops rollout start -l tier=edge --playbook ping.yml</code>.
-              </Empty>
+              <Empty>A roll-out runs one operation or change on many clusters, in waves.</Empty>
             )}
             <Pager page={page} total={totalItems} />
           </div>

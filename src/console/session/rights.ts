@@ -47,3 +47,14 @@ export function mayChange(me: Me, { gate, restoreFrom }: Partial<ChangeSpec>, na
 export function isSomeoneElse(me: WhoAmI, { user }: { user: string }): boolean {
   return me.user.toLowerCase() !== user.toLowerCase();
 }
+
+/** The action types to offer. */
+export function typesFor(me: Me, namespace: string | undefined): string[] {
+  const types = me.actionTypes.map(({ name }) => name as Hook["actionType"]);
+  return types.filter((actionType) => mayRun(me, { actionType }, namespace));
+}
+
+/** "*" stands for all of them. */
+export function adminNamespaces({ rights }: WhoAmI): string[] {
+  return rights.flatMap(({ role, namespaces }) => (role === "admin" ? namespaces : []));
+}

@@ -6,8 +6,6 @@ export interface Session {
   /** Its lists span every namespace that the user may see. */
   client: Client;
   me: Me;
-  /** Signs out if the error says that the token is no longer good. */
-  onError: (error: unknown) => void;
   signOut: () => void;
 }
 

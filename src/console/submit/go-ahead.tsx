@@ -1,7 +1,9 @@
 // What the plans of an operation and of a change share: findings to acknowledge, and the button that goes ahead.
+
 import { type ReactNode, useState } from "react";
 import type { DryRun, Finding, FindingCode } from "../../client/index.ts";
 import { useAction } from "../data/use-action.ts";
+import { codesIn } from "../forms/faults.ts";
 import { NameCheck } from "../parts/ask.tsx";
 import { toneOf } from "../parts/badge.tsx";
 import { Check } from "../parts/field.tsx";
@@ -36,6 +38,13 @@ export function Acknowledge({ code, codes, onChange }: AcknowledgeProps): ReactN
   );
 }
 
+/** Offers to acknowledge the dangers that a refusal names, and keeps showing those that have been. */
+export function Acknowledgements({ error, ...chosen }: Omit<AcknowledgeProps, "code"> & { error: unknown }): ReactNode {
+  return [...new Set([...chosen.codes, ...codesIn(error)])]
+    .sort()
+    .map((code) => <Acknowledge key={code} code={code} {...chosen} />);
+}
+
 interface GoAheadProps {
   plan: Pick<DryRun, "cluster" | "findings" | "warnings" | "isDestructive">;
   verb: string;
@@ -67,7 +76,7 @@ export function GoAhead({ plan, verb, onRun, children }: GoAheadProps): ReactNod
       ))}
       {children}
       {needsName && <NameCheck name={plan.cluster} typed={typed} onChange={setTyped} />}
-      <Problem error={error} />
+      <Problem error={error} advice={{ Acknowledge: "Show the plan again, to acknowledge it." }} />
       <div className="row">
         <button
           type="button"

@@ -1,4 +1,4 @@
-import { type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { DryRun, FindingCode } from "../../client/index.ts";
 import { describeInput } from "../../model/artifacts.ts";
 import { changesSinceSuccess } from "../../model/changes.ts";

@@ -98,6 +98,9 @@ const EXAMPLES = {
     { body: [{ op: "remove", path: "/hosts/node3" }], type: "application/json-patch+json" },
   ],
   pinClusterHostKey: [{ body: { key: PUBLIC_KEY } }],
+  importCluster: [
+    { name: "fresh", body: { labels: { a: "b" }, files: { hosts: btoa(INVENTORY) }, vaultPassword: "hidden" } },
+  ],
   validateCluster: [{ body: {} }],
   resumeCluster: [{ name: "held" }],
   deleteCluster: [{ name: "bare" }],
@@ -129,7 +132,12 @@ const PATH_VALUES = { namespace: "default", releaseNamespace: "default", host: "
 /** A call that is not listed is asked of the object "one", with no body. */
 export function examplesOf(call, world) {
   const id = call.operationId.replace(/InNamespace$/, "");
-  const listed = { ...EXAMPLES, importFiles: [{ body: world.exported }], signIn: [{ token: world.signInCode }] }[id];
+  const listed = {
+    ...EXAMPLES,
+    importFiles: [{ body: world.exported }],
+    signIn: [{ token: world.signInCode }],
+    dismissAttentionItem: [{ name: world.attentionId }],
+  }[id];
   const inPath = call.parameters.filter((parameter) => parameter.in === "path");
   return (listed ?? [{}]).map(({ name = "one", type, ...rest }) => ({
     path: Object.fromEntries(inPath.map((parameter) => [parameter.name, PATH_VALUES[parameter.name] ?? name])),

@@ -67,6 +67,7 @@ export async function openWorld(cleanUps: (() => unknown)[]) {
     url,
     tokens,
     signInCode: code.text,
+    attentionId: (await admin("GET", "/attention?reason=Failed")).items[0].id,
     withOwnUrl,
     errors: vi.spyOn(service.engine.logger, "error"),
     exported: await exportWithRemoved(admin),

@@ -334,6 +334,9 @@ async function leaveWaiting({ rig, submit }: Stage, operator: string) {
   for (const name of ["awaiting", "outside-window", "release", "command", "nodes"]) {
     await rig.reaches(name, { phase: "Queued", reason: expect.any(String) });
   }
+  const { attention } = rig.service.client;
+  const [asking] = await attention.list({ reason: "AwaitingApproval" });
+  await attention.dismiss(asking?.id ?? "");
 }
 
 /** Leaves an attempt in each unfinished phase, and one more that finds no room. */
