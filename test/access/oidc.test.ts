@@ -1,10 +1,7 @@
-import { exportJWK, generateKeyPair, type JWTPayload, SignJWT, UnsecuredJWT } from "jose";
-import { pino } from "pino";
+import { type JWTPayload, SignJWT, UnsecuredJWT } from "jose";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { OidcIssuer } from "../../src/access/oidc.ts";
 import { readConfig } from "../../src/service/config.ts";
 import { eventually } from "../support/beacon.ts";
-import { serveHttp } from "../support/http.ts";
 import { openInProcess, serveInProcess } from "../support/in-process.ts";
 import { caller } from "../support/service.ts";
 import { FLAGS, RULES, seconds, startIssuer } from "./issuer.ts";

@@ -78,7 +78,7 @@ describe.skipIf(!chromiumPath)("the console", () => {
     await page.link("Inventory").click();
     await page.field("Hosts and groups").fill("node1 ansible_host=<IP1>\n");
     await page.button("Save").click();
-    await expectText(page.locator(".fault"), "<IP1>");
+    await expectText(page.locator("p.fault"), "<IP1>");
     await page.field("Hosts and groups").fill("node1 disk=roomy\n");
     await page.button("Save").click();
     await expectText(page.getByRole("status"), "Saved");

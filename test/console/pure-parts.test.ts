@@ -45,7 +45,7 @@ test.each([
   ["one in a step that still runs", [step(["ok", "failed: [a]"])], blamed, 2],
   [
     "a script's last words",
-    [step(["error: harmless", ..."123456", "disk full"], 1), step(["error: in the hook"], 1)],
+    [step(["error: harmless", ...Array(6).fill("more"), "disk full"], 1), step(["error: in the hook"], 1)],
     undefined,
     8,
   ],

@@ -1,9 +1,10 @@
 import { type ReactNode, useState } from "react";
 import { type Cluster, type Host, isFinal, type List, type Operation } from "../../client/index.ts";
+import type { ResourceId } from "../../model/envelope.ts";
 import { formatBytes } from "../../model/limits.ts";
 import { nodeStateOf } from "../../model/nodes.ts";
 import { hrefTo, useUrlQuery } from "../data/route.ts";
-import { useAction } from "../data/use-action.ts";
+import { type Action, useAction } from "../data/use-action.ts";
 import { useLive } from "../data/use-live.ts";
 import { Badge, toneOf } from "../parts/badge.tsx";
 import { Filter } from "../parts/field.tsx";
@@ -62,26 +63,35 @@ const COLUMNS: Column<Host>[] = [
   { title: "Checked", isMinor: true, cell: ({ checkTime }) => <Time at={checkTime} /> },
 ];
 
+interface HostCheck extends Omit<Action, "run"> {
+  /** The check that was started here, once it has ended. */
+  checked?: Operation;
+  check: () => void;
+}
+
+function useHostCheck({ namespace, name: cluster }: ResourceId): HostCheck {
+  const { operations } = useSession().client.inNamespace(namespace);
+  const [started, setStarted] = useState<string>();
+  const load = async (signal: AbortSignal): Promise<Operation | null> =>
+    started ? operations.get(started, { signal }) : null;
+  const { value, error: unread } = useLive(["host check", namespace, started], load);
+  const checked = value && isFinal(value.status.phase) ? value : undefined;
+  const { run, isBusy, error } = useAction();
+  const start = async (): Promise<void> =>
+    setStarted((await operations.create({ spec: { cluster, actionType: "hostCheck" } })).metadata.name);
+  const isWaiting = started !== undefined && !checked && !unread;
+  return { checked, check: () => void run(start), isBusy: isBusy || isWaiting, error: error ?? unread };
+}
+
 export function Hosts({ cluster: { metadata, status } }: { cluster: Cluster }): ReactNode {
   const { client, me } = useSession();
-  const { clusters, operations } = client.inNamespace(metadata.namespace);
+  const { clusters } = client.inNamespace(metadata.namespace);
   const query = useUrlQuery();
   const selection = { page: pageIn(query), limit: PAGE_SIZE, name: query.get("host") ?? undefined };
   const load = (signal: AbortSignal): Promise<List<Host>> => clusters.hosts(metadata.name, { ...selection, signal });
-  const [started, setStarted] = useState<string>();
-  const loadCheck = async (signal: AbortSignal): Promise<Operation | null> =>
-    started ? operations.get(started, { signal }) : null;
-  const { value: latest } = useLive(["check", metadata.uid, started], loadCheck);
-  const checked = latest && isFinal(latest.status.phase) ? latest : undefined;
-  const live = useLive(
-    ["hosts", metadata.uid, selection, checked?.metadata.uid],
-    load,
-    status.running.length > 0 ? 2000 : 15_000,
-  );
-  const { run, error, ...starting } = useAction();
-  const isBusy = starting.isBusy || (started !== undefined && !checked);
-  const check = async (): Promise<void> =>
-    setStarted((await operations.create({ spec: { cluster: metadata.name, actionType: "hostCheck" } })).metadata.name);
+  const { checked, check, isBusy, error } = useHostCheck(metadata);
+  const everyMs = status.running.length > 0 ? 2000 : 15_000;
+  const live = useLive(["hosts", metadata.uid, selection, checked?.metadata.uid], load, everyMs);
   const mayCheck = hasRole(me, "operator", metadata.namespace) && (live.value?.totalItems ?? 0) > 0;
   const none = selection.name ? (
     "No host has that in its name."
@@ -96,7 +106,7 @@ export function Hosts({ cluster: { metadata, status } }: { cluster: Cluster }): 
       aside={<span className="muted">{live.value?.totalItems}</span>}
       actions={
         mayCheck && (
-          <button type="button" disabled={isBusy} onClick={() => void run(check)}>
+          <button type="button" disabled={isBusy} onClick={check}>
             {isBusy ? "Checking…" : "Check now"}
           </button>
         )

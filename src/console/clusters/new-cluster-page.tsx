@@ -31,7 +31,7 @@ const LOOKS = {
 function credentialIn(path: string, text = ""): keyof Credentials | undefined {
   if (path.includes("/")) return undefined;
   if (
-    /^-----BEGIN OPENSSH PRIVATE KEY/.test(text) ||
+    text.startsWith("-----BEGIN OPENSSH PRIVATE KEY") ||
     (/^id_|\.pem$/.test(path) && /^-----BEGIN [A-Z ]*PRIVATE KEY/.test(text))
   )
     return "sshKey";

@@ -31,11 +31,13 @@ export function Nodes({ cluster: { namespace, name }, goal, busyHosts = [] }: No
   if (nodes.length === 0) return null;
   const versions = [...new Set(nodes.map(({ version }) => plain(version)))].sort(compare);
   const wanted = plain(goal ?? versions.at(-1) ?? "");
-  const tiles = nodes.map((node) => {
-    const isBusy = busyHosts.includes(node.host ?? node.name);
-    const isSound: Tone = node.cordoned ? "warn" : plain(node.version) === wanted ? "good" : "plain";
-    return { ...node, isBusy, tone: isBusy ? "busy" : node.ready ? isSound : "bad" } as const;
-  });
+  const tiles = nodes
+    .toSorted((a, b) => compare(a.name, b.name))
+    .map((node) => {
+      const isBusy = busyHosts.includes(node.host ?? node.name);
+      const isSound: Tone = node.cordoned ? "warn" : plain(node.version) === wanted ? "good" : "plain";
+      return { ...node, isBusy, tone: isBusy ? "busy" : node.ready ? isSound : "bad" } as const;
+    });
   const shown = tiles.length > MOST_TILES ? tiles.filter(({ tone }) => tone !== "good").slice(0, MOST_TILES) : tiles;
   const counts = versions.map((each) => `${nodes.filter(({ version }) => plain(version) === each).length} at ${each}`);
   return (

@@ -164,22 +164,24 @@ function termsOf({ cluster: { metadata, spec, status }, version, health, converg
   ].filter((term) => typeof term === "string");
 }
 
-/** A word that is a whole term means that term, so that "healthy" does not find the unhealthy. */
-export function rowsMatching(rows: Row[], typed: string): Row[] {
-  const lowered = rows.map((row) => termsOf(row).map((term) => term.toLowerCase()));
-  const known = new Set(lowered.flat());
-  const phrase = typed.trim().toLowerCase().replace(/\s+/g, " ");
-  const words = known.has(phrase) ? [phrase] : phrase.split(" ").map((word) => word.replace(/^v(?=\d+\.)/, ""));
-  return rows.filter(({ cluster: { metadata, status }, needs }, index) => {
-    const terms = lowered[index] ?? [];
-    const causes = needs.map(({ message }) => message.toLowerCase());
-    const others = [referenceText(metadata), status.latestOperation?.reason?.toLowerCase() ?? "", ...causes];
-    const isWhole = (word: string): boolean => known.has(word) || word === "healthy";
-    return words.every((word) =>
-      isWhole(word)
-        ? terms.includes(word) || metadata.name.includes(word)
-        : [...terms, ...others].some((text) => text.includes(word)),
-    );
+/** Lower case, with a blank before each word, including those within a code such as HostUnreachable. */
+const spaced = (text: string): string => ` ${text.replace(/(?<=[a-z])(?=[A-Z])|[\s=]+/g, " ").toLowerCase()}`;
+
+/** A word may be any part of a name, but only the start of another word, so that "healthy" does not find the unhealthy. */
+function rowsMatching(rows: Row[], typed: string): Row[] {
+  const phrase = typed.trim().toLowerCase();
+  const hasPhrase = (row: Row): boolean => termsOf(row).some((term) => term.toLowerCase() === phrase);
+  if (/[\s.=]/.test(phrase) && rows.some(hasPhrase)) return rows.filter(hasPhrase);
+  const words = phrase.split(/\s+/).map((word) => word.replace(/^v(?=\d+\.)/, ""));
+  return rows.filter((row) => {
+    const { metadata, status } = row.cluster;
+    const said = [
+      ...termsOf(row),
+      status.latestOperation?.reason ?? "",
+      ...row.needs.map(({ message }) => message),
+    ].join(" ");
+    const [name, text] = [referenceText(metadata), `${spaced(said)} ${said.toLowerCase()}`];
+    return words.every((word) => name.includes(word) || text.includes(` ${word}`));
   });
 }
 

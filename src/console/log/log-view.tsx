@@ -36,6 +36,26 @@ interface LogViewProps {
 
 const NO_LINES = { loading: "Loading…", following: "No output yet.", ended: "It printed nothing." };
 
+function Aside({
+  count,
+  attempt,
+  latest,
+  error,
+}: {
+  count: number;
+  attempt: number;
+  latest: number;
+  error: unknown;
+}): ReactNode {
+  return (
+    <>
+      <span className="muted">{count.toLocaleString("en")} lines</span>
+      {latest > 1 && <Badge word={`Attempt ${attempt} of ${latest}`} tone={attempt < latest ? "warn" : "plain"} />}
+      {error instanceof ConnectionError && <Badge word="Reconnecting" tone="warn" />}
+    </>
+  );
+}
+
 export function LogView({ id, log: { lines: log, state, error }, shown, latest }: LogViewProps): ReactNode {
   const { client } = useSession();
   const { attempt, phase } = shown;
@@ -70,16 +90,7 @@ export function LogView({ id, log: { lines: log, state, error }, shown, latest }
   const place = matches.indexOf(here) + 1;
 
   return (
-    <Section
-      title="Log"
-      aside={
-        <>
-          <span className="muted">{log.lines.length.toLocaleString("en")} lines</span>
-          {latest > 1 && <Badge word={`Attempt ${attempt} of ${latest}`} tone={attempt < latest ? "warn" : "plain"} />}
-          {error instanceof ConnectionError && <Badge word="Reconnecting" tone="warn" />}
-        </>
-      }
-    >
+    <Section title="Log" aside={<Aside count={log.lines.length} attempt={attempt} latest={latest} error={error} />}>
       <div className="row">
         <input
           type="search"

@@ -23,6 +23,13 @@ const ADVICE: Record<string, string> = {
   ImagePullFailed: "Check the image's name, and that the nodes may pull it.",
 };
 
+/** A script reports no cause of its own, so its last output stands for one. */
+function LastWords({ shown: { steps }, log }: { shown: AttemptStatus; log: LogLines }): ReactNode {
+  const failed = steps.find(({ phase, stage }) => phase === "Failed" && stage !== "failureHook");
+  const words = failed?.actionType === "shell" ? lastWordsOf(log) : [];
+  return words.length > 0 && <pre className="wrapped">{words.join("\n")}</pre>;
+}
+
 export function Progress({ id, shown: { progress, plays = [] } }: { id: ResourceId; shown: AttemptStatus }): ReactNode {
   const play = plays.findLastIndex(({ startTime }) => startTime) + 1;
   if (!progress) return null;
@@ -74,11 +81,7 @@ export function Diagnosis({
   shown: AttemptStatus;
   log: LogLines;
 }): ReactNode {
-  const { phase, reason, message, attempt, steps } = shown;
-  const failed = steps.find((step) => step.phase === "Failed");
-  // A script reports no cause of its own.
-  const words =
-    phase === "Failed" && failed?.actionType === "shell" && failed.stage !== "failureHook" ? lastWordsOf(log) : [];
+  const { phase, reason, message, attempt } = shown;
   const hasCaveat = phase === "Succeeded" && reason !== undefined;
   const isLatest = attempt === operation.status.attempt;
   return (
@@ -95,7 +98,7 @@ export function Diagnosis({
             <Progress id={operation.metadata} shown={shown} />
           </div>
         )}
-        {words.length > 0 && <pre className="wrapped">{words.join("\n")}</pre>}
+        {phase === "Failed" && <LastWords shown={shown} log={log} />}
         {isLatest && <Outlook {...operation} />}
       </Notice>
     </section>

@@ -49,8 +49,8 @@ export function secondsLeft(run: Run, earlier: Run[], now: number): number | und
   return median === undefined ? undefined : Math.max(0, Math.ceil(median / 1000));
 }
 
-function hostsReached({ hostCounts: { Skipped: _, ...counts } = {} }: Attempt): number {
-  return Object.values(counts).reduce((sum, count) => sum + count, 0);
+function hostsReached({ hostCounts = {} }: Attempt): number {
+  return Object.values(hostCounts).reduce((sum, count) => sum + count, 0) - (hostCounts.Skipped ?? 0);
 }
 
 const titlesOf = ({ steps }: Attempt): string => JSON.stringify(steps.map(({ stage, action }) => [stage, action]));

@@ -39,7 +39,7 @@ export async function describeSubmission(
   { head, outcome, warnings, plan: made }: Submitted,
 ): Promise<DryRun> {
   const { namespace } = request;
-  const isNameTaken = (outcome === "unchanged" && request.metadata.name !== undefined) || undefined;
+  const isNameTaken = hasTakenName(request, outcome);
   if (head.state.isHistory) return { ...describeHistory({ head, outcome, warnings }), isNameTaken };
   const spec = made || head.state.pruned ? request.spec : await tx.readBody(operations, head.metadata);
   const planned = made ?? (await plan(engine, tx, namespace, spec));
@@ -84,6 +84,10 @@ export async function describeSubmission(
         ? await diffSinceSuccess(context, planned, (part) => hasGrant(caller, part, namespace))
         : [],
   };
+}
+
+function hasTakenName({ metadata }: Submission["request"], outcome: Submitted["outcome"]): true | undefined {
+  return (outcome === "unchanged" && metadata.name !== undefined) || undefined;
 }
 
 function describeHistory({ head: { metadata, state }, outcome, warnings }: Omit<Submitted, "shown">): DryRun {
