@@ -127,6 +127,16 @@ describe("overridden variables", () => {
     expect(JSON.stringify(await viewer.clusters.overrides("layered"))).not.toMatch(/-secret|all-file/);
   });
 
+  test("count the groups that Kubespray makes as it runs", async () => {
+    const inventoryFiles = { "group_vars/k8s_cluster/k8s-cluster.yml": "kube_network_plugin: calico\n" };
+    const spec = { inventory: "[kube_node]\nnode1\n[all:vars]\nkube_network_plugin=cilium\n", inventoryFiles };
+    await client.clusters.create({ metadata: { name: "sprayed" }, spec });
+    expect(await client.clusters.overrides("sprayed")).toMatchObject({
+      items: [{ winner: { value: "calico" } }],
+      unusedFiles: [],
+    });
+  });
+
   test.skipIf(!hasAnsible)("have the winners that ansible-inventory has", async () => {
     const folder = folderOf({ "hosts.ini": inventory, ...inventoryFiles });
     const { stdout } = spawnSync("ansible-inventory", ["-i", join(folder, "hosts.ini"), "--host", "one"], {

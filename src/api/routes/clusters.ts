@@ -4,6 +4,7 @@ import { readNodes } from "../../clusters/health/observed.ts";
 import { nodeListSchema } from "../../clusters/health/schema.ts";
 import { readHostTable } from "../../clusters/hosts/table.ts";
 import { findSecretVars } from "../../clusters/inputs/secret-vars.ts";
+import { withKubesprayGroups } from "../../clusters/inventory/kubespray.ts";
 import { findOverrides, overrideListSchema, type Setting } from "../../clusters/inventory/overrides.ts";
 import { NO_HOSTS } from "../../clusters/inventory/resolve.ts";
 import { clusters, requireCluster } from "../../clusters/kind.ts";
@@ -105,7 +106,7 @@ export const clusterRoutes: Route[] = [
           [],
         );
         const [row] = await readHostTable(tx, reader, cluster);
-        return findOverrides(row?.inventory ?? NO_HOSTS, [...fromSecrets.keys()]);
+        return findOverrides(withKubesprayGroups(row?.inventory ?? NO_HOSTS), [...fromSecrets.keys()]);
       });
       const mayEdit = hasGrant(caller, "inventory", id.namespace) && hasGrant(caller, "variables", id.namespace);
       const shown = (name: string, setting: Setting): Setting => {
