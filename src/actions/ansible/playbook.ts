@@ -225,7 +225,7 @@ function faultsOf(
     faults.push({ field: "action", message: "is a playbook, but the cluster has no inventory or hostsConfRef." });
   }
   if (argumentsMasking.secrets(words).length > 0) {
-    const message = "holds a secret that would show in Ansible's argument list. Pass it in spec.vars.";
+    const message = "holds a secret that would show in Ansible's argument list. Pass it as a variable.";
     faults.push({ field: "extraArgs", message });
   } else {
     const message = argumentFault(words);

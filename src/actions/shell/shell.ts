@@ -40,7 +40,7 @@ function planShell({ action, words, content, checkout }: ActionInput): PlannedAc
   const run = `exec ${toScript([program, ...words])}\n`;
   const message =
     "holds a secret that would show in the script's argument list. " +
-    "Pass it in spec.vars, which the script finds in $CONF_DIR/vars.json.";
+    "Pass it as a variable, which the script finds in $CONF_DIR/vars.json.";
   return {
     ...PLAIN,
     script: checkout ? inCheckout(run, toScript([homeOf(checkout)]), toScript([program])) : run,

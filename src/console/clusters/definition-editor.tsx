@@ -82,8 +82,8 @@ function faultsOf(faults: Fault[], id: string, ids: string[]): ListedFile["fault
 
 function listed(me: Me, definition: Definition, edits: Edits, faults: Fault[]): ListedFile[] {
   const all = { ...definition.texts, ...edits };
-  const rank = (id: string): string => (id === INVENTORY ? "0" : all[id]?.file ? `1${all[id].file.path}` : "2");
-  const ids = Object.keys(all).sort((a, b) => rank(a).localeCompare(rank(b)));
+  const pathOf = (id: string): string => all[id]?.file?.path ?? "";
+  const ids = Object.keys(all).sort((a, b) => pathOf(a).localeCompare(pathOf(b)));
   return ids.flatMap((id) => {
     const { text, file } = all[id] ?? { text: null };
     if (text === null) return [];

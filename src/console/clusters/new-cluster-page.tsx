@@ -101,7 +101,8 @@ export function NewClusterPage(): ReactNode {
     setCredentials({ ...credentials, ...keys });
   };
   const pathsOf = (path: string): string[] => [childPath("files", path), fileIdOf("inventoryFiles", path)];
-  const listed = Object.entries(files).map(([path, { text }]) => ({
+  const byPath = Object.entries(files).sort(([a], [b]) => a.localeCompare(b));
+  const listed = byPath.map(([path, { text }]) => ({
     id: path,
     title: path === PASTED ? "Hosts and groups" : path,
     text,

@@ -2,10 +2,16 @@ import type { ElementContent, RootContent } from "hast";
 import { type ReactNode, useId, useMemo, useRef, useState } from "react";
 import bash from "refractor/bash";
 import { refractor } from "refractor/core";
-import ini from "refractor/ini";
 import yaml from "refractor/yaml";
 
-for (const grammar of [bash, ini, yaml]) refractor.register(grammar);
+for (const grammar of [bash, yaml]) refractor.register(grammar);
+// An inventory's line holds many variables, and the library's INI grammar knows only one.
+refractor.languages.ini = {
+  comment: /^\s*;.*|(?<!\S)#.*/,
+  section: /^\s*\[[^\]]*\]/,
+  key: /(?<!\S)[\w.-]+(?=\s*=)/,
+  string: /"[^"]*"|'[^']*'/,
+};
 
 /** Must match the line height in editor.css. */
 const LINE_PX = 20;

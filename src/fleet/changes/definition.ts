@@ -55,8 +55,8 @@ export async function readDefinition(engine: Engine, tx: Transaction, cluster: S
   });
   const message =
     versions.size > 1
-      ? "The cluster's hosts have different values of kube_version. Give them one, or set spec.kubeVersion."
-      : 'The cluster\'s kube_version is no plain version such as "1.34.3". Make it one, or set spec.kubeVersion.';
+      ? "The cluster's hosts have different values of kube_version. Give them one, or give the change a version."
+      : 'The cluster\'s kube_version is no plain version such as "1.34.3". Make it one, or give the change a version.';
   const { groups } = withKubesprayGroups(inventory);
   const context = { store, tx, cluster: cluster.metadata };
   return {
