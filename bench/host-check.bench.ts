@@ -4,29 +4,14 @@ import { expect, onTestFinished, test } from "vitest";
 import { storeKey } from "../test/actions/ssh/site.ts";
 import { folderOf } from "../test/support/folder.ts";
 import { type Rig, startRig } from "../test/support/rig.ts";
-import { startSshMachine } from "../test/support/ssh-machine.ts";
 import { testbedEnv } from "../test/support/testbed.ts";
 import { loadToolsImage } from "../test/support/tools-image.ts";
 import { median, milliseconds, record } from "./support/figures.ts";
 import { run } from "./support/machine.ts";
+import { HOSTS, startManyHosts } from "./support/many-hosts.ts";
 
-const [HOSTS, PORTS_PER_SSHD, FIRST_PORT] = [50, 10, 2200];
 const ROUNDS = 3;
 const TARGET = 0.333;
-
-/** The user is not root, so that the check has sudo to try as well. */
-const SET_UP = `useradd -m -s /bin/bash -G sudo ops
-echo ops:ops-password | chpasswd
-install -D -o ops /root/.ssh/authorized_keys /home/ops/.ssh/authorized_keys
-for first in $(seq ${FIRST_PORT} ${PORTS_PER_SSHD} ${FIRST_PORT + HOSTS - 1}); do
-  sshd "$first" -o AddressFamily=inet $(seq -f '-p %g' "$first" $((first + ${PORTS_PER_SSHD - 1})))
-done`;
-
-function inventoryOf(address: string): string {
-  const hosts = Array.from({ length: HOSTS }, (_, index) => `host${index} ansible_port=${FIRST_PORT + index}`);
-  const shared = `ansible_host=${address}\nansible_user=ops\nansible_become_password=ops-password`;
-  return `${hosts.join("\n")}\n[all:vars]\n${shared}\nansible_python_interpreter=/usr/bin/python3\n`;
-}
 
 interface Contender {
   name: string;
@@ -93,9 +78,8 @@ async function checkOn(rig: Rig, inventory: string): Promise<() => Promise<void>
 }
 
 test(`a check of ${HOSTS} hosts takes at most a third of the time of Ansible's setup`, async () => {
-  const machine = await startSshMachine(SET_UP);
-  onTestFinished(() => machine.stop());
-  const inventory = inventoryOf(machine.address);
+  // The user is not root, so that the check has sudo to try as well.
+  const inventory = await startManyHosts("ops");
   const onKubernetes = await startRig("kubernetes", ["--tools-image", await loadToolsImage()]);
   const checks: Contender[] = [
     { name: `A check of ${HOSTS} hosts on Kubernetes`, work: await checkOn(onKubernetes, inventory) },

@@ -86,6 +86,22 @@ give_up_on_dead_hosts() {
   mkdir -p "$CLUSTEROPS_REACHED"
 }
 
+# Raises Ansible's five forks, unless its settings give a number. A --forks option beats both.
+# usage: size_forks HOSTS
+size_forks() {
+  local forks
+  if [[ $(ANSIBLE_FORCE_COLOR=0 ANSIBLE_NOCOLOR=1 ansible-config dump 2>/dev/null) == *'DEFAULT_FORKS(default)'* ]] &&
+    forks=$(python3 "$ansible_folder/forks.py" "$1"); then
+    export ANSIBLE_FORKS=$forks
+  fi
+}
+
+# pinned-ssh.sh keeps the messages of each ssh in this folder, to tell if a busy server turned it away.
+outwait_busy_servers() {
+  export CLUSTEROPS_SSH_LOGS=$ansible_folder/ssh-logs
+  mkdir -p "$CLUSTEROPS_SSH_LOGS"
+}
+
 # Runs one of our playbooks, which leaves what it finds in the outbox. Its hosts may have died meanwhile.
 # usage: run_unseen NAME ARGUMENT...
 run_unseen() {

@@ -9,13 +9,15 @@ import type { LaunchFile } from "../../runners/runner.ts";
 import { readGivenVariables } from "./given-variables.ts";
 import { limitOf, type PlaybookOption, readOptions } from "./playbook-options.ts";
 
-const FILES = ["callback.py", "details.py", "ledger.py", "run.sh"].map(
+const FILES = ["callback.py", "details.py", "forks.py", "ledger.py", "run.sh"].map(
   (name): LaunchFile => ({
     folder: "conf",
     name: `clusterops/${name}`,
     text: readFileSync(new URL(name, import.meta.url), "utf8"),
   }),
 );
+
+const ANSIBLES_FORKS = 5;
 
 interface ReportedRun {
   script: string;
@@ -33,12 +35,14 @@ export function reportedRun(call: PlaybookCall): ReportedRun {
   const title = quoteWord(call.action);
   const [login, facts] = [loginOf(call), factsBefore(call)];
   const gather = `gather_facts ${title} ${quoteWord(root)}`;
+  const hosts = call.inventory.hosts.length;
   const lines = [
     'source "$CONF_DIR/clusterops/run.sh"',
     call.setUp,
     `login=(${toScript(login)})`,
     "keep_facts_apart",
     !setsPatience(call) && "give_up_on_dead_hosts",
+    hosts > ANSIBLES_FORKS && `size_forks ${hosts}\noutwait_busy_servers`,
     "check_installer",
     // The last --limit counts. Without the comma, Ansible would split the path at a space.
     `if [[ -e ${limitFile} ]]; then set -- --limit @${limitFile},; fi`,

@@ -32,7 +32,25 @@ options=(
 # ssh does not pass its key on to a jump host.
 if [[ -n $CLUSTEROPS_SSH_KEY && " $* " == *" -W "* ]]; then options+=(-i "$CLUSTEROPS_SSH_KEY"); fi
 # For ProxyJump, ssh runs its own argv[0], so that is set to this wrapper.
-connect() { exec -a "$folder/ssh" "$real" "${options[@]}" "$@"; }
+become_ssh() { exec -a "$folder/ssh" "$real" "${options[@]}" "$@"; }
+
+# While over ten callers log in, sshd turns some away unheard. Many forks meet that at a bastion, and at a host that a task
+# is delegated to. ssh logs these two messages only before it has a session, so trying again runs nothing twice.
+connect() {
+  [[ -n ${CLUSTEROPS_SSH_LOGS-} && " $* " != *" -W "* ]] || become_ssh "$@"
+  local log=$CLUSTEROPS_SSH_LOGS/$$ code
+  while :; do
+    : >"$log"
+    (become_ssh -E "$log" "$@")
+    code=$?
+    ((code == 255 && SECONDS < 15)) || break
+    grep -Eq '^(kex_exchange_identification: |Connection closed by )' "$log" || break
+    sleep "0.$((RANDOM % 10))"
+  done
+  [[ ! -s $log ]] || cat "$log" >&2
+  rm -f "$log"
+  exit "$code"
+}
 
 : >"$CLUSTEROPS_PINS.used"
 [[ -n ${CLUSTEROPS_REACHED-} ]] || connect "$@"

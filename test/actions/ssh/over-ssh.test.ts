@@ -4,6 +4,7 @@ import { hasTestbed } from "../../support/testbed.ts";
 import { checks } from "./checks.ts";
 import { commands } from "./commands.ts";
 import { logins } from "./logins.ts";
+import { manyHosts } from "./many-hosts.ts";
 import { onKubernetes } from "./on-kubernetes.ts";
 import { pins } from "./pins.ts";
 import { CARELESS_PLAYBOOK, type Site, startSite } from "./site.ts";
@@ -16,5 +17,5 @@ describe.skipIf(!hasTestbed || !hasAnsible).concurrent("over SSH", () => {
   });
   afterAll(() => site.stop());
 
-  for (const suite of [onKubernetes, commands, pins, logins, checks]) suite(() => site);
+  for (const suite of [onKubernetes, commands, pins, logins, checks, manyHosts]) suite(() => site);
 });
