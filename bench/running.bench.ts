@@ -95,6 +95,21 @@ test(`${MANY} attempts at once`, async () => {
   record(`Kubernetes calls while quiet, ${beside}`, { ours: many.calls, baseline: few.calls, unit: "/min", atMost: 2 });
   record(`A worker's peak memory with ${MANY.toLocaleString("en")} attempts`, { ours: peak, unit: "MiB", atMost: 400 });
 
+  const heldBack = await Promise.all(
+    running.slice(0, FEW).map(async (name) => {
+      await atRandomMoment(0, 20_000);
+      node.printUnheard(name, "unheard");
+      return milliseconds(async () => {
+        for await (const text of rig.service.client.operations.streamLog(name, { follow: true })) {
+          if (text.includes("unheard")) return;
+        }
+        throw new Error(`The log of ${name} ended without its line.`);
+      });
+    }),
+  );
+  const longest = { ours: Math.max(...heldBack) / 1000, unit: "s", atMost: 60 };
+  record(`The longest delay of a log whose connection died silently, among ${MANY.toLocaleString("en")}`, longest);
+
   const second = await addWorker(rig);
   // It has taken its share once the first has stopped giving logs up.
   const followed = () => metricOf(second.metricsUrl, "clusterops_attempts_followed");

@@ -8,6 +8,7 @@ import { dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { expect, onTestFinished } from "vitest";
 import { PATCH_TYPES } from "../../src/platform/kubernetes/api.ts";
+import { HEARTBEAT } from "../../src/runners/kubernetes/heartbeats.ts";
 import { ANNOTATIONS, CONTAINER } from "../../src/runners/kubernetes/marks.ts";
 import { eventually } from "../../test/support/beacon.ts";
 import { testbedEnv } from "../../test/support/testbed.ts";
@@ -16,6 +17,8 @@ import { openTestbed, watchObjects } from "./bare-jobs.ts";
 /** This machine, as the API server sees it. */
 const ADDRESS = "10.77.0.1";
 const HEARTBEAT_MS = 10_000;
+/** As in the entrypoint. */
+const LOG_HEARTBEAT_MS = 20_000;
 
 /**
  * A node with no containers. The real scheduler binds pods to it. It reports them running, serves each a quiet log
@@ -26,8 +29,8 @@ export async function playNode() {
   const name = `played-${randomBytes(4).toString("hex")}`;
   const pods = new Map<string, { path: string; podName: string; startedAt: string }>();
   const followers = new Map<string, Set<ServerResponse>>();
-  const firstLines = new Map<string, string>();
-  const port = await serveLogs(followers, firstLines);
+  const printed = new Map<string, string>();
+  const port = await serveLogs(followers, printed);
   const patchStatus = (path: string, status: object) =>
     api.request({ method: "PATCH", path: `${path}/status`, contentType: PATCH_TYPES.merge, body: { status } });
 
@@ -61,7 +64,7 @@ export async function playNode() {
     const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
     const startedAt = new Date().toISOString();
     pods.set(operation, { path, podName: metadata.name, startedAt });
-    firstLines.set(metadata.name, `${startedAt} ::clusterops:played:begin::\n`);
+    printed.set(metadata.name, `${startedAt} ::clusterops:played:begin::\n`);
     void inTurn(() => patchStatus(path, statusOf("Running", { running: { startedAt } })));
   });
 
@@ -88,10 +91,17 @@ export async function playNode() {
       }
       await eventually(async () => expect((await api.list(finished)).items).toEqual([]));
     },
+    /** The pod prints a line, but its log's connections have gone silent for good, and stay open. */
+    printUnheard(operation: string, line: string) {
+      const { podName = "" } = pods.get(operation) ?? {};
+      followers.delete(podName);
+      printed.set(podName, `${printed.get(podName)}${new Date().toISOString()} ${line}\n`);
+    },
     /** Returns once a bare watch has seen it, which is the soonest that anyone could. */
     async exit(operation: string) {
       const { path = "", podName = "", startedAt } = pods.get(operation) ?? {};
       for (const response of followers.get(podName) ?? []) response.end();
+      followers.delete(podName);
       const terminated = { exitCode: 0, reason: "Completed", startedAt, finishedAt: new Date().toISOString() };
       await new Promise<void>((resolve, reject) => {
         awaitedExits.set(operation, resolve);
@@ -101,15 +111,21 @@ export async function playNode() {
   };
 }
 
-async function serveLogs(followers: Map<string, Set<ServerResponse>>, firstLines: Map<string, string>) {
+async function serveLogs(followers: Map<string, Set<ServerResponse>>, printed: Map<string, string>) {
   const pem = (file: string) => readFileSync(join(dirname(testbedEnv.KUBECONFIG), file));
   const server = createServer({ cert: pem("tls.crt"), key: pem("tls.key") }, (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "", "https://node");
     const podName = pathname.split("/")[3] ?? "";
-    response.write(firstLines.get(podName) ?? "");
+    response.write(printed.get(podName) ?? "");
     if (searchParams.get("follow") !== "true") return void response.end();
     followers.set(podName, (followers.get(podName) ?? new Set()).add(response));
-    response.once("close", () => followers.get(podName)?.delete(response));
+    const beat = () =>
+      followers.get(podName)?.has(response) && response.write(`${new Date().toISOString()} ${HEARTBEAT}`);
+    const beating = setInterval(beat, LOG_HEARTBEAT_MS);
+    response.once("close", () => {
+      clearInterval(beating);
+      followers.get(podName)?.delete(response);
+    });
   });
   onTestFinished(() => server.close().closeAllConnections());
   await once(server.listen(0, ADDRESS), "listening");
