@@ -1,12 +1,13 @@
 import { formatId } from "../model/envelope.ts";
 import { own } from "../model/json.ts";
 import { type Fault, Problem } from "../model/problem.ts";
+import { keys } from "../store/keys.ts";
 import type { Listed } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Identity } from "./identity.ts";
 import { bindingsOf, type ObjectRights } from "./objects.ts";
 import { ADMIN, type Caller } from "./rights.ts";
-import type { ClaimRule } from "./schema.ts";
+import type { Binding, ClaimRule } from "./schema.ts";
 import { hasExpired, type TokenSpec, type TokenState, tokens } from "./token-kind.ts";
 
 export interface AccessSettings {
@@ -33,10 +34,21 @@ interface Authority {
 
 /**
  * Returns the rights that a stored identity's work has now. Throws `Unauthorized` if it has none, never for an outage.
- * What the admin starts in a session of the console goes on after the session.
+ * What a session of the console starts outlasts the session's expiry and its sign-out, but not a revocation.
  */
 export async function callerOf(authority: Authority, identity: Identity): Promise<Caller> {
-  return identity.via === "token" && identity.isSession ? { ...ADMIN, identity } : holderOf(authority, identity);
+  if (identity.via !== "token" || !identity.isSession) return holderOf(authority, identity);
+  const { store } = authority;
+  const token = await store.get(tokens, identity.token);
+  const binding =
+    token?.head.metadata.uid === identity.token.uid
+      ? bindingOf(token.shown)
+      : await store.view().readCell<Binding>(keys.signedOut(identity.token.uid));
+  return binding ? { identity, bindings: [binding] } : holderOf(authority, identity);
+}
+
+export function bindingOf({ role, namespaces, grants, allow }: TokenSpec): Binding {
+  return { role, namespaces, grants, allow };
 }
 
 /** Like `callerOf`, for whoever still holds the credential. */
@@ -53,11 +65,11 @@ export async function holderOf({ store, settings }: Authority, identity: Identit
 
 export function callerByToken({ head, shown }: Listed<TokenState, TokenSpec>, now: number): Caller {
   const { namespace, name, uid } = head.metadata;
-  const { user, role, namespaces, grants, allow, expiresAt } = shown;
+  const { user, expiresAt } = shown;
   const identity: Identity = { via: "token", user, token: { namespace, name, uid }, isSession: head.state.isSession };
   if (hasExpired(shown, now))
     throw new Unauthorized(`The token "${namespace}/${name}" expired at ${expiresAt}.`, identity);
-  return { identity, bindings: [{ role, namespaces, grants, allow }], expiresAt };
+  return { identity, bindings: [bindingOf(shown)], expiresAt };
 }
 
 export function callerByClaims(settings: AccessSettings, identity: Identity & { via: "oidc" }): Caller {

@@ -10,10 +10,10 @@ import type { Listed, Stored } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { allowedActionFaults } from "./allowed-actions.ts";
-import { callerByToken, Unauthorized } from "./caller.ts";
+import { bindingOf, callerByToken, Unauthorized } from "./caller.ts";
 import { actorOf, isSamePerson } from "./identity.ts";
 import { referenceFaults } from "./references.ts";
-import { type Caller, describePlace, forbidden, may, type Need, namespacesOf, requireRight } from "./rights.ts";
+import { ADMIN, type Caller, describePlace, forbidden, may, type Need, namespacesOf, requireRight } from "./rights.ts";
 import { EVERY_NAMESPACE } from "./schema.ts";
 import {
   hasExpired,
@@ -105,8 +105,7 @@ export async function replaceToken(
   const { labels, annotations } = metadata;
   const changed = { ...head.metadata, labels, annotations, generation: head.metadata.generation + 1 };
   announce(tx);
-  // An edited token is no longer the admin's session, since it may have lost rights.
-  const state = { ...head.state, role: spec.role, isSession: undefined };
+  const state = { ...head.state, role: spec.role };
   return {
     outcome: "configured",
     head: tx.put(tokens, { metadata: changed, state }, { body: spec, shown: spec }),
@@ -120,6 +119,12 @@ export async function revokeToken(tx: Transaction, caller: Caller, id: ResourceI
   tx.erase(tokens, token.head);
   announce(tx);
   return token;
+}
+
+/** Revokes a session's token, and keeps its rights for the work that it started. */
+export async function endSession(tx: Transaction, id: ResourceId): Promise<void> {
+  const { head, shown } = await revokeToken(tx, ADMIN, id);
+  tx.writeCell(keys.signedOut(head.metadata.uid), bindingOf(shown));
 }
 
 function announce(tx: Transaction): void {

@@ -70,10 +70,11 @@ export interface AttemptEnd {
   isOver: boolean;
 }
 
-/** Adds writes of its own to the transactions that queue an operation and that end an attempt. */
+/** Adds writes of its own to the transactions that queue an operation, end an attempt and delete an operation. */
 export interface Listener {
   onQueued?(tx: Transaction, head: Head<OperationState>): Promise<void> | void;
   onAttemptEnded?(tx: Transaction, end: AttemptEnd, engine: Engine): Promise<void> | void;
+  onDeleted?(tx: Transaction, record: OperationRecord): Promise<void> | void;
 }
 
 /** A kind of resource, such as a roll-out, that submits operations and can delay their start. */

@@ -101,6 +101,8 @@ export const keys = {
   clusterChange: (cluster: ResourceId): string => `${KEY_PREFIX}cluster-change:${formatId(cluster)}`,
   /** What a cluster that follows its definition last found and started. */
   following: (cluster: ResourceId): string => `${KEY_PREFIX}following:${formatId(cluster)}`,
+  /** The rights that a session of the console had when it was signed out. */
+  signedOut: (tokenUid: string): string => `${KEY_PREFIX}signed-out:${tokenUid}`,
   /** A cluster's failed operations that nothing has mended. */
   failures: (cluster: ResourceId): string => `${KEY_PREFIX}failures:${formatId(cluster)}`,
   /** The ids of a namespace's items that were dismissed from the list of what needs a person. */

@@ -63,6 +63,16 @@ describe("importing a cluster", () => {
     expect((await client.clusters.get(name)).status.operations).toBe(0);
   });
 
+  test("puts sources that name no namespace in the cluster's", async () => {
+    const own = client.inNamespace("imported");
+    const files = encoded({
+      "cluster.yml": "kind: Cluster\nspec: {hostsConfRef: {name: beside}}\n",
+      "hosts.yml": 'kind: ConfigMap\nmetadata: {name: beside}\ndata: {hosts.yml: "all: {hosts: {node1: }}"}\n',
+    });
+    expect(await own.clusters.import("beside", { files })).toMatchObject({ hosts: ["node1"] });
+    expect((await own.configMaps.get("beside")).metadata.namespace).toBe("imported");
+  });
+
   test("replaces neither a cluster nor a Secret", async () => {
     await client.clusters.create({ metadata: { name: "known" } });
     await client.secrets.create({ metadata: { name: "new-ansible-vault" }, stringData: { password: "theirs" } });

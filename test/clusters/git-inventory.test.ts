@@ -21,7 +21,7 @@ test("a folder's hosts files are merged, unless one is chosen", () => {
 
 test.each([
   [{ "README.md": "" }, "no hosts file"],
-  [{ "a.ini": "a1", "b.ini": "b1" }, "Name one in inventoryGit.file"],
+  [{ "a.ini": "a1", "b.ini": "b1" }, "Name one hosts file in inventoryGit.file"],
   [{ "aws.yml": "plugin: aws_ec2" }, "configures a plugin"],
   [{ hosts: "a1", "group_vars/all.yml": "a: [" }, "group_vars/all.yml"],
   [{ hosts: "a1 ansible_host=<IP1>" }, "line 1 of hosts"],

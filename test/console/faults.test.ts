@@ -5,7 +5,7 @@ import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Client } from "../../src/client/index.ts";
 import { FLAGS, startIssuer } from "../access/issuer.ts";
-import { SHUT } from "../fleet/rollouts/fleet.ts";
+import { clientFor, SHUT } from "../fleet/rollouts/fleet.ts";
 import { archivedLogsIn } from "../support/archived-logs.ts";
 import { eventually } from "../support/beacon.ts";
 import { chromiumPath, hasAnsible } from "../support/needs.ts";
@@ -265,6 +265,34 @@ describe.skipIf(!chromiumPath)("the console tells the truth", () => {
     expect(dialog.type()).toBe("beforeunload");
     await dialog.dismiss();
     expect(await page.field("Script").inputValue()).toBe("echo kept");
+  });
+
+  test("keeps a draft while another is sent, and shows it to nobody who signs in after its token has gone", async () => {
+    await rig.cluster("typist");
+    const { token, tokenName } = await clientFor(rig, "typist");
+    const page = await open("new?cluster=default/typist", { token, expectedErrors: /401/ });
+    const go = (route: string) => page.evaluate(`location.hash = "#/${route}"`);
+    await page.field("Type").selectOption("shell");
+    await page.field("Script").fill("echo hunter2");
+    await go("new");
+    await expect.poll(() => page.field("Type").inputValue()).toBe("playbook");
+    await page.field("Cluster").selectOption("default/typist");
+    await page.field("Type").selectOption("shell");
+    await page.field("Script").fill("true");
+    await page.button("Show the plan").click();
+    await page.button("Run").click();
+    await page.waitForURL(/#\/operations\//);
+    await go("new?cluster=default/typist");
+    expect(await page.field("Script").inputValue()).toBe("echo hunter2");
+
+    await rig.service.client.tokens.delete(tokenName);
+    await go("operations");
+    await page.field("Token").fill(rig.service.token);
+    await page.button("Sign in").click();
+    await page.link("Operations").waitFor();
+    await go("new?cluster=default/typist");
+    await page.field("Type").selectOption("shell");
+    expect(await page.field("Script").inputValue()).toBe("");
   });
 
   test("takes variables that start with ---, and names the line of a real fault", async () => {

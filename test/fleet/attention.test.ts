@@ -34,15 +34,20 @@ test.each([
   ["the same request mends it, though a host has left", [ending("next", { specHash: "first", reached: ["a"] })], {}],
   ["a later failure stands for it", [failedOn("next", "a", "b")], { next: ["a", "b"] }],
   ["a retry that reaches no host keeps its hosts", [failedOn("first")], { first: ["a", "b"] }],
+  [
+    "the same request that never ran leaves it",
+    [{ ...failedOn("next"), specHash: "first", reason: "Outdated" }],
+    { first: ["a", "b"], next: [] },
+  ],
 ])("after a failure on two hosts, %s", (_, later, left) => {
   const { open } = [failedOn("first", "a", "b"), ...later].reduce(withEnding, { open: [] });
   expect(Object.fromEntries(open.map(({ name, hosts }) => [name, hosts]))).toEqual(left);
 });
 
-test("failures past the hundredth are counted", () => {
-  const endings = Array.from({ length: 103 }, (_, index) => failedOn(`run-${index}`, `host-${index}`));
+test("failures past the thousandth are counted", () => {
+  const endings = Array.from({ length: 1003 }, (_, index) => failedOn(`run-${index}`, `host-${index}`));
   const { open, older } = endings.reduce(withEnding, { open: [] });
-  expect([open.length, open[0]?.name, older]).toEqual([100, "run-3", 3]);
+  expect([open.length, open[0]?.name, older]).toEqual([1000, "run-3", 3]);
 });
 
 describe("what needs a person", () => {
@@ -115,8 +120,11 @@ describe("what needs a person", () => {
 
   test.skipIf(!hasAnsible)("a playbook's failure is mended by a real run on its host, and by no other", async () => {
     await rig.cluster("hosts", { inventory: "one ansible_connection=local\ntwo ansible_connection=local\n" });
-    await rig.configMap("plays", { "own.yml": "[{hosts: all, gather_facts: false, tasks: [{assert: {that: fine}}]}]" });
-    const run = (name: string, extraArgs: string, fine: boolean) =>
+    await rig.configMap("plays", {
+      "own.yml": "[{hosts: all, gather_facts: false, tasks: [{assert: {that: fine}}]}]",
+      "hook.yml": "[{hosts: all, gather_facts: false, tasks: [debug: ]}]",
+    });
+    const run = (name: string, extraArgs: string, fine: boolean, more = {}) =>
       rig.run(name, {
         cluster: "hosts",
         actionType: "playbook",
@@ -125,11 +133,19 @@ describe("what needs a person", () => {
         actionSourceRef: { name: "plays" },
         extraArgs,
         vars: { fine },
+        ...more,
       });
     await run("on-one", "-l one", false);
-    await run("on-two", "-l two", true);
+    await run("before-one", "-l one -v", true, { preHook: [shell("false")] });
+    const hook = {
+      actionType: "playbook",
+      action: "hook.yml",
+      actionSource: "configmap",
+      actionSourceRef: { name: "plays" },
+    };
+    expect(await run("on-two", "-l two", true, { preHook: [hook] })).toMatchObject({ hostCounts: { Succeeded: 2 } });
     await run("rehearsal", "--check", true);
-    expect(await needs("hosts")).toEqual(["Failed on-one"]);
+    expect(await needs("hosts")).toEqual(["Failed before-one", "Failed on-one"]);
     await run("on-all", "-v", true);
     expect(await needs("hosts")).toEqual([]);
   });
@@ -149,6 +165,35 @@ describe("what needs a person", () => {
     expect(await ofWave()).toEqual(["Halted wave"]);
     await rig.service.client.rollouts.cancel("wave");
     await expect.poll(ofWave).toContainEqual(expect.stringMatching(/^Failed wave-wave-[12]-/));
+  });
+
+  test("a failure stays when its automatic retry is cancelled", async () => {
+    await rig.cluster("cut");
+    await rig.submit("cut", { cluster: "cut", ...shell("false"), retry: { limit: 1, backoffSeconds: 3600 } });
+    await rig.reaches("cut", { attempt: 2 });
+    expect(await needs("cut")).toEqual([]);
+    await rig.cancel("cut");
+    expect(await needs("cut")).toEqual(["Failed cut"]);
+  });
+
+  test("a cluster that a roll-out could not start stays, until that work is started on it", async () => {
+    await rig.configMap("doomed", { "group_vars.yml": "a: 1" });
+    const fleet = await fleetOf(rig, "past", 2, (name) =>
+      name === "past-2" ? { varsConfRef: { name: "doomed" } } : {},
+    );
+    await fleet.start({ maxFailures: 1 });
+    await rig.beacon.arrival("past-1");
+    await rig.service.client.configMaps.delete("doomed");
+    fleet.answer(0);
+    await fleet.reaches({ phase: "Succeeded", reason: "SomeFailed" });
+    expect(await rig.service.client.attention.list({ cluster: "past-2" })).toMatchObject([
+      { reason: "Failed", kind: "Rollout", name: "past", message: expect.stringContaining("doomed") },
+    ]);
+    await rig.configMap("doomed", { "group_vars.yml": "a: 1" });
+    await rig.service.client.rollouts.retry("past");
+    await rig.beacon.arrival("past-2");
+    expect(await needs("past-2")).toEqual([]);
+    rig.beacon.answer("past-2", 0);
   });
 
   test("the API, the command line and the metrics agree, past any page size", async () => {

@@ -68,3 +68,9 @@ export async function startService(options: { args?: string[]; env?: NodeJS.Proc
 }
 
 export type TestService = Awaited<ReturnType<typeof startService>>;
+
+/** A client with the token that the console gets for the printed link, which works once. */
+export async function sessionOf({ url, output }: Pick<TestService, "url" | "output">) {
+  const code = /#code=(\S+)/.exec(output())?.[1];
+  return new Client({ url, token: (await new Client({ url, token: code }).signIn()).status.token });
+}

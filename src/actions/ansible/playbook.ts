@@ -1,6 +1,7 @@
 import type { ClusterContext } from "../../clusters/context.ts";
 import { findApiRoute } from "../../clusters/kubeconfig/bastion.ts";
 import { findReferred, markOf } from "../../clusters/kubeconfig/find.ts";
+import type { Action } from "../../engine/steps/action.ts";
 import type {
   ActionContext,
   ActionInput,
@@ -11,6 +12,7 @@ import type {
 } from "../../engine/steps/action-type.ts";
 import { type CommandWord, fileOf, homeOf, toScript, withPodPaths } from "../../engine/steps/command.ts";
 import { advised } from "../../model/problem.ts";
+import { splitWords } from "../../model/shell-words.ts";
 import { didYouMean } from "../../model/suggest.ts";
 import { abbreviate } from "../../model/text.ts";
 import {
@@ -28,6 +30,7 @@ import { impactFields } from "../kubespray/impact.ts";
 import { guardRails } from "../kubespray/review.ts";
 import { openSshPinning, pinFileAtStart } from "../ssh/pins.ts";
 import { moveSecretsToFiles } from "./extra-vars.ts";
+import { readGivenVariables } from "./given-variables.ts";
 import { type Catalogue, catalogueOf } from "./installers/catalogue.ts";
 import { installerVersionOfPlaybooks } from "./installers/folder-version.ts";
 import { installerInCommit, type PlaybookDetails } from "./installers/installer.ts";
@@ -39,6 +42,7 @@ import {
   areHarmlessOptions,
   argumentFault,
   furtherPlaybooksIn,
+  limitOf,
   namesDestructivePlaybook,
   onlyRehearses,
   purposeOfPlaybook,
@@ -67,6 +71,7 @@ export const playbook = {
   plainArguments: { description: PLAIN_ARGUMENTS, test: arePlainArguments },
   canonicalName: playbookIdentity,
   purposeOf: purposeOfPlaybook,
+  aimOf,
   protectedAs: ["playbook"],
   isDestructive: namesDestructivePlaybook,
   reviewer: guardRails,
@@ -182,6 +187,13 @@ function planRun(
     isReadOnly: isBuiltin && isReadOnly(action) && input.words.flatMap(playbooksNamedIn).length === 0,
     converges: root !== undefined && converges(input),
   };
+}
+
+/** Kubespray's remove-node.yml takes its hosts from the variable `node`. */
+function aimOf({ extraArgs }: Action, vars: Record<string, unknown>): unknown {
+  const words = splitWords(extraArgs);
+  const [limit = "all", node] = [limitOf(words), readGivenVariables(words).values.get("node") ?? vars.node];
+  return node === undefined ? limit : [limit, node];
 }
 
 function converges({ action, words }: ActionInput): boolean {

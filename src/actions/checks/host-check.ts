@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { checkResultSchema, stampOf, writeCheck } from "../../clusters/hosts/last-checks.ts";
 import { reportType } from "../../engine/reports/report-type.ts";
+import { optionsOf } from "../../engine/steps/action.ts";
 import type { ActionContext, ActionInput, ActionType, PlannedAction } from "../../engine/steps/action-type.ts";
 import { NO_SCOPE } from "../../engine/steps/scope.ts";
 import { guardRails } from "../kubespray/review.ts";
@@ -38,6 +39,7 @@ export const hostCheck = {
   takes: "nothing",
   options: hostCheckSchema,
   plan: planHostCheck,
+  aimOf: (action) => optionsOf<HostCheckOptions>(action)?.hosts,
   reviewer: guardRails,
   filesAtStart: pinFileAtStart,
   tools: ["node"],

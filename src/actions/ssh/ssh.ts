@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { z } from "zod";
+import { optionsOf } from "../../engine/steps/action.ts";
 import type { ActionContext, ActionInput, ActionType, PlannedAction } from "../../engine/steps/action-type.ts";
 import { joinWords } from "../../model/shell-words.ts";
 import { withFinalNewline, withUnixLines } from "../../model/text.ts";
@@ -20,6 +21,7 @@ export const ssh = {
   takes: "script",
   options: sshSchema,
   plan: planSsh,
+  aimOf: (action) => optionsOf<SshOptions>(action)?.hosts,
   grant: "script",
   protectedAs: ["ssh"],
   isDestructive: namesDestructivePlaybook,

@@ -7,6 +7,7 @@ import { EVERY_NAMESPACE, type WhoAmI, whoAmISchema } from "../../access/schema.
 import { tokenRequestSchema, tokenSchema, tokens } from "../../access/token-kind.ts";
 import {
   createToken,
+  endSession,
   gistOfToken,
   presentToken,
   readTokenRequest,
@@ -148,7 +149,7 @@ export const accessRoutes: Route[] = [
       const { identity } = caller;
       const session = identity.via === "token" && identity.isSession ? identity.token : undefined;
       if (session) {
-        await api.engine.store.transact((tx) => revokeToken(tx, caller, session));
+        await api.engine.store.transact((tx) => endSession(tx, session));
         actsOn(response, tokens.plural, session);
       }
       response.json({ isRevoked: session !== undefined });

@@ -12,7 +12,12 @@ import { readLaneState } from "../../engine/lanes/lane.ts";
 import { applyWithin } from "../../engine/submission/apply.ts";
 import { conflict } from "../../model/problem.ts";
 import { variablesMasking } from "../../platform/secrets/masks.ts";
-import { clusterImportSchema, documentsOfImport } from "../../service/apply/import-cluster.ts";
+import {
+  clusterImportSchema,
+  documentsOfImport,
+  type ImportedCluster,
+  importedSchema,
+} from "../../service/apply/import-cluster.ts";
 import { locationOf } from "../../service/kinds/kind.ts";
 import { APPLIED_KINDS } from "../../service/kinds/table.ts";
 import { secrets } from "../../sources/kinds.ts";
@@ -21,16 +26,6 @@ import { choicesOf } from "../body.ts";
 import { dryRunQuery, noQuery } from "../queries.ts";
 import { ADMIN_ONLY, jsonOrYaml, type Route, route, VIEWER } from "../route.ts";
 import { write } from "./edit.ts";
-
-const importedSchema = z
-  .object({
-    hosts: z.array(z.string()).meta({ description: "Those that its inventory names." }),
-    secrets: z.array(z.string()).meta({ description: "The Secrets that hold its credentials." }),
-    warnings: z.array(z.string()),
-  })
-  .meta({ id: "ImportedCluster" });
-
-export type ImportedCluster = z.infer<typeof importedSchema>;
 
 export const clusterRoutes: Route[] = [
   route({
@@ -52,7 +47,12 @@ export const clusterRoutes: Route[] = [
       const imported = await write(call, async (tx): Promise<ImportedCluster> => {
         if (await tx.read(clusters, id)) throw conflict("AlreadyExists", `The cluster "${id.name}" already exists.`);
         const sources = documents.map((value) => ({ value, lineOf: () => undefined }));
-        const { items } = await applyWithin(engine, tx, sources, { caller, kinds: APPLIED_KINDS, track: false });
+        const { items } = await applyWithin(engine, tx, sources, {
+          caller,
+          namespace: id.namespace,
+          kinds: APPLIED_KINDS,
+          track: false,
+        });
         const own = items.filter(({ kind }) => kind === secrets.kind);
         const taken = items.find(({ outcome }) => outcome === "configured");
         if (taken)

@@ -63,7 +63,7 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
   );
 }
 
-const draftKeyOf = (namespace: string, cluster: string): string => `new change of ${namespace}/${cluster}:`;
+const draftKeyOf = (namespace: string, cluster: string): string => `new change of ${namespace}/${cluster}`;
 
 interface Planned {
   spec: ChangeSpec;

@@ -3,6 +3,7 @@ import { useSyncExternalStore } from "react";
 
 const drafts = new Map<string, unknown>();
 const listeners = new Set<() => void>();
+let typist: string | undefined;
 
 addEventListener("beforeunload", (event) => {
   if (drafts.size > 0) event.preventDefault();
@@ -32,8 +33,14 @@ export function useHasDrafts(): boolean {
   return useSyncExternalStore(subscribe, () => drafts.size > 0);
 }
 
-/** Drops the drafts whose keys start so. */
-export function dropDrafts(prefix = ""): void {
-  for (const key of drafts.keys()) if (key.startsWith(prefix)) drafts.delete(key);
+/** Drops a draft, and those whose keys add words to its key. Without a key, it drops all. */
+export function dropDrafts(key?: string): void {
+  for (const each of drafts.keys()) if (key === undefined || `${each} `.startsWith(`${key} `)) drafts.delete(each);
   announce();
+}
+
+/** Drafts outlast a token that expires, but only for the one who typed them. */
+export function keepDraftsFor(user: string): void {
+  if (user !== typist) dropDrafts();
+  typist = user;
 }

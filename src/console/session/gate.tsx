@@ -1,7 +1,7 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 import { ApiError, Client } from "../../client/index.ts";
-import { dropDrafts } from "../data/use-draft.ts";
+import { dropDrafts, keepDraftsFor } from "../data/use-draft.ts";
 import { newQueryClient } from "../data/use-live.ts";
 import { Check, Field } from "../parts/field.tsx";
 import { Problem } from "../parts/notice.tsx";
@@ -23,6 +23,7 @@ async function enter(token: string, storage?: Storage): Promise<State> {
   try {
     const client = clientFor(token);
     const me = { ...(await client.whoAmI()), actionTypes: await client.actionTypes() };
+    keepDraftsFor(JSON.stringify([me.user, me.rights]));
     if (storage) storeToken(token, storage);
     return { is: "in", token, client, me, lastSignOut: lastSignOut() };
   } catch (error) {

@@ -20,3 +20,9 @@ export function purposeOf(
   const purpose = isOfParts ? mainScope : [actionType, job, actionSourceRef?.name, git?.url, git?.path];
   return store.hash(canonicalJson(purpose)).slice(0, 16);
 }
+
+/** Returns a hash of how the operation chooses its hosts, or undefined if it is for all of them. */
+export function aimOf({ store, actions }: Pick<Engine, "store" | "actions">, spec: OperationSpec): string | undefined {
+  const aim = typeOf(actions, spec).aimOf?.(spec, spec.vars ?? {}) ?? "all";
+  return aim === "all" ? undefined : store.hash(canonicalJson(aim)).slice(0, 16);
+}

@@ -43,7 +43,7 @@ export function deleteOperation(engine: Engine, id: ResourceId, options: { cance
       const deletionTimestamp = head.metadata.deletionTimestamp ?? new Date(tx.now()).toISOString();
       head = await cancelWithin(engine, tx, { ...head, metadata: { ...head.metadata, deletionTimestamp } });
     }
-    if (isFinished(head)) await erase(tx, head);
+    if (isFinished(head)) await eraseAsAsked(engine, tx, head);
     return { head, shown, isGone: isFinished(head) };
   });
 }
@@ -64,6 +64,11 @@ export async function deleteArtifacts(
   const files = await Promise.all(sets.map((set) => artifactsIn(tx, set)));
   for (const set of sets) eraseArtifactSet(tx, set);
   return files.flat();
+}
+
+export async function eraseAsAsked(engine: Engine, tx: Transaction, record: OperationRecord): Promise<void> {
+  await erase(tx, record);
+  for (const listener of engine.listeners) await listener.onDeleted?.(tx, record);
 }
 
 /** Removes a finished operation and frees its name. Its artifacts stay, since they have a retention of their own. */

@@ -8,7 +8,7 @@ import { isFinished, operations, operationTerms, save } from "../record/record.t
 import { NO_WORK, type OperationRecord } from "../record/state.ts";
 import { isEmptyScope } from "../steps/scope.ts";
 import { forgetAnswers } from "../submission/idempotency.ts";
-import { dropAttempts, erase } from "./delete.ts";
+import { dropAttempts, eraseAsAsked } from "./delete.ts";
 
 const SCORE = "kubean.io/eliminate-score";
 
@@ -27,7 +27,7 @@ export async function tidyHistory(engine: Engine, cluster: ResourceId): Promise<
       const record = await tx.read(operations, id);
       if (!record?.metadata.deletionTimestamp || !isFinished(record)) return;
       for (const set of (await artifactSetsOf(store, tx, id)) ?? []) eraseArtifactSet(tx, set);
-      await erase(tx, record);
+      await eraseAsAsked(engine, tx, record);
     });
   }
   if (kept - doomed.length <= settings.retention) return;

@@ -151,6 +151,8 @@ export interface ActionType<Options = unknown> {
   protectedAs?: readonly string[];
   /** What tells one job from another, so that a success mends a failure. By default, the action and its arguments. */
   purposeOf?(action: Action): unknown;
+  /** What chooses its hosts, or "all". A failure that names no host is not mended by a run that was aimed elsewhere. */
+  aimOf?(action: Action, vars: Record<string, unknown>): unknown;
   /** Whether the action removes something. The console then asks the user to type a name to confirm. */
   isDestructive?(action: Action): boolean;
   reviewer?: Reviewer;

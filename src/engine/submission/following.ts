@@ -24,6 +24,8 @@ export interface LastChange {
 
 export interface Following {
   status?: FollowStatus;
+  /** When the status got its phase. */
+  statusTime?: number;
   /** Whoever last edited the definition through the service. They count as having asked for the next change. */
   editor?: Identity;
   /** The hash of the definition at the last look. */
@@ -81,7 +83,7 @@ const HELD: FollowStatus = {
 /** Returns whether the cluster follows its definition, and so is now held. */
 export async function holdFollowing(tx: Transaction, cluster: ResourceId): Promise<boolean> {
   if (!(await tx.read(clusters, cluster))?.state.follow) return false;
-  await updateFollowing(tx, cluster, { isHeld: true, status: HELD });
+  await updateFollowing(tx, cluster, { isHeld: true, status: HELD, statusTime: tx.now() });
   tx.touch(clusters, cluster);
   return true;
 }

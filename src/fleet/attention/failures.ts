@@ -1,18 +1,20 @@
 // A cluster's failures that nothing has mended yet. They are kept apart from its operations, so that they outlive pruning.
 
 import type { Engine, Listener } from "../../engine/engine.ts";
-import { purposeOf } from "../../engine/record/purpose.ts";
+import { aimOf, purposeOf } from "../../engine/record/purpose.ts";
 import { clusterOf, operations, operationTerms } from "../../engine/record/record.ts";
 import type { OperationSpec } from "../../engine/record/spec.ts";
 import type { Attempt, OperationRecord } from "../../engine/record/state.ts";
 import { type AttemptReports, hostsOf, readReports } from "../../engine/reports/attempt-reports.ts";
 import { isDone } from "../../engine/reports/schemas.ts";
 import type { ResourceId } from "../../model/envelope.ts";
+import { OUTDATED } from "../../model/phases.ts";
+import type { Cause } from "../../runners/runner.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
 
 /** The cell is rewritten whole, so older failures are only counted. */
-const MOST_FAILURES = 100;
+const MOST_FAILURES = 1000;
 
 export interface Failure extends Pick<Attempt, "reason" | "message" | "endTime" | "rollout" | "change"> {
   name: string;
@@ -22,6 +24,10 @@ export interface Failure extends Pick<Attempt, "reason" | "message" | "endTime" 
   specHash: string;
   /** Those that it left unfinished, and that no later run of the same job has reached. */
   hosts: string[];
+  /** Tells which hosts it was meant for, unless it was meant for all. */
+  aim?: string;
+  /** The roll-out of this name could submit nothing for the cluster. `specHash` is that of its work. */
+  isRefusal?: true;
 }
 
 export interface Failures {
@@ -33,7 +39,7 @@ export interface Failures {
 /** An operation's end, as a failure would be stored. */
 export interface Ending extends Failure {
   hasFailed: boolean;
-  /** The hosts that it ran on, with any result. */
+  /** The hosts that its main step ran on, with any result. */
   reached: string[];
 }
 
@@ -42,10 +48,13 @@ export function withEnding({ open, older = 0 }: Failures, { hasFailed, reached, 
   const answered = new Set(reached);
   const inherited: string[] = [];
   const left = open.flatMap((failure) => {
+    // An outdated request never ran, and a cancel withdraws it. So it cannot stand for a run that failed.
+    if (ending.reason === OUTDATED && failure.reason !== OUTDATED) return failure;
     const isSameRequest = failure.uid === ending.uid || failure.specHash === ending.specHash;
     if (!isSameRequest && failure.purpose !== ending.purpose) return failure;
     const hosts = failure.hosts.filter((host) => !answered.has(host));
-    if (!isSameRequest && hosts.length > 0) return { ...failure, hosts };
+    const isAimedElsewhere = failure.hosts.length === 0 && ending.aim !== undefined && ending.aim !== failure.aim;
+    if (!isSameRequest && (hosts.length > 0 || isAimedElsewhere)) return { ...failure, hosts };
     inherited.push(...hosts);
     return [];
   });
@@ -53,15 +62,25 @@ export function withEnding({ open, older = 0 }: Failures, { hasFailed, reached, 
   return { open: all.slice(-MOST_FAILURES), older: older + Math.max(0, all.length - MOST_FAILURES) || undefined };
 }
 
-function endingOf(engine: Engine, record: OperationRecord, spec: OperationSpec, reported: AttemptReports): Ending {
-  const { metadata, state } = record;
-  const { number, phase, reason, message, endTime, rollout, change, steps } = state.attempt;
-  const hosts = hostsOf(reported, steps).filter(({ status }) => status !== "Skipped");
+/** Returns the attempt that says how the operation went. A cancel neither mends nor fails, and history ran elsewhere. */
+function verdictOf({ state: { attempt, earlier, automaticRetries, isHistory } }: OperationRecord): Attempt | undefined {
+  const last = attempt.phase === "Cancelled" && automaticRetries > 0 ? earlier.at(-1) : attempt;
+  return !isHistory && (last?.phase === "Succeeded" || last?.phase === "Failed") ? last : undefined;
+}
+
+function endingOf(
+  engine: Engine,
+  { metadata, state }: OperationRecord,
+  { attempt, spec, reported }: { attempt: Attempt; spec: OperationSpec; reported: AttemptReports },
+): Ending {
+  const { number, phase, reason, message, endTime, rollout, change, steps } = attempt;
+  const main = reported.steps[steps.findIndex(({ stage }) => stage === "main")];
   return {
     name: metadata.name,
     uid: metadata.uid,
     attempt: number,
     purpose: purposeOf(engine, state, spec),
+    aim: aimOf(engine, spec),
     specHash: state.specHash,
     reason,
     message,
@@ -69,14 +88,9 @@ function endingOf(engine: Engine, record: OperationRecord, spec: OperationSpec, 
     rollout,
     change,
     hasFailed: phase === "Failed",
-    hosts: hosts.filter((host) => !isDone(host)).map(({ name }) => name),
-    reached: hosts.map(({ name }) => name),
+    hosts: hostsOf(reported, steps).flatMap((host) => (isDone(host) ? [] : host.name)),
+    reached: (main?.hosts ?? []).flatMap(({ name, status }) => (status === "Skipped" ? [] : name)),
   };
-}
-
-/** A cancel neither mends nor fails, and history ran elsewhere. */
-function hasVerdict({ state: { attempt, isHistory } }: OperationRecord): boolean {
-  return !isHistory && (attempt.phase === "Succeeded" || attempt.phase === "Failed");
 }
 
 export function readStoredFailures(tx: Transaction, cluster: ResourceId): Promise<Failures | undefined> {
@@ -89,14 +103,14 @@ export async function readFailures(engine: Engine, tx: Transaction, cluster: Res
   if (stored) return stored;
   const { store } = engine;
   const history = await store.heads(operations, await store.indexed(operations, operationTerms.finished(cluster)));
-  const byAge = history
-    .filter(hasVerdict)
-    .sort((a, b) => (a.state.attempt.endTime ?? 0) - (b.state.attempt.endTime ?? 0));
+  const byAge = history.sort((a, b) => (a.state.attempt.endTime ?? 0) - (b.state.attempt.endTime ?? 0));
   let failures: Failures = { open: [] };
   for (const record of byAge) {
-    const spec = (await store.get(operations, record.metadata))?.shown;
-    const reported = await readReports(store.view(), record.state.attempt.id);
-    if (spec) failures = withEnding(failures, endingOf(engine, record, spec, reported));
+    const attempt = verdictOf(record);
+    const spec = attempt && (await store.get(operations, record.metadata))?.shown;
+    if (!attempt || !spec) continue;
+    const reported = await readReports(store.view(), attempt.id);
+    failures = withEnding(failures, endingOf(engine, record, { attempt, spec, reported }));
   }
   tx.writeCell(keys.failures(cluster), failures);
   return failures;
@@ -108,7 +122,7 @@ export async function forgetFailures(
   isForgotten: (failure: Failure | "older") => boolean,
 ): Promise<void> {
   const stored = await readStoredFailures(tx, cluster);
-  if (!stored) return;
+  if (!stored?.open.some(isForgotten) && !(stored?.older && isForgotten("older"))) return;
   const open = stored.open.filter((failure) => !isForgotten(failure));
   tx.writeCell(keys.failures(cluster), { open, older: isForgotten("older") ? undefined : stored.older });
 }
@@ -119,20 +133,46 @@ function isWithdrawn({ uid, attempt }: Failure, record: OperationRecord | undefi
   return record?.metadata.uid !== uid || (number === attempt && phase === "Cancelled");
 }
 
+async function note(engine: Engine, tx: Transaction, cluster: ResourceId, ending: Ending): Promise<void> {
+  const before = await readFailures(engine, tx, cluster);
+  // Withdrawn failures are never shown, so they need only be cleared out when room is short.
+  const open = before.open.length < MOST_FAILURES ? before.open : await stillStanding(engine, cluster, before.open);
+  tx.writeCell(keys.failures(cluster), withEnding({ ...before, open }, ending));
+}
+
 export const failuresListener: Listener = {
-  async onAttemptEnded(tx, { record, reported, isOver }, engine) {
-    if (!isOver || !hasVerdict(record)) return;
+  async onAttemptEnded(tx, { record, isOver }, engine) {
+    const attempt = isOver && verdictOf(record);
+    if (!attempt) return;
     const cluster = clusterOf(record);
-    const before = await readFailures(engine, tx, cluster);
-    if (before.open.length === 0 && record.state.attempt.phase === "Succeeded") return;
-    const ending = endingOf(engine, record, await tx.readShown(operations, record.metadata), reported);
-    // Withdrawn failures are never shown, so they need only be cleared out when room is short.
-    const open = before.open.length < MOST_FAILURES ? before.open : await stillStanding(engine, cluster, before.open);
-    tx.writeCell(keys.failures(cluster), withEnding({ ...before, open }, ending));
+    if (attempt.phase === "Succeeded" && (await readFailures(engine, tx, cluster)).open.length === 0) return;
+    const [spec, reported] = await Promise.all([
+      tx.readShown(operations, record.metadata),
+      readReports(tx, attempt.id),
+    ]);
+    await note(engine, tx, cluster, endingOf(engine, record, { attempt, spec, reported }));
   },
+  onDeleted: (tx, record) =>
+    forgetFailures(tx, clusterOf(record), (failure) => failure !== "older" && failure.uid === record.metadata.uid),
 };
+
+/** `work` is the same for every roll-out that does the same, and `forgetRefusal` takes it. */
+export function noteRefusal(
+  engine: Engine,
+  tx: Transaction,
+  cluster: ResourceId,
+  { rollout, work, ...cause }: Cause & { rollout: string; work: string },
+): Promise<void> {
+  const sameness = { uid: work, purpose: work, specHash: work, attempt: 0, hosts: [], reached: [] };
+  const refusal = { ...cause, name: rollout, rollout, endTime: tx.now(), hasFailed: true, isRefusal: true } as const;
+  return note(engine, tx, cluster, { ...sameness, ...refusal });
+}
+
+export function forgetRefusal(tx: Transaction, cluster: ResourceId, work: string): Promise<void> {
+  return forgetFailures(tx, cluster, (failure) => failure !== "older" && failure.specHash === work);
+}
 
 export async function stillStanding({ store }: Engine, { namespace }: ResourceId, open: Failure[]): Promise<Failure[]> {
   const records = await Promise.all(open.map(({ name }) => store.head(operations, { namespace, name })));
-  return open.filter((failure, index) => !isWithdrawn(failure, records[index]));
+  return open.filter((failure, index) => failure.isRefusal || !isWithdrawn(failure, records[index]));
 }

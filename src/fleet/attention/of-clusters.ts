@@ -26,17 +26,17 @@ export async function troublesOfCluster(engine: Engine, id: ResourceId): Promise
   ]);
   const own = { kind: "Cluster", namespace: id.namespace, name: id.name, cluster: id.name } as const;
   const { open, older } = failures;
-  const message = `${older} earlier operations failed too, and nothing has mended them.`;
+  const message = `${older} earlier failures no longer fit on this list, so their mending would go unnoticed.`;
   const earlier: Found[] = older ? [{ reason: "Failed", message, occurrence: older }] : [];
   const failed = (await stillStanding(engine, id, open)).map(
-    ({ name, uid, attempt, reason, message = "", endTime, rollout, change }): Trouble => ({
+    ({ name, uid, attempt, reason, message = "", endTime, rollout, change, isRefusal }): Trouble => ({
       ...own,
-      kind: "ClusterOperation",
+      kind: isRefusal ? "Rollout" : "ClusterOperation",
       name,
       reason: reason === OUTDATED ? reason : "Failed",
       message,
       time: isoTime(endTime),
-      occurrence: [uid, attempt],
+      occurrence: [uid, attempt, isRefusal && [id.name, endTime]],
       rollout,
       change,
     }),
@@ -68,7 +68,8 @@ async function healthTroubles(tx: Transaction, id: ResourceId): Promise<Found[]>
   // An upgrade cordons each node in turn.
   const isExpected =
     reason === "NodesCordoned" && (await readLaneState(tx, id)).holders.some(({ scope }) => scope === "cluster");
-  if (status === "False" && !isExpected) found.push({ reason: "Unhealthy", message, time, occurrence: [time, reason] });
+  if (status === "False" && !isExpected)
+    found.push({ reason: "Unhealthy", message, time, occurrence: [time, message] });
   return found;
 }
 
@@ -80,10 +81,15 @@ function certificateTroubles(expiry: string | undefined, now: number): Found[] {
 }
 
 async function followingTroubles(tx: Transaction, id: ResourceId): Promise<Found[]> {
-  const { status, definition } = (await readFollowing(tx, id)) ?? {};
+  const { status, definition, statusTime } = (await readFollowing(tx, id)) ?? {};
   if (status?.phase !== "Stopped" && status?.phase !== "Blocked") return [];
   const { reason, message = "", change } = status;
   return [
-    { reason: reason === "Restored" ? reason : "NotFollowing", message, occurrence: [reason, change, definition] },
+    {
+      reason: reason === "Restored" ? reason : "NotFollowing",
+      message,
+      time: isoTime(statusTime),
+      occurrence: [reason, change, definition, statusTime],
+    },
   ];
 }

@@ -52,7 +52,7 @@ async function reconcileAutomation(automator: Resyncing, id: ResourceId): Promis
   await upkeep.take(id, async () => {
     await resync(engine, id);
     const loaded = await loadAlone(engine.store, id);
-    if (loaded) await forgetPrunedOperations(engine, loaded.head.metadata, loaded.head.state.lastWork);
+    if (loaded) await forgetPrunedOperations(engine, loaded.head.metadata, loaded.head.state);
     // Update the due set even if the queue refuses the schedule, so that the schedule still fires.
     await schedulers.set(id, loaded && patternOf(loaded)).finally(() => settle(automator, id, loaded?.head));
   });

@@ -73,6 +73,7 @@ function record(
     if (!cluster?.state.follow || cluster.metadata.deletionTimestamp || !following) return undefined;
     if (following.isHeld) return following;
     const after = { ...following, ...(await find({ engine, tx, cluster, following })) };
+    if (after.status?.phase !== following.status?.phase) after.statusTime = tx.now();
     if (canonicalJson(after) !== canonicalJson(following)) tx.writeCell(keys.following(id), after);
     if (canonicalJson(after.status) !== canonicalJson(following.status)) tx.touch(clusters, id);
     return after;

@@ -9,6 +9,7 @@ import { abbreviate } from "../../model/text.ts";
 import type { Controller } from "../../store/control-loop.ts";
 import { claimDue, type Next, passUntilSettled } from "../../store/due.ts";
 import { Overtaken } from "../../store/transaction.ts";
+import { noteRefusal } from "../attention/failures.ts";
 import { cancelDraft } from "./control.ts";
 import { pruneRollouts } from "./delete.ts";
 import { Draft, readTargets } from "./draft.ts";
@@ -160,7 +161,14 @@ async function startOrFail(engine: Engine, draft: Draft, target: Target): Promis
     }
     const cause = { reason: error.code, message: abbreviate(error.message, 500) };
     if (error.status >= 500) fresh.set(cause);
-    else fresh.setTarget(same, { phase: "Failed", ...cause });
+    else {
+      fresh.setTarget(same, { phase: "Failed", ...cause });
+      await noteRefusal(engine, fresh.tx, fresh.clusterOf(same), {
+        ...cause,
+        rollout: fresh.metadata.name,
+        work: same.work,
+      });
+    }
     if (fresh.hasChanged) fresh.save(engine);
     await engine.store.commit(fresh.tx);
     throw error.status >= 500 ? error : new Overtaken();

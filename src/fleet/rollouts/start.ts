@@ -3,6 +3,7 @@
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { denialOf } from "../../engine/submission/permit.ts";
+import { forgetRefusal } from "../attention/failures.ts";
 import type { Draft } from "./draft.ts";
 import { rollouts, type Target } from "./record.ts";
 import { workFor } from "./work/work.ts";
@@ -23,5 +24,6 @@ export async function startTarget(engine: Engine, draft: Draft, target: Target):
     const message = `${denial.message} Someone who may can retry the roll-out.`;
     return draft.set({ phase: "Halted", reason: "Forbidden", message });
   }
+  await forgetRefusal(tx, cluster.metadata, target.work);
   await kind.start(engine, draft, { target, cluster, spec });
 }

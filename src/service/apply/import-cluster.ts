@@ -41,6 +41,16 @@ export const clusterImportSchema = z
 
 export type ClusterImport = z.infer<typeof clusterImportSchema>;
 
+export const importedSchema = z
+  .object({
+    hosts: z.array(z.string()).meta({ description: "Those that its inventory names." }),
+    secrets: z.array(z.string()).meta({ description: "The Secrets that hold its credentials." }),
+    warnings: z.array(z.string()),
+  })
+  .meta({ id: "ImportedCluster" });
+
+export type ImportedCluster = z.infer<typeof importedSchema>;
+
 interface Read {
   spec: ClusterSpec;
   labels?: JsonObject;

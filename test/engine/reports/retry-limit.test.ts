@@ -37,7 +37,7 @@ test.each<[string, Attempt, AttemptReports, Attempt["from"], object]>([
     attemptOf("Succeeded Succeeded Failed"),
     found(2, "Failed"),
     "start",
-    refusal("failedStep"),
+    refusal("only a retry from the failed step"),
   ],
   [
     "a post hook alone",

@@ -107,9 +107,10 @@ spec:
     );
     await expectStatus(client, "typed", { observedGeneration: 1, ...conditions("Listening", "Sound") });
     const { operation } = await fire("typed");
+    await rig.ended(operation);
     const [listed, described] = await Promise.all([cli(["get", "automations"]), cli(["describe", "automation/typed"])]);
     expect(listed.stdout).toMatch(/^typed +True +- +\d{4}-01-01T03:00:00Z +Submitted /m);
-    expect(described.stdout).toMatch(new RegExp(`/hooks/default/typed/call.*Submitted +${operation}`, "s"));
+    expect(described.stdout).toMatch(new RegExp(`/hooks/default/typed/call.*Submitted, Succeeded +${operation}`, "s"));
     expect((await cli(["delete", "automation", "typed"])).stdout).toBe("automation/typed deleted\n");
     expect((await send("typed/call")).status).toBe(404);
     expect(await rig.ended(operation)).toMatchObject({ phase: "Succeeded" });
@@ -311,14 +312,17 @@ describe.concurrent("firing", () => {
     await expectPhase(second.rollout, "Cancelled");
   });
 
-  test("its pruned operations leave no names behind", async () => {
-    await rig.apply(cluster("tidy"), automation("tidy", CALL, {}, QUEUE));
+  test("its pruned operations leave no names behind, but for a failure that needs a person", async () => {
+    await rig.apply(cluster("tidy"), automation("tidy", CALL, { action: "false" }, QUEUE));
+    const { operation: failed } = await fire("tidy");
+    await rig.apply(automation("tidy", CALL, {}, QUEUE));
     const { operation } = await fire("tidy");
     for (let more = 0; more < 3; more++) await fire("tidy");
     await eventually(async () =>
       expect((await rig.call("GET", `/operations/${operation}`)).body.code).toBe("NotFound"),
     );
     expect(await operationsOf(client, "tidy")).toHaveLength(3);
+    expect(await client.attention.list({ cluster: "tidy" })).toMatchObject([{ reason: "Failed", name: failed }]);
   });
 });
 

@@ -32,6 +32,7 @@ test("following sees an edit in Git by itself, but waits for an admin after a re
   for (const { client, url } of [second, third]) {
     await client.clusters.patch("edge", { spec: { vars: { edited: true } } });
     await follows(client, { phase: "Stopped", reason: "Restored" });
+    expect(await client.attention.list()).toMatchObject([{ reason: "Restored", time: expect.any(String) }]);
     expect((await old.cli(["resume", "--all", "--url", url])).stdout).toBe("cluster/edge resumed\n");
     await follows(client, { phase: "Blocked", reason: "EtcdMembersEven" });
   }

@@ -13,6 +13,7 @@ import { openInProcess } from "../../support/in-process.ts";
 import { factFiles } from "../../support/kubespray.ts";
 import { metricOf } from "../../support/metrics.ts";
 import { shell } from "../../support/rig.ts";
+import { sessionOf } from "../../support/service.ts";
 import type { Facts, Webhook } from "../fixture.ts";
 import { deliver, HASH_SECRETS } from "../probes.ts";
 import { NODE, type Stage } from "./stage.ts";
@@ -337,6 +338,7 @@ async function leaveWaiting({ rig, submit }: Stage, operator: string) {
   const { attention } = rig.service.client;
   const [asking] = await attention.list({ reason: "AwaitingApproval" });
   await attention.dismiss(asking?.id ?? "");
+  await (await sessionOf(rig.service)).signOut();
 }
 
 /** Leaves an attempt in each unfinished phase, and one more that finds no room. */

@@ -2,7 +2,7 @@ import { ACTIONS } from "../../../actions/catalog.ts";
 import { cancelWithin } from "../../../engine/control/cancel.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { type Plan, plan } from "../../../engine/planning/plan.ts";
-import { isFinished, operations, operationTerms } from "../../../engine/record/record.ts";
+import { clusterOf, isFinished, operations, operationTerms } from "../../../engine/record/record.ts";
 import type { OperationSpec } from "../../../engine/record/spec.ts";
 import type { OperationRecord } from "../../../engine/record/state.ts";
 import { erase } from "../../../engine/retention/delete.ts";
@@ -13,6 +13,7 @@ import { submitWithin } from "../../../engine/submission/submit.ts";
 import type { Metadata } from "../../../model/envelope.ts";
 import { blockingFaults } from "../../../model/findings.ts";
 import type { Transaction } from "../../../store/transaction.ts";
+import { readStoredFailures } from "../../attention/failures.ts";
 import type { Work, WorkKind } from "./work-kind.ts";
 
 const BATCH = 100;
@@ -86,9 +87,18 @@ export function cancelOperations(engine: Engine, { uid }: Metadata): Promise<voi
   );
 }
 
-/** Erases an automation's pruned operations. Their generated names guard no manifest, and would pile up forever. */
-export function forgetPrunedOperations(engine: Engine, { uid }: Metadata, kept: Work[] = []): Promise<void> {
-  return forEachIn(engine, operationTerms.prunedFrom(uid), (tx, record) =>
-    record.state.pruned && !kept.some((work) => work.uid === record.metadata.uid) ? erase(tx, record) : undefined,
-  );
+/**
+ * Erases an automation's pruned operations. Their generated names guard no manifest, and would pile up forever.
+ * While the automation lives, its `lastWork` stays, and so does a failure that needs a person.
+ */
+export function forgetPrunedOperations(
+  engine: Engine,
+  { uid }: Metadata,
+  lives?: { lastWork?: Work[] },
+): Promise<void> {
+  return forEachIn(engine, operationTerms.prunedFrom(uid), async (tx, record) => {
+    const failures = lives && (await readStoredFailures(tx, clusterOf(record)));
+    const kept = [...(lives?.lastWork ?? []), ...(failures?.open ?? [])];
+    if (record.state.pruned && !kept.some((each) => each.uid === record.metadata.uid)) await erase(tx, record);
+  });
 }

@@ -122,6 +122,16 @@ export const operations: Example[] = [
     },
   },
   {
+    page: "docs/attention.md",
+    marks: ["get attention"],
+    async run(site, commands) {
+      await site.applyText("kind: Cluster\nmetadata: {name: a}");
+      await site.submit("add-node4", { cluster: "a", actionType: "shell", action: "false" });
+      await site.reaches("add-node4", { phase: "Failed" });
+      expect(await site.sh(commands)).toMatch(/Failed +operation\/add-node4 .*operation\/add-node4 dismissed/s);
+    },
+  },
+  {
     page: "docs/cli.md",
     marks: ["apply -f examples/demo --wait"],
     async run(site, commands) {
