@@ -10,8 +10,8 @@ from typing import Iterator
 MIB = 1024 * 1024
 ANSIBLES_DEFAULT = 5
 MOST = 50
-# A fork spends most of its time waiting for its host.
-PER_PROCESSOR = 16
+# A task costs the controller well under a tenth of a second, and its fork then waits for the host.
+PER_PROCESSOR = 25
 CONTROLLER_BYTES = 512 * MIB
 FORK_BYTES = 100 * MIB
 # A fork ends up with its own copy of much that the controller knows about every host.

@@ -51,7 +51,7 @@ describe.skipIf(!hasAnsible)("a playbook's forks", () => {
 
 describe.skipIf(!hasTestbed)("in a pod, the forks", () => {
   test.each([
-    ["processors", { cpu: "500m", memory: "3Gi" }, 8],
+    ["processors", { cpu: "500m", memory: "3Gi" }, 12],
     ["memory", { cpu: "1", memory: "1600Mi" }, 10],
   ])("keep within its %s", async (name, limits, forks) => {
     const rig = await startWith("kubernetes");
