@@ -1,7 +1,7 @@
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const LONGEST =
-  /\/(?:contract|chaos|console|conformance|story|docs)\/|\/(?:install|backup|outages|two-hundred|over-ssh|package|parsers|objects)\.test/;
+  /\/(?:contract|chaos|console|conformance|story|docs)\/|\/(?:install|backup|outages|two-hundred|over-ssh|package|parsers|objects|heartbeats|long-lane|data-loss|observed|opening|bastion|playbook|guide)\.test/;
 
 /** Vitest guesses a file's time from its size, and would end the run waiting for a few small, long files. */
 export class LongestFirst extends BaseSequencer {
