@@ -30,7 +30,8 @@ export async function playNode() {
   const pods = new Map<string, { path: string; podName: string; startedAt: string }>();
   const followers = new Map<string, Set<ServerResponse>>();
   const printed = new Map<string, string>();
-  const port = await serveLogs(followers, printed);
+  const exited = new Set<string>();
+  const port = await serveLogs(followers, printed, exited);
   const patchStatus = (path: string, status: object) =>
     api.request({ method: "PATCH", path: `${path}/status`, contentType: PATCH_TYPES.merge, body: { status } });
 
@@ -102,6 +103,7 @@ export async function playNode() {
       const { path = "", podName = "", startedAt } = pods.get(operation) ?? {};
       for (const response of followers.get(podName) ?? []) response.end();
       followers.delete(podName);
+      exited.add(podName);
       const terminated = { exitCode: 0, reason: "Completed", startedAt, finishedAt: new Date().toISOString() };
       await new Promise<void>((resolve, reject) => {
         awaitedExits.set(operation, resolve);
@@ -111,13 +113,17 @@ export async function playNode() {
   };
 }
 
-async function serveLogs(followers: Map<string, Set<ServerResponse>>, printed: Map<string, string>) {
+async function serveLogs(
+  followers: Map<string, Set<ServerResponse>>,
+  printed: Map<string, string>,
+  exited: Set<string>,
+) {
   const pem = (file: string) => readFileSync(join(dirname(testbedEnv.KUBECONFIG), file));
   const server = createServer({ cert: pem("tls.crt"), key: pem("tls.key") }, (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "", "https://node");
     const podName = pathname.split("/")[3] ?? "";
     response.write(printed.get(podName) ?? "");
-    if (searchParams.get("follow") !== "true") return void response.end();
+    if (searchParams.get("follow") !== "true" || exited.has(podName)) return void response.end();
     followers.set(podName, (followers.get(podName) ?? new Set()).add(response));
     const beat = () =>
       followers.get(podName)?.has(response) && response.write(`${new Date().toISOString()} ${HEARTBEAT}`);
