@@ -8,7 +8,7 @@ import { withKubesprayGroups } from "../../clusters/inventory/kubespray.ts";
 import { findOverrides, overrideListSchema, type Setting } from "../../clusters/inventory/overrides.ts";
 import { NO_HOSTS } from "../../clusters/inventory/resolve.ts";
 import { clusters, requireCluster } from "../../clusters/kind.ts";
-import { readLaneState } from "../../engine/lanes/lane.ts";
+import { isWhollyHeld } from "../../engine/lanes/lane.ts";
 import { applyWithin } from "../../engine/submission/apply.ts";
 import { conflict } from "../../model/problem.ts";
 import { variablesMasking } from "../../platform/secrets/masks.ts";
@@ -83,7 +83,7 @@ export const clusterRoutes: Route[] = [
     async handle({ api: { engine }, id, response }) {
       const tx = engine.store.view();
       await requireCluster(tx, id);
-      const isBusy = (await readLaneState(tx, id)).holders.some(({ scope }) => scope === "cluster");
+      const isBusy = await isWhollyHeld(tx, id);
       response.json({ items: await readNodes(engine.store, id, { isBusy }) });
     },
   }),

@@ -1,14 +1,14 @@
 import { type ReactNode, useState } from "react";
 import { stringify } from "yaml";
-import { ApiError, type FindingCode } from "../../client/index.ts";
+import { type FindingCode } from "../../client/index.ts";
 import type { Metadata } from "../../model/envelope.ts";
 import { hrefTo, navigate } from "../data/route.ts";
 import { useAction } from "../data/use-action.ts";
-import { distinct, useClusters } from "../data/use-clusters.ts";
+import { distinct } from "../data/use-clusters.ts";
 import { dropDrafts, useDraft } from "../data/use-draft.ts";
-import { NoClusters } from "../fleet/cluster-table.tsx";
-import { NAME_TAKEN, refusalAt } from "../forms/faults.ts";
+import { NAME_TAKEN, refaulted, refusalAt } from "../forms/faults.ts";
 import { FormFields, type Looks, pathsIn } from "../forms/form-fields.tsx";
+import { FormPage } from "../forms/form-page.tsx";
 import { manifestOf } from "../forms/manifest.ts";
 import { ManifestForm, useRequest } from "../forms/manifest-form.tsx";
 import {
@@ -20,7 +20,6 @@ import {
   WorkFields,
   type WorkForm,
 } from "../forms/work-fields.tsx";
-import { Loaded, Page } from "../parts/page.tsx";
 import { typesFor } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { Acknowledgements } from "../submit/go-ahead.tsx";
@@ -130,9 +129,12 @@ function Editor({ clusters }: { clusters: Metadata[] }): ReactNode {
     const text =
       acknowledgingInTemplates(request.text, codes) +
       (hasSecret ? `\n---\n${stringify(secret, { compat: "yaml-1.1" })}` : "");
-    const { items } = await client.apply(text, { dryRun: true }).catch((error: unknown) => {
-      throw error instanceof ApiError ? withoutDocuments(error) : error;
-    });
+    // The page shows one document, so its faults need not name it.
+    const { items } = await client
+      .apply(text, { dryRun: true })
+      .catch((error: unknown) =>
+        refaulted(error, (faults) => faults.map((fault) => ({ ...fault, document: undefined }))),
+      );
     const [own] = items;
     if (own?.kind !== "Automation" || items.length !== (hasSecret ? 2 : 1))
       throw new Error("The manifest must hold one Automation, and nothing else.");
@@ -182,17 +184,6 @@ function Editor({ clusters }: { clusters: Metadata[] }): ReactNode {
   );
 }
 
-/** The page shows one document, so its faults need not name it. */
-function withoutDocuments({ status, code, detail, errors }: ApiError): ApiError {
-  return new ApiError(status, { code, detail, errors: errors.map((fault) => ({ ...fault, document: undefined })) });
-}
-
 export function NewAutomationPage(): ReactNode {
-  return (
-    <Page title="New automation">
-      <Loaded live={useClusters("admin")}>
-        {(clusters) => (clusters.length > 0 ? <Editor clusters={clusters} /> : <NoClusters />)}
-      </Loaded>
-    </Page>
-  );
+  return <FormPage title="New automation" needs="admin" Editor={Editor} />;
 }

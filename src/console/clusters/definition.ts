@@ -1,8 +1,10 @@
 // A cluster's definition as texts to edit, and the requests that store them.
+
 import { stringify } from "yaml";
-import { ApiError, type Client, type Cluster, type ConfigMap, type Fault, type Reference } from "../../client/index.ts";
+import { ApiError, type Client, type Cluster, type ConfigMap, type Reference } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { childPath } from "../../model/json.ts";
+import { refaulted } from "../forms/faults.ts";
 import { ENTRIES, type Manifest, manifestOf, placed, typedYaml } from "../forms/manifest.ts";
 
 /** A text's id is the path of its field in a cluster, which is also where the service reports its faults. */
@@ -100,11 +102,6 @@ function clusterManifestOf({ cluster, configMaps }: Definition, all: Edits): Man
     ...(edits[SETTINGS] ? { [ENTRIES]: typedOr(SETTINGS, undefined) } : settings),
   };
   return manifestOf({ metadata: { name, annotations, resourceVersion, labels: typedOr(LABELS, labels) }, spec });
-}
-
-function refaulted(error: unknown, move: (faults: Fault[]) => Fault[]): never {
-  if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
-  throw new ApiError(error.status, { code: error.code, detail: error.detail, errors: move(error.errors) });
 }
 
 /** A refusal's faults have the ids of their texts as paths. */

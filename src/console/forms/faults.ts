@@ -27,6 +27,12 @@ export function refusalAt(path: string, message: string): ApiError {
   return new ApiError(422, { code: "Invalid", detail: message, errors: [{ path, message }] });
 }
 
+/** Throws the error again, with its faults as `move` places them. */
+export function refaulted(error: unknown, move: (faults: Fault[]) => Fault[]): never {
+  if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
+  throw new ApiError(error.status, { code: error.code, detail: error.detail, errors: move(error.errors) });
+}
+
 export function faultsIn(error: unknown): Fault[] {
   if (!(error instanceof ApiError)) return [];
   return error.code === "SpecDiffers" ? [{ path: "metadata.name", message: NAME_TAKEN }] : error.errors;

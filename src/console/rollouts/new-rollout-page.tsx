@@ -4,14 +4,13 @@ import type { FindingCode, RolloutPlan } from "../../client/index.ts";
 import type { Metadata } from "../../model/envelope.ts";
 import { hrefTo, navigate } from "../data/route.ts";
 import { useAction } from "../data/use-action.ts";
-import { distinct, useClusters } from "../data/use-clusters.ts";
+import { distinct } from "../data/use-clusters.ts";
 import { dropDrafts, useDraft } from "../data/use-draft.ts";
-import { NoClusters } from "../fleet/cluster-table.tsx";
 import { FormFields, pathsIn } from "../forms/form-fields.tsx";
+import { FormPage } from "../forms/form-page.tsx";
 import { acknowledging, manifestOf } from "../forms/manifest.ts";
 import { ManifestForm, useRequest } from "../forms/manifest-form.tsx";
 import { BLANK_WORK, looksOfWork, pathsOfWork, specOfRollout, WorkFields } from "../forms/work-fields.tsx";
-import { Loaded, Page } from "../parts/page.tsx";
 import { typesFor } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { RolloutPlanView } from "./plan-view.tsx";
@@ -79,11 +78,5 @@ function Editor({ clusters }: { clusters: Metadata[] }): ReactNode {
 }
 
 export function NewRolloutPage(): ReactNode {
-  return (
-    <Page title="New roll-out">
-      <Loaded live={useClusters("operator")}>
-        {(clusters) => (clusters.length > 0 ? <Editor clusters={clusters} /> : <NoClusters />)}
-      </Loaded>
-    </Page>
-  );
+  return <FormPage title="New roll-out" needs="operator" Editor={Editor} />;
 }

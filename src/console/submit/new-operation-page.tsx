@@ -5,14 +5,12 @@ import type { Metadata } from "../../model/envelope.ts";
 import { referenceText } from "../../model/reference-text.ts";
 import { hrefTo, navigate, useUrlQuery } from "../data/route.ts";
 import { useAction } from "../data/use-action.ts";
-import { useClusters } from "../data/use-clusters.ts";
 import { dropDrafts, useDraft } from "../data/use-draft.ts";
-import { NoClusters } from "../fleet/cluster-table.tsx";
 import { NAME_TAKEN, refusalAt } from "../forms/faults.ts";
 import { FormFields, pathsIn } from "../forms/form-fields.tsx";
+import { FormPage } from "../forms/form-page.tsx";
 import { manifestOf } from "../forms/manifest.ts";
 import { ManifestForm, useRequest } from "../forms/manifest-form.tsx";
-import { Loaded, Page } from "../parts/page.tsx";
 import { typesFor } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { PlanView } from "./plan-view.tsx";
@@ -111,11 +109,5 @@ function Editor({ clusters }: { clusters: Metadata[] }): ReactNode {
 }
 
 export function NewOperationPage(): ReactNode {
-  return (
-    <Page title="New operation">
-      <Loaded live={useClusters("operator")}>
-        {(clusters) => (clusters.length > 0 ? <Editor clusters={clusters} /> : <NoClusters />)}
-      </Loaded>
-    </Page>
-  );
+  return <FormPage title="New operation" needs="operator" Editor={Editor} />;
 }

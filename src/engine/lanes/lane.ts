@@ -127,3 +127,8 @@ function neededSets({ metadata, state }: Head<OperationState>): string[] {
     ...state.dependencies.map(({ name }) => keys.neededBy(operations.plural, { namespace, name })),
   ];
 }
+
+/** Whether work on the whole cluster holds its lane. */
+export async function isWhollyHeld(tx: Transaction, cluster: ResourceId): Promise<boolean> {
+  return (await readLaneState(tx, cluster)).holders.some(({ scope }) => scope === "cluster");
+}

@@ -3,7 +3,7 @@
 import { readHealth, readSummary } from "../../clusters/health/observed.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { readLaneState } from "../../engine/lanes/lane.ts";
+import { isWhollyHeld } from "../../engine/lanes/lane.ts";
 import { operations, operationTerms } from "../../engine/record/record.ts";
 import { readFollowing } from "../../engine/submission/following.ts";
 import type { ResourceId } from "../../model/envelope.ts";
@@ -66,8 +66,7 @@ async function healthTroubles(tx: Transaction, id: ResourceId): Promise<Found[]>
   if (probe?.reachable === false)
     found.push({ reason: "Unreachable", message: probe.message ?? "", time, occurrence: time });
   // An upgrade cordons each node in turn.
-  const isExpected =
-    reason === "NodesCordoned" && (await readLaneState(tx, id)).holders.some(({ scope }) => scope === "cluster");
+  const isExpected = reason === "NodesCordoned" && (await isWhollyHeld(tx, id));
   if (status === "False" && !isExpected)
     found.push({ reason: "Unhealthy", message, time, occurrence: [time, message] });
   return found;
