@@ -124,6 +124,6 @@ export function requireCurrentVersion(stored: Metadata, given: string | undefine
   if (!given || given === stored.resourceVersion) return;
   throw conflict(
     "StaleResourceVersion",
-    `"${stored.name}" has changed since resourceVersion ${given}. Read it again, and repeat the change.`,
+    `"${stored.name}" has changed since version ${given} was read. Read it again, and repeat the change.`,
   );
 }

@@ -141,7 +141,7 @@ ansible_become_password = "${kubean("'.Qz7'")}"
     it.for([
       ["a wrong password", () => block(vault.value, 6), { ansibleVaultRef: wrong }, /line 3 .* does not open with/],
       ["a value cut short", () => block(vault.value.slice(0, -82), 6), refs, /line 3 .* damaged or cut short/],
-      ["no key of kubean's", () => kubean("x"), {}, /line 3 .* Name its Secret in kubeanVaultRef/],
+      ["no key of kubean's", () => kubean("x"), {}, /line 3 .* Give the cluster that key/],
       ["a password cut short", () => kubean("x").slice(0, 99), refs, /line 3 .* is cut short/],
       ["another key's password", () => `VAULT;${btoa("\x01".repeat(256))}`, refs, /is not for the key/],
       [
@@ -159,7 +159,7 @@ ansible_become_password = "${kubean("'.Qz7'")}"
 
     it("draw a warning when there is no password, and count as credentials when there is", async () => {
       await rig.cluster("locked", { inventory: withValue(block(vault.value, 6)), paused: true });
-      expect((await plan(show("locked"))).text).toContain("the cluster has no ansibleVaultRef");
+      expect((await plan(show("locked"))).text).toContain("the cluster has no Ansible Vault password");
       await rig.submit("locked", show("locked"));
       await rig.patch("/clusters/locked", { spec: { ansibleVaultRef: { name: "keys" } } });
       expect((await rig.status("locked")).changes).toEqual(["credentials"]);

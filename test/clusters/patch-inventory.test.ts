@@ -242,7 +242,7 @@ describe("a patch", () => {
     [{ vars: { word: "$ANSIBLE_VAULT;1.1;AES256\n00" } }, 422, "INI cannot hold"],
     [[{ op: "copy", from: "/hosts/node1/ansible_password", path: "/vars/ansible_user" }], 422, "every viewer"],
     [[{ op: "test", path: "/hosts/node1/ansible_password", value: "hunter2" }], 409, "test at"],
-    [{ resourceVersion: "6" }, 409, "has changed since resourceVersion 6"],
+    [{ resourceVersion: "6" }, 409, "has changed since version 6 was read"],
   ])("is refused: %j", (patch, status, message) => {
     expect(() => patched(TEXT, patch)).toThrow(
       expect.objectContaining({ status, message: expect.stringContaining(message) }),

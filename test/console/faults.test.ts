@@ -187,6 +187,25 @@ describe.skipIf(!chromiumPath)("the console tells the truth", () => {
     },
   );
 
+  test("says what a cluster lacks in the page's own words", async () => {
+    await rig.cluster("bare");
+    await rig.cluster("locked", { inventory: TWO_HOSTS });
+    for (const [query, words, type] of [
+      ["bare&actionType=helm&action=purge&release=web", 'Give the cluster "bare" one'],
+      ["bare", "has no kubeconfig", "nodeCheck"],
+      ["bare", "the cluster has no inventory.", "hostCheck"],
+      ["bare&action=ping.yml", "the cluster has no inventory."],
+      ["locked&action=ping.yml&extraArgs=--ask-pass", "give the cluster an SSH key"],
+      ["locked&action=ping.yml&extraArgs=--ask-vault-pass", "its Ansible Vault password"],
+    ] as const) {
+      const page = await open(`new?cluster=default/${query}`, { expectedErrors: /422/ });
+      if (type) await page.field("Type").selectOption(type);
+      await page.button("Show the plan").click();
+      await expectText(page.getByRole("main"), words);
+      expect(await page.getByRole("main").innerText()).not.toMatch(/[a-z]Ref\b|\bspec\./);
+    }
+  });
+
   test("diagnoses the main step after a long failure hook, shows a far match, and says why a log cannot be read", async () => {
     await rig.cluster("hooked");
     const script = "printf '%0900d needle\\n' 0 | tr 0 x; echo 'No space left'; exit 3";

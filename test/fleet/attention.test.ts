@@ -44,10 +44,10 @@ test.each([
   expect(Object.fromEntries(open.map(({ name, hosts }) => [name, hosts]))).toEqual(left);
 });
 
-test("failures past the thousandth are counted", () => {
+test("no failure is dropped from a long list", () => {
   const endings = Array.from({ length: 1003 }, (_, index) => failedOn(`run-${index}`, `host-${index}`));
-  const { open, older } = endings.reduce(withEnding, { open: [] });
-  expect([open.length, open[0]?.name, older]).toEqual([1000, "run-3", 3]);
+  const { open } = endings.reduce(withEnding, { open: [] });
+  expect(open.map(({ name }) => name)).toEqual(endings.map(({ name }) => name));
 });
 
 describe("what needs a person", () => {
@@ -105,6 +105,18 @@ describe("what needs a person", () => {
     await rig.run("gone", { cluster: "again", ...shell("false") });
     await rig.service.client.operations.delete("gone");
     expect(await needs("again")).toEqual([]);
+  });
+
+  test("a dismissed cluster that cannot follow its definition comes back with another cause", async () => {
+    const items = () => rig.service.client.attention.list({ cluster: "led" });
+    await rig.cluster("led", { inventory: "[kube_node]\na\n", follow: true });
+    await expect.poll(items).toMatchObject([{ reason: "NotFollowing" }]);
+    await rig.service.cli(["dismiss", "cluster/led"]);
+    expect(await items()).toEqual([]);
+    await rig.patch("/clusters/led", { spec: { inventory: "[kube_control_plane]\na\nb\n" } });
+    await expect.poll(items).toMatchObject([{ reason: "NotFollowing", message: expect.stringContaining("etcd") }]);
+    await rig.patch("/clusters/led", { spec: { follow: false } });
+    await expect.poll(items).toEqual([]);
   });
 
   test("failures that were stored without their list are found among the operations", async () => {

@@ -234,7 +234,7 @@ function faultsOf(
     faults.push({ field: "action", ...(near ? { message: cause + near } : advised("GivePlaybook", cause, advice)) });
   }
   if (!context.inventoryFile) {
-    faults.push({ field: "action", message: "is a playbook, but the cluster has no inventory or hostsConfRef." });
+    faults.push({ field: "action", message: "is a playbook, but the cluster has no inventory." });
   }
   if (argumentsMasking.secrets(words).length > 0) {
     const message = "holds a secret that would show in Ansible's argument list. Pass it as a variable.";

@@ -60,7 +60,7 @@ export function actionFaults({ action, spec, options, words }: ActionInput): Act
 export function chartFaults(action: HelmAction, { chart, repository, chartRef }: HelmSpec): ActionFault[] {
   const fault = (field: string, message: string): ActionFault[] => [{ field: `helm.${field}`, message }];
   const needsChart = action === "install" || action === "upgrade";
-  if (chartRef && repository) return fault("repository", "cannot stand beside chartRef. Keep one.");
+  if (chartRef && repository) return fault("repository", "cannot stand beside a chart from a ConfigMap. Keep one.");
   if (isAddress(chart) && (repository ?? chartRef)) {
     return fault("chart", `is an address, so it cannot stand beside ${repository ? "repository" : "chartRef"}.`);
   }

@@ -99,7 +99,7 @@ export async function planHelm(input: ActionInput<HelmSpec>, context: ActionCont
 
 async function absentKubeconfigFaults(sources: HelmSources, context: ActionContext): Promise<ActionFault[]> {
   if (sources.kubeconfig || (await mayGetKubeconfig(context))) return [];
-  const message = `needs a kubeconfig. Set kubeconfRef on the cluster "${context.cluster.name}".`;
+  const message = `needs a kubeconfig. Give the cluster "${context.cluster.name}" one, or run kubeconfig.yml on it.`;
   return [{ field: "helm", message, needsCluster: true }];
 }
 

@@ -152,11 +152,11 @@ function describeMissingNode(names: string[]): string {
   return near ? `${need}, and was given "${near}". Did you mean "node"?` : `${need}.`;
 }
 
-const VAULT = "Name the password's Secret in the cluster's ansibleVaultRef.";
+const VAULT = "Give the cluster its Ansible Vault password.";
 
 /** The advice for each option that prompts for input. */
 const ASKING_OPTIONS = new Map([
-  ["ask-pass", "Set ansible_password, or give the cluster an sshAuthRef."],
+  ["ask-pass", "Set ansible_password, or give the cluster an SSH key."],
   ["ask-become-pass", "Set ansible_become_password."],
   ["ask-vault-password", VAULT],
   ["ask-vault-pass", VAULT],

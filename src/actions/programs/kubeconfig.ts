@@ -33,10 +33,7 @@ export async function kubeconfigOf({ settings, kubeconfigFile }: ClusterLogin): 
   const left = kubeconfigFile === KUBECONFIG_FILE ? [join(CONF_DIR, ".kube", "config")] : [];
   const path = [...left, ...fresh].find(existsSync) ?? join(AUTH_DIR, kubeconfigFile);
   const text = await readFile(path, "utf8").catch(() => {
-    throw new ReleaseFailure(
-      "NoKubeconfig",
-      "The cluster has no kubeconfig. Set its kubeconfRef, or run kubeconfig.yml.",
-    );
+    throw new ReleaseFailure("NoKubeconfig", "The cluster has no kubeconfig. Give it one, or run kubeconfig.yml.");
   });
   try {
     return readKubeconfig(text, settings);

@@ -33,8 +33,7 @@ export function chooseTargets(
     warnings: [],
     faults: messages.map((message) => ({ field: at, message, needsCluster: at === field })),
   });
-  if (!context.inventoryFile)
-    return refuse(["needs hosts, but the cluster has no inventory or hostsConfRef."], "actionType");
+  if (!context.inventoryFile) return refuse(["needs hosts, but the cluster has no inventory."], "actionType");
   const match = matchHosts(inventory, pattern);
   if (match.fault) return refuse([match.fault]);
   if (match.unreadFiles.length > 0) return refuse(["cannot name a file with @. List the hosts."]);

@@ -61,7 +61,10 @@ async function locate(
   }
   const pin = pins.get(endpoint);
   if (pin?.source === "knownHosts") {
-    throw conflict("PinnedInSpec", `The key of ${endpoint} is in the cluster's spec.knownHosts. Change it there.`);
+    throw conflict(
+      "PinnedInSpec",
+      `The key of ${endpoint} is among the known hosts in the cluster's manifest. Change it there.`,
+    );
   }
   return { endpoint, pin };
 }

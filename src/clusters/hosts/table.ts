@@ -78,7 +78,7 @@ export async function readHostTable(
 async function openInventory(text: string, password: Source | undefined, path: string): Promise<string> {
   const opened = password
     ? await decryptAnsibleVault(text, (await password.load()).trim())
-    : { fault: "It is encrypted with Ansible Vault. Name its password's Secret in ansibleVaultRef." };
+    : { fault: "It is encrypted with Ansible Vault. Give the cluster that password." };
   if ("fault" in opened) throw invalid([{ path, message: opened.fault }]);
   return opened.plain;
 }

@@ -170,7 +170,9 @@ function merge(base: HostFiles, opened: Opened[]): HostFiles {
     inventoryFile,
     warnings: opened
       .filter(({ isLocked }) => isLocked)
-      .map(({ label }) => `Ansible cannot open the vault in ${label}, since the cluster has no ansibleVaultRef.`),
+      .map(
+        ({ label }) => `Ansible cannot open the vault in ${label}, since the cluster has no Ansible Vault password.`,
+      ),
   };
 }
 

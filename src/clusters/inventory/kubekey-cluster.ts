@@ -52,7 +52,10 @@ function convertHost(path: Path, value: unknown, conversion: Conversion): YamlMa
   const [password, key] = [textOf("password"), textOf("privateKey")];
   if (key) conversion.notePrivateKey([...path, "privateKey"], key);
   if (textOf("privateKeyPath")) {
-    conversion.warn([...path, "privateKeyPath"], "privateKeyPath is a path on KubeKey's machine. Add --ssh-key-file.");
+    conversion.warn(
+      [...path, "privateKeyPath"],
+      "privateKeyPath is a path on KubeKey's machine. Give the cluster the key itself.",
+    );
   }
   if (host.get("taints")) conversion.warn([...path, "taints"], "Taints are not converted. Set node_taints.");
   const variables = {

@@ -133,7 +133,8 @@ function convertConnector(path: Path, value: unknown, conversion: Conversion): Y
 
 function noteConnectorField(place: Path, text: string, { warn, refuse, notePrivateKey }: Conversion): void {
   const key = place.at(-1);
-  if (key === "private_key") warn(place, "private_key is a path on KubeKey's server, and is not read. Set sshAuthRef.");
+  if (key === "private_key")
+    warn(place, "private_key is a path on KubeKey's server, and is not read. Give the cluster the key itself.");
   if (key === "private_key_content") notePrivateKey(place, text);
   if (key !== "type" || text === "ssh") return;
   if (text === "local") warn(place, "A local connector now means wherever the steps run, and not KubeKey's machine.");

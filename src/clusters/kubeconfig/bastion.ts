@@ -26,7 +26,7 @@ export interface FoundRoute {
 
 type Reading = SourceContext & { settings: { runner: RunnerName } };
 
-const NO_BASTION = "The inventory names none, though the cluster's apiRoute is bastion.";
+const NO_BASTION = "The inventory names none, though the cluster's API is to be reached through one.";
 
 /**
  * Returns undefined if the API is only reached directly. What keeps the bastion from being used is the route's

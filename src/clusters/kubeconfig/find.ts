@@ -14,7 +14,7 @@ import { connectTo } from "./client.ts";
 import { keptKubeconfigs, keptKubeconfigText } from "./kept.ts";
 import { type KubeconfigSettings, readKubeconfig } from "./read.ts";
 
-export const NO_KUBECONFIG = "has no kubeconfig. Set its kubeconfRef, or run kubeconfig.yml on it.";
+export const NO_KUBECONFIG = "has no kubeconfig. Give it one, or run kubeconfig.yml on it.";
 
 export interface FoundKubeconfig extends Source {
   origin: "kubeconfRef" | "kept";
@@ -62,7 +62,7 @@ async function follow(
     "unresolved" in secret && secret.missing ? await reader.find("ConfigMap", reference, cluster, "config") : secret;
   if ("version" in found) return { ...found, origin: "kubeconfRef" };
   const { unresolved } = found.missing ? reader.notFound("Secret or ConfigMap", reference, cluster) : found;
-  return { unresolved: `${unresolved} The cluster's kubeconfRef names it.` };
+  return { unresolved: `${unresolved} The cluster takes its kubeconfig from there.` };
 }
 
 export interface KubeconfigContext {

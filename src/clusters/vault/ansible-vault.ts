@@ -17,7 +17,7 @@ export async function decryptAnsibleVault(text: string, password: string): Promi
   }
   const keys = await promisify(pbkdf2)(password, salt, ITERATIONS, 80, "sha256");
   if (!timingSafeEqual(createHmac("sha256", keys.subarray(32, 64)).update(sealed).digest(), signature)) {
-    return { fault: "This Ansible Vault text does not open with the password in ansibleVaultRef." };
+    return { fault: "This Ansible Vault text does not open with the cluster's Ansible Vault password." };
   }
   const padded = createDecipheriv("aes-256-ctr", keys.subarray(0, 32), keys.subarray(64)).update(sealed);
   return { plain: padded.subarray(0, padded.length - (padded.at(-1) ?? 0)).toString() };

@@ -24,7 +24,7 @@ export function decryptKubeanPassword(text: string, key: KeyObject): Decrypted {
   const end = block?.[0] === 0 && block[1] === 2 ? block.indexOf(0, 2) : -1;
   return block && end >= SHORTEST_PADDING
     ? { plain: block.subarray(end + 1).toString() }
-    : { fault: "This VAULT; password is cut short, or is not for the key in kubeanVaultRef." };
+    : { fault: "This VAULT; password is cut short, or is not for the kubean key that the cluster has." };
 }
 
 /** Decrypts without unpadding, since Node 20 refuses to remove PKCS#1 v1.5 padding. */

@@ -41,7 +41,7 @@ export async function openWhole(given: string, password: string | undefined): Pr
   const text = withUnixLines(given);
   if (!isVaultFile(text)) return { plain: text };
   if (password !== undefined) return decryptAnsibleVault(text, password);
-  return { fault: "The inventory is encrypted with Ansible Vault. Name its password's Secret in ansibleVaultRef." };
+  return { fault: "The inventory is encrypted with Ansible Vault. Give the cluster that password." };
 }
 
 export function textsIn(value: unknown): string[] {

@@ -30,7 +30,7 @@ export interface OpenedText {
 /** An operation's variables may come from a webhook, so in that role a plain string is never decrypted. */
 export type Role = "inventory" | "variables" | "operation";
 
-const NO_KUBEAN_KEY = { fault: "A VAULT; password needs kubean's private key. Name its Secret in kubeanVaultRef." };
+const NO_KUBEAN_KEY = { fault: "A VAULT; password needs kubean's private key. Give the cluster that key." };
 
 export async function openText(text: string, role: Role, keys: VaultKeys): Promise<OpenedText> {
   const unopened = { given: text, plain: text, values: new Map<string, string>(), isLocked: false, faults: [] };

@@ -35,9 +35,7 @@ export function CredentialFields({ credentials, onChange, faults }: FieldsProps)
   const fieldOf = (name: keyof Credentials): ReactNode => {
     const set = (text: string): void => onChange({ ...credentials, [name]: text });
     const errors = faultsAt(faults, name, LABELS[name]).map(({ message }) => message);
-    // The service's messages call a credential by its field.
-    const hint = name === "passphrase" ? undefined : `It becomes the cluster's ${CREDENTIALS[name].field}.`;
-    const common = { label: LABELS[name], hint, value: credentials[name], onChange: set, errors };
+    const common = { label: LABELS[name], value: credentials[name], onChange: set, errors };
     if (name === "passphrase" || name === "vaultPassword") return <Field {...common} type="password" />;
     return (
       <div className="stack tight">

@@ -80,7 +80,7 @@ export async function create(
   // A dry run lists findings separately, so they are not repeated as warnings.
   const found = submission.dryRun ? [] : warningsAmong(planned.review.findings);
   const expired =
-    startDeadline !== undefined && startDeadline <= now ? ["spec.startDeadline has passed, so it will not run."] : [];
+    startDeadline !== undefined && startDeadline <= now ? ["Its start deadline has passed, so it will not run."] : [];
   return {
     outcome: "created",
     head,

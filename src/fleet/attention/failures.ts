@@ -13,8 +13,8 @@ import type { Cause } from "../../runners/runner.ts";
 import { keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
 
-/** The cell is rewritten whole, so older failures are only counted. */
-const MOST_FAILURES = 1000;
+/** Withdrawn failures are never shown, so they are cleared out only of a list this long. */
+const LONG_LIST = 1000;
 
 export interface Failure extends Pick<Attempt, "reason" | "message" | "endTime" | "rollout" | "change"> {
   name: string;
@@ -33,7 +33,6 @@ export interface Failure extends Pick<Attempt, "reason" | "message" | "endTime" 
 export interface Failures {
   /** Oldest first. */
   open: Failure[];
-  older?: number;
 }
 
 /** An operation's end, as a failure would be stored. */
@@ -44,7 +43,7 @@ export interface Ending extends Failure {
 }
 
 /** A later run of the same job answers for the hosts that it reached: it mends them, or its own failure stands for them. */
-export function withEnding({ open, older = 0 }: Failures, { hasFailed, reached, ...ending }: Ending): Failures {
+export function withEnding({ open }: Failures, { hasFailed, reached, ...ending }: Ending): Failures {
   const answered = new Set(reached);
   const inherited: string[] = [];
   const left = open.flatMap((failure) => {
@@ -58,8 +57,7 @@ export function withEnding({ open, older = 0 }: Failures, { hasFailed, reached, 
     inherited.push(...hosts);
     return [];
   });
-  const all = hasFailed ? [...left, { ...ending, hosts: [...new Set([...ending.hosts, ...inherited])] }] : left;
-  return { open: all.slice(-MOST_FAILURES), older: older + Math.max(0, all.length - MOST_FAILURES) || undefined };
+  return { open: hasFailed ? [...left, { ...ending, hosts: [...new Set([...ending.hosts, ...inherited])] }] : left };
 }
 
 /** Returns the attempt that says how the operation went. A cancel neither mends nor fails, and history ran elsewhere. */
@@ -119,12 +117,11 @@ export async function readFailures(engine: Engine, tx: Transaction, cluster: Res
 export async function forgetFailures(
   tx: Transaction,
   cluster: ResourceId,
-  isForgotten: (failure: Failure | "older") => boolean,
+  isForgotten: (failure: Failure) => boolean,
 ): Promise<void> {
   const stored = await readStoredFailures(tx, cluster);
-  if (!stored?.open.some(isForgotten) && !(stored?.older && isForgotten("older"))) return;
-  const open = stored.open.filter((failure) => !isForgotten(failure));
-  tx.writeCell(keys.failures(cluster), { open, older: isForgotten("older") ? undefined : stored.older });
+  if (!stored?.open.some(isForgotten)) return;
+  tx.writeCell(keys.failures(cluster), { open: stored.open.filter((failure) => !isForgotten(failure)) });
 }
 
 /** Whether a person has put an end to the failure, by deleting its operation or by cancelling an outdated one. */
@@ -134,10 +131,9 @@ function isWithdrawn({ uid, attempt }: Failure, record: OperationRecord | undefi
 }
 
 async function note(engine: Engine, tx: Transaction, cluster: ResourceId, ending: Ending): Promise<void> {
-  const before = await readFailures(engine, tx, cluster);
-  // Withdrawn failures are never shown, so they need only be cleared out when room is short.
-  const open = before.open.length < MOST_FAILURES ? before.open : await stillStanding(engine, cluster, before.open);
-  tx.writeCell(keys.failures(cluster), withEnding({ ...before, open }, ending));
+  const { open } = await readFailures(engine, tx, cluster);
+  const standing = ending.hasFailed && open.length >= LONG_LIST ? await stillStanding(engine, cluster, open) : open;
+  tx.writeCell(keys.failures(cluster), withEnding({ open: standing }, ending));
 }
 
 export const failuresListener: Listener = {
@@ -152,8 +148,7 @@ export const failuresListener: Listener = {
     ]);
     await note(engine, tx, cluster, endingOf(engine, record, { attempt, spec, reported }));
   },
-  onDeleted: (tx, record) =>
-    forgetFailures(tx, clusterOf(record), (failure) => failure !== "older" && failure.uid === record.metadata.uid),
+  onDeleted: (tx, record) => forgetFailures(tx, clusterOf(record), ({ uid }) => uid === record.metadata.uid),
 };
 
 /** `work` is the same for every roll-out that does the same, and `forgetRefusal` takes it. */
@@ -169,7 +164,7 @@ export function noteRefusal(
 }
 
 export function forgetRefusal(tx: Transaction, cluster: ResourceId, work: string): Promise<void> {
-  return forgetFailures(tx, cluster, (failure) => failure !== "older" && failure.specHash === work);
+  return forgetFailures(tx, cluster, ({ specHash }) => specHash === work);
 }
 
 export async function stillStanding({ store }: Engine, { namespace }: ResourceId, open: Failure[]): Promise<Failure[]> {

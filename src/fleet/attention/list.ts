@@ -16,7 +16,7 @@ import { findAll } from "../../store/list.ts";
 import { automations } from "../automations/record.ts";
 import { type ChangeRecord, changes } from "../changes/record.ts";
 import { type RolloutRecord, rollouts } from "../rollouts/record.ts";
-import { forgetFailures } from "./failures.ts";
+import { type Failure, forgetFailures } from "./failures.ts";
 import { troublesOfCluster } from "./of-clusters.ts";
 import { isApproved, troubleOfAutomation, troubleOfOperation, troubleOfParent } from "./of-work.ts";
 import { ATTENTION_REASONS, type AttentionItem, SEVERITIES, type Trouble } from "./schema.ts";
@@ -141,10 +141,8 @@ export function dismiss(engine: Engine, { namespace, name: id }: ResourceId, cal
       throw new Problem(404, "NotFound", `Nothing with the id "${id}" needs a person in the namespace "${namespace}".`);
     requireRight(caller, dismissersOf(item), namespace);
     if (item.cluster && (item.reason === "Failed" || item.reason === "Outdated")) {
-      const isMeant = (failure: { name: string; endTime?: number } | "older"): boolean =>
-        failure === "older"
-          ? item.kind === "Cluster"
-          : failure.name === item.name && failure.endTime === Date.parse(item.time ?? "");
+      const isMeant = ({ name, endTime }: Failure): boolean =>
+        name === item.name && endTime === Date.parse(item.time ?? "");
       await forgetFailures(tx, { namespace, name: item.cluster }, isMeant);
     } else {
       // The ids of problems that have gone are dropped here.

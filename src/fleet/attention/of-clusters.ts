@@ -25,10 +25,7 @@ export async function troublesOfCluster(engine: Engine, id: ResourceId): Promise
     failuresOf(engine, tx, id),
   ]);
   const own = { kind: "Cluster", namespace: id.namespace, name: id.name, cluster: id.name } as const;
-  const { open, older } = failures;
-  const message = `${older} earlier failures no longer fit on this list, so their mending would go unnoticed.`;
-  const earlier: Found[] = older ? [{ reason: "Failed", message, occurrence: older }] : [];
-  const failed = (await stillStanding(engine, id, open)).map(
+  const failed = (await stillStanding(engine, id, failures.open)).map(
     ({ name, uid, attempt, reason, message = "", endTime, rollout, change, isRefusal }): Trouble => ({
       ...own,
       kind: isRefusal ? "Rollout" : "ClusterOperation",
@@ -41,7 +38,7 @@ export async function troublesOfCluster(engine: Engine, id: ResourceId): Promise
       change,
     }),
   );
-  return [...failed, ...[...health, ...following, ...earlier].map((found) => ({ ...own, ...found }))];
+  return [...failed, ...[...health, ...following].map((found) => ({ ...own, ...found }))];
 }
 
 async function failuresOf(engine: Engine, tx: Transaction, id: ResourceId): Promise<Failures> {

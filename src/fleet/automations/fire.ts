@@ -141,7 +141,7 @@ function marksOf({ metadata: { name, uid } }: Loaded["head"], firing: Firing): P
 }
 
 function untimeliness(deadline: number, source: EventSource | undefined, now: number): Verdict | undefined {
-  if (deadline <= now) return verdict("Skipped", "Expired", "Its startDeadlineSeconds have passed.");
+  if (deadline <= now) return verdict("Skipped", "Expired", "Its start deadline has passed.");
   if (!source?.calendar || !isExcluded(source.calendar, now)) return undefined;
-  return verdict("Skipped", "Excluded", "It would be caught up on one of its exclusionDates.");
+  return verdict("Skipped", "Excluded", "It would be caught up on a date that it excludes.");
 }

@@ -27,7 +27,7 @@ export function resumeAutomation({ store }: Engine, id: ResourceId): Promise<Lis
     if (!loaded) throw notFound(automations.kind, id);
     const { head, spec } = loaded;
     if (!head.state.isHeld) {
-      const advice = spec.paused ? " It is paused: unset spec.paused." : "";
+      const advice = spec.paused ? " It is paused: unpause it." : "";
       throw conflict("NotHeld", `Automation "${id.name}" is not held after a restore.${advice}`);
     }
     markDue(tx, id);

@@ -130,7 +130,7 @@ export async function succeed(engine: Engine, draft: ChangeDraft, spec: ChangeSp
     await noteVersion(engine, draft, { spelling: (offer?.versionPrefix ?? "") + kubeVersion });
   }
   // The cluster is as it should be, so no change's failure is left to mend.
-  await forgetFailures(draft.tx, draft.cluster, (failure) => failure !== "older" && failure.change !== undefined);
+  await forgetFailures(draft.tx, draft.cluster, ({ change }) => change !== undefined);
   const unchanged = draft.stages.some(hasWorked) ? undefined : "The cluster is as its definition says.";
   const { editsNeeded } = draft.state;
   const reason = editsNeeded ? "EditNeeded" : unchanged && "Unchanged";

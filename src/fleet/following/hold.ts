@@ -12,7 +12,7 @@ export function resumeFollowing({ store }: Engine, id: ResourceId): Promise<List
     const [head, following] = await Promise.all([requireCluster(tx, id), readFollowing(tx, id)]);
     if (following?.status?.phase !== "Stopped") {
       const why = following ? "has not stopped following its definition" : "does not follow its definition";
-      const advice = head.state.paused ? " It is paused: unset spec.paused." : "";
+      const advice = head.state.paused ? " It is paused: unpause it." : "";
       throw conflict("NotStopped", `Cluster "${id.name}" ${why}.${advice}`);
     }
     // A restored change that is still unfinished stays following's own.

@@ -60,7 +60,7 @@ export function resume(order: Order, { acceptFailures }: ResumeRolloutRequest): 
     const failed = targets.filter(({ phase }) => phase === "Failed").length;
     const excess = failed - allowedFailures(state, targets);
     if (excess > 0 && !acceptFailures) {
-      const cause = `Rollout "${metadata.name}" is past its maxFailures.`;
+      const cause = `Rollout "${metadata.name}" has more failures than it allows.`;
       const advice = "Retry it, or set acceptFailures to go on without them.";
       throw refusal(409, "TooManyFailures", [{ path: "", ...advised("AcceptFailures", cause, advice) }]);
     }

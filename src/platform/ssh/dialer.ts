@@ -174,7 +174,7 @@ function loadKey(path: string, passphrase: string | undefined): ParsedKey | Host
     if (error instanceof HostFailure) return error;
     return new HostFailure(
       "LoginFailed",
-      `The key file ${path} cannot be read where steps run. The inventory names it, as ansible_ssh_private_key_file does, which beats sshAuthRef. Remove it there.`,
+      `The key file ${path} cannot be read where steps run. The inventory names it, as ansible_ssh_private_key_file does, which beats the cluster's SSH key. Remove it there.`,
     );
   }
 }

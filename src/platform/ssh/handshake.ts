@@ -131,7 +131,7 @@ function loginFailed(
     hop.password !== undefined && !tried.includes("password") && "The host takes no passwords.",
     !key &&
       hop.password === undefined &&
-      `There is no key or password for ${hop.user}. Set sshAuthRef or ansible_password.`,
+      `There is no key or password for ${hop.user}. Give the cluster an SSH key, or set ansible_password.`,
   ];
   return new HostFailure("LoginFailed", causes.filter(Boolean).join(" "));
 }

@@ -24,7 +24,7 @@ export function readRemote(given: string): Remote | Unresolved {
   const place = url ? placeOf(url) : undefined;
   if (!url || !place || !isPlain(url, place)) return { unresolved: FORMS };
   if (url.password || (url.username && place.scheme !== "ssh")) {
-    return { unresolved: "must not hold a user name or a password. Put them in the Secret that secretRef names." };
+    return { unresolved: "must not hold a user name or a password. Put them in the repository's Secret." };
   }
   const authority = `${url.username && `${url.username}@`}${bracketed(place.host)}`;
   const whole = `${place.scheme}://${authority}${url.port && `:${url.port}`}${url.pathname.replace(/\/+$/, "")}`;

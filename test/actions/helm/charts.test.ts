@@ -132,7 +132,7 @@ describe.skipIf(!hasHelm || !hasOpenssl)("submitting a release", () => {
       /Did you mean "install".*extraArgs/s,
     );
     await rig.cluster("bare");
-    expect(await faultOf({}, "purge", { cluster: "bare" })).toContain("Set kubeconfRef");
+    expect(await faultOf({}, "purge", { cluster: "bare" })).toContain('Give the cluster "bare" one');
     const config = JSON.stringify({
       clusters: [{ name: "c", cluster: { server: "https://127.0.0.1:1" } }],
       users: [{ name: "u", user: { exec: { apiVersion: "v1", command: "login" } } }],

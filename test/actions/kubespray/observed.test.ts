@@ -192,6 +192,14 @@ describe.skipIf(!hasTestbed)("a cluster that can be asked", () => {
         /^warning NodesNotReady: .*-e node=w1 -e reset_nodes=false/,
       ),
     );
+    const { attention } = rig.service.client;
+    const needs = () => attention.list({ cluster: "live", reason: "Unhealthy" });
+    expect(await rig.service.cli(["dismiss", (await needs())[0]?.id ?? ""])).toMatchObject({ code: 0 });
+    expect(await needs()).toEqual([]);
+    await api.setNode("w1", "v1.33.0");
+    await becomes({ status: "True" }, { status: "False" });
+    await api.setNode("w1", "v1.33.0", { ready: "Unknown" });
+    await expect.poll(needs).toHaveLength(1);
     await rig.patch("/clusters/live", { spec: { vars: { kube_version: null } } });
     expect((await statusOf("live")).conditions[1]).toMatchObject({ status: "False", reason: "VersionsDiffer" });
     await api.setNode("w1", "v1.34.50");

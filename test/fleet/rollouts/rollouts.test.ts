@@ -103,7 +103,7 @@ describe.concurrent("a roll-out", () => {
     expect(await rig.ended(held)).toMatchObject({ reason: "Outdated", supersededBy: "after-pause" });
     fleet.answer(0);
     await fleet.reaches({ phase: "Paused", failures: [{ reason: "Outdated" }] });
-    await expect(rollouts().resume("pause")).rejects.toThrow("past its maxFailures");
+    await expect(rollouts().resume("pause")).rejects.toThrow("more failures than it allows");
     await rollouts().retry("pause", { allowSuperseded: true });
     await rollouts().resume("pause");
     await fleet.reaches({ phase: "Succeeded" });

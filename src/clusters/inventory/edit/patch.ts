@@ -83,7 +83,7 @@ function readPatched(value: unknown, current: string): Flat {
   }
   const { resourceVersion, hosts = {}, groups = {}, vars = {} } = parse(patchedInventorySchema, value);
   if (resourceVersion && resourceVersion !== current) {
-    const detail = `The inventory has changed since resourceVersion ${resourceVersion}. Read it again, and repeat the change.`;
+    const detail = `The inventory has changed since version ${resourceVersion} was read. Read it again, and repeat the change.`;
     throw conflict("StaleResourceVersion", detail);
   }
   return {
