@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import gc
 import inspect
 import json
 import os
@@ -81,6 +82,9 @@ class CallbackModule(CallbackBase):
         self._queue = find_queue_manager()
         self._plays = playbook.get_plays()
         self._play_rows.update((play._uuid, {"name": str(play.get_name()).strip()}) for play in self._plays)
+        # Ansible forks for every task and host. A fork that collected the loaded playbook would copy its pages to do so.
+        if os.environ.get("CLUSTEROPS_TUNING"):
+            gc.freeze()
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         """Ansible calls this for each batch of a serial play."""

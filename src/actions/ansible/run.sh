@@ -53,26 +53,35 @@ use_own_fact_cache() {
   export ANSIBLE_CACHE_PLUGIN=jsonfile ANSIBLE_CACHE_PLUGIN_CONNECTION=$ansible_folder/facts
 }
 
-# Kubespray caches facts in /tmp by host name. On the local runner, one cluster's node1 would get another's address.
-keep_facts_apart() {
-  if [[ -n ${CLUSTEROPS_ATTEMPT-} && -z ${ANSIBLE_CACHE_PLUGIN_CONNECTION-} && $(fact_cache) == *jsonfile ]]; then
-    use_own_fact_cache
-  fi
+# Fails, and changes nothing, if the cache is the user's own or in another format.
+take_over_fact_cache() {
+  if [[ -z ${ANSIBLE_CACHE_PLUGIN_CONNECTION-} && $(fact_cache) == *jsonfile ]]; then use_own_fact_cache; fi
+  [[ ${ANSIBLE_CACHE_PLUGIN_CONNECTION-} == "$ansible_folder/facts" ]] && mkdir -p "$ansible_folder/facts"
 }
 
-# usage: gather_facts TITLE ROOT, where ROOT is empty or a folder of the installer's, with its slash
+# Kubespray caches facts in /tmp by host name. On the local runner, one cluster's node1 would get another's address.
+keep_facts_apart() { [[ -z ${CLUSTEROPS_ATTEMPT-} ]] || take_over_fact_cache || :; }
+
+# usage: gather_facts TITLE ROOT ARTIFACT [keep], where ROOT is empty or a folder of the installer's, with its slash
 gather_facts() {
-  local title=$1 playbook
+  local title=$1 given=${INPUTS_DIR-}/$3 kept='' playbook
   case $(fact_cache) in
     '' | *memory) use_own_fact_cache ;;
     *) if [[ -e $ansible_folder/has-facts ]]; then return; fi ;;
   esac
+  # Ansible takes a file's time for the age of its facts.
+  if [[ -f $given ]] && take_over_fact_cache && gzip -d <"$given" | tar -xmof - -C "$ansible_folder/facts"; then
+    echo "clusterops: The run is limited, and takes the other hosts' facts from an earlier operation."
+    return
+  fi
+  if [[ -n ${4-} ]] && take_over_fact_cache; then kept=$ARTIFACTS_DIR/$3; fi
   for playbook in "$INSTALLER_DIR/$2"{facts.yml,playbooks/facts.yml}; do
     [[ -f $playbook ]] || continue
     echo "clusterops: The run is limited, so the facts of all hosts are gathered first."
     CLUSTEROPS_PRELIMINARY=1 run_reported "facts.yml, which runs before a limited $title," "$playbook" \
       "${login[@]}" "$playbook"
     note_facts
+    [[ -z $kept ]] || tar -cf - -C "$ansible_folder/facts" . | gzip >"$kept"
     return
   done
   echo "clusterops: The run is limited, but the installer has no facts.yml to gather the other hosts' facts with."
@@ -102,12 +111,28 @@ outwait_busy_servers() {
   mkdir -p "$CLUSTEROPS_SSH_LOGS"
 }
 
-# Runs one of our playbooks, which leaves what it finds in the outbox. Its hosts may have died meanwhile.
+# Runs one of our playbooks, which leaves what it finds in files. Its hosts may have died meanwhile.
 # usage: run_unseen NAME ARGUMENT...
 run_unseen() {
   local reached=''
   [[ -z ${CLUSTEROPS_REACHED-} ]] || reached=$(mktemp -d "$ansible_folder/reached.XXXXXX")
-  CLUSTEROPS_REACHED=$reached "${login[@]}" "$CONF_DIR/clusterops-keep/$1" "${@:2}" >/dev/null 2>&1 || :
+  CLUSTEROPS_REACHED=$reached "${login[@]}" "$CONF_DIR/clusterops-keep/$1" "${@:2}" >/dev/null 2>&1
+}
+
+# Sets `precomputed` to a file of extra variables. If any host fails here, Kubespray runs without it and says why.
+# usage: precompute_downloads ROOT ARGUMENT...
+# shellcheck disable=SC2034
+precompute_downloads() {
+  local defaults
+  for defaults in "$INSTALLER_DIR/$1"roles/kubespray[-_]defaults; do
+    grep -qrs '^downloads:' "$defaults/defaults" || continue
+    rm -rf "$AUTH_DIR/precomputed"
+    # Its facts stay out of the cache, since Kubespray may yet give a host another Python.
+    if CLUSTEROPS_DEFAULTS=$defaults ANSIBLE_CACHE_PLUGIN=memory run_unseen precompute.yml "${@:2}" &&
+      [[ -e $AUTH_DIR/precomputed/downloads.json ]]; then
+      precomputed=$AUTH_DIR/precomputed/downloads.json
+    fi
+  done
 }
 
 check_installer() {
@@ -115,7 +140,7 @@ check_installer() {
   local code=0
   python3 "$ansible_folder/check.py" || code=$?
   if ((code == 3)); then
-    run_unseen observe.yml -e clusterops_has_passed=false
+    run_unseen observe.yml -e clusterops_has_passed=false || :
     code=0
     python3 "$ansible_folder/check.py" observed || code=$?
   fi
@@ -130,10 +155,10 @@ follow_up() {
   if (($1 == 0)); then
     has_passed=true
   elif [[ -e $ansible_folder/failed-service.json ]]; then
-    run_unseen journal.yml --limit "@$ansible_folder/failed-service.host,"
+    run_unseen journal.yml --limit "@$ansible_folder/failed-service.host," || :
   fi
   [[ -n ${observes-} ]] || return 0
   # Skip a playbook that is Kubespray's only in name and logged in to no host: it left no cluster to observe.
   [[ -e $ansible_folder/is-kubespray || -e $CLUSTEROPS_PINS.used ]] || return 0
-  run_unseen observe.yml -e "clusterops_has_passed=$has_passed"
+  run_unseen observe.yml -e "clusterops_has_passed=$has_passed" || :
 }

@@ -3,10 +3,11 @@ import { resetsNodes, textOf, variablesIn } from "../../clusters/inventory/kubes
 import type { ResolvedInventory } from "../../clusters/inventory/resolve.ts";
 import { type CommandWord, toScript, withPodPaths } from "../../engine/steps/command.ts";
 import { joinWords, quoteWord } from "../../model/shell-words.ts";
-import { lifecycleOf, playbookIdentity } from "../../platform/kubespray/playbooks.ts";
+import { installs, lifecycleOf, playbookIdentity } from "../../platform/kubespray/playbooks.ts";
 import { retryLimitFile } from "../../runners/protocol.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
 import { readGivenVariables } from "./given-variables.ts";
+import { PRECOMPUTE } from "./keep/keeping.ts";
 import { limitOf, type PlaybookOption, readOptions } from "./playbook-options.ts";
 
 const FILES = ["callback.py", "details.py", "forks.py", "ledger.py", "run.sh"].map(
@@ -17,7 +18,12 @@ const FILES = ["callback.py", "details.py", "forks.py", "ledger.py", "run.sh"].m
   }),
 );
 
+/** With this variable, a limited run leaves the facts that it gathered as an artifact. One that is given it gathers none. */
+export const KEEP_FACTS = "clusterops_keep_facts";
+export const FACTS_FILE = "clusterops-facts.tar.gz";
+
 const ANSIBLES_FORKS = 5;
+const PRECOMPUTED = `\${precomputed:+-e "@$precomputed"}`;
 
 interface ReportedRun {
   script: string;
@@ -34,21 +40,27 @@ export function reportedRun(call: PlaybookCall): ReportedRun {
   const limitFile = toScript([{ folder: "conf", name: retryLimitFile(call.index) }]);
   const title = quoteWord(call.action);
   const [login, facts] = [loginOf(call), factsBefore(call)];
-  const gather = `gather_facts ${title} ${quoteWord(root)}`;
+  const keeping = variableOf(call, KEEP_FACTS) === true ? "keep" : "";
+  const gather = `gather_facts ${title} ${quoteWord(root)} ${FACTS_FILE} ${keeping}`;
   const hosts = call.inventory.hosts.length;
+  const isTuned = !isOff(call, "clusterops_tuning");
+  const [downloads, limit] = [isTuned && precomputesDownloads(call), limitOf(withPodPaths(extra))];
   const lines = [
     'source "$CONF_DIR/clusterops/run.sh"',
     call.setUp,
     `login=(${toScript(login)})`,
     "keep_facts_apart",
     !setsPatience(call) && "give_up_on_dead_hosts",
-    hosts > ANSIBLES_FORKS && `size_forks ${hosts}\noutwait_busy_servers`,
+    isTuned && "export CLUSTEROPS_TUNING=1",
+    isTuned && hosts > ANSIBLES_FORKS && `size_forks ${hosts}`,
+    hosts > ANSIBLES_FORKS && "outwait_busy_servers",
     "check_installer",
     // The last --limit counts. Without the comma, Ansible would split the path at a space.
     `if [[ -e ${limitFile} ]]; then set -- --limit @${limitFile},; fi`,
     facts && (facts === "always" ? gather : `if (($#)); then ${gather}; fi`),
+    downloads && `precompute_downloads ${quoteWord(root)} ${limit ? quoteWord(`--limit=${limit}`) : ""} \${1+"$@"}`,
     observesAfter(call) && "observes=1",
-    `run_reported ${title} ${toScript([playbook, ...main])} \${1+"$@"}`,
+    `run_reported ${title} ${toScript([playbook, ...main])} \${1+"$@"}${downloads ? ` ${PRECOMPUTED}` : ""}`,
     givesAllFacts(call) && "(($#)) || note_facts",
   ];
   const shown: CommandWord[][] =
@@ -57,7 +69,7 @@ export function reportedRun(call: PlaybookCall): ReportedRun {
     script: lines.filter(Boolean).join("\n"),
     after: '[[ -z ${login-} ]] || follow_up "$code"',
     command: [...shown, main].map((words) => joinWords(withPodPaths(words))).join(" && "),
-    files: FILES,
+    files: downloads ? [...FILES, ...PRECOMPUTE] : FILES,
   };
 }
 
@@ -95,8 +107,6 @@ export interface PlaybookCall {
 const NARROWING = ["limit", "tags", "skip-tags", "start-at-task", "step"];
 const RUNS_NOTHING = ["list-hosts", "list-tasks", "list-tags", "syntax-check", "help", "version"];
 
-const SWITCH = "clusterops_gather_facts";
-
 const optionsOf = ({ extra }: PlaybookCall): PlaybookOption[] => readOptions(withPodPaths(extra));
 const hasOption = (call: PlaybookCall, names: string[]): boolean =>
   optionsOf(call).some(({ name }) => names.includes(name));
@@ -105,6 +115,9 @@ function variableOf({ inventory, extra }: PlaybookCall, name: string): unknown {
   const given = readGivenVariables(withPodPaths(extra)).values;
   return variablesIn(inventory.withVariables(given))(inventory.hosts[0] ?? "", name);
 }
+
+const isOff = (call: PlaybookCall, name: string): boolean =>
+  /^(?:false|no|off|0)$/i.test(textOf(variableOf(call, name)));
 
 /** Returns the command without its playbook or narrowing options, so it logs in the same way on every host. */
 export function loginOf(call: PlaybookCall): CommandWord[] {
@@ -122,9 +135,14 @@ export function loginOf(call: PlaybookCall): CommandWord[] {
 function factsBefore(call: PlaybookCall): "always" | "ifLimited" | undefined {
   const lifecycle = call.root === undefined ? undefined : lifecycleOf(call.action);
   if (!lifecycle || hasOption(call, RUNS_NOTHING)) return undefined;
-  if (/^(?:false|no|off|0)$/i.test(textOf(variableOf(call, SWITCH)))) return undefined;
+  if (isOff(call, "clusterops_gather_facts")) return undefined;
   if (lifecycle === "remove-node.yml" && !resetsNodes(variableOf(call, "reset_nodes"))) return undefined;
   return limitOf(withPodPaths(call.extra)) ? "always" : "ifLimited";
+}
+
+function precomputesDownloads(call: PlaybookCall): boolean {
+  const lifecycle = call.root === undefined ? undefined : lifecycleOf(call.action);
+  return lifecycle !== undefined && installs(lifecycle) && !hasOption(call, RUNS_NOTHING);
 }
 
 /** Whether the call gathers every host's facts, so that later steps of the attempt need not. */

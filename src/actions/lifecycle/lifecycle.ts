@@ -29,13 +29,14 @@ function ownFile(name: string): LaunchFile {
 
 const SHARED = [
   "step-vars.yml",
+  "kubespray-defaults.yml",
   "action_plugins/clusterops_survey.py",
   "module_utils/clusterops_host.py",
   ...["control_plane", "downloads", "etcd", "workloads"].map((name) => `library/clusterops_${name}.py`),
 ].map(ownFile);
 
 const PLAYBOOKS = new Map<string, LaunchFile>(LIFECYCLE_ACTIONS.map((action) => [action, ownFile(`${action}.yml`)]));
-const READ_ONLY: string[] = ["preflight", "downloads", "health", "snapshot"] satisfies LifecycleAction[];
+const READ_ONLY: string[] = ["preflight", "downloads", "prefetch", "health", "snapshot"] satisfies LifecycleAction[];
 
 export const lifecycle = {
   takes: "verb",

@@ -4,6 +4,7 @@ import { LIMITS } from "../../model/limits.ts";
 export const LIFECYCLE_ACTIONS = [
   "preflight",
   "downloads",
+  "prefetch",
   "health",
   "snapshot",
   "restore",
@@ -21,7 +22,10 @@ const namesSchema = z
 
 export const lifecycleSchema = z
   .strictObject({
-    hosts: namesSchema.meta({ description: "downloads: the hosts that ask. By default, the first control plane." }),
+    hosts: namesSchema.meta({
+      description:
+        "downloads: the hosts that ask, by default the first control plane. prefetch: those that download, by default all.",
+    }),
     file: z
       .string()
       .regex(/^\w[\w.-]{0,200}$/, "must be a file's name, with no folder.")

@@ -11,7 +11,7 @@ import type { Attempt, OperationState, Parentage } from "../record/state.ts";
 import type { Blocker } from "../running/decide.ts";
 import { isEmptyScope } from "../steps/scope.ts";
 
-const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
+export const OUTSIDE_WINDOW = "OutsideMaintenanceWindow";
 
 /** Whether any step may make changes. Failure hooks count, or a ping could run a reset outside the window. */
 export function isChanging({ actionNames }: ActionNames): boolean {

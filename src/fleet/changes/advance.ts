@@ -1,5 +1,6 @@
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { OUTSIDE_WINDOW } from "../../engine/gates/policy.ts";
 import type { OperationRecord } from "../../engine/record/state.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { Problem } from "../../model/problem.ts";
@@ -8,6 +9,7 @@ import type { Controller } from "../../store/control-loop.ts";
 import { claimDue, type Next, passUntilSettled } from "../../store/due.ts";
 import { Overtaken } from "../../store/transaction.ts";
 import { RESTORED } from "../rollouts/hold.ts";
+import { prefetchesOf } from "./ahead.ts";
 import { pruneChanges } from "./delete.ts";
 import { ChangeDraft } from "./draft.ts";
 import { partsOf } from "./operations.ts";
@@ -109,6 +111,12 @@ function whyUnfinished({ metadata, state: { attempt } }: OperationRecord): Pick<
 
 async function beginStage(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<number> {
   const wait = await whyNotYet(engine, draft, planning);
+  // A change that was approved after its preflight has yet to download, and the wait for its window is the time to.
+  if (wait?.reason === OUTSIDE_WINDOW && prefetchesOf(draft, planning).length > 0) {
+    draft.set({ reason: undefined, message: undefined });
+    checkAgain(draft);
+    return Infinity;
+  }
   draft.set({ reason: wait?.reason, message: wait?.message });
   if (wait) return wait.until;
   if (draft.stage?.type !== "Preflight" && (await isOutOfDate(engine, draft, planning))) checkAgain(draft);

@@ -1,11 +1,12 @@
 // The operations that carry out a stage.
 
+import { FACTS_FILE, KEEP_FACTS } from "../../actions/ansible/run.ts";
 import type { LifecycleAction, LifecycleOptions } from "../../actions/lifecycle/schema.ts";
 import type { Hook, OperationSpec } from "../../engine/record/spec.ts";
 import type { FindingCode } from "../../model/findings.ts";
 import type { Fault } from "../../model/problem.ts";
 import type { PlannedStage, StageType } from "./planner/model.ts";
-import type { Stage } from "./record.ts";
+import type { DownloadCheck, Stage } from "./record.ts";
 import type { ChangeSpec } from "./spec.ts";
 
 export interface StageContext {
@@ -15,6 +16,8 @@ export interface StageContext {
   keepsKubeconfig?: boolean;
   /** For a restore. */
   snapshot?: { operation: string; path: string };
+  /** For an upgrade: the operation whose facts it takes, or whether it leaves its own for the next stages. */
+  facts?: { from?: string; isKept?: boolean };
   /** For a preflight. */
   survey?: { former: string[]; keepsWorkloads: boolean };
 }
@@ -60,16 +63,18 @@ function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): P
     spec: { cluster },
   } = context;
   const members = survey?.former.length ? { former: survey.former } : undefined;
-  const downloads = (rest?.downloads ?? []).map(({ hosts, image, kubeVersion }): Part => {
-    const extraArgs = ["-e", `kube_version=${kubeVersion}`];
-    return { spec: { cluster, image, ...step("downloads", { hosts }), extraArgs }, failure: "DownloadMissing" };
+  const specOf = (action: LifecycleAction, { hosts, image, kubeVersion }: DownloadCheck): OperationSpec => ({
+    cluster,
+    image,
+    ...step(action, { hosts }),
+    extraArgs: ["-e", `kube_version=${kubeVersion}`],
   });
   return [
     {
       spec: { cluster, members, ...step("preflight", { keepsWorkloads: survey?.keepsWorkloads }) },
       failure: "PreflightFailed",
     },
-    ...downloads,
+    ...(rest?.downloads ?? []).map((each): Part => ({ spec: specOf("downloads", each), failure: "DownloadMissing" })),
     ...(rest?.keepsKubeconfig
       ? [
           {
@@ -79,12 +84,13 @@ function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): P
         ]
       : []),
     ...(rest?.gate ? [gateOf({ type: "Preflight", gate: rest.gate }, context)] : []),
+    ...(rest?.prefetches ?? []).map((each): Part => ({ spec: specOf("prefetch", each), failure: "PreflightFailed" })),
   ];
 }
 
 function mainWorkOf(
   { type, run, image, keepsNodes }: PlannedStage,
-  { acknowledged, snapshot }: StageContext,
+  { acknowledged, snapshot, facts }: StageContext,
 ): Omit<OperationSpec, "cluster"> {
   if (type === "Restore")
     return {
@@ -94,9 +100,11 @@ function mainWorkOf(
   if (!run) return step("renew-certificates");
   const acknowledge = [...new Set([...run.acknowledge, ...acknowledged])];
   // As arguments and not as `vars`, so that they are no part of the variables that the hosts are said to have.
-  const extraArgs = ["-e", JSON.stringify(run.variables), ...(run.limit ? ["--limit", run.limit.join()] : [])];
+  const variables = { ...run.variables, ...(facts?.isKept && { [KEEP_FACTS]: true }) };
+  const extraArgs = ["-e", JSON.stringify(variables), ...(run.limit ? ["--limit", run.limit.join()] : [])];
   const preHook = type === "AddNodes" ? [step("prepare-join")] : undefined;
-  return { actionType: "playbook", action: run.playbook, extraArgs, image, acknowledge, preHook };
+  const artifacts = facts?.from === undefined ? undefined : [{ operation: facts.from, path: FACTS_FILE }];
+  return { actionType: "playbook", action: run.playbook, extraArgs, image, acknowledge, preHook, artifacts };
 }
 
 type Gated = Pick<PlannedStage, "type" | "run" | "isNew" | "isFirstControlPlane" | "gate">;

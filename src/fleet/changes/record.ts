@@ -68,7 +68,7 @@ export interface ChangeState extends Settled {
 
 export type ChangeRecord = Stored<ChangeState>;
 
-/** A version whose files and images the preflight looks for. */
+/** A version whose files and images the preflight looks for, or downloads. */
 export interface DownloadCheck extends Pick<PlannedStage, "hosts" | "image"> {
   /** As its installer spells it. */
   kubeVersion: string;
@@ -85,6 +85,7 @@ export interface PreflightRest {
   /** The cluster's present members, since the inventory's first control plane may be yet to join. */
   members?: PlannedStage["members"];
   downloads: DownloadCheck[];
+  prefetches?: DownloadCheck[];
   /** Set if an earlier stage's gate has yet to pass. */
   gate?: PlannedStage["gate"];
 }

@@ -4,6 +4,7 @@ import { readSurvey } from "../../actions/lifecycle/survey.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { protectedActionsOf } from "../../engine/gates/policy.ts";
 import { listed } from "../../model/text.ts";
+import { prefetchesOf } from "./ahead.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { outdatesKubeconfig } from "./operations.ts";
 import {
@@ -21,6 +22,7 @@ import { downloadChecksOf } from "./preflight.ts";
 import { failStage, halt } from "./progress.ts";
 import { hasWorked, isWork, type Stage } from "./record.ts";
 import type { ChangeSpec } from "./spec.ts";
+import { approvalOwed } from "./start.ts";
 
 export const PLAN_CHANGED = "PlanChanged";
 
@@ -61,7 +63,6 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
   const gate = owedGate(stages.slice(0, state.current), rest, planned.evidence.cluster);
   const keepsKubeconfig =
     survey.api !== undefined && !rest.some(({ isNew }) => isNew) && (await needsKubeconfig(engine, draft));
-  draft.setStage({ rest: { keepsKubeconfig, members: rest[0]?.members, downloads, gate } });
   draft.set({
     ...settledOf(planned),
     protectedActions: protectedActionsOf(
@@ -69,6 +70,9 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
       planning.cluster.state,
     ),
   });
+  // Nothing is written to the hosts for a plan that may yet be rejected.
+  const prefetches = approvalOwed(draft.state, planning.cluster.state) ? [] : prefetchesOf(draft, planning);
+  draft.setStage({ rest: { keepsKubeconfig, members: rest[0]?.members, downloads, prefetches, gate } });
   const surprise = surpriseIn({ shown, rest, spec: planning.spec, from: state.kubeVersion, to: planned.kubeVersion });
   // An approver sees the new plan anyway.
   if (surprise && !approvalNeeded(draft.state, planning.cluster.state)) {

@@ -15,6 +15,7 @@ import { AWAITING_APPROVAL } from "../../model/phases.ts";
 import { invalid } from "../../model/problem.ts";
 import type { Cause } from "../../runners/runner.ts";
 import { rolloutHoldOn } from "../rollouts/work/change-hold.ts";
+import { factsFor } from "./ahead.ts";
 import { readDefinition } from "./definition.ts";
 import type { ChangeDraft } from "./draft.ts";
 import { readEvidence } from "./evidence.ts";
@@ -37,6 +38,11 @@ function isApproved(state: ChangeState, cluster: ClusterState): boolean {
   return !isSamePerson(verdict.by, submittedBy) || protectedActionsOf(state, cluster).length === 0;
 }
 
+/** Returns why the change needs an approval that it does not have. */
+export function approvalOwed(state: ChangeState, cluster: ClusterState): string | undefined {
+  return isApproved(state, cluster) ? undefined : approvalNeeded(state, cluster);
+}
+
 /** Returns why the next stage may not begin now. A preflight changes nothing, so it waits for no approval or window. */
 export async function whyNotYet(engine: Engine, draft: ChangeDraft, { cluster }: Planning): Promise<Wait | undefined> {
   const { tx, state, stage } = draft;
@@ -45,7 +51,7 @@ export async function whyNotYet(engine: Engine, draft: ChangeDraft, { cluster }:
   if (hold) return { ...hold, until: soon };
   const claim = await readClaim(tx, draft.cluster);
   if (stage?.type === "Preflight") return waitForWork(engine, draft, claim?.allowed ?? []);
-  const need = isApproved(state, cluster.state) ? undefined : approvalNeeded(state, cluster.state);
+  const need = approvalOwed(state, cluster.state);
   if (need) return { reason: AWAITING_APPROVAL, message: need, until: tx.now() + RECHECK_MS.approval };
   const closed = state.windowOverride ? undefined : closedWindow(cluster.state, tx.now());
   if (closed) return { reason: closed.reason, message: closed.message, until: Math.min(soon, closed.until ?? soon) };
@@ -95,6 +101,8 @@ async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning
     const origin = await kubeconfigOriginOf(engine, tx, draft.cluster);
     return { ...contextOf(planning), keepsKubeconfig: origin !== "kubeconfRef" };
   }
+  if (stage?.type === "Upgrade" && stage.passed === 0)
+    return { ...contextOf(planning), facts: await factsFor(engine, draft) };
   if (stage?.type !== "Preflight" || stage.passed > 0) return contextOf(planning);
   const defined = await readDefinition(engine, tx, planning.cluster);
   const { members = [] } = (await readEvidence(tx, draft.cluster, defined)).cluster ?? {};

@@ -18,6 +18,7 @@ const PARTS = `outbox.py bastion.py as-kubespray.yml observe.yml journal.yml lib
   action_plugins/clusterops_cluster.py action_plugins/clusterops_journal.py`.split(/\s+/);
 const GROUPS: LaunchFile = { folder: "conf", name: "clusterops-keep/groups.json", text: JSON.stringify(MADE_FROM) };
 export const PRECHECK = ownFile("action_plugins/clusterops_precheck.py");
+export const PRECOMPUTE = ["precompute.yml", "action_plugins/clusterops_precompute.py"].map(ownFile);
 
 /** kubean's playbooks with these names store their results through its CRD, so ours replace them. */
 export const OWN_PLAYBOOKS = new Map(["kubeconfig.yml", "precheck.yml"].map((name) => [name, ownFile(name)]));

@@ -1,5 +1,5 @@
 #!/usr/bin/python
-"""Finds the files and images that Kubespray would fail to download. It downloads none of them."""
+"""Finds the files and images that a host lacks, and those that Kubespray would fail to download. It downloads none."""
 
 import base64
 import json
@@ -18,6 +18,8 @@ from ansible.module_utils.urls import open_url
 
 ERRORS = (OSError, ValueError, HTTPException, UrlError)
 SECONDS = 15
+# What one version's downloads may take, and what must then stay free. A kubelet evicts pods at 15% by default.
+MOST_BYTES, SPARE_SHARE = 2 * 1024**3, 0.2
 KUBEADM_IMAGES = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
 MANIFEST_TYPES = [
     "application/vnd.oci.image.index.v1+json",
@@ -36,8 +38,6 @@ def cause_of(error: Exception) -> str:
 
 
 def file_fault(item: dict, args: dict):
-    if os.path.exists(item.get("dest") or ""):
-        return None
     login = {"url_username": item.get("username"), "url_password": item.get("password")}
     try:
         open_url(item["url"], timeout=SECONDS, validate_certs=args["validate_certs"], **login).close()
@@ -97,25 +97,46 @@ def present_images() -> str:
     return next((attempt(*command).stdout for command in listings if shutil.which(command[0])), "")
 
 
-def check(args: dict) -> dict:
+def absent(args: dict) -> tuple:
+    """Returns the files and the images that Kubespray wants on this host, and that it does not have."""
     groups = set(args["groups"])
     wanted = [item for item in args["downloads"].values() if boolean(item["enabled"]) and groups & set(item["groups"])]
     images = {"{repo}:{tag}".format(**item) for item in wanted if boolean(item.get("container", False))}
     files = [item for item in wanted if not boolean(item.get("container", False))]
     of_kubeadm = (KUBEADM_IMAGES if "kube_control_plane" in groups else []) + (["kube-proxy"] if args["has_proxy"] else [])
     images.update("{}/{}:v{}".format(args["image_repo"], name, args["kube_version"].lstrip("v")) for name in of_kubeadm)
-    absent = sorted(images - set(re.findall(r'[^\s",]+', present_images()))) if args["pulls_images"] else []
+    missing = sorted(images - set(re.findall(r'[^\s",]+', present_images()))) if args["pulls_images"] else []
+    return [item for item in files if not os.path.exists(item.get("dest") or "")], missing
+
+
+def check(args: dict) -> dict:
+    files, images = absent(args)
     with ThreadPoolExecutor(8) as pool:
-        faults = [*pool.map(lambda item: file_fault(item, args), files), *pool.map(lambda name: image_fault(name, args), absent)]
+        faults = [*pool.map(lambda item: file_fault(item, args), files), *pool.map(lambda name: image_fault(name, args), images)]
     return {"missing": list(filter(None, faults)), "checked": len(faults)}
+
+
+def has_room(folder: str) -> bool:
+    while not os.path.exists(folder):
+        folder = os.path.dirname(os.path.abspath(folder))
+    disk = shutil.disk_usage(folder)
+    return disk.free - MOST_BYTES >= disk.total * SPARE_SHARE
+
+
+def lacking(args: dict) -> dict:
+    """Returns what may be downloaded ahead of time. Only by its checksum can Kubespray tell that a file is the right one."""
+    files, images = absent(args) if all(map(has_room, args["folders"])) else ([], [])
+    checked = [dict(item, checksum=item.get("checksum") or item.get("sha256") and "sha256:" + item["sha256"]) for item in files]
+    return {"files": [item for item in checked if item["checksum"]], "images": images}
 
 
 if __name__ == "__main__":
     flag = {"type": "bool"}
     serve(
-        {"check": check},
+        {"check": check, "lacking": lacking},
         downloads={"type": "dict"},
         groups={"type": "list"},
+        folders={"type": "list"},
         mirrors={"type": "list"},
         logins={"type": "list"},
         image_repo={},
