@@ -5,7 +5,7 @@ import * as offers from "../../../src/fleet/changes/offers.ts";
 import type { ClusterChange } from "../../../src/fleet/changes/status.ts";
 import { KEY, scratchRedis, site } from "../../admin/site.ts";
 import { eventually } from "../../support/beacon.ts";
-import { folderOf } from "../../support/folder.ts";
+import { folderOf, writeFiles } from "../../support/folder.ts";
 import { testClock } from "../../support/in-process.ts";
 import { caller } from "../../support/service.ts";
 import { createStandIn, inventoryOf, ONE_NODE, PATIENCE_MS } from "./stand-in.ts";
@@ -15,6 +15,7 @@ const HOUR_MS = 3600_000;
 let standIn: Awaited<ReturnType<typeof createStandIn>>;
 beforeAll(async () => {
   standIn = await createStandIn();
+  writeFiles(standIn.installerDir, { "facts.yml": "[]\n" });
   vi.stubEnv("PATH", standIn.env.PATH);
 });
 afterAll(async () => {
@@ -73,6 +74,34 @@ test("a change ends its stage when the window closes, and looks again before it 
   const status = await expectStatus(call, "nightly", { phase: "Succeeded" });
   expect(status.stages.slice(3).map(({ type }) => type)).toEqual(["Preflight", "RenewCertificates"]);
   expect(world.work()).toEqual(["upgrade-cluster.yml cp1 1.33.7", "renew-certificates.yml cp1"]);
+});
+
+test("a change downloads once it is approved and before its window, and gathers facts once for a hop", {
+  timeout: PATIENCE_MS,
+}, async () => {
+  const [clock, world] = [testClock(), standIn.world("ahead")];
+  const { call, url } = await (await newSite()).open({}, clock.now);
+  const timeIn = (hours: number) => new Date(Date.now() + hours * HOUR_MS).toISOString().slice(11, 16);
+  const cluster = {
+    inventory: inventoryOf("ahead", {}, { kube_version: "1.33.2" }),
+    maintenance: { windows: [{ start: timeIn(2), end: timeIn(4) }] },
+    protection: { actions: ["upgrade-cluster.yml"] },
+  };
+  const hostsOf = (name: string) => world.runs().flatMap(({ playbook, hosts }) => (playbook === name ? [hosts] : []));
+  world.install("1.33.2");
+  await start(call, "ahead", cluster, { kubeVersion: "1.33.7", acknowledge: [] });
+  await expectStatus(call, "ahead", { reason: "AwaitingApproval" });
+  expect(hostsOf("prefetch.yml")).toEqual([]);
+
+  const { body } = await call("POST", "/tokens", { body: { spec: { user: "second", role: "admin", namespaces: ["default"] } } });
+  expect((await caller(url, body.status.token)("POST", "/changes/ahead/approve")).status).toBe(200);
+  await expectStatus(call, "ahead", { reason: "OutsideMaintenanceWindow" });
+  expect([hostsOf("prefetch.yml"), world.work()]).toEqual([[["cp1", "w1"]], []]);
+
+  clock.offsetMs = 3 * HOUR_MS;
+  await expectStatus(call, "ahead", { phase: "Succeeded" });
+  expect(world.work()).toEqual(["upgrade-cluster.yml cp1 1.33.7", "upgrade-cluster.yml w1 1.33.7"]);
+  expect([hostsOf("prefetch.yml").length, hostsOf("facts.yml").length]).toEqual([1, 1]);
 });
 
 test("a service with no archive refuses a plan that takes a snapshot, as soon as it knows that plan", {
