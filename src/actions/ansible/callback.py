@@ -82,9 +82,6 @@ class CallbackModule(CallbackBase):
         self._queue = find_queue_manager()
         self._plays = playbook.get_plays()
         self._play_rows.update((play._uuid, {"name": str(play.get_name()).strip()}) for play in self._plays)
-        # Ansible forks for every task and host. A fork that collected the loaded playbook would copy its pages to do so.
-        if os.environ.get("CLUSTEROPS_TUNING"):
-            gc.freeze()
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         """Ansible calls this for each batch of a serial play."""
@@ -92,6 +89,9 @@ class CallbackModule(CallbackBase):
         is_new = self._play is None or self._play._uuid != play._uuid
         if is_new:
             self._send_plays(ended=self._play, begun=play)
+        # Ansible forks for every task and host. A fork that collected the loaded playbook would copy its pages to do so.
+        if is_new and os.environ.get("CLUSTEROPS_TUNING"):
+            gc.freeze()
         self._play = play
         if is_new:
             self._ledger.begin_play(self._names(play.hosts, ignore_restrictions=True))

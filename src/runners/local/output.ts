@@ -3,12 +3,15 @@ import { type FileHandle, open, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { LineSplitter, type RawLine } from "../../logs/lines.ts";
 import { Bell } from "../../platform/time/bell.ts";
+import { pause } from "../../platform/time/pause.ts";
 import type { Observation, Output } from "../runner.ts";
 import { unlessMissing } from "./attempt-folder.ts";
 import { watchFolder } from "./watch.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 const POLL_MS = 500;
+/** A playbook writes dozens of times a second, and storing each write alone takes the processor from it. */
+const PACE = { ms: 200, afterReads: 30 };
 
 function isOver(seen: Observation): boolean {
   if (seen.kind === "unknown") return seen.cause.reason === "FolderMissing";
@@ -90,15 +93,20 @@ export async function* followOutput(
   const bell = new Bell();
   const watcher = watchFolder(path, bell.ring);
   try {
-    for (; !abort.aborted; await bell.wait(POLL_MS, abort)) {
+    for (let reads = 0; !abort.aborted; await bell.wait(POLL_MS, abort)) {
       // Observe before reading, so that the read of a finished attempt is sure to reach the end.
       const seen = await observe();
       const offsets = await listSegments(path);
+      const before = reads;
       for await (const output of reader.read(offsets)) {
         if (abort.aborted) return;
+        reads++;
         yield output;
       }
-      if (!isOver(seen)) continue;
+      if (!isOver(seen)) {
+        if (reads === before + 1 && reads > PACE.afterReads) await pause(PACE.ms, abort);
+        continue;
+      }
       const isLost = offsets.length === 0 && (seen.kind === "unknown" || seen.kind === "exited");
       yield { ...reader.end(), isLast: true, ...(isLost && { afterGap: true }) };
       return;

@@ -62,9 +62,9 @@ keep_output() {
   trap '' TERM INT HUP
   local file=output offset=0 size=0 later=() stalled_at=-1 report
   while :; do
-    if report=$(LC_ALL=C dd bs=65536 count=8 2>&1 >>"$file"); then
+    if report=$(LC_ALL=C dd bs=8192 count=64 2>&1 >>"$file"); then
       [[ $report =~ ([0-9]+)\+([0-9]+)\ records\ in.*[^0-9]([0-9]+)\ byte ]] || return
-      ((BASH_REMATCH[1] + BASH_REMATCH[2] == 8)) || return
+      ((BASH_REMATCH[1] + BASH_REMATCH[2] == 64)) || return
       size=$((size + BASH_REMATCH[3]))
       ((size >= 1048576)) || continue
       offset=$((offset + size))

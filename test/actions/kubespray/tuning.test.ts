@@ -55,7 +55,8 @@ describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
     "roles/kubespray_defaults/defaults/main/download.yml": DEFAULTS,
     "roles/show/defaults/main.yml": "channel: edge\n",
     "roles/show/tasks/main.yml": SHOW,
-    "cluster.yml": "- {hosts: all, tasks: [group_by: {key: k8s_cluster}]}\n- {hosts: all, roles: [kubespray_defaults, show]}",
+    "cluster.yml":
+      "- {hosts: all, tasks: [group_by: {key: k8s_cluster}]}\n- {hosts: all, roles: [kubespray_defaults, show]}",
     "facts.yml": "- {hosts: all, gather_facts: false, tasks: [set_fact: {word: '{{ said }}', cacheable: true}]}",
     "scale.yml": "- {hosts: all, gather_facts: false, tasks: [debug: {msg: 'one says {{ hostvars.one.word }}'}]}",
   });
@@ -85,7 +86,11 @@ describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
       downloadsIn("tuned", { kube_version: "1.34.3" }),
       downloadsIn("plain", { kube_version: "1.34.3", clusterops_tuning: false }),
     ]);
-    expect(plain.seen[1]).toMatchObject({ by_host: { url: "spicy" }, set_later: { url: "etcd" }, by_role: { url: "edge" } });
+    expect(plain.seen[1]).toMatchObject({
+      by_host: { url: "spicy" },
+      set_later: { url: "etcd" },
+      by_role: { url: "edge" },
+    });
     expect(plain.given).not.toContain("downloads");
     expect(tuned.seen).toEqual(plain.seen);
     expect(JSON.parse(tuned.given).downloads).toEqual({
@@ -103,10 +108,14 @@ describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
     const untuned = { clusterops_tuning: false };
     await logOf("gathers", { ...limited, vars: { ...untuned, said: "first", clusterops_keep_facts: true } });
     const artifacts = [{ operation: "gathers", path: "clusterops-facts.tar.gz" }];
-    expect(await logOf("takes", { ...limited, vars: { ...untuned, said: "second" }, artifacts })).toContain("one says first");
+    expect(await logOf("takes", { ...limited, vars: { ...untuned, said: "second" }, artifacts })).toContain(
+      "one says first",
+    );
   });
 
-  test("a prefetch downloads what a host lacks and can be verified, and passes whatever fails", async ({ onTestFinished }) => {
+  test("a prefetch downloads what a host lacks and can be verified, and passes whatever fails", async ({
+    onTestFinished,
+  }) => {
     const server = createServer(({ url }, response) => response.writeHead(url === "/gone" ? 404 : 200).end("bytes"));
     await once(server.listen(0, "127.0.0.1"), "listening");
     // The machine's own disk may be too full for a prefetch.

@@ -93,7 +93,9 @@ test("a change downloads once it is approved and before its window, and gathers 
   await expectStatus(call, "ahead", { reason: "AwaitingApproval" });
   expect(hostsOf("prefetch.yml")).toEqual([]);
 
-  const { body } = await call("POST", "/tokens", { body: { spec: { user: "second", role: "admin", namespaces: ["default"] } } });
+  const { body } = await call("POST", "/tokens", {
+    body: { spec: { user: "second", role: "admin", namespaces: ["default"] } },
+  });
   expect((await caller(url, body.status.token)("POST", "/changes/ahead/approve")).status).toBe(200);
   await expectStatus(call, "ahead", { reason: "OutsideMaintenanceWindow" });
   expect([hostsOf("prefetch.yml"), world.work()]).toEqual([[["cp1", "w1"]], []]);
