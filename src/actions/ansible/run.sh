@@ -127,8 +127,7 @@ precompute_downloads() {
   for defaults in "$INSTALLER_DIR/$1"roles/kubespray[-_]defaults; do
     grep -qrs '^downloads:' "$defaults/defaults" || continue
     rm -rf "$AUTH_DIR/precomputed"
-    # Its facts stay out of the cache, since Kubespray may yet give a host another Python.
-    if CLUSTEROPS_DEFAULTS=$defaults ANSIBLE_CACHE_PLUGIN=memory run_unseen precompute.yml "${@:2}" &&
+    if CLUSTEROPS_DEFAULTS=$defaults run_unseen precompute.yml "${@:2}" &&
       [[ -e $AUTH_DIR/precomputed/downloads.json ]]; then
       precomputed=$AUTH_DIR/precomputed/downloads.json
     fi

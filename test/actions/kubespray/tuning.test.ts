@@ -103,6 +103,13 @@ describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
     });
   });
 
+  test("a fact that a hook has cached counts for the downloads", async () => {
+    const preHook = [{ actionType: "playbook", action: "facts.yml" }];
+    const vars = { said: "cached", odd: "", mirror: "{{ word | default('none') }}" };
+    const log = await logOf("cached", { action: "cluster.yml", vars, preHook });
+    expect(atob(/"seen one ([^"]*)"/.exec(log)?.[1] ?? "")).toContain("cached/1.33.4");
+  });
+
   test("a limited run leaves the facts that it gathered, and another takes them", async () => {
     const limited = { action: "scale.yml", extraArgs: "-l two" };
     const untuned = { clusterops_tuning: false };

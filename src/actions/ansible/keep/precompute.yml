@@ -11,13 +11,9 @@
         public: true
         apply: { when: false }
 
-    - when: group_names | intersect(['k8s_cluster', 'etcd', 'calico_rr']) | length > 0
-      block:
-        - name: Read the host's architecture
-          ansible.builtin.setup: { gather_subset: ["!all", "!min", platform] }
-
-        - name: Work out the host's values
-          clusterops_precompute: { what: resolve }
+    - name: Work out the host's values
+      when: group_names | intersect(['k8s_cluster', 'etcd', 'calico_rr']) | length > 0
+      clusterops_precompute: { what: resolve }
 
     - name: Keep those that all hosts share
       run_once: true

@@ -24,10 +24,11 @@ from jinja2 import Environment, nodes
 OUTBOX = runpy.run_path(os.path.join(os.path.dirname(os.path.dirname(__file__)), "outbox.py"))
 FOLDER = Path(os.environ["AUTH_DIR"], "precomputed")
 
+FACTS = ("ansible_architecture", "ansible_system")
 TEMPLATE = re.compile(r"\{[{%#]")
 # These may differ from one task to the next, or lead to variables that a template does not name.
 UNSTEADY = re.compile(
-    r"ansible_(?!architecture$|system$).*|(role|play|playbook)_.*|hostvars|vars|groups|group_names|item|omit|"
+    r"(ansible|role|play|playbook)_.*|hostvars|vars|groups|group_names|item|omit|"
     r"lookup|query|q|now|\|.*(random|shuffle).*"
 )
 # It takes any key for a variable's name. That is too many, which only leaves more templates.
@@ -67,20 +68,28 @@ def shared(template: Any, values: list[Any]) -> Any:
 
 
 class ActionModule(ActionBase):
-    _requires_connection = False
-
     def run(self, tmp=None, task_vars=None) -> dict:
         super().run(tmp, task_vars)
         if self._task.args["what"] == "resolve":
-            self._resolve(task_vars)
+            self._resolve({**task_vars, **self._platform(task_vars)})
         else:
             self._merge()
         return {"changed": False}
 
+    def _platform(self, variables: dict[str, Any]) -> dict[str, str]:
+        """A `setup` task would cache which Python it found, and Kubespray may yet give the host another."""
+        result = self._execute_module("ansible.legacy.setup", {"gather_subset": "!all,!min,platform"}, task_vars=variables)
+        self._remove_tmp_path(self._connection._shell.tmpdir)
+        facts = {name: result.get("ansible_facts", {}).get(name) for name in FACTS}
+        if any(not fact or variables.get(name, fact) != fact for name, fact in facts.items()):
+            raise AnsibleActionFail("The host's platform is not certain.")
+        return facts
+
     def _resolve(self, variables: dict[str, Any]) -> None:
+        self._templar.available_variables = variables
         defaults = Path(os.environ["CLUSTEROPS_DEFAULTS"])
         assigned = assigned_in(defaults.parent.parent, defaults)
-        known: dict[str, bool] = {}
+        known = dict.fromkeys(FACTS, True)
 
         def is_steady(name: str) -> bool:
             if name not in known:
