@@ -17,7 +17,9 @@ const HOUR = 3_600_000;
 /** The programs, units, settings and images of a machine. Keys and certificates differ by their nature. */
 const CONTENTS = `cd / && find usr/local/bin opt/cni/bin etc/containerd etc/systemd/system etc/sysctl.d etc/etcd.env \\
   etc/kubernetes/manifests etc/kubernetes/kubelet-config.yaml etc/kubernetes/kubelet.env -type f 2>/dev/null |
-  sort | xargs sha256sum; ctr -n k8s.io images list -q | sort`;
+  sort | xargs sha256sum; ctr -n k8s.io images list -q | grep -v ^sha256: | sort`;
+/** Kubespray pulls these to the workers too, which never run them, unless its run is limited to workers. */
+const UNUSED = /^node[23] .*\/kube-(?:apiserver|controller-manager|scheduler):/;
 
 const seconds = async (work: () => Promise<unknown>) => (await milliseconds(work)) / 1000;
 
@@ -133,5 +135,6 @@ test.skipIf(!TEST_INSTALLER)("real installs and upgrades", { timeout: 2 * HOUR *
   compare("The part of that change which needs the window", "window", "plain upgrade", 0.5);
   compare("Go on after its last stage failed, beside running the playbook again", "retry", "plain again", 0.4);
   expect.soft(contents.install).toEqual(contents["plain install"]);
-  expect.soft(contents.upgrade).toEqual(contents["plain upgrade"]);
+  const used = (name: string) => contents[name]?.filter((line) => !UNUSED.test(line));
+  expect.soft(used("upgrade")).toEqual(used("plain upgrade"));
 });
