@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { removeFolder, sharedFolderOf } from "../../support/folder.ts";
 import { hasAnsible } from "../../support/needs.ts";
-import { type Rig, startRig } from "../../support/rig.ts";
+import { type Rig, shell, startRig } from "../../support/rig.ts";
 
 const DEFAULTS = `
 kube_version: 1.33.4
@@ -104,8 +104,11 @@ describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
   });
 
   test("a fact that a hook has cached counts for the downloads", async () => {
-    const preHook = [{ actionType: "playbook", action: "facts.yml" }];
-    const vars = { said: "cached", odd: "", mirror: "{{ word | default('none') }}" };
+    const preHook = [
+      shell(`export ANSIBLE_CACHE_PLUGIN_CONNECTION=$PWD/cache
+ansible all -i "$CONF_DIR/hosts.ini" -m set_fact -a 'cacheable=true mirror=cached'`),
+    ];
+    const vars = { odd: "" };
     const log = await logOf("cached", { action: "cluster.yml", vars, preHook });
     expect(atob(/"seen one ([^"]*)"/.exec(log)?.[1] ?? "")).toContain("cached/1.33.4");
   });
