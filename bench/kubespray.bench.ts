@@ -113,7 +113,7 @@ test.skipIf(!TEST_INSTALLER)("real installs and upgrades", { timeout: 2 * HOUR *
     contents.upgrade = await contentsAt(TO);
 
     for (const { type, hosts, startTime, endTime } of stages)
-      console.log(`  ${type} ${hosts}: ${between(startTime, endTime)} s`);
+      console.log(`  ${type} ${hosts.join()}: ${between(startTime, endTime)} s`);
     const last = between(stages.at(-1)?.startTime, endTime);
     note("upgrade", between(metadata.creationTimestamp, failed?.startTime) + last);
     note("window", between(stages[1]?.startTime, failed?.startTime) + last);

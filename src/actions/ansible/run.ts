@@ -42,23 +42,19 @@ export function reportedRun(call: PlaybookCall): ReportedRun {
   const [login, facts] = [loginOf(call), factsBefore(call)];
   const keeping = variableOf(call, KEEP_FACTS) === true ? "keep" : "";
   const gather = `gather_facts ${title} ${quoteWord(root)} ${FACTS_FILE} ${keeping}`;
-  const hosts = call.inventory.hosts.length;
-  const isTuned = !isOff(call, "clusterops_tuning");
-  const [downloads, limit] = [isTuned && precomputesDownloads(call), limitOf(withPodPaths(extra))];
+  const downloads = precomputesDownloads(call);
   const lines = [
     'source "$CONF_DIR/clusterops/run.sh"',
     call.setUp,
     `login=(${toScript(login)})`,
     "keep_facts_apart",
     !setsPatience(call) && "give_up_on_dead_hosts",
-    isTuned && "export CLUSTEROPS_TUNING=1",
-    isTuned && hosts > ANSIBLES_FORKS && `size_forks ${hosts}`,
-    hosts > ANSIBLES_FORKS && "outwait_busy_servers",
+    ...tuningOf(call),
     "check_installer",
     // The last --limit counts. Without the comma, Ansible would split the path at a space.
     `if [[ -e ${limitFile} ]]; then set -- --limit @${limitFile},; fi`,
     facts && (facts === "always" ? gather : `if (($#)); then ${gather}; fi`),
-    downloads && `precompute_downloads ${quoteWord(root)} ${limit ? quoteWord(`--limit=${limit}`) : ""} \${1+"$@"}`,
+    downloads && `precompute_downloads ${joinWords([root, ...limitWordsOf(call)])} \${1+"$@"}`,
     observesAfter(call) && "observes=1",
     `run_reported ${title} ${toScript([playbook, ...main])} \${1+"$@"}${downloads ? ` ${PRECOMPUTED}` : ""}`,
     givesAllFacts(call) && "(($#)) || note_facts",
@@ -140,9 +136,23 @@ function factsBefore(call: PlaybookCall): "always" | "ifLimited" | undefined {
   return limitOf(withPodPaths(call.extra)) ? "always" : "ifLimited";
 }
 
+const isTuned = (call: PlaybookCall): boolean => !isOff(call, "clusterops_tuning");
+
+function tuningOf(call: PlaybookCall): string[] {
+  const hosts = call.inventory.hosts.length;
+  const isMany = hosts > ANSIBLES_FORKS;
+  const tuning = ["export CLUSTEROPS_TUNING=1", ...(isMany ? [`size_forks ${hosts}`] : [])];
+  return [...(isTuned(call) ? tuning : []), ...(isMany ? ["outwait_busy_servers"] : [])];
+}
+
+function limitWordsOf({ extra }: PlaybookCall): string[] {
+  const limit = limitOf(withPodPaths(extra));
+  return limit ? [`--limit=${limit}`] : [];
+}
+
 function precomputesDownloads(call: PlaybookCall): boolean {
   const lifecycle = call.root === undefined ? undefined : lifecycleOf(call.action);
-  return lifecycle !== undefined && installs(lifecycle) && !hasOption(call, RUNS_NOTHING);
+  return lifecycle !== undefined && installs(lifecycle) && !hasOption(call, RUNS_NOTHING) && isTuned(call);
 }
 
 /** Whether the call gathers every host's facts, so that later steps of the attempt need not. */

@@ -91,7 +91,7 @@ async function isAsPlanned(engine: Engine, { tx, state }: ChangeDraft, planning:
 }
 
 async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<StageContext> {
-  const { tx, stage, state, stages } = draft;
+  const { tx, stage } = draft;
   const { restoreFrom } = planning.spec;
   if (restoreFrom && stage?.type === "Restore" && stage.passed === 0) {
     const { operation, path } = await findSnapshot(engine, tx, draft.cluster, restoreFrom);
@@ -101,9 +101,14 @@ async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning
     const origin = await kubeconfigOriginOf(engine, tx, draft.cluster);
     return { ...contextOf(planning), keepsKubeconfig: origin !== "kubeconfRef" };
   }
-  if (stage?.type === "Upgrade" && stage.passed === 0)
-    return { ...contextOf(planning), facts: await factsFor(engine, draft) };
-  if (stage?.type !== "Preflight" || stage.passed > 0) return contextOf(planning);
+  if (!stage || stage.passed > 0) return contextOf(planning);
+  if (stage.type === "Upgrade") return { ...contextOf(planning), facts: await factsFor(engine, draft) };
+  if (stage.type === "Preflight") return { ...contextOf(planning), survey: await beginSurvey(engine, draft, planning) };
+  return contextOf(planning);
+}
+
+async function beginSurvey(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<StageContext["survey"]> {
+  const { tx, state, stages } = draft;
   const defined = await readDefinition(engine, tx, planning.cluster);
   const { members = [] } = (await readEvidence(tx, draft.cluster, defined)).cluster ?? {};
   const former = members.flatMap(({ host }) => (defined.definition.variables.has(host) ? [] : host));
@@ -111,7 +116,7 @@ async function contextFor(engine: Engine, draft: ChangeDraft, planning: Planning
   draft.set({ lastChange: lastChanges?.whole?.name, needsPreflight: undefined });
   // A workload that a stage has broken must not drop out of the list by being broken.
   const keepsWorkloads = stages.slice(0, state.current).some(isWork);
-  return { ...contextOf(planning), survey: { former, keepsWorkloads } };
+  return { former, keepsWorkloads };
 }
 
 /** What the change passes on to an operation. `digest` is the operation's. */
