@@ -133,7 +133,7 @@ ansible_become_password = "${kubean("'.Qz7'")}"
         { name: "node1", groups: [{ name: "planes" }], variables: { ansible_password: "********" } },
       ]);
       await rig.patch("/clusters/whole", { spec: { ansibleVaultRef: null } });
-      expect((await rig.call("GET", "/clusters/whole/hosts")).body.detail).toContain("Name its password's Secret");
+      expect((await rig.call("GET", "/clusters/whole/hosts")).body.detail).toContain("Give the cluster that password");
     });
 
     const withValue = (value: string) => `all:\n  vars:\n    password: ${value}\n  hosts: {node1: }\n`;
@@ -143,7 +143,7 @@ ansible_become_password = "${kubean("'.Qz7'")}"
       ["a value cut short", () => block(vault.value.slice(0, -82), 6), refs, /line 3 .* damaged or cut short/],
       ["no key of kubean's", () => kubean("x"), {}, /line 3 .* Give the cluster that key/],
       ["a password cut short", () => kubean("x").slice(0, 99), refs, /line 3 .* is cut short/],
-      ["another key's password", () => `VAULT;${btoa("\x01".repeat(256))}`, refs, /is not for the key/],
+      ["another key's password", () => `VAULT;${btoa("\x01".repeat(256))}`, refs, /is not for the kubean key/],
       [
         "a key that is none",
         () => kubean("x"),
