@@ -55,6 +55,9 @@ await bundle({
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },
+  // Node keeps each file's text, and at two bytes a character if one comment is not Latin-1.
+  minifyWhitespace: true,
+  lineLimit: 200,
   // These follow the compiler's maps back to the .ts files. Node reads them only with --enable-source-maps.
   sourcemap: true,
   sourcesContent: false,
