@@ -21,7 +21,7 @@ export default defineConfig({
     ],
     // The tests start hundreds of short-lived processes, in which optimising and collecting garbage do not pay.
     // A bucket with no keys must never send a test to the machine's metadata address.
-    env: { TEST_NODE_FLAGS: "--no-opt", GOGC: "400", AWS_EC2_METADATA_DISABLED: "true" },
+    env: { TEST_NODE_FLAGS: "--no-opt --no-memory-reducer", GOGC: "400", AWS_EC2_METADATA_DISABLED: "true" },
     globalSetup: "test/support/global-setup.ts",
     reporters: ["default", new SkippedSuites()],
     sequence: { sequencer: LongestFirst },
