@@ -18,11 +18,16 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   const { token } = await clientFor(rig, "second", { role: "admin" });
   const page = await visit(browser, `${rig.service.url}/#/clusters/default/edge`, { token, expectedErrors: /422/ });
   await page.link("New change").click();
+  await page.field("Seconds to become healthy").fill("10m");
+  await page.button("Show the plan").click();
+  await expectText(page.locator(".fault"), "Seconds to become healthy: must be a number");
+  await page.field("Seconds to become healthy").fill("900");
   await page.field("Workers at once").fill("many");
   await page.button("Show the plan").click();
   await expectText(page.locator(".fault"), "Workers at once: must be a count");
   await page.field("Workers at once").fill("50%");
   await page.field("Version").fill("1.33.7");
+  await page.field("Gate").fill("echo ours");
   await page.button("Show the plan").click();
   await expectText(page.region("Plan for edge"), /Preflight.*may differ after the preflight/s);
   await page.button("Start").click();
@@ -30,6 +35,10 @@ test.skipIf(!chromiumPath)("the console plans, starts, approves, follows and ret
   await expectText(page.region("Diagnosis"), "Halted: DrainBlocked");
   await expectText(page.region("Findings"), "shop/web");
   const name = await page.getByRole("heading", { level: 1 }).innerText();
+  expect((await rig.service.client.changes.get(name)).spec).toMatchObject({
+    healthTimeoutSeconds: 900,
+    gate: { actionType: "shell", action: "echo ours" },
+  });
   await page.button("Retry…").click();
   await page.field("Acknowledge DrainBlocked, and go ahead").check();
   await page.getByLabel("Type edge to go on").fill("edge");

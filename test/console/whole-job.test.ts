@@ -2,7 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Client } from "../../src/client/index.ts";
-import { fleetOf } from "../fleet/rollouts/fleet.ts";
+import { clientFor, fleetOf } from "../fleet/rollouts/fleet.ts";
 import { folderOf } from "../support/folder.ts";
 import { chromiumPath } from "../support/needs.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
@@ -205,6 +205,31 @@ describe.skipIf(!chromiumPath)("the whole job in the console", () => {
       waves: [2, "100%"],
       operation: { acknowledge: expect.arrayContaining(["LimitUnknown"]) },
     });
+  });
+
+  test("deletes a cluster once nothing waits for it, and only for an admin", async () => {
+    await rig.cluster("doomed", { paused: true });
+    await rig.submit("waits", { cluster: "doomed", ...shell("true") });
+    const { token } = await clientFor(rig, "operator", { role: "operator" });
+    const other = await visit(browser, `${rig.service.url}/#/clusters/default/doomed`, { token });
+    await other.link("History").waitFor();
+    expect(await other.button("Delete…").count()).toBe(0);
+    await other.close();
+
+    const page = await visit(browser, `${rig.service.url}/#/clusters/default/doomed`, {
+      token: rig.service.token,
+      expectedErrors: /404|409/,
+    });
+    await page.button("Delete…").click();
+    expect(await page.button("Delete").isDisabled()).toBe(true);
+    await page.getByLabel("Type doomed to go on").fill("doomed");
+    await page.button("Delete").click();
+    await expectText(page.getByRole("dialog"), 'unfinished operations, such as "waits"');
+    await rig.cancel("waits");
+    await rig.ended("waits");
+    await page.button("Delete").click();
+    await page.region("At a glance").waitFor();
+    expect((await rig.call("GET", "/clusters/doomed")).status).toBe(404);
   });
 
   test("makes an automation, shows that its runs fail, and mends it", async () => {

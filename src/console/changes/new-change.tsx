@@ -9,14 +9,14 @@ import { faultsBesides, faultsIn, sentenceOf } from "../forms/faults.ts";
 import { FormFields, pathsIn } from "../forms/form-fields.tsx";
 import { Notice, Problem } from "../parts/notice.tsx";
 import { Section } from "../parts/page.tsx";
-import { mayChange } from "../session/rights.ts";
+import { mayChange, typesFor } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { GoAhead } from "../submit/go-ahead.tsx";
 import { BLANK_CHANGE, type ChangeForm, looksOfChange, snapshotsAmong, specOf } from "./request.ts";
 import { PlannedStages } from "./stages.tsx";
 import { PROVISIONAL } from "./state.ts";
 
-const PATHS = [...pathsIn(looksOfChange("spec")), "spec.restoreFrom"];
+const PATHS = [...pathsIn(looksOfChange("spec", ["shell"])), "spec.restoreFrom"];
 
 interface FieldsProps {
   cluster: Cluster;
@@ -39,7 +39,7 @@ function Fields({ cluster: { metadata }, form, onChange, faults }: FieldsProps):
     const { time = 0, path, operation } = snapshots?.get(choice) ?? {};
     return `${new Date(time).toLocaleString()}: ${path}, from ${operation}`;
   };
-  const { kubeVersion, via, ...others } = looksOfChange("spec");
+  const { kubeVersion, via, ...others } = looksOfChange("spec", typesFor(me, namespace));
   const goal = {
     kubeVersion: kubeVersion && { ...kubeVersion, suggestions: reachable.map(({ version }) => version).toReversed() },
     via: via && { ...via, placeholder: way?.map(({ version }) => version).join(", ") || via.placeholder },

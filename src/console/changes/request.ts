@@ -5,6 +5,9 @@ export const BLANK_CHANGE = {
   kubeVersion: "",
   via: "",
   batchSize: "",
+  healthTimeoutSeconds: "",
+  /** A Bash script. */
+  gate: "",
   renewCertificates: false,
   /** As OPERATION/PATH. */
   restoreFrom: "",
@@ -23,8 +26,8 @@ function batchSizeOf(text: string): ChangeSpec["batchSize"] {
   return Object.fromEntries(pairs.map(([group = "", share = ""]) => [group, shareOf(share)]));
 }
 
-/** `at` is the spec's path in its manifest. */
-export function looksOfChange(at: string): Looks<ChangeForm> {
+/** `at` is the spec's path in its manifest, and `types` are the action types that the user may run. */
+export function looksOfChange(at: string, types: string[]): Looks<ChangeForm> {
   return {
     kubeVersion: {
       label: "Version",
@@ -44,16 +47,34 @@ export function looksOfChange(at: string): Looks<ChangeForm> {
       placeholder: "1",
       hint: "A count, 10%, or by group: gpu=1, all=10%.",
     },
+    healthTimeoutSeconds: {
+      label: "Seconds to become healthy",
+      path: `${at}.healthTimeoutSeconds`,
+      placeholder: "600",
+      hint: "After each stage.",
+    },
+    gate: types.includes("shell")
+      ? {
+          label: "Gate",
+          path: `${at}.gate`,
+          code: ["bash", 3],
+          hint: "Bash that must pass after each stage. It runs beside the installer, and not on the hosts.",
+        }
+      : undefined,
     renewCertificates: { label: "Renew the certificates" },
   };
 }
 
 export function goalFieldsOf(form: ChangeForm): Omit<ChangeSpec, "cluster"> {
   const via = wordsIn(form.via);
+  const seconds = form.healthTimeoutSeconds.trim();
   return {
     kubeVersion: form.kubeVersion.trim() || undefined,
     via: via.length > 0 ? via : undefined,
     batchSize: batchSizeOf(form.batchSize),
+    // Text that is no number goes as it was typed, for the service to refuse.
+    healthTimeoutSeconds: seconds ? (shareOf(seconds) as number) : undefined,
+    gate: form.gate.trim() ? { actionType: "shell", action: form.gate } : undefined,
     renewCertificates: form.renewCertificates || undefined,
   };
 }

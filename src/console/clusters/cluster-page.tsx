@@ -4,17 +4,18 @@ import type { ResourceId } from "../../model/envelope.ts";
 import { describeNodes } from "../../model/nodes.ts";
 import { describePod } from "../../model/pod-summary.ts";
 import { ClusterArtifacts } from "../artifacts/artifacts.tsx";
-import { hrefTo, useUrlQuery } from "../data/route.ts";
+import { hrefOf, hrefTo, navigate, useUrlQuery } from "../data/route.ts";
 import { labelPairsOf } from "../data/use-clusters.ts";
 import { useLive, useOne } from "../data/use-live.ts";
 import { AttentionList } from "../fleet/attention.tsx";
 import { NewOperationLink, OperationList } from "../operations/operations-page.tsx";
+import { Ask } from "../parts/ask.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Link } from "../parts/link.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Facts, Loaded, Page, Section } from "../parts/page.tsx";
 import { Time } from "../parts/time.tsx";
-import { mayChange } from "../session/rights.ts";
+import { hasRole, mayChange } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
 import { ClusterChanges, FollowingHeld, UnfinishedChange } from "./changes.tsx";
 import { ClusterCredentials } from "./credentials.tsx";
@@ -122,6 +123,23 @@ function Details({ cluster }: { cluster: Cluster }): ReactNode {
   );
 }
 
+function Deletion({ namespace, name }: ResourceId): ReactNode {
+  const { clusters } = useSession().client.inNamespace(namespace);
+  return (
+    <Ask
+      verb="Delete"
+      question={`Delete ${name}?`}
+      nameToType={name}
+      onConfirm={() => clusters.delete(name).then(() => navigate(hrefOf("")))}
+    >
+      <p>
+        Its operations, logs, artifacts, kept credentials and pinned host keys go with it, and so do its snapshots of
+        etcd. Automations that name it stop working. Its machines are not touched.
+      </p>
+    </Ask>
+  );
+}
+
 export function ClusterPage({ id }: { id: ResourceId }): ReactNode {
   const { client, me } = useSession();
   const live = useOne("clusters", client.inNamespace(id.namespace).clusters, id);
@@ -137,6 +155,7 @@ export function ClusterPage({ id }: { id: ResourceId }): ReactNode {
             </a>
           )}
           <NewOperationLink namespace={id.namespace} cluster={id.name} />
+          {live.value && hasRole(me, "admin", id.namespace) && <Deletion {...id} />}
         </>
       }
     >

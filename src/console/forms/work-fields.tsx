@@ -80,7 +80,7 @@ export function looksOfWork(form: WorkForm, { at, types, clusters }: Context): W
       kind: { label: "Work", choices: Object.keys(KINDS), describe: (kind) => KINDS[kind] ?? kind },
     },
     operation: isChange ? {} : looksOfOperation(form.operation, `${at}.operation`, types),
-    change: isChange ? looksOfChange(`${at}.change`) : {},
+    change: isChange ? looksOfChange(`${at}.change`, types) : {},
     pace: clusters ? pace : {},
   };
 }
