@@ -1,3 +1,4 @@
+import { unicodeEscape } from "../model/json.ts";
 import { MASK } from "../platform/secrets/secret-names.ts";
 import { FoldedSecrets } from "./folded-secrets.ts";
 
@@ -139,10 +140,7 @@ function jsonEscaped(text: string): string {
 
 /** Escapes non-ASCII characters, as Python's JSON encoder does. */
 function asciiEscaped(text: string): string {
-  return jsonEscaped(text).replace(
-    /[\u0080-\uffff]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return jsonEscaped(text).replace(/[\u0080-\uffff]/g, unicodeEscape);
 }
 
 /** Jinja's urlencode escapes more than JavaScript does, keeps slashes in a string, and uses + for spaces in a query. */

@@ -75,6 +75,11 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** Spells one UTF-16 code unit as JSON, YAML and Python escape it. */
+export function unicodeEscape(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 /** Whether assigning `change` would alter the value. */
 export function differs<Value extends object>(value: Value, change: Partial<Value>): boolean {
   return (Object.keys(change) as (keyof Value)[]).some((key) => value[key] !== change[key]);

@@ -1,4 +1,4 @@
-import { isObject } from "../../model/json.ts";
+import { isObject, unicodeEscape } from "../../model/json.ts";
 
 /** A host's line is split as a shell would split it. A line under `:vars` is taken whole. */
 export type IniPlace = "host" | "vars";
@@ -29,5 +29,5 @@ export function toPython(value: unknown): string {
 
 function escaped(character: string): string {
   if (character === "\n") return "\\n";
-  return /['\\]/.test(character) ? `\\${character}` : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return /['\\]/.test(character) ? `\\${character}` : unicodeEscape(character);
 }

@@ -4,6 +4,7 @@ import { parseJson } from "../../model/json.ts";
 import { quoteWord } from "../../model/shell-words.ts";
 import { toIniValue, toPython } from "../ansible/ini-value.ts";
 import { readPythonLiteral } from "../ansible/python-literal.ts";
+import { toYamlSafeJson } from "../yaml/yaml-output.ts";
 import { toJson, YamlValues } from "../yaml/yaml-values.ts";
 import { rootsOf } from "./find-in-yaml.ts";
 import type { Secret, Span, Syntax } from "./span.ts";
@@ -41,7 +42,7 @@ export function spell(
 }
 
 function spellValue(value: unknown, syntax: Syntax): string | undefined {
-  if (syntax === "yaml" || syntax === "json") return toYamlValue(value);
+  if (syntax === "yaml" || syntax === "json") return toYamlSafeJson(value);
   if (syntax === "iniHost" || syntax === "iniVars") return toIniValue(value, syntax === "iniHost" ? "host" : "vars");
   if (typeof value !== "string" && typeof value !== "number") return undefined;
   if (syntax === "shell") return quoteWord(String(value));
@@ -52,10 +53,4 @@ function spellValue(value: unknown, syntax: Syntax): string | undefined {
 /** A block scalar depends on its indentation, and a plain one on having no brackets around it. Edits change both. */
 function isFragile(source: string, inFlow = false): boolean {
   return /^[|>]|\n/.test(source) || (inFlow && /^[^"']*[,[\]{}?]/.test(source) && !/^["']/.test(source));
-}
-
-/** YAML allows fewer raw characters than JSON does. */
-function toYamlValue(value: unknown): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
 }

@@ -1,4 +1,5 @@
 import type { ScalarTag } from "yaml";
+import { unicodeEscape } from "../../model/json.ts";
 
 /** YAML 1.1 reads 1e-7 as text: a number needs its point. */
 const exponentTag: ScalarTag = {
@@ -15,14 +16,18 @@ const AWKWARD_TEXT = /^(?:<<|=|\s+|[^\n\t]*\t[^\n]*)$/;
 /** YAML 1.1 refuses these, or reads them as line breaks. */
 const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
+/** JSON that YAML reads as the same text. YAML allows fewer raw characters than JSON does. */
+export function toYamlSafeJson(value: unknown): string {
+  return JSON.stringify(value).replace(NEEDS_ESCAPE, unicodeEscape);
+}
+
 const awkwardTextTag: ScalarTag = {
   tag: "tag:yaml.org,2002:str",
   default: true,
   test: /(?!)/,
   identify: (value) => typeof value === "string" && (AWKWARD_TEXT.test(value) || value.search(NEEDS_ESCAPE) !== -1),
   resolve: String,
-  stringify: ({ value }) =>
-    JSON.stringify(value).replace(NEEDS_ESCAPE, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  stringify: ({ value }) => toYamlSafeJson(value),
 };
 
 /** Reads back the same under YAML 1.1, which Ansible and the service use, and under 1.2. */

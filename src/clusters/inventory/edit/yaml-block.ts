@@ -1,6 +1,7 @@
 import { isAlias, isMap, isScalar, type Pair } from "yaml";
 import { isObject, own } from "../../../model/json.ts";
 import { startOf } from "../../../platform/yaml/yaml.ts";
+import { toYamlSafeJson } from "../../../platform/yaml/yaml-output.ts";
 import { readPlainScalar } from "../../../platform/yaml/yaml-scalars.ts";
 import { isVaultFile } from "../../ansible-yaml.ts";
 import { isSame } from "./flat.ts";
@@ -17,12 +18,10 @@ export interface Style {
 }
 
 const PLAIN = /^(?:[A-Za-z_/][\w./@-]*|\d+(?:\.\d+){2,}(?:\/\d+)?)$/;
-/** JSON does not escape these characters, and YAML takes them for line breaks or refuses them. */
-const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 function textToYaml(text: string, { isJson }: Style): string {
   if (!isJson && PLAIN.test(text) && readPlainScalar(text) === text) return text;
-  return JSON.stringify(text).replace(UNPRINTABLE, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return toYamlSafeJson(text);
 }
 
 /** One line that Ansible reads as this value, inside brackets or out. */
