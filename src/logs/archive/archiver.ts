@@ -6,7 +6,7 @@ import { reportFailure } from "../../store/control-loop.ts";
 import { keys } from "../../store/keys.ts";
 import { loadScript } from "../../store/script.ts";
 import type { Store } from "../../store/store.ts";
-import { type Archiving, LEASE_MS, type Outcome, untilFailure } from "./batch.ts";
+import { type Archiving, LEASE_MS, processBatch } from "./batch.ts";
 import { moveLogs } from "./move-logs.ts";
 
 const TICK_MS = 1000;
@@ -59,34 +59,18 @@ const settleScript = loadScript(new URL("settle-loose.lua", import.meta.url));
  * failed uploads. Throws if any could not be removed, and those become due again.
  */
 export async function removeObjects(archiving: Archiving, blobStores: BlobStore[], most: number): Promise<number> {
-  const { redis } = archiving;
+  const { redis, abort } = archiving;
   const leaseEnd = Date.now() + LEASE_MS;
   const claim = [keys.logState(""), Date.now(), leaseEnd, most];
   const names = (await claimScript(redis, [keys.looseLogObjects, keys.deletedLogPointers], claim)) as string[];
   if (names.length === 0) return 0;
 
-  const { results, failure } = await removeAll(archiving, blobStores, names);
+  const { results, failure } = await processBatch(archiving, blobStores, names, async (name) => {
+    for (const blobStore of blobStores) await blobStore.remove(name, abort);
+    return true;
+  });
   const pairs = names.flatMap((name, index) => [name, results[index] ? 1 : 0]);
   await settleScript(redis, [keys.looseLogObjects], [leaseEnd, Date.now(), ...pairs]);
   if (failure) throw failure.error;
   return names.length;
-}
-
-async function removeAll(
-  { abort, confirm }: Archiving,
-  blobStores: BlobStore[],
-  names: string[],
-): Promise<Outcome<true>> {
-  try {
-    // A failover must not bring back a log whose object is gone.
-    await confirm();
-    const outcome = await untilFailure(names, Math.max(...blobStores.map(({ width }) => width)), async (name) => {
-      for (const blobStore of blobStores) await blobStore.remove(name, abort);
-      return true as const;
-    });
-    for (const blobStore of blobStores) await blobStore.flush();
-    return outcome;
-  } catch (error) {
-    return { results: [], failure: { error } };
-  }
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { archiveUnavailable, type BlobStore } from "../../platform/archive/blob-store.ts";
 import { keys } from "../../store/keys.ts";
 import { loadScript } from "../../store/script.ts";
-import { type Archiving, LEASE_MS, type Outcome, untilFailure } from "./batch.ts";
+import { type Archiving, LEASE_MS, processBatch } from "./batch.ts";
 import { formatPointer } from "./format.ts";
 import { pack } from "./pack.ts";
 
@@ -30,28 +30,13 @@ export async function moveLogs(archiving: Archiving, blobStore: BlobStore, most:
 
   const renew = (): void => void renewScript(redis, SETS, [STATES, ...terms(), ending, ...ids]).catch(() => undefined);
   const renewal = setInterval(renew, LEASE_MS / 6);
-  const { results, failure } = await uploadAll(archiving, blobStore, ids, ending).finally(() => clearInterval(renewal));
+  const uploading = processBatch(archiving, [blobStore], ids, (id) => upload(archiving, blobStore, id, id + ending));
+  const { results, failure } = await uploading.finally(() => clearInterval(renewal));
 
   const pairs = ids.flatMap((id, index) => [id, results[index] ?? ""]);
   await settleScript(redis, SETS, [LOGS, STATES, POINTERS, Date.now(), Date.now() + LOOSE_MS, ending, ...pairs]);
   if (failure) throw failure.error;
   return due;
-}
-
-async function uploadAll(
-  archiving: Archiving,
-  blobStore: BlobStore,
-  ids: string[],
-  ending: string,
-): Promise<Outcome<string>> {
-  try {
-    await archiving.confirm();
-    const outcome = await untilFailure(ids, blobStore.width, (id) => upload(archiving, blobStore, id, id + ending));
-    await blobStore.flush();
-    return outcome;
-  } catch (error) {
-    return { results: [], failure: { error } };
-  }
 }
 
 async function upload({ redis, abort }: Archiving, blobStore: BlobStore, logId: string, name: string): Promise<string> {
