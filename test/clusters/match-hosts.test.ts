@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -61,7 +61,6 @@ describe.skipIf(!hasAnsible).concurrent("ansible --list-hosts", () => {
   const folder = mkdtempSync(join(tmpdir(), "clusterops-patterns-"));
   afterAll(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, "hosts.ini"), INI);
-  writeFileSync(join(folder, "limit"), "workers\n\n !node10 \nnode3\n");
   const list = async (program: string, ...words: string[]) =>
     (await promisify(execFile)(program, ["-i", "hosts.ini", "--list-hosts", ...words], { cwd: folder })).stdout;
   const namesIn = (listing = "") => listing.split(/hosts \(\d+\):/)[1]?.match(/\S+/g) ?? [];
@@ -88,10 +87,5 @@ describe.skipIf(!hasAnsible).concurrent("ansible --list-hosts", () => {
   it("gives them in the same order", async () => {
     const pattern = "!node10,Node4,node*,workers[1:]";
     expect(matchHosts(inventory, pattern).hosts).toEqual(namesIn(await list("ansible", pattern)));
-  });
-
-  it("reads a limit from a file", async () => {
-    const { hosts } = matchHosts(inventory, "@limit,node1", (path) => readFileSync(join(folder, path), "utf8"));
-    expect(hosts.toSorted()).toEqual(namesIn(await list("ansible", "all", "--limit", "@limit,node1")).toSorted());
   });
 });

@@ -5,7 +5,7 @@ import { didYouMean } from "../../model/suggest.ts";
 import { abbreviate } from "../../model/text.ts";
 import type { ResolvedInventory } from "./resolve.ts";
 
-export class BadPattern extends Error {}
+class BadPattern extends Error {}
 
 const HOST_AND_PORT = /^(?:[\w.-]+|\[[\w.:-]+\]):\d+$/;
 
@@ -17,7 +17,7 @@ function splitPattern(pattern: string): string[] {
 }
 
 /** The names that a plain word, a glob or a `~regex` stands for. */
-export type NameFilter = (names: ReadonlyMap<string, unknown> | ReadonlySet<string>, term: string) => string[];
+type NameFilter = (names: ReadonlyMap<string, unknown> | ReadonlySet<string>, term: string) => string[];
 
 /** The time limit for all of a pattern's terms. A user's regex can run for ever, and only `vm` can stop one. */
 const PATIENCE_MS = 1000;
@@ -77,7 +77,7 @@ export interface HostMatch {
   hosts: string[];
   /** The terms, without their `!` or `&`, that name no host and no group. Ansible only warns of them. */
   unmatched: string[];
-  /** The `@file` terms that could not be read. If there are any, `hosts` may be wrong. */
+  /** The files of `@file` terms, which are not read. If there are any, `hosts` may be wrong. */
   unreadFiles: string[];
   /** Why Ansible would refuse the pattern. */
   fault?: string;
@@ -87,21 +87,12 @@ const SUBSCRIPT = /^(.+)\[(?:(-?\d+)|(\d+)[:-](\d*))\]$/s;
 const IMPLICIT_HOSTS = new Set(["localhost", "127.0.0.1", "::1"]);
 
 /** Reads a pattern as Ansible reads `--limit` and `hosts:`. The implicit localhost is accepted, but not returned. */
-export function matchHosts(
-  inventory: HostGroups,
-  pattern: string | readonly string[],
-  readFile: (path: string) => string | undefined = () => undefined,
-): HostMatch {
-  const unreadFiles: string[] = [];
+export function matchHosts(inventory: HostGroups, pattern: string | readonly string[]): HostMatch {
   const terms = [pattern].flat().flatMap(splitPattern);
-  const expanded = terms.flatMap((term) => {
-    if (!term.startsWith("@")) return [term];
-    const text = readFile(term.slice(1));
-    if (text === undefined) unreadFiles.push(term.slice(1));
-    return text?.split("\n").flatMap((line) => line.trim() || []) ?? [];
-  });
+  const unreadFiles = terms.filter((term) => term.startsWith("@")).map((term) => term.slice(1));
+  const names = new Set(terms.filter((term) => !term.startsWith("@")));
   try {
-    return { ...evaluate(inventory, new Set(expanded)), unreadFiles };
+    return { ...evaluate(inventory, names), unreadFiles };
   } catch (error) {
     if (!(error instanceof BadPattern)) throw error;
     return { hosts: [], unmatched: [], unreadFiles, fault: error.message };
