@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
 
-export function sha256Of(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
+export function sha256Of(content: Buffer | string): string {
+  return createHash("sha256").update(content).digest("hex");
 }

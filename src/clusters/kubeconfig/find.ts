@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type { ResourceId } from "../../model/envelope.ts";
 import { conflict } from "../../model/problem.ts";
+import { sha256Of } from "../../model/sha256.ts";
 import type { KubernetesApi } from "../../platform/kubernetes/api.ts";
 import type { RunnerName } from "../../runners/runner.ts";
 import type { OutsideSources, Reference } from "../../sources/reference.ts";
@@ -48,7 +48,7 @@ export async function findReferred(
 
 /** Returns a hash of the referenced kubeconfig's version that is safe in a file name. */
 export function markOf(referred: Source | Unresolved): string {
-  return "version" in referred ? createHash("sha256").update(referred.version).digest("hex").slice(0, 16) : "missing";
+  return "version" in referred ? sha256Of(referred.version).slice(0, 16) : "missing";
 }
 
 /** Tries a Secret and then a ConfigMap, which is where kubean keeps the kubeconfig. */

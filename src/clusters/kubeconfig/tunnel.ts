@@ -1,5 +1,4 @@
 import { setMaxListeners } from "node:events";
-import { isIPv6 } from "node:net";
 import type { Duplex } from "node:stream";
 import {
   AddressRefused,
@@ -8,6 +7,7 @@ import {
   requireAllowedByProxy,
 } from "../../platform/http/allow-list.ts";
 import { causeOf } from "../../platform/http/client.ts";
+import { authorityOf } from "../../platform/http/proxy.ts";
 import { addressOfProxy, Connector, lookupOf } from "../../platform/http/route.ts";
 import type { Tunnel } from "../../platform/kubernetes/api.ts";
 import { TunnelFailure } from "../../platform/kubernetes/errors.ts";
@@ -165,7 +165,7 @@ class BastionTunnel implements Tunnel {
 }
 
 function urlOf({ address, port }: Pick<Hop, "address" | "port">): string {
-  return `ssh://${isIPv6(address) ? `[${address}]` : address}:${port}`;
+  return `ssh://${authorityOf({ host: address, port })}`;
 }
 
 function failureOn(way: Way, error: unknown): TunnelFailure {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256Of } from "../../model/sha256.ts";
 import { didYouMean } from "../../model/suggest.ts";
 import { abbreviate } from "../../model/text.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
@@ -26,7 +26,7 @@ export async function planFromGit(
   const { commit, folder } = snapshot;
   const submodules = snapshot.submodules.map((submodule) => submodule.path);
   const path = repositoryPath(folder, input.action) ?? "";
-  const root = `.git-${commit.slice(0, 12)}${folder && `-${createHash("sha256").update(folder).digest("hex").slice(0, 8)}`}`;
+  const root = `.git-${commit.slice(0, 12)}${folder && `-${sha256Of(folder).slice(0, 8)}`}`;
   const archive: LaunchFile = { folder: "installer", name: `${root}.base64`, text: snapshot.archive };
   const planned = await type.plan({ ...input, content: "", checkout: { url: git.url, snapshot, root, path } }, context);
   return {

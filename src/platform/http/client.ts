@@ -2,8 +2,8 @@ import type { Socket } from "node:net";
 import type { Duplex, Readable } from "node:stream";
 import type { buildConnector, Dispatcher } from "undici";
 import { errorCode, messageOf } from "../../model/problem.ts";
-import { Connector, KEEP_ALIVE_MS, type Route } from "./route.ts";
-import { basicAuthorization, isProxysOwn, loginHeaderOf, refusalOf } from "./tunnel.ts";
+import { Connector, type Route } from "./route.ts";
+import { basicAuthorization, isProxysOwn, KEEP_ALIVE_MS, loginHeaderOf, refusalOf } from "./tunnel.ts";
 
 export type { Route };
 export { basicAuthorization };
@@ -39,7 +39,7 @@ export class HttpClient {
     this.#route = route;
   }
 
-  /** It is made at first use, so that a bad proxy URL fails a request as any other fault of the way does. */
+  /** It is made at first use, so that a bad proxy URL fails a request as any other connection error does. */
   get connector(): Connector {
     this.#connector ??= new Connector(this.#url, this.#route);
     return this.#connector;

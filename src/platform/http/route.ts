@@ -5,7 +5,7 @@ import { within } from "../time/within.ts";
 import { type AddressSettings, requireAllowedByProxy, resolveAllowed } from "./allow-list.ts";
 import { authoritiesWith, currentNetwork, type Network, proxyFor } from "./network.ts";
 import { nameOfProxy, PROXY_FORM, type ProxyServer, readProxy } from "./proxy.ts";
-import { connectToProxy, isSocks, ProxyFailure, tunnelThrough } from "./tunnel.ts";
+import { connectToProxy, isSocks, KEEP_ALIVE_MS, ProxyFailure, tunnelThrough } from "./tunnel.ts";
 
 /** How to connect to an origin. Without `proxy` or `dial`, the process's own proxy settings decide. */
 export interface Route extends Pick<SecureContextOptions, "ca" | "cert" | "key"> {
@@ -20,7 +20,6 @@ export interface Route extends Pick<SecureContextOptions, "ca" | "cert" | "key">
   connectTimeoutMs?: number;
 }
 
-export const KEEP_ALIVE_MS = 30_000;
 const CONNECT_TIMEOUT_MS = 30_000;
 
 /** Parsing the usual authorities takes long, so clients with no certificates of their own share the result. */

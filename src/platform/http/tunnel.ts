@@ -24,7 +24,7 @@ export class ProxyFailure extends Error {
   }
 }
 
-const KEEP_ALIVE_MS = 30_000;
+export const KEEP_ALIVE_MS = 30_000;
 
 export async function connectToProxy(proxy: ProxyServer, opening: Opening): Promise<Socket> {
   const { host, port } = proxy;

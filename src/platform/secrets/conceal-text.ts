@@ -10,7 +10,7 @@ import { isHarmless } from "./harmless.ts";
 import { type Marks, NO_MARKS } from "./marks.ts";
 import { withPlainMasks } from "./masking.ts";
 import { MASK } from "./secret-names.ts";
-import { replaceSpans } from "./span.ts";
+import { replaceSpans, type Span } from "./span.ts";
 
 const PLAYS_VARIABLES = /(?:^|\.)(?:vars|environment|set_fact)\b|set_fact"\]/;
 const NAME = /^[\w.@/:[\]<-]{1,256}$/;
@@ -45,8 +45,8 @@ export function concealData(given: string): string {
 }
 
 /** Finds values that parse as keys, such as `{password:hunter2}`, which lacks a space. */
-function strayKeysOf(text: string): ReturnType<typeof withoutOverlaps> {
-  const found: ReturnType<typeof withoutOverlaps> = [];
+function strayKeysOf(text: string): Span[] {
+  const found: Span[] = [];
   for (const document of parseYaml(text)) {
     visit(document, {
       Pair(_, { key, value }) {

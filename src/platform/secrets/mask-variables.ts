@@ -1,7 +1,7 @@
 import { canonicalJson, childPath, isObject, type JsonObject, mapValues } from "../../model/json.ts";
 import { itemPath, nameOfEntry } from "./find-in-yaml.ts";
 import { isConnectionSetting, isHarmless } from "./harmless.ts";
-import { isSecretName, isSecretValue, type Marks } from "./marks.ts";
+import { isSecretName, isSecretValue, type Marks, NO_MARKS } from "./marks.ts";
 import { dataMasking } from "./mask-text.ts";
 import { AMBIGUOUS_MASK, DAMAGED_MASK, Masking, NO_STORED_VALUE, type Restoring, tagOfMask } from "./masking.ts";
 import { type Place, pairMasks } from "./pair-masks.ts";
@@ -54,7 +54,7 @@ function mapLeaves(
 
 function concealVariables(shown: JsonObject): JsonObject {
   const isOpen = (leaf: Leaf, name: string): boolean => typeof leaf === "number" || isHarmless(name, leaf);
-  return mapLeaves(shown, { names: new Set() }, (leaf, { name }) => (isOpen(leaf, name) ? leaf : MASK));
+  return mapLeaves(shown, NO_MARKS, (leaf, { name }) => (isOpen(leaf, name) ? leaf : MASK));
 }
 
 type Found = Place & { path: string; leaf: Leaf };
@@ -100,7 +100,7 @@ function restoreVariables(given: JsonObject, stored: JsonObject, path: string, r
     return value;
   };
   // Ignores marked names, since the edit may have removed the template that made them secret.
-  return mapLeaves(given, { names: new Set() }, restore, path);
+  return mapLeaves(given, NO_MARKS, restore, path);
 }
 
 /** Whether an edit broke a mask. A whole secret's mask must come back whole. Other values may contain masks. */
