@@ -179,22 +179,14 @@ function loadKey(path: string, passphrase: string | undefined): ParsedKey | Host
   }
 }
 
-async function dial(hop: Hop, signal: AbortSignal, lookup?: LookupFunction): Promise<Duplex> {
-  if (hop.proxy) {
-    return tunnelThrough(hop.proxy, { host: hop.address, port: hop.port }, { signal, lookup }).catch(
-      (error: unknown) => {
-        throw new HostFailure(
-          "Unreachable",
-          `Cannot connect to ${hop.address} on port ${hop.port}: ${messageOf(error)}.`,
-        );
-      },
-    );
-  }
-  const socket = connect({ host: hop.address, port: hop.port, noDelay: true, signal, lookup });
-  await once(socket, "connect").catch((error: unknown) => {
+async function dial({ address, port, proxy }: Hop, signal: AbortSignal, lookup?: LookupFunction): Promise<Duplex> {
+  const fail = (error: unknown): never => {
     const cause = SOCKET_ERRORS.get(String(errorCode(error))) ?? messageOf(error);
-    throw new HostFailure("Unreachable", `Cannot connect to ${hop.address} on port ${hop.port}: ${cause}.`);
-  });
+    throw new HostFailure("Unreachable", `Cannot connect to ${address} on port ${port}: ${cause}.`);
+  };
+  if (proxy) return tunnelThrough(proxy, { host: address, port }, { signal, lookup }).catch(fail);
+  const socket = connect({ host: address, port, noDelay: true, signal, lookup });
+  await once(socket, "connect").catch(fail);
   return socket;
 }
 
