@@ -26,19 +26,17 @@ export function describeKept(shown: Attempt, earlier: Attempt[]): string {
   return parts.join(", and ");
 }
 
-/** A name that `--artifact` reads back. */
-export function artifactName({
-  operation,
-  attempt,
-  path,
-}: {
+interface Artifact {
   operation: string;
   attempt: number;
   path: string;
-}): string {
+}
+
+/** A name that `--artifact` reads back. */
+export function artifactName({ operation, attempt, path }: Artifact): string {
   return `${operation}@${attempt}/${path}`;
 }
 
-export function describeInput(input: Parameters<typeof artifactName>[0] & { as: string; size: number }): string {
+export function describeInput(input: Artifact & { as: string; size: number }): string {
   return `$INPUTS_DIR/${input.as}: ${artifactName(input)} (${formatSize(input.size)})`;
 }
