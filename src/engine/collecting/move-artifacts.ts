@@ -58,11 +58,9 @@ async function upload(
 ): Promise<void> {
   const { store, archive } = engine;
   const bytes = files.reduce((sum, { size }) => sum + size, 0);
-  const [id, parts, { target }] = [
-    { namespace: ref.cluster.namespace, name: ref.id },
-    newParts(ref.id, bytes),
-    archive,
-  ];
+  const id = { namespace: ref.cluster.namespace, name: ref.id };
+  const parts = newParts(ref.id, bytes);
+  const { target } = archive;
   if (!target) {
     const left = listSome(files.map(({ path }) => path));
     throw new TransferRefused(`It left ${left}, and the service has no archive. Start it with --log-archive.`);

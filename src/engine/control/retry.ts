@@ -122,7 +122,7 @@ async function requireChoices(
 
 async function changesSinceFrozen(engine: Engine, tx: Transaction, record: OperationRecord): Promise<string[]> {
   const [spec, cluster] = [await tx.readShown(operations, record.metadata), await tx.read(clusters, clusterOf(record))];
-  const current = cluster && (await resolveInputs({ engine, tx, outside: engine.outside }, spec, cluster));
+  const current = cluster && (await resolveInputs({ engine, tx }, spec, cluster));
   // The local installer is copied again for each attempt, so a change to it needs no choice.
   return changesBetween({ ...record.state.attempt.frozen.inputs, installer: undefined }, current?.versions ?? {});
 }

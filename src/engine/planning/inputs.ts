@@ -34,7 +34,7 @@ export interface Inputs {
 }
 
 export async function resolveInputs(
-  { engine, tx, outside }: { engine: Engine; tx: Transaction; outside: OutsideSources },
+  { engine, tx, outside = engine.outside }: { engine: Engine; tx: Transaction; outside?: OutsideSources },
   spec: OperationSpec,
   cluster: ClusterHead,
   freshness: Freshness = "ifReachable",

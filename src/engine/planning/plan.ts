@@ -72,12 +72,7 @@ export async function plan(
 ): Promise<Plan> {
   const clusterId = { namespace, name: spec.cluster };
   const cluster = await tx.read(clusters, clusterId);
-  const inputs = await resolveInputs(
-    { engine, tx, outside: engine.outside },
-    spec,
-    cluster ?? { metadata: clusterId, state: {} },
-    "required",
-  );
+  const inputs = await resolveInputs({ engine, tx }, spec, cluster ?? { metadata: clusterId, state: {} }, "required");
   const { store, settings, actions } = engine;
   const given = await readHostFiles(store, spec, inputs.hosts, secretNamesOf(engine, spec));
   const reader = new SourceReader(store, tx, engine.outside);

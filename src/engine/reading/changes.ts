@@ -15,13 +15,13 @@ import { requireMayControl } from "../submission/permit.ts";
 
 /** Requires the right to submit the operation, as a plan does, since it shows the contents of references. */
 export function readChanges(engine: Engine, id: ResourceId, caller: Caller): Promise<OperationChanges> {
-  const { store, outside } = engine;
+  const { store } = engine;
   return store.transact(async (tx) => {
     const record = requireKept(await tx.read(operations, id), id);
     await requireMayControl(engine, tx, caller, record);
     const { attempt, isHistory } = record.state;
     const [spec, cluster] = [await tx.readBody(operations, id), await tx.read(clusters, clusterOf(record))];
-    const current = await resolveInputs({ engine, tx, outside }, spec, cluster ?? { metadata: id, state: {} });
+    const current = await resolveInputs({ engine, tx }, spec, cluster ?? { metadata: id, state: {} });
     const found = {
       changes: changesBetween(attempt.frozen.inputs, current.versions),
       supersededBy: await supersedingOperation(tx, record),

@@ -1,8 +1,7 @@
 // How long a running attempt has left, judged by earlier runs of the same job.
 
 import { z } from "zod";
-import type { ResourceId } from "../../model/envelope.ts";
-import { parseId } from "../../model/envelope.ts";
+import { parseId, type ResourceId } from "../../model/envelope.ts";
 import { keys } from "../../store/keys.ts";
 import { terms } from "../../store/kind.ts";
 import type { Engine } from "../engine.ts";

@@ -127,14 +127,9 @@ const KUBECONFIG = /(^|\/)admin\.conf(~\d+)?$/;
 export function artifactDenial(
   actions: ActionCatalog,
   caller: Caller,
-  {
-    set: {
-      metadata: { namespace },
-      state,
-    },
-    path,
-  }: { set: ArtifactSet; path: string },
+  { set: { metadata, state }, path }: { set: ArtifactSet; path: string },
 ): string | undefined {
+  const { namespace } = metadata;
   if (may(caller, { role: "admin" }, namespace)) return undefined;
   // A roll-out pins a commit or a chart version, which no longer matches the action that its submitter is allowed.
   const isOwnRollout = state.rolledOutBy === loginOf(caller.identity);

@@ -34,7 +34,7 @@ export async function recordHistory(
   const cluster = await tx.read(clusters, id);
   if (!cluster || cluster.metadata.deletionTimestamp) throw invalid([await missingCluster(engine, id)]);
 
-  const { versions } = await resolveInputs({ engine, tx, outside: engine.outside }, given, cluster);
+  const { versions } = await resolveInputs({ engine, tx }, given, cluster);
   const specHash = specHashOf((text) => engine.store.hash(text), withoutKubeanCopies(given));
   const frozen = { digest: specHash, plan: "", inputs: versions, runner: engine.settings.runner };
   const steps = stepsOf(given).map(

@@ -20,7 +20,7 @@ export async function changedInputsOf(
 ): Promise<string[]> {
   const [cluster, then] = await Promise.all([tx.read(clusters, clusterOf(record)), inputsOf(tx, record)]);
   if (!cluster) return [];
-  const now = await resolveInputs({ engine, tx, outside: engine.outside }, spec, cluster);
+  const now = await resolveInputs({ engine, tx }, spec, cluster);
   const changes = then ? changesBetween(then, now.versions) : [];
   // The same branch or version range can resolve differently later, which only planning reveals.
   const mayMove = actionsOf(spec).some((action) => action.git ?? typeOf(engine.actions, action).isFloating);
