@@ -20,7 +20,7 @@ export async function probeSoon(store: Store, cluster: ResourceId): Promise<void
   await store.redis.zadd(keys.probes, "XX", "LT", store.now() + SOON_MS, formatId(cluster));
 }
 
-/** Asks for a look now, but only if the cluster follows its definition. */
+/** Makes the cluster due for a pass now, but only if it follows its definition. */
 export function hastenFollowing(tx: Transaction, cluster: ResourceId): void {
   tx.command("ZADD", keys.dueFollowers, "XX", 0, formatId(cluster));
 }

@@ -83,7 +83,7 @@ async function rewrite(
   return { text: isVaultFile(text) ? await encrypt(plain) : plain, faults: [] };
 }
 
-/** What was encrypted stays so. The salt is a keyed hash of the text, so every process writes the same inventory. */
+/** Encrypts values again. The salt is a keyed hash of the text, so every process writes the same inventory. */
 function encrypter(store: Store, password = ""): (plain: string) => Promise<string> {
   const known = new Map<string, Promise<string>>();
   return (plain) => {

@@ -29,7 +29,7 @@ export interface InventoryWithFiles {
 
 export interface Regrouped {
   inventory: Inventory;
-  /** By host, the variables that it needs on top of `inventory`, to have those that it had. */
+  /** By host, the variables that it had before and no longer gets from `inventory`. */
   lost: Map<string, Variables>;
 }
 

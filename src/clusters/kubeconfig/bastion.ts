@@ -72,7 +72,7 @@ async function readLogin(
   }
 }
 
-/** Nothing logs in to the host itself. */
+/** Drops the host's own password and key, since only its jump hosts are logged in to. */
 function withoutCredentials(login: Login): Login {
   return { ...login, password: undefined, keyPath: undefined };
 }

@@ -29,7 +29,7 @@ export async function serveRequest(
   const about = (error: unknown): object => ({ operation: formatId(record.metadata), cause: messageOf(error) });
   let [failures, giveUpTime] = [0, Infinity];
   while (!abort.aborted) {
-    // A transaction, since the answer lets the attempt go on, and the replicas must have what it stands for.
+    // Read in a transaction: the answer lets the attempt go on, so the transfer's record must be on the replicas first.
     const current = await engine.store.transact((tx) => readAttempt(tx, ref));
     if (!current) return;
     const answer = answerTo(request.type, current.state.attempt);
@@ -60,7 +60,7 @@ function isLasting(error: unknown): boolean {
   return error instanceof TransferRefused || errorCode(error) === ARTIFACT_UNREADABLE || hasStatus(error, 403);
 }
 
-/** Has the attempt stopped, unless another worker has made the transfer meanwhile. */
+/** Records a failed transfer, which stops the attempt. Does nothing if another worker has settled it meanwhile. */
 function recordFailure(engine: WorkerEngine, ref: AttemptRef, direction: Direction, error: unknown): Promise<void> {
   const advice = hasStatus(error, 403) ? " The worker's account needs get and create on pods/exec." : "";
   const cause = `${messageOf(error).slice(0, 1000).replace(/\.$/, "")}.${advice}`;

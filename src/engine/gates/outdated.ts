@@ -1,4 +1,4 @@
-// Returns why an operation is outdated: a later one changed its cluster first. Only a manual retry runs it.
+// An operation is outdated if a later one changed its cluster first. Only a manual retry runs it then.
 
 import { OUTDATED } from "../../model/phases.ts";
 import { abbreviate } from "../../model/text.ts";

@@ -56,7 +56,7 @@ export interface Parentage {
   /** When the parent was asked for, on the scale of the records' `sequence`. */
   rolloutOrder?: number;
   change?: string;
-  /** The attempt counts as requested at this `sequence`. Its parent itself sees to it that it is not outdated. */
+  /** The attempt counts as requested at this `sequence`. Its parent checks that it is not outdated. */
   changeOrder?: number;
 }
 

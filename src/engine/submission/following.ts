@@ -13,7 +13,7 @@ export const DUE_FOLLOWERS: DueSet = { times: keys.dueFollowers, marks: keys.due
 /** The last change that following started, or someone else's that was cancelled since. */
 export interface LastChange {
   name: string;
-  /** The hash of the definition that it was for. Someone else's gets it at the next look. */
+  /** The hash of the definition that it was for. For someone else's change, the next pass sets it. */
   definition?: string;
   /** The digest of the plan that it was started for. */
   digest?: string;
@@ -28,7 +28,7 @@ export interface Following {
   statusTime?: number;
   /** Whoever last edited the definition through the service. They count as having asked for the next change. */
   editor?: Identity;
-  /** The hash of the definition at the last look. */
+  /** The hash of the definition at the last pass. */
   definition?: string;
   last?: LastChange;
   /** It came from a backup or an export, and waits for a person. */
@@ -39,7 +39,7 @@ export function readFollowing(tx: Transaction, cluster: ResourceId): Promise<Fol
   return tx.readCell<Following>(keys.following(cluster));
 }
 
-/** Stores the fields, and asks for a look. */
+/** Stores the fields, and makes the cluster due for a pass. */
 export async function updateFollowing(tx: Transaction, cluster: ResourceId, fields: Following): Promise<void> {
   tx.writeCell(keys.following(cluster), { ...(await readFollowing(tx, cluster)), ...fields });
   markDue(tx, cluster, DUE_FOLLOWERS);
@@ -54,7 +54,7 @@ export function forgetFollowing(tx: Transaction, cluster: ResourceId): void {
 /** Call it in the write that edits a cluster, or a ConfigMap that has its hosts or variables. */
 export async function noteEdit(tx: Transaction, cluster: ResourceId, editor: Identity): Promise<void> {
   const follows = (await tx.read(clusters, cluster))?.state.follow;
-  // What a change writes to the definition is nobody's request.
+  // An edit that a change makes does not count as a person's request.
   if (follows) await updateFollowing(tx, cluster, editor.through ? {} : { editor });
   else if (await readFollowing(tx, cluster)) forgetFollowing(tx, cluster);
 }

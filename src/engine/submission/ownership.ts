@@ -11,7 +11,7 @@ import type { Engine } from "../engine.ts";
 
 export interface Link {
   object: ObjectId;
-  /** The object's. Another one means that the object was created again, or restored. */
+  /** The object's uid. A different one means that the object was created again, or restored. */
   uid: string;
   /** A hash of what was last taken from the object. */
   hash: string;

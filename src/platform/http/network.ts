@@ -40,7 +40,7 @@ export function currentNetwork(): Network {
   return network;
 }
 
-/** Call it as the process starts. A client keeps the way that it first took. */
+/** Call it as the process starts. A client keeps the proxy that it first used. */
 export function useNetwork(chosen: Network): void {
   network = chosen;
 }
