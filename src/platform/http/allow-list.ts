@@ -15,8 +15,8 @@ export interface AddressSettings {
 
 /** Its message names no more of the URL than the host, since the rest may be secret. */
 export class AddressRefused extends Problem {
-  constructor(message: string, path = "") {
-    super(422, "AddressNotAllowed", message, [{ path, message }], 1);
+  constructor(message: string) {
+    super(422, "AddressNotAllowed", message, [{ path: "", message }], 1);
   }
 }
 
@@ -47,10 +47,10 @@ export function addressFault(settings: AddressSettings, url: string | URL, resol
   return `This ${place.scheme} address on ${subject} is not in the service's --allowed-addresses. Ask an admin to add it.`;
 }
 
-/** Checks what the URL itself says. `path` is the field to blame. */
-export function requireAllowedAddress(settings: AddressSettings, url: string | URL, path = ""): void {
+/** Checks what the URL itself says. */
+export function requireAllowedAddress(settings: AddressSettings, url: string | URL): void {
   const fault = addressFault(settings, url);
-  if (fault) throw new AddressRefused(fault, path);
+  if (fault) throw new AddressRefused(fault);
 }
 
 /** Returns the host's allowed addresses, or throws if it has none. Connect to these without resolving again. */
