@@ -1,14 +1,15 @@
 import { clusters } from "../clusters/kind.ts";
+import type { ClusterPod } from "../clusters/pod/schema.ts";
 import type { ClusterSpec } from "../clusters/schema.ts";
 import { canonicalJson, childPath, type JsonObject, own } from "../model/json.ts";
 import type { Fault } from "../model/problem.ts";
+import { isNonRoot } from "../runners/kubernetes/pod-security.ts";
 import type { Change, Permit } from "../sources/definition.ts";
 import { configMaps, type SourceBody } from "../sources/kinds.ts";
 import type { Kind } from "../store/kind.ts";
-import { podFaults } from "./permit-pod.ts";
 import { needsGrant, referenceFaults } from "./references.ts";
 import { type Caller, describePlace, forbidden, hasGrant, may, type Need, requireRight } from "./rights.ts";
-import type { Grant } from "./schema.ts";
+import { EVERY_NAMESPACE, type Grant } from "./schema.ts";
 
 /** The grant that lets an operator change each field. Any other field needs an admin. */
 const CLUSTER_FIELDS: Partial<Record<keyof ClusterSpec, Grant>> = {
@@ -82,4 +83,40 @@ function operatorFaults(caller: Caller, kind: Kind, { id: { namespace }, stored,
     ...faultsOf(changedFields(dataBefore, data), "data", CONFIG_MAP_KEYS),
     ...faultsOf(changedFields(before, after), "", {}),
   ];
+}
+
+// All teams' pods run in one Kubernetes namespace, which also holds every attempt's Secrets.
+const NODES = "it chooses among the nodes of all teams' Jobs, and so the networks that a step reaches";
+const OBJECTS = "it uses objects of the namespace that all teams' Jobs share";
+
+/** Why each field reaches beyond the cluster's own namespace. The references in `env` are checked like any other. */
+const POD_REASONS: Record<Exclude<keyof ClusterPod, "env">, string> = {
+  nodeSelector: NODES,
+  tolerations: NODES,
+  affinity: NODES,
+  priorityClassName: "it can evict other teams' Jobs",
+  imagePullSecrets: OBJECTS,
+  serviceAccountName: OBJECTS,
+  volumes: OBJECTS,
+  volumeMounts: OBJECTS,
+  securityContext: "it does more than name a user that is not root",
+};
+
+/** The admin who chooses a cluster's image must be able to say who its user is. */
+function onlyConfines(context: ClusterPod["securityContext"]): boolean {
+  return !context || (isNonRoot(context) === true && context.fsGroup === undefined && !context.seccompProfile);
+}
+
+/** Only changed fields count, so a team can still edit a cluster whose pod someone else has set up. */
+function podFaults(caller: Caller, before: ClusterPod = {}, after: ClusterPod = {}): Fault[] {
+  if (may(caller, { role: "admin" }, EVERY_NAMESPACE)) return [];
+  return (Object.keys(POD_REASONS) as (keyof typeof POD_REASONS)[])
+    .filter((field) => canonicalJson(before[field]) !== canonicalJson(after[field]))
+    .filter(
+      (field) => field !== "securityContext" || ![before.securityContext, after.securityContext].every(onlyConfines),
+    )
+    .map((field) => ({
+      path: `spec.pod.${field}`,
+      message: `needs the role admin in every namespace, since ${POD_REASONS[field]}.`,
+    }));
 }

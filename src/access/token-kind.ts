@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { API_VERSION, metadataSchema, nameSchema, requestMetadataSchema, timeSchema } from "../model/envelope.ts";
+import { sha256Of } from "../model/sha256.ts";
 import type { Kind } from "../store/kind.ts";
 import type { Identity } from "./identity.ts";
 import { actorSchema, bindingFields, onlyForOperators, ROLES } from "./schema.ts";
@@ -66,7 +66,7 @@ export const TOKENS_TOPIC = "tokens";
 
 /** A token is 256 random bits, so a fast hash is enough. */
 export function hashToken(secret: string): string {
-  return createHash("sha256").update(secret).digest("hex");
+  return sha256Of(Buffer.from(secret));
 }
 
 export const hashTerm = (hash: string): string => `hash:${hash}`;
