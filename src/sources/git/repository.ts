@@ -66,12 +66,12 @@ export async function fetchSnapshot(session: Session, id: string, folder: string
   if (!commit) throw new GitRefusal("revision", "names something that is not a commit.");
 
   const within = folder ? ["--", `${folder}/`] : [];
-  const listed = await listFolder(session, [commit, ...within]);
-  if (listed.files.length === 0) {
-    const around = listed.submodules.length > 0 ? listed.submodules : await submoduleAround(session, commit, folder);
+  const { files, submodules: inside } = await listFolder(session, [commit, ...within]);
+  if (files.length === 0) {
+    const around = inside.length > 0 ? inside : await submoduleAround(session, commit, folder);
     if (around.length === 0) throw noFolder(commit, folder);
     const submodules = await withUrls(session, commit, around);
-    return { commit, folder, archive: "", files: [], submodules, pointers: [], leftOut: [] };
+    return { commit, folder, archive: "", files, submodules, pointers: [], leftOut: [] };
   }
   // Otherwise the export attributes in .gitattributes would make the archive differ from a checkout.
   const info = join(session.folder, "repository", "info");
@@ -81,16 +81,8 @@ export async function fetchSnapshot(session: Session, id: string, folder: string
   const limit = { bytes, refusal: beyond(`${formatBytes(bytes)} when compressed`) };
   const archive = await git(["-c", "tar.umask=022", "archive", "--format=tar.gz", commit, ...within], limit);
   const pointers = await findPointers(session, commit, within);
-  const submodules = await withUrls(session, commit, listed.submodules);
-  return {
-    commit,
-    folder,
-    archive: archive.toString("base64"),
-    files: listed.files,
-    submodules,
-    pointers,
-    leftOut: [],
-  };
+  const submodules = await withUrls(session, commit, inside);
+  return { commit, folder, archive: archive.toString("base64"), files, submodules, pointers, leftOut: [] };
 }
 
 export function noFolder(commit: string, folder: string): GitRefusal {

@@ -94,9 +94,14 @@ async function pinRevision(
   return { id, fetch };
 }
 
-async function accessTo({ settings, reader }: GitContext, source: GitSource, owner: ResourceId): Promise<Access> {
-  const remote = readRemote(mirrored(settings, source.url));
+function remoteOf(settings: GitSettings, { url }: GitSource): Remote {
+  const remote = readRemote(mirrored(settings, url));
   if ("unresolved" in remote) throw new GitRefusal("url", remote.unresolved);
+  return remote;
+}
+
+async function accessTo({ settings, reader }: GitContext, source: GitSource, owner: ResourceId): Promise<Access> {
+  const remote = remoteOf(settings, source);
   const secret = source.secretRef && (await reader.open("Secret", source.secretRef, owner));
   const credential = secret && "unresolved" in secret ? secret : await credentialFor(remote, secret);
   if ("unresolved" in credential) throw new GitRefusal("secretRef", credential.unresolved, credential.missing);
@@ -107,8 +112,7 @@ const serverOf = ({ place }: Remote): string => [place.scheme, place.host, place
 
 /** A repository's files choose this URL, so the credential is sent only if it is on the same server. */
 async function accessBeside(context: GitContext, given: GitSource, owner: ResourceId, first: Access): Promise<Access> {
-  const remote = readRemote(mirrored(context.settings, given.url));
-  if ("unresolved" in remote) throw new GitRefusal("url", remote.unresolved);
+  const remote = remoteOf(context.settings, given);
   // Developers write SSH addresses, for which a service that reads the server with a token has no key.
   const { scheme, host } = first.remote.place;
   const takesHttp = remote.place.scheme === "ssh" && scheme !== "ssh" && remote.place.host === host;

@@ -28,7 +28,8 @@ export async function fetchWithSubmodules(access: Access, reach: Reach, id: stri
   if (top.submodules.length + top.pointers.length === 0) return top;
   const parts = [{ snapshot: top, root: "" }];
   const wanted = top.submodules.map((submodule) => ({ ...submodule, parent: access }));
-  const [fetched, leftOut]: [Submodule[], Snapshot["leftOut"]] = [[], []];
+  const fetched: Submodule[] = [];
+  const leftOut: string[] = [];
   const absent: string[] = [];
   // An array's iterator also visits what is added meanwhile.
   for (const { parent, ...submodule } of wanted) {

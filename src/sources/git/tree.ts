@@ -36,7 +36,8 @@ export async function readTree(archive: Buffer): Promise<Tree> {
 }
 
 async function filesIn(tar: Buffer): Promise<Tree> {
-  const [tree, entries]: [Tree, ReturnType<typeof extract>] = [new Map(), extract()];
+  const tree: Tree = new Map();
+  const entries = extract();
   entries.end(tar);
   for await (const entry of entries) {
     const [{ name, type, mode, linkname }, content] = [entry.header, await buffer(entry)];
