@@ -85,12 +85,8 @@ export async function planHelm(input: ActionInput<HelmSpec>, context: ActionCont
     findContradiction: () => contradictionOf({ ...options, author }, kubeconfig, bastion),
     async preview(how) {
       const values = combineValues(layers, helm.values, helm.dropEmptyValues);
-      const found = await preview(
-        { ...options, author: { ...author, step: "dry-run" }, chart, values },
-        kubeconfig,
-        how,
-        bastion,
-      );
+      const request = { ...options, author: { ...author, step: "dry-run" }, chart, values };
+      const found = await preview(request, kubeconfig, how, bastion);
       const refused = found.faults.map((fault) => ({ ...fault, field: `helm.${fault.field}` }));
       return { shown: { release: found.release }, faults: refused, warnings: found.warnings };
     },

@@ -15,6 +15,8 @@ export interface RepositoryAccess {
   ca?: string;
 }
 
+export type Answer = HttpAnswer & { url: URL };
+
 export function basicLogin({ username, password }: RepositoryAccess): string | undefined {
   if (username === undefined && password === undefined) return undefined;
   return basicAuthorization(username ?? "", password);
@@ -24,13 +26,13 @@ export function download(
   { settings, ca }: RepositoryAccess,
   url: URL,
   { mostBytes, ...given }: { mostBytes: number; authorization?: string; accept?: string },
-): Promise<HttpAnswer & { url: URL }> {
+): Promise<Answer> {
   const headers = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
   return fetchAllowed(settings, url, { headers, ca, mostBytes, timeoutMs: TIMEOUT_MS });
 }
 
 /** Returns the body of a 200. A server error or a 429 becomes a 503, since the request may be valid. */
-export function requireFound(answer: HttpAnswer & { url: URL }, access: RepositoryAccess, absent: ChartFault): Buffer {
+export function requireFound(answer: Answer, access: RepositoryAccess, absent: ChartFault): Buffer {
   const { status, url, body } = answer;
   if (status === 200) return body;
   if (status === 429 || status >= 500) throw unavailable("AddressUnreachable", `${url.host} answered ${status}.`);

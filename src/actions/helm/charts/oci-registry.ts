@@ -4,8 +4,7 @@ import { parseJson } from "../../../model/json.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import { sha256Of } from "../../../model/sha256.ts";
 import type { AddressSettings } from "../../../platform/http/allow-list.ts";
-import type { HttpAnswer } from "../../../platform/http/exchange.ts";
-import { basicLogin, download, type RepositoryAccess, requireFound } from "./download.ts";
+import { type Answer, basicLogin, download, type RepositoryAccess, requireFound } from "./download.ts";
 import { ChartFault } from "./fault.ts";
 import { chooseVersion, isExactVersion } from "./versions.ts";
 
@@ -20,8 +19,6 @@ const manifestSchema = z.object({
 });
 const tagsSchema = z.object({ tags: z.array(z.string()) });
 const tokenSchema = z.object({ token: z.string().optional(), access_token: z.string().optional() });
-
-type Answer = HttpAnswer & { url: URL };
 
 class Repository {
   readonly #access: RepositoryAccess;

@@ -36,7 +36,8 @@ function hideIn(value: unknown, hider: Hider): unknown {
 /** Renders an object for the diff. A Secret shows only its keys, and which values differ from `before`. */
 function shown(
   object: KubernetesObject | undefined,
-  [hider, conceals]: [Hider, boolean],
+  hider: Hider,
+  conceals: boolean,
   before?: KubernetesObject,
 ): string {
   if (!object) return "";
@@ -89,7 +90,7 @@ export function diffManifests(
       change,
     });
     if (diff.length <= MOST_CHARACTERS)
-      diff += patchOf(`${object.kind}/${name}`, shown(old, [hider, conceals]), shown(fresh, [hider, conceals], old));
+      diff += patchOf(`${object.kind}/${name}`, shown(old, hider, conceals), shown(fresh, hider, conceals, old));
   }
   return {
     objects,

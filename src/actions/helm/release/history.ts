@@ -7,15 +7,14 @@ import {
   decodeRelease,
   encodeRelease,
   listRevisions,
-  type ReleaseId,
   type RevisionRef,
   readRevision,
 } from "../live/stored.ts";
-import type { Revision } from "./decide.ts";
+import type { Intent, Revision } from "./decide.ts";
 
-export async function readHistory(api: ClusterApi, id: ReleaseId, withDescriptions: boolean): Promise<Revision[]> {
-  const history = await listRevisions(api, id);
-  if (!withDescriptions) return history;
+export async function readHistory(api: ClusterApi, { action, release }: Intent): Promise<Revision[]> {
+  const history = await listRevisions(api, release);
+  if (action !== "rollback") return history;
   return pLimit(CALLS_AT_ONCE).map(history, async (ref) => ({
     ...ref,
     description: (await readRevision(api, ref))?.info.description,

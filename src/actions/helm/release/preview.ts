@@ -6,7 +6,7 @@ import type { Bastion } from "../../../clusters/kubeconfig/tunnel.ts";
 import type { ActionFault } from "../../../engine/steps/action-type.ts";
 import { Hider } from "../../../logs/known-secrets.ts";
 import { parseJson } from "../../../model/json.ts";
-import { advised, messageOf } from "../../../model/problem.ts";
+import { advised, type Complaint, messageOf } from "../../../model/problem.ts";
 import type { KubernetesApi } from "../../../platform/kubernetes/api.ts";
 import { hasStatus } from "../../../platform/kubernetes/errors.ts";
 import type { Kubeconfig } from "../../../platform/kubernetes/kubeconfig.ts";
@@ -92,7 +92,7 @@ class Rehearsal {
       this.#warn(`The cluster was not compared. ${messageOf(error)}`);
       return { live: undefined, decision: undefined };
     });
-    if (decision?.kind === "refuse") this.#object(decision.field, decision.message);
+    if (decision?.kind === "refuse") this.#object(decision.field, { message: decision.message });
     const after = await this.#manifestAfter(live, decision).catch((error: unknown) => this.#blame(error));
     const isKnown = decision !== undefined && (decision.kind !== "refuse" || this.#request.chart);
     if (after !== undefined && isKnown) {
@@ -106,7 +106,7 @@ class Rehearsal {
   async #observe(): Promise<{ live?: Live; decision?: Decision }> {
     const [api, request] = [this.#api, this.#request];
     if (!api) throw new Error("It has no kubeconfig yet.");
-    const history = await readHistory(api, request.release, request.action === "rollback");
+    const history = await readHistory(api, request);
     const last = history.at(-1);
     const live = last && { api, ref: last, stored: await openRevision({ api, hider: this.#hider }, last) };
     this.#found.release.liveRevision = last?.revision;
@@ -129,12 +129,10 @@ class Rehearsal {
       .request({ path: corePath("namespaces", undefined, namespace) })
       .catch((thrown: unknown) => thrown);
     if (!hasStatus(error, 404)) return;
-    const { message, ...parts } = advised(
-      "CreateNamespace",
-      `"${namespace}" is not in the cluster.`,
-      "Set createNamespace.",
+    this.#object(
+      "namespace",
+      advised("CreateNamespace", `"${namespace}" is not in the cluster.`, "Set createNamespace."),
     );
-    this.#object("namespace", message, parts);
   }
 
   async #manifestAfter(live: Live | undefined, decision: Decision | undefined): Promise<string | undefined> {
@@ -165,22 +163,22 @@ class Rehearsal {
     const message = messageOf(error);
     const reason = error instanceof ReleaseFailure ? error.reason : undefined;
     const field = reason === "InvalidValues" ? "values" : "chart";
-    if (error instanceof ChartFault) this.#object("chart", message);
+    if (error instanceof ChartFault) this.#object("chart", { message });
     else if (!reason || reason === "HelmMissing") this.#warn(`The API could not render its chart. ${message}`);
     // Only invalid values for a given chart are certain: the cluster or the release's chart may change before the run.
-    else if (reason === "InvalidValues" && this.#request.chart) this.#fault(field, message);
-    else if (this.#api) this.#object(field, message);
+    else if (reason === "InvalidValues" && this.#request.chart) this.#fault(field, { message });
+    else if (this.#api) this.#object(field, { message });
     else this.#warn(message);
     return undefined;
   }
 
   /** Reports a problem with the cluster's current state: a fault if the step runs next, otherwise a warning. */
-  #object(field: string, message: string, parts?: Pick<ActionFault, "remedy" | "cause">): void {
-    if (this.#isNext) this.#fault(field, message, parts);
-    else this.#warn(`Unless an earlier operation or step changes that, its ${field} is at fault: ${message}`);
+  #object(field: string, complaint: Complaint): void {
+    if (this.#isNext) this.#fault(field, complaint);
+    else this.#warn(`Unless an earlier operation or step changes that, its ${field} is at fault: ${complaint.message}`);
   }
 
-  #fault(field: string, message: string, { remedy, cause }: Pick<ActionFault, "remedy" | "cause"> = {}): void {
+  #fault(field: string, { message, remedy, cause }: Complaint): void {
     const hide = (text: string): string => this.#hider.hide(text).slice(0, 4000);
     this.#found.faults.push({ field, message: hide(message), remedy, cause: cause && hide(cause) });
   }

@@ -40,9 +40,7 @@ export class Run {
   async toEnd(): Promise<void> {
     const [session, request] = [this.#session, this.#request];
     for (let helmRuns = 0; ; ) {
-      const history = await patiently(session, () =>
-        readHistory(session.api, request.release, request.action === "rollback"),
-      );
+      const history = await patiently(session, () => readHistory(session.api, request));
       this.#hasSeenCluster = true;
       const decision = decide(request, history);
       if (decision.kind === "refuse") throw new ReleaseFailure(decision.reason, decision.message);
