@@ -17,7 +17,7 @@ export interface Evidence {
 
 /** Returns why the run's result no longer holds, if the evidence shows that. */
 export function contradictionOf(run: LifecycleRun, { observation = {}, probe }: Evidence): string | undefined {
-  if (run.lifecycle === "reset.yml" && resetsAll(run, layoutOf(run.inventory))) {
+  if (run.lifecycle === "reset.yml" && resetsAll(run)) {
     return probe?.reachable ? "the cluster's API answers again" : nodesLeft(run, observation);
   }
   if (probe?.reachable === false) return "the cluster's API does not answer";

@@ -3,7 +3,6 @@ import { membersOf } from "../../clusters/inventory/kubespray.ts";
 import { resetsNodes, textOf } from "../../clusters/inventory/kubespray-variables.ts";
 import type { ResolvedInventory } from "../../clusters/inventory/resolve.ts";
 import { listed, listSome } from "../../model/text.ts";
-import { layoutOf } from "./installed.ts";
 import { resetsAll } from "./playbook-rules.ts";
 import type { LifecycleRun } from "./playbook-run.ts";
 
@@ -32,7 +31,7 @@ export function impactOf(run: LifecycleRun): Impact {
   }
   if (lifecycle !== "reset.yml") return {};
   const loss = "This destroys the cluster, with all of its workloads, Secrets and Helm releases. Nothing is backed up.";
-  return { impact: `${resetsAll(run, layoutOf(inventory)) ? loss : "No node is drained first."} ${wipe}` };
+  return { impact: `${resetsAll(run) ? loss : "No node is drained first."} ${wipe}` };
 }
 
 function upgradeImpact({ inventory }: LifecycleRun, hosts: string[]): Impact {

@@ -2,7 +2,7 @@ import type { ObservedNode } from "../../clusters/health/nodes.ts";
 import { membersOf } from "../../clusters/inventory/kubespray.ts";
 import { asWarnings, type Finding } from "../../model/findings.ts";
 import { installs } from "../../platform/kubespray/playbooks.ts";
-import { type Effect, type Installed, type Layout, layoutOf } from "./installed.ts";
+import { type Effect, type Installed, layoutOf } from "./installed.ts";
 import { skippedRelease } from "./installer.ts";
 import { changedEtcd, changedFirstHosts, removedFirstHosts, scaledMembers, troubledNodes } from "./members.ts";
 import type { LifecycleRun } from "./playbook-run.ts";
@@ -49,27 +49,27 @@ function stateFindings(run: LifecycleRun, installed: Installed): Finding[] {
     case "remove-node.yml":
       return [...order(), ...removal()];
     case "reset.yml":
-      return resetsAll(run, wanted) ? [] : removal();
+      return resetsAll(run) ? [] : removal();
     case "recover-control-plane.yml":
       return versionFindings(run, installed);
   }
 }
 
-export function resetsAll({ hosts }: LifecycleRun, { controlPlanes }: Layout): boolean {
-  return !hosts || controlPlanes.every((host) => hosts.includes(host));
+export function resetsAll({ hosts, inventory }: LifecycleRun): boolean {
+  return !hosts || membersOf(inventory, "kube_control_plane").every((host) => hosts.includes(host));
 }
 
 export function effectsOf(run: LifecycleRun): Effect[] {
-  const { lifecycle, hosts, step, inventory } = run;
+  const { lifecycle, hosts, step } = run;
   if (run.isPartial || !hosts) return [];
-  const layout = layoutOf(inventory);
-  if (lifecycle === "reset.yml" && resetsAll(run, layout)) return [{ step, kind: "reset" }];
+  if (lifecycle === "reset.yml" && resetsAll(run)) return [{ step, kind: "reset" }];
   if (!installs(lifecycle)) return hosts.length > 0 ? [{ step, kind: "remove", hosts }] : [];
-  return [installationOf(run, layout)];
+  return [installationOf(run)];
 }
 
-function installationOf(run: LifecycleRun, layout: Layout): Effect {
+function installationOf(run: LifecycleRun): Effect {
   const { lifecycle, step, inventory } = run;
+  const layout = layoutOf(inventory);
   const targets = targetsOf(run);
   const versions = Object.fromEntries([...targets].map(([host, { version }]) => [host, version ?? null]));
   const change = { versions, others: membersOf(inventory, "k8s_cluster").filter((host) => !targets.has(host)) };

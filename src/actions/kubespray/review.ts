@@ -25,8 +25,13 @@ import {
   layoutOf,
   readInstallation,
 } from "./installed.ts";
-import { offerFindings, versionCheckOf } from "./installer.ts";
-import { type GuardedStep, installerCheckFiles, type VersionCheck } from "./installer-checks.ts";
+import {
+  type GuardedStep,
+  installerCheckFiles,
+  offerFindings,
+  type VersionCheck,
+  versionCheckOf,
+} from "./installer.ts";
 import { inventoryFindings } from "./inventory.ts";
 import { effectsOf, isGuess, kubesprayFindings } from "./playbook-rules.ts";
 import { type LifecycleRun, type PlaybookRun, readPlaybookRuns } from "./playbook-run.ts";
@@ -40,22 +45,18 @@ interface Subject extends Omit<ReviewedOperation, "steps"> {
 
 /** Finds mistakes that could harm a cluster's hosts. Every action type that gets the inventory uses this reviewer. */
 export const guardRails: Reviewer = {
-  review: (context, operation) =>
-    review(
-      context,
-      subjectOf(operation, ({ details }) => (details ?? {}) as PlaybookDetails),
-    ),
+  review(context, operation) {
+    const subject = subjectOf(operation, ({ details }) => (details ?? {}) as PlaybookDetails);
+    return review(context, subject);
+  },
   reviewsAgain: (actionNames) => actionNames.some(lifecycleOf),
   async reviewAgain(context, operation, how) {
     const { image, installerDir } = how;
     const installer = await (image
       ? installerInImage(context.store, context.cluster.namespace, image)
       : installerInFolder(installerDir));
-    return reviewAgain(
-      context,
-      subjectOf(operation, ({ action }) => (action.git ? {} : { installer })),
-      how,
-    );
+    const subject = subjectOf(operation, ({ action }) => (action.git ? {} : { installer }));
+    return reviewAgain(context, subject, how);
   },
 };
 
