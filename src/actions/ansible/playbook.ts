@@ -29,8 +29,7 @@ import { requirementsSchema } from "../../sources/galaxy/schema.ts";
 import { impactFields } from "../kubespray/impact.ts";
 import { guardRails } from "../kubespray/review.ts";
 import { openSshPinning, pinFileAtStart } from "../ssh/pins.ts";
-import { moveSecretsToFiles } from "./extra-vars.ts";
-import { readGivenVariables } from "./given-variables.ts";
+import { moveSecretsToFiles, readGivenVariables } from "./given-variables.ts";
 import { type Catalogue, catalogueOf } from "./installers/catalogue.ts";
 import { installerVersionOfPlaybooks } from "./installers/folder-version.ts";
 import { installerInCommit, type PlaybookDetails } from "./installers/installer.ts";
@@ -236,13 +235,11 @@ function faultsOf(
   if (!context.inventoryFile) {
     faults.push({ field: "action", message: "is a playbook, but the cluster has no inventory." });
   }
-  if (argumentsMasking.secrets(words).length > 0) {
-    const message = "holds a secret that would show in Ansible's argument list. Pass it as a variable.";
-    faults.push({ field: "extraArgs", message });
-  } else {
-    const message = argumentFault(words);
-    if (message) faults.push({ field: "extraArgs", message });
-  }
+  const message =
+    argumentsMasking.secrets(words).length > 0
+      ? "holds a secret that would show in Ansible's argument list. Pass it as a variable."
+      : argumentFault(words);
+  if (message) faults.push({ field: "extraArgs", message });
   return faults;
 }
 

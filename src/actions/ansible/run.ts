@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { resetsNodes, textOf, variablesIn } from "../../clusters/inventory/kubespray-variables.ts";
 import type { ResolvedInventory } from "../../clusters/inventory/resolve.ts";
 import { type CommandWord, toScript, withPodPaths } from "../../engine/steps/command.ts";
@@ -6,16 +5,13 @@ import { joinWords, quoteWord } from "../../model/shell-words.ts";
 import { installs, lifecycleOf, playbookIdentity } from "../../platform/kubespray/playbooks.ts";
 import { retryLimitFile } from "../../runners/protocol.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
+import { packagedFile } from "../packaged-file.ts";
 import { readGivenVariables } from "./given-variables.ts";
 import { PRECOMPUTE } from "./keep/keeping.ts";
 import { limitOf, type PlaybookOption, readOptions } from "./playbook-options.ts";
 
-const FILES = ["callback.py", "details.py", "forks.py", "ledger.py", "run.sh"].map(
-  (name): LaunchFile => ({
-    folder: "conf",
-    name: `clusterops/${name}`,
-    text: readFileSync(new URL(name, import.meta.url), "utf8"),
-  }),
+const FILES = ["callback.py", "details.py", "forks.py", "ledger.py", "run.sh"].map((name) =>
+  packagedFile(import.meta.url, "clusterops", name),
 );
 
 /** With this variable, a limited run leaves the facts that it gathered as an artifact. One that is given it gathers none. */
@@ -107,9 +103,13 @@ const optionsOf = ({ extra }: PlaybookCall): PlaybookOption[] => readOptions(wit
 const hasOption = (call: PlaybookCall, names: string[]): boolean =>
   optionsOf(call).some(({ name }) => names.includes(name));
 
-function variableOf({ inventory, extra }: PlaybookCall, name: string): unknown {
-  const given = readGivenVariables(withPodPaths(extra)).values;
-  return variablesIn(inventory.withVariables(given))(inventory.hosts[0] ?? "", name);
+/** The inventory, with the call's `-e` variables applied. */
+function inventoryOf({ inventory, extra }: PlaybookCall): ResolvedInventory {
+  return inventory.withVariables(readGivenVariables(withPodPaths(extra)).values);
+}
+
+function variableOf(call: PlaybookCall, name: string): unknown {
+  return variablesIn(inventoryOf(call))(call.inventory.hosts[0] ?? "", name);
 }
 
 const isOff = (call: PlaybookCall, name: string): boolean =>
@@ -170,7 +170,7 @@ const PATIENCE = /Connect(?:ionAttempts|Timeout)/i;
 /** Whether the user has said how long to wait for a host. The installer's ansible.cfg does not count. */
 function setsPatience(call: PlaybookCall): boolean {
   if (optionsOf(call).some(({ name, value = "" }) => name === "timeout" || PATIENCE.test(value))) return true;
-  const inventory = call.inventory.withVariables(readGivenVariables(withPodPaths(call.extra)).values);
+  const inventory = inventoryOf(call);
   const isSetFor = (host: string): boolean =>
     ["ansible_timeout", "ansible_ssh_timeout"].some((name) => inventory.variableOf(host, name) !== undefined) ||
     ["args", "common_args", "extra_args"].some((name) =>

@@ -1,5 +1,5 @@
 // The steps of a change that Kubespray has no playbook for. Each is a playbook of our own.
-import { readFileSync } from "node:fs";
+
 import type { ClusterContext } from "../../clusters/context.ts";
 import type {
   ActionContext,
@@ -13,19 +13,14 @@ import { didYouMean } from "../../model/suggest.ts";
 import { playbooksNamedIn } from "../../platform/kubespray/playbooks.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
 import { planOwnPlaybook, playbook } from "../ansible/playbook.ts";
+import { packagedFile } from "../packaged-file.ts";
 import { LIFECYCLE_ACTIONS, type LifecycleAction, type LifecycleOptions, lifecycleSchema } from "./schema.ts";
 import { readSurvey, surveyReport } from "./survey.ts";
 
 const FOLDER = "clusterops-keep";
 
 /** They go beside the service's other playbooks, whose tasks and plugins they use. */
-function ownFile(name: string): LaunchFile {
-  return {
-    folder: "conf",
-    name: `${FOLDER}/${name}`,
-    text: readFileSync(new URL(`playbooks/${name}`, import.meta.url), "utf8"),
-  };
-}
+const ownFile = (name: string): LaunchFile => packagedFile(new URL("playbooks/", import.meta.url), FOLDER, name);
 
 const SHARED = [
   "step-vars.yml",

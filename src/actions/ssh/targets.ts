@@ -1,6 +1,5 @@
 // If a login has templates that only Ansible can expand, Ansible runs first in the step, before the step's program.
 
-import { readFileSync } from "node:fs";
 import { LOGIN_VARIABLES, Logins, TemplatedLogin, UnknownLogin } from "../../clusters/hosts/logins.ts";
 import { BASTION } from "../../clusters/inventory/kubespray.ts";
 import { describeUnmatched, matchHosts } from "../../clusters/inventory/match-hosts.ts";
@@ -10,6 +9,7 @@ import { appendTo } from "../../model/json.ts";
 import { listSome } from "../../model/text.ts";
 import type { Login } from "../../platform/ssh/login.ts";
 import type { LaunchFile } from "../../runners/runner.ts";
+import { packagedFile } from "../packaged-file.ts";
 import { programStep } from "../programs/program-step.ts";
 import { PIN_FILE } from "./pins.ts";
 import type { Reach } from "./program/reach.ts";
@@ -59,7 +59,9 @@ function readLogins(
   reader: Logins,
   names: string[],
 ): { logins: Login[]; others: string[]; unknown: Map<string, string[]> } {
-  const [logins, others, unknown] = [[] as Login[], [] as string[], new Map<string, string[]>()];
+  const logins: Login[] = [];
+  const others: string[] = [];
+  const unknown = new Map<string, string[]>();
   for (const name of names) {
     try {
       const login = reader.of(name);
@@ -97,12 +99,8 @@ export function reachOf(
   return { pinFile: PIN_FILE, keyFile, passphraseFile, timeoutSeconds, silenceSeconds };
 }
 
-const PARTS = ["logins.yml", "action_plugins/clusterops_login.py"].map(
-  (name): LaunchFile => ({
-    folder: "conf",
-    name: `clusterops-logins/${name}`,
-    text: readFileSync(new URL(name, import.meta.url), "utf8"),
-  }),
+const PARTS = ["logins.yml", "action_plugins/clusterops_login.py"].map((name) =>
+  packagedFile(import.meta.url, "clusterops-logins", name),
 );
 
 const NO_ANSIBLE =

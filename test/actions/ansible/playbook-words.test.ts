@@ -35,9 +35,8 @@ describe("a playbook's words", () => {
     [`-e 'node="a, b" x={{ y | z }}'`, { node: "a, b", x: "{{ y | z }}" }],
     [`-e '{"node": ["a", "b"], "x": true}'`, { node: ["a", "b"], x: true }],
     ["-e '{node: a, x: no}'", { node: "a", x: false }],
-    ["-e node=a -e @known.yml", { node: "filed" }],
   ])("%s sets %j", (words, values) => {
-    const given = readGivenVariables(splitWords(words), () => "node: filed");
+    const given = readGivenVariables(splitWords(words));
     expect(given).toEqual({ values: new Map(Object.entries(values)), unreadFiles: [], faults: [] });
   });
 

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { FACT_FILES, FACT_PATTERNS, PLAYBOOK_FOLDERS } from "../../../platform/kubespray/installer.ts";
 import type { LaunchFile } from "../../../runners/runner.ts";
+import { packagedFile } from "../../packaged-file.ts";
 
 /** What check.py requires of the installer, for one playbook. */
 export interface InstallerCheck {
@@ -21,11 +21,7 @@ export interface InstallerCheck {
   };
 }
 
-const PROGRAM: LaunchFile = {
-  folder: "conf",
-  name: "clusterops/check.py",
-  text: readFileSync(new URL("check.py", import.meta.url), "utf8"),
-};
+const PROGRAM = packagedFile(import.meta.url, "clusterops", "check.py");
 
 export interface CheckJob {
   checks: InstallerCheck[];

@@ -1,10 +1,11 @@
 // The local runner's installer is a folder that people edit in place, so its files are an input.
-import { createHash } from "node:crypto";
+
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Action } from "../../../engine/steps/action.ts";
 import type { PlanSettings } from "../../../engine/steps/action-type.ts";
 import { Recent } from "../../../model/recent.ts";
+import { sha256Of } from "../../../model/sha256.ts";
 import { splitWords } from "../../../model/shell-words.ts";
 import { PLAYBOOK_FOLDERS } from "../../../platform/kubespray/installer.ts";
 import { playbooksNamedIn } from "../../../platform/kubespray/playbooks.ts";
@@ -50,8 +51,7 @@ async function readFolderContents(installerDir: string, dataDir: string): Promis
 async function examine(path: string): Promise<FileFacts> {
   const bytes = await readFile(path);
   const text = /\.ya?ml$/.test(path) ? bytes.toString() : "";
-  const hash = createHash("sha256").update(bytes).digest("hex");
-  return { hash, mentions: [...new Set(playbooksNamedIn(text))], hasPlays: PLAY.test(text) };
+  return { hash: sha256Of(bytes), mentions: [...new Set(playbooksNamedIn(text))], hasPlays: PLAY.test(text) };
 }
 
 /** Hashes every file that the named playbooks may use. Another playbook counts only if a counted file names it. */
@@ -68,7 +68,7 @@ function versionOfFolder(contents: FolderContents, playbooks: string[]): string 
   // A set's iterator also visits what is added meanwhile.
   for (const path of counted) add(contents.get(path)?.mentions ?? []);
   const lines = [...counted].sort().map((path) => `${path}\0${contents.get(path)?.hash}\n`);
-  return createHash("sha256").update(lines.join("")).digest("hex");
+  return sha256Of(Buffer.from(lines.join("")));
 }
 
 /** Cached so that listing operations reads the folder only once. */

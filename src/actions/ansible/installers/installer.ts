@@ -13,6 +13,7 @@ import {
   readKubesprayFacts,
 } from "../../../platform/kubespray/installer.ts";
 import type { Snapshot } from "../../../sources/git/repository.ts";
+import { foldersOf } from "../../../sources/git/tree.ts";
 
 export const INSTALLER_SOURCES = ["image", "folder", "git"] as const;
 
@@ -51,12 +52,7 @@ export async function installerInCommit(
   snapshot: Snapshot,
   { url, playbook }: { url: string; playbook: string },
 ): Promise<{ installer: Installer; root: string } | undefined> {
-  const folders = playbook.split("/").map((_, depth, all) =>
-    all
-      .slice(0, depth)
-      .map((name) => `${name}/`)
-      .join(""),
-  );
+  const folders = ["", ...foldersOf(playbook).map((folder) => `${folder}/`)];
   const roleFiles = FACT_FILES.filter((path) => path.startsWith("roles/"));
   const root = folders.findLast((folder) => roleFiles.some((path) => snapshot.files.includes(folder + path)));
   if (root === undefined) return undefined;

@@ -1,17 +1,11 @@
-import { readFileSync } from "node:fs";
 import type { ClusterContext } from "../../../clusters/context.ts";
 import { MADE_FROM } from "../../../clusters/inventory/kubespray.ts";
 import { keptCredentialsOf } from "../../../clusters/kept/credentials.ts";
 import type { StartFiles } from "../../../engine/steps/action-type.ts";
 import type { LaunchFile } from "../../../runners/runner.ts";
+import { packagedFile } from "../../packaged-file.ts";
 
-function ownFile(name: string): LaunchFile {
-  return {
-    folder: "conf",
-    name: `clusterops-keep/${name}`,
-    text: readFileSync(new URL(name, import.meta.url), "utf8"),
-  };
-}
+const ownFile = (name: string): LaunchFile => packagedFile(import.meta.url, "clusterops-keep", name);
 
 const SENDER = ownFile("keep.py");
 const PARTS = `outbox.py bastion.py as-kubespray.yml observe.yml journal.yml library/clusterops_api.py
