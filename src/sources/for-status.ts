@@ -3,7 +3,7 @@ import { within } from "../platform/time/within.ts";
 import type { OutsideSources } from "./reference.ts";
 
 /** For a status, a quick answer matters more than a complete one. */
-const PATIENCE_SECONDS = 1.5;
+const TIMEOUT_SECONDS = 1.5;
 
 /** Caches each answer briefly, so that listing operations asks Kubernetes or Vault only once for each source. */
 export function forStatus(outside: OutsideSources, sharedMs: number): OutsideSources {
@@ -26,7 +26,7 @@ function shared<Question extends unknown[], Answer>(
     const key = question.join(" ");
     const known = answers.get(key);
     if (known) return known;
-    const answer = within(PATIENCE_SECONDS, slow, () => read(...question));
+    const answer = within(TIMEOUT_SECONDS, slow, () => read(...question));
     if (sharedMs === 0) return answer;
     const forget = (): void => void setTimeout(() => answers.delete(key), sharedMs).unref();
     answers.set(key, answer);

@@ -56,10 +56,10 @@ export function readOptions(words: readonly string[]): PlaybookOption[] {
 }
 
 /** With one of these, Ansible changes nothing. */
-export const REHEARSING_OPTIONS = "check syntax-check list-hosts list-tasks list-tags help version".split(" ");
+export const DRY_RUN_OPTIONS = "check syntax-check list-hosts list-tasks list-tags help version".split(" ");
 
-export function onlyRehearses(words: readonly string[]): boolean {
-  return readOptions(words).some(({ name }) => REHEARSING_OPTIONS.includes(name));
+export function isDryRun(words: readonly string[]): boolean {
+  return readOptions(words).some(({ name }) => DRY_RUN_OPTIONS.includes(name));
 }
 
 function spelledIn(word: string): { name: string; attached?: string }[] {
@@ -152,10 +152,7 @@ function strayFault(word: string): string {
   return `${quoted(word)} belongs to no option, so Ansible would take it for a playbook. Join several values with commas.`;
 }
 
-const HARMLESS_OPTIONS = [
-  ...REHEARSING_OPTIONS,
-  ..."limit tags skip-tags forks timeout verbose diff become".split(" "),
-];
+const HARMLESS_OPTIONS = [...DRY_RUN_OPTIONS, ..."limit tags skip-tags forks timeout verbose diff become".split(" ")];
 
 /** Whether the options only narrow or slow down what the playbook does. */
 export function areHarmlessOptions(words: readonly string[]): boolean {
@@ -167,7 +164,7 @@ export function namesDestructivePlaybook({ action = "", extraArgs = "" }: Action
   return [action, extraArgs].flat().flatMap(playbooksNamedIn).some(destroys);
 }
 
-const CHOOSING_TASKS = [...REHEARSING_OPTIONS, "tags", "skip-tags", "start-at-task"];
+const CHOOSING_TASKS = [...DRY_RUN_OPTIONS, "tags", "skip-tags", "start-at-task"];
 
 /** The playbooks, with the options that choose among their tasks. */
 export function purposeOfPlaybook({ action = "", extraArgs }: Action): unknown {

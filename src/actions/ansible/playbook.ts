@@ -41,9 +41,9 @@ import {
   areHarmlessOptions,
   argumentFault,
   furtherPlaybooksIn,
+  isDryRun,
   limitOf,
   namesDestructivePlaybook,
-  onlyRehearses,
   purposeOfPlaybook,
 } from "./playbook-options.ts";
 import { PLAYBOOK_REPORTS } from "./reports.ts";
@@ -196,7 +196,7 @@ function aimOf({ extraArgs }: Action, vars: Record<string, unknown>): unknown {
 }
 
 function converges({ action, words }: ActionInput): boolean {
-  return [action, ...furtherPlaybooksIn(words)].every(lifecycleOf) && !onlyRehearses(words);
+  return [action, ...furtherPlaybooksIn(words)].every(lifecycleOf) && !isDryRun(words);
 }
 
 function commandStartOf({ action, words }: ActionInput, context: ActionContext): CommandWord[] {

@@ -44,7 +44,7 @@ export function reportedRun(call: PlaybookCall): ReportedRun {
     call.setUp,
     `login=(${toScript(login)})`,
     "keep_facts_apart",
-    !setsPatience(call) && "give_up_on_dead_hosts",
+    !setsConnectTimeout(call) && "give_up_on_dead_hosts",
     ...tuningOf(call),
     "check_installer",
     // The last --limit counts. Without the comma, Ansible would split the path at a space.
@@ -165,16 +165,16 @@ function observesAfter(call: PlaybookCall): boolean {
   return lifecycleOf(call.action) !== undefined && !hasOption(call, [...RUNS_NOTHING, "check"]);
 }
 
-const PATIENCE = /Connect(?:ionAttempts|Timeout)/i;
+const SSH_TIMEOUT_OPTION = /Connect(?:ionAttempts|Timeout)/i;
 
 /** Whether the user has said how long to wait for a host. The installer's ansible.cfg does not count. */
-function setsPatience(call: PlaybookCall): boolean {
-  if (optionsOf(call).some(({ name, value = "" }) => name === "timeout" || PATIENCE.test(value))) return true;
+function setsConnectTimeout(call: PlaybookCall): boolean {
+  if (optionsOf(call).some(({ name, value = "" }) => name === "timeout" || SSH_TIMEOUT_OPTION.test(value))) return true;
   const inventory = inventoryOf(call);
   const isSetFor = (host: string): boolean =>
     ["ansible_timeout", "ansible_ssh_timeout"].some((name) => inventory.variableOf(host, name) !== undefined) ||
     ["args", "common_args", "extra_args"].some((name) =>
-      PATIENCE.test(textOf(inventory.variableOf(host, `ansible_ssh_${name}`))),
+      SSH_TIMEOUT_OPTION.test(textOf(inventory.variableOf(host, `ansible_ssh_${name}`))),
     );
   return inventory.hosts.some(isSetFor);
 }

@@ -22,19 +22,20 @@ export interface HostCheckJob extends Reach {
 const NOTABLE_SKEW_SECONDS = 1;
 
 runProgram<HostCheckJob>(async (job, abort) => {
-  const [dialer, tally] = [dialerFor(job), new HostResults(job.hosts)];
+  const [dialer, results] = [dialerFor(job), new HostResults(job.hosts)];
   const checked = pLimit(job.parallel).map(withAnsiblesLogins(job.hosts), async (host) => {
     const { name } = host;
-    tally.note({ name, status: "Running" });
+    results.note({ name, status: "Running" });
     const result = await check(host, dialer, job);
     const { status, message = "", facts, warnings = [] } = result;
     report("hostChecks", [result]);
-    if (status === "Ready") tally.note({ name, status: "Succeeded", ok: 1, message: warnings.join(" ") || undefined });
-    else tally.fail(name, { kind: status, message });
+    if (status === "Ready")
+      results.note({ name, status: "Succeeded", ok: 1, message: warnings.join(" ") || undefined });
+    else results.fail(name, { kind: status, message });
     console.log(`${name}: ${status}. ${[message || describe(facts), ...warnings].join(" ")}`);
   });
   await Promise.race([checked, once(abort, "abort")]);
-  return tally.conclude({ subject: "The check", reason: "HostCheckFailed" });
+  return results.conclude({ subject: "The check", reason: "HostCheckFailed" });
 });
 
 async function check(host: HostCheckJob["hosts"][number], dialer: Dialer, job: HostCheckJob): Promise<CheckResult> {

@@ -21,7 +21,7 @@ interface NodeReadiness {
   message: string;
 }
 
-async function look(api: KubernetesApi, signal: AbortSignal): Promise<NodeReadiness> {
+async function readNodes(api: KubernetesApi, signal: AbortSignal): Promise<NodeReadiness> {
   const { items } = await api.list<Wire<V1Node>>({ path: "/api/v1/nodes", signal });
   const unready = items.flatMap(({ metadata, status }) => {
     const ready = status?.conditions?.find(({ type }) => type === "Ready");
@@ -32,7 +32,7 @@ async function look(api: KubernetesApi, signal: AbortSignal): Promise<NodeReadin
   return { reason: "NodesNotReady", message: items.length > 0 ? abbreviate(named, 1000) : "The cluster has no nodes." };
 }
 
-function asFinding(error: unknown): NodeReadiness {
+function readinessOfError(error: unknown): NodeReadiness {
   const reason = hasStatus(error, 401, 403) ? "ClusterForbidden" : "ClusterUnreachable";
   return { reason: error instanceof ReleaseFailure ? error.reason : reason, message: messageOf(error) };
 }
@@ -42,7 +42,7 @@ async function awaitNodes(job: NodeCheckJob, abort: AbortSignal): Promise<NodeRe
   const api = connectTo(await kubeconfigOf(job), job.settings, bastionIn(job));
   const deadline = Date.now() + job.timeoutSeconds * 1000;
   for (let said = ""; ; await pause(Math.min(POLL_MS, deadline - Date.now()), abort)) {
-    const readiness = await look(api, abort).catch(asFinding);
+    const readiness = await readNodes(api, abort).catch(readinessOfError);
     if (!readiness.reason || abort.aborted || Date.now() >= deadline) return readiness;
     if (readiness.message === said) continue;
     said = readiness.message;
@@ -52,7 +52,7 @@ async function awaitNodes(job: NodeCheckJob, abort: AbortSignal): Promise<NodeRe
 }
 
 runProgram<NodeCheckJob>(async (job, abort) => {
-  const readiness = await awaitNodes(job, abort).catch(asFinding);
+  const readiness = await awaitNodes(job, abort).catch(readinessOfError);
   console.log(readiness.message);
   if (readiness.reason) report("failure", readiness);
   return readiness.reason ? 1 : 0;

@@ -42,7 +42,7 @@ async function requestOf({
   };
 }
 
-async function tellState(api: KubernetesApi, { release }: ReleaseJob): Promise<void> {
+async function reportState(api: KubernetesApi, { release }: ReleaseJob): Promise<void> {
   const stored = await readLatestRevision(api, release);
   const { name = "", version = "" } = stored?.chart?.metadata ?? {};
   const found = stored && { revision: stored.version, chart: name, version };
@@ -63,7 +63,7 @@ async function carryOut(job: ReleaseJob, abort: AbortSignal): Promise<void> {
   const failure = await perform({ api, helm, hider, deadline, abort, say, progress }, request).catch(asFailure);
   await helm.close();
   // This report is optional, so an error in it does not change the outcome.
-  if (failure?.reason !== "ClusterUnreachable") await tellState(api, job).catch(() => undefined);
+  if (failure?.reason !== "ClusterUnreachable") await reportState(api, job).catch(() => undefined);
   api.close();
   if (failure) throw failure;
 }

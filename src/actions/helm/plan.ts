@@ -40,11 +40,11 @@ export async function planHelm(input: ActionInput<HelmSpec>, context: ActionCont
   }
   faults.push(...misfits, ...sources.faults, ...(await absentKubeconfigFaults(sources, context)));
   const [chart, kubeconfig, layers] = await Promise.all([
-    misfits.length > 0 ? undefined : chartOf(action, helm, sources.archive, context).catch(noting(faults)),
+    misfits.length > 0 ? undefined : chartOf(action, helm, sources.archive, context).catch(addingFaultTo(faults)),
     sources.kubeconfig
       ?.load()
       .then((text) => readKubeconfig(text, context.settings))
-      .catch(noting(faults)),
+      .catch(addingFaultTo(faults)),
     readLayers(sources.layers, faults),
   ]);
 
@@ -99,7 +99,7 @@ async function absentKubeconfigFaults(sources: HelmSources, context: ActionConte
   return [{ field: "helm", message, needsCluster: true }];
 }
 
-function noting(faults: ActionFault[]): (error: unknown) => undefined {
+function addingFaultTo(faults: ActionFault[]): (error: unknown) => undefined {
   return (error) => {
     if (error instanceof ChartFault)
       faults.push({ field: `helm.${error.field}`, message: error.message, missing: error.missing });

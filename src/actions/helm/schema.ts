@@ -16,7 +16,7 @@ const releaseNameSchema = z
   );
 
 /** A spec is shown to readers, so an address must hold no login. */
-function isAddress(text: string): boolean {
+function isPlainAddress(text: string): boolean {
   const url = URL.parse(text);
   return /^(?:https?|oci):\/\/[^/]/.test(text) && url !== null && !url.username && !url.password && !url.search;
 }
@@ -48,12 +48,12 @@ export const helmSpecSchema = z
       .string()
       .max(2048)
       .refine(
-        (text) => isAddress(text) || /^\w[\w.-]*(?:\/\w[\w.-]*)*$/.test(text),
+        (text) => isPlainAddress(text) || /^\w[\w.-]*(?:\/\w[\w.-]*)*$/.test(text),
         `must be a chart's name, or ${ADDRESS}`,
       )
       .optional()
       .meta({ description: "A name in the repository, a key of chartRef, or the chart's own address." }),
-    repository: z.string().max(2048).refine(isAddress, `must be ${ADDRESS}`).optional(),
+    repository: z.string().max(2048).refine(isPlainAddress, `must be ${ADDRESS}`).optional(),
     secretRef: referenceSchema
       .optional()
       .meta({ description: "A Secret with any of the keys username, password, ca.crt and url." }),

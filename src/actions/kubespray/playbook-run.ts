@@ -16,10 +16,10 @@ import {
 import { readGivenVariables } from "../ansible/given-variables.ts";
 import type { Installer } from "../ansible/installers/installer.ts";
 import {
+  DRY_RUN_OPTIONS,
   furtherPlaybooksIn,
   limitOf,
   type PlaybookOption,
-  REHEARSING_OPTIONS,
   readOptions,
 } from "../ansible/playbook-options.ts";
 
@@ -55,7 +55,7 @@ export interface PlaybookRun extends Omit<PlaybookStep, "action" | "words"> {
 
 export type LifecycleRun = PlaybookRun & { lifecycle: LifecyclePlaybook };
 
-const PARTIAL_OPTIONS = [...REHEARSING_OPTIONS, "tags", "start-at-task"];
+const PARTIAL_OPTIONS = [...DRY_RUN_OPTIONS, "tags", "start-at-task"];
 
 /** Ansible also runs the playbooks that a step's arguments begin with. `opened` has the encrypted variables too. */
 export function readPlaybookRuns(

@@ -33,7 +33,7 @@ export interface SshJob extends Reach {
 interface Run {
   job: SshJob;
   dialer: Dialer;
-  tally: HostResults;
+  results: HostResults;
   abort: AbortSignal;
 }
 
@@ -42,27 +42,27 @@ const KEPT_CHARACTERS = 20_000;
 
 runProgram<SshJob>(async (job, abort) => {
   const hosts = withinRetryLimit(withAnsiblesLogins(job.hosts, job.usesSudo));
-  const run = { job, abort, dialer: dialerFor(job), tally: new HostResults(hosts) };
+  const run = { job, abort, dialer: dialerFor(job), results: new HostResults(hosts) };
   setMaxListeners(0, abort);
   const batches = Math.ceil(hosts.length / job.batchSize);
   let begun = 0;
-  for (let batch = 1; batch <= batches && run.tally.failures <= job.maxFailures && !abort.aborted; batch++) {
+  for (let batch = 1; batch <= batches && run.results.failures <= job.maxFailures && !abort.aborted; batch++) {
     const members = hosts.slice(begun, begun + job.batchSize);
     begun += members.length;
     report("progress", { task: `Batch ${batch} of ${batches}`, tasks: batch });
     await Promise.all(members.map((host) => runOn(host, run)));
   }
   const remark = begun < hosts.length ? ` It was not started on ${hosts.length - begun}.` : "";
-  return run.tally.conclude({ subject: "The command", remark });
+  return run.results.conclude({ subject: "The command", remark });
 });
 
-async function runOn(host: Login, { job, dialer, tally, abort }: Run): Promise<void> {
+async function runOn(host: Login, { job, dialer, results, abort }: Run): Promise<void> {
   const { name } = host;
   const began = Date.now();
   const output = { stdout: "", stderr: "" };
   const finish = (problem: HostProblem | undefined, exitCode?: number): void => {
-    if (problem) tally.fail(name, problem);
-    else tally.note({ name, status: "Succeeded", ok: 1, changed: 1 });
+    if (problem) results.fail(name, problem);
+    else results.note({ name, status: "Succeeded", ok: 1, changed: 1 });
     const status = problem ? (wasReached(problem) ? "failed" : "unreachable") : "changed";
     const seconds = (Date.now() - began) / 1000;
     report("results", [
@@ -71,12 +71,12 @@ async function runOn(host: Login, { job, dialer, tally, abort }: Run): Promise<v
     console.log(`${name}: ${problem ? `${problem.kind ?? "Failed"}. ${problem.message}` : "Succeeded."}`);
   };
 
-  const session = await Promise.race([enter(host, dialer, job), once(abort, "abort")]);
+  const session = await Promise.race([logIn(host, dialer, job), once(abort, "abort")]);
   if (abort.aborted || Array.isArray(session)) return;
   if (session instanceof HostFailure) return finish(session);
-  tally.note({ name, status: "Running" });
+  results.note({ name, status: "Running" });
   // Report the host as running before the command is sent, in case this process is killed.
-  tally.flush();
+  results.flush();
   const print = (stream: keyof typeof output, line: string): void => {
     if (output[stream].length < KEPT_CHARACTERS) output[stream] += `${line.slice(0, KEPT_CHARACTERS)}\n`;
     console.log(`${name} | ${line}`);
@@ -84,13 +84,13 @@ async function runOn(host: Login, { job, dialer, tally, abort }: Run): Promise<v
   const environment = { CLUSTER_NAME: process.env.CLUSTER_NAME ?? "", INVENTORY_HOSTNAME: name };
   const command = { ...job.command, environment, silenceSeconds: job.silenceSeconds };
   const ending = await runCommand(session, command, { print, abort });
-  if ("exitCode" in ending) return finish(exitSetback(ending.exitCode, output.stderr), ending.exitCode);
-  if (ending.cut !== "Cancelled") return finish(cutSetback(ending.cut, job));
-  tally.note({ name, status: "Unfinished" });
+  if ("exitCode" in ending) return finish(exitProblem(ending.exitCode, output.stderr), ending.exitCode);
+  if (ending.cut !== "Cancelled") return finish(interruptionProblem(ending.cut, job));
+  results.note({ name, status: "Unfinished" });
   console.log(`${name}: Stopped.`);
 }
 
-async function enter(
+async function logIn(
   host: Login,
   dialer: Dialer,
   { timeoutSeconds }: SshJob,
@@ -109,13 +109,13 @@ async function enter(
   }
 }
 
-function exitSetback(exitCode: number, stderr: string): HostProblem | undefined {
+function exitProblem(exitCode: number, stderr: string): HostProblem | undefined {
   const isWhole = stderr.length < KEPT_CHARACTERS;
   const lastLine = isWhole ? stderr.trimEnd().split("\n").at(-1) : "";
   return exitCode === 0 ? undefined : { message: `Exit code ${exitCode}${lastLine ? `: ${lastLine}` : "."}` };
 }
 
-function cutSetback(cut: Extract<Ending, { cut: unknown }>["cut"], { command }: SshJob): HostProblem {
+function interruptionProblem(cut: Extract<Ending, { cut: unknown }>["cut"], { command }: SshJob): HostProblem {
   if (cut === "TimedOut") return { message: `It was stopped after ${command.timeoutSeconds} s.` };
   if (cut === "Killed") return { message: "It was killed by a signal on the host." };
   return {

@@ -5,7 +5,7 @@ import { listSome } from "../../model/text.ts";
 import { repositoryPath } from "../git/schema.ts";
 import { readTree, subtree, type Tree } from "../git/tree.ts";
 import { collectionsIn } from "./collection-folder.ts";
-import { about, type Fetcher, type Packed, packed } from "./fetcher.ts";
+import { type Fetcher, type Packed, packed, withLabel } from "./fetcher.ts";
 import { readCollection, shownSource, type WantedCollection } from "./requirements-file.ts";
 import { Unmet } from "./schema.ts";
 import type { GalaxyServer, Release } from "./server.ts";
@@ -39,7 +39,7 @@ export async function fetchCollections(fetcher: Fetcher, wanted: WantedCollectio
   const chosen = await new Resolver(fetcher).resolve(wanted, new Map());
   if ("blames" in chosen) throw new Unmet(chosen.message);
   for (const candidate of chosen.values()) {
-    await about(labelOf(candidate.name), async () => {
+    await withLabel(labelOf(candidate.name), async () => {
       if (!candidate.from) fetcher.pin(`collection ${candidate.name}`, candidate.version);
       fetcher.add(await candidate.pack());
     });
@@ -86,7 +86,7 @@ class Resolver {
   /** A repository or an archive leaves no choice, so these come first. */
   async #withFixed(want: WantedCollection, wanted: WantedCollection[], chosen: Chosen): Promise<Chosen | Conflict> {
     const from = `${want.source} ${want.version}`;
-    const found = this.#fixed.get(from) ?? (await about(labelOf(want.source), () => this.#read(want, from)));
+    const found = this.#fixed.get(from) ?? (await withLabel(labelOf(want.source), () => this.#read(want, from)));
     this.#fixed.set(from, found);
     const added = found.filter(({ name }) => !chosen.get(name)?.from);
     const clash = found.find(({ name, version }) => chosen.get(name)?.from && chosen.get(name)?.version !== version);
@@ -133,7 +133,7 @@ class Resolver {
     chosen: Chosen,
   ): Promise<Chosen | Conflict> {
     const server = this.#fetcher.server(wants.find((want) => want.server)?.server);
-    const versions = await about(labelOf(name), async () => {
+    const versions = await withLabel(labelOf(name), async () => {
       const exact =
         this.#fetcher.pinned(`collection ${name}`) ?? wants.map(({ version }) => exactVersionIn(version)).find(Boolean);
       const all = exact ? [exact] : releasesAmong(await server.versionsOf(name));
@@ -142,7 +142,7 @@ class Resolver {
     const none = conflictOver(name, wants, `${server.url.host} has no such version`);
     let first: Conflict | undefined;
     for (const version of versions) {
-      const release = await about(labelOf(name), () => server.release(name, version));
+      const release = await withLabel(labelOf(name), () => server.release(name, version));
       if (!release) continue;
       const pack = (): Promise<Packed> => packRelease(server, name, version, release);
       const candidate = { name, version, dependencies: release.dependencies, pack };

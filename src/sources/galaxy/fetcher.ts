@@ -37,7 +37,7 @@ export interface Project {
 const MOST_SECONDS = 300;
 
 /** Says which requirement an error is about. An outage stays a 503. */
-export async function about<Result>(label: string, work: () => Promise<Result>): Promise<Result> {
+export async function withLabel<Result>(label: string, work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (error) {

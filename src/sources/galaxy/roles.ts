@@ -3,7 +3,7 @@ import { isObject } from "../../model/json.ts";
 import { listSome } from "../../model/text.ts";
 import { mirrored } from "../git/mirrors.ts";
 import { subtree, type Tree } from "../git/tree.ts";
-import { about, type Fetcher, packed } from "./fetcher.ts";
+import { type Fetcher, packed, withLabel } from "./fetcher.ts";
 import { listOf, readRole, readYamlIn, shownSource, type WantedRole } from "./requirements-file.ts";
 import { Unmet } from "./schema.ts";
 import { newestTag } from "./versions.ts";
@@ -26,7 +26,7 @@ export async function fetchRoles(fetcher: Fetcher, given: WantedRole[]): Promise
     const { name } = role;
     if (seen.has(name) || fetcher.isVendored(`roles/${name}`)) continue;
     seen.add(name);
-    await about(`The role "${shownSource(name)}"`, async () => {
+    await withLabel(`The role "${shownSource(name)}"`, async () => {
       if (!FOLDER_NAME.test(name)) throw new Unmet('Give it a "name" that can be a folder\'s.');
       const { tree: whole, ...found } = await fetchRole(fetcher, role);
       const [meta] = [...whole.keys()].filter((path) => META.test(path)).toSorted((a, b) => a.length - b.length);

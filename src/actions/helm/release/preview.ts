@@ -50,13 +50,13 @@ export async function preview(
 ): Promise<Preview> {
   const api = kubeconfig && connectTo(kubeconfig, request.settings, bastion);
   try {
-    return await new Rehearsal(request, kubeconfig, api, how).run();
+    return await new DryRun(request, kubeconfig, api, how).run();
   } finally {
     api?.close();
   }
 }
 
-class Rehearsal {
+class DryRun {
   readonly #request: ReleaseRequest;
   readonly #kubeconfig: Kubeconfig | undefined;
   readonly #isNext: boolean;
@@ -92,8 +92,8 @@ class Rehearsal {
       this.#warn(`The cluster was not compared. ${messageOf(error)}`);
       return { live: undefined, decision: undefined };
     });
-    if (decision?.kind === "refuse") this.#object(decision.field, { message: decision.message });
-    const after = await this.#manifestAfter(live, decision).catch((error: unknown) => this.#blame(error));
+    if (decision?.kind === "refuse") this.#faultIfNext(decision.field, { message: decision.message });
+    const after = await this.#manifestAfter(live, decision).catch((error: unknown) => this.#noteRenderError(error));
     const isKnown = decision !== undefined && (decision.kind !== "refuse" || this.#request.chart);
     if (after !== undefined && isKnown) {
       const before = live && !isRemoved(live.ref) ? (live.stored.manifest ?? "") : "";
@@ -129,7 +129,7 @@ class Rehearsal {
       .request({ path: corePath("namespaces", undefined, namespace) })
       .catch((thrown: unknown) => thrown);
     if (!hasStatus(error, 404)) return;
-    this.#object(
+    this.#faultIfNext(
       "namespace",
       advised("CreateNamespace", `"${namespace}" is not in the cluster.`, "Set createNamespace."),
     );
@@ -159,21 +159,21 @@ class Rehearsal {
     });
   }
 
-  #blame(error: unknown): undefined {
+  #noteRenderError(error: unknown): undefined {
     const message = messageOf(error);
     const reason = error instanceof ReleaseFailure ? error.reason : undefined;
     const field = reason === "InvalidValues" ? "values" : "chart";
-    if (error instanceof ChartFault) this.#object("chart", { message });
+    if (error instanceof ChartFault) this.#faultIfNext("chart", { message });
     else if (!reason || reason === "HelmMissing") this.#warn(`The API could not render its chart. ${message}`);
     // Only invalid values for a given chart are certain: the cluster or the release's chart may change before the run.
     else if (reason === "InvalidValues" && this.#request.chart) this.#fault(field, { message });
-    else if (this.#api) this.#object(field, { message });
+    else if (this.#api) this.#faultIfNext(field, { message });
     else this.#warn(message);
     return undefined;
   }
 
   /** Reports a problem with the cluster's current state: a fault if the step runs next, otherwise a warning. */
-  #object(field: string, complaint: Complaint): void {
+  #faultIfNext(field: string, complaint: Complaint): void {
     if (this.#isNext) this.#fault(field, complaint);
     else this.#warn(`Unless an earlier operation or step changes that, its ${field} is at fault: ${complaint.message}`);
   }

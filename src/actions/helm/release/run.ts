@@ -10,8 +10,8 @@ import { labelRevision, markFailed, readHistory } from "./history.ts";
 import type { ReleaseRequest } from "./job.ts";
 import { keepCharts } from "./live-chart.ts";
 import { isBy, LABELS, marksOf } from "./marks.ts";
-import { asFailure, openRevision, POLL_MS, patiently, type Session } from "./session.ts";
-import { notReady, requireGone, WaitOptions } from "./waiting.ts";
+import { asFailure, openRevision, POLL_MS, type Session, withRetries } from "./session.ts";
+import { notReady, requireGone, WorkloadWatcher } from "./waiting.ts";
 
 /** A purge takes two runs, and each lost connection one more. */
 const MOST_HELM_RUNS = 5;
@@ -26,21 +26,21 @@ export class Run {
   target: number | undefined;
   readonly #session: Session;
   readonly #request: ReleaseRequest;
-  readonly #lookout: WaitOptions;
+  readonly #watcher: WorkloadWatcher;
   #archive: Chart | undefined;
   #hasSeenCluster = false;
 
   constructor(session: Session, request: ReleaseRequest) {
     this.#session = session;
     this.#request = request;
-    this.#lookout = new WaitOptions(session);
+    this.#watcher = new WorkloadWatcher(session);
     this.#archive = request.chart;
   }
 
   async toEnd(): Promise<void> {
     const [session, request] = [this.#session, this.#request];
     for (let helmRuns = 0; ; ) {
-      const history = await patiently(session, () => readHistory(session.api, request));
+      const history = await withRetries(session, () => readHistory(session.api, request));
       this.#hasSeenCluster = true;
       const decision = decide(request, history);
       if (decision.kind === "refuse") throw new ReleaseFailure(decision.reason, decision.message);
@@ -69,26 +69,26 @@ export class Run {
 
   async #repair(pending: Revision): Promise<void> {
     this.#session.say(`Revision ${pending.revision} was left ${pending.status} by our own Helm. Marking it as failed.`);
-    await patiently(this.#session, () => markFailed(this.#session.api, pending, INTERRUPTED));
+    await withRetries(this.#session, () => markFailed(this.#session.api, pending, INTERRUPTED));
   }
 
   async #confirm(last: Revision | undefined): Promise<void> {
     const session = this.#session;
     if (!last) return;
-    const stored = await patiently(session, () => openRevision(session, last));
+    const stored = await withRetries(session, () => openRevision(session, last));
     if (last.status === "uninstalled") return requireGone(session, stored);
-    const unready = await this.#lookout.untilReady(stored);
+    const unready = await this.#watcher.untilReady(stored);
     if (unready.length === 0) return;
     this.hasActed = true;
     // Mark it as failed, or a later rollback would take it for a good revision.
-    await patiently(session, () => markFailed(session.api, last, "Its workloads did not become ready."));
+    await withRetries(session, () => markFailed(session.api, last, "Its workloads did not become ready."));
     throw notReady(unready);
   }
 
   async #act(work: Work, last: Revision | undefined): Promise<void> {
     const session = this.#session;
     const next = (last?.revision ?? 0) + 1;
-    const { words, input } = await patiently(session, () => this.#commandFor(work, last, next));
+    const { words, input } = await withRetries(session, () => this.#commandFor(work, last, next));
     const seconds = Math.max(1, Math.ceil((session.deadline - Date.now()) / 1000));
     const isRemoval = work.kind === "uninstall" || work.kind === "forget";
     const waits = ["--wait", ...(isRemoval ? [] : ["--wait-for-jobs"]), "--timeout", `${seconds}s`];
@@ -96,7 +96,7 @@ export class Run {
     session.progress(describeWork(work, next));
 
     const done = new AbortController();
-    if (!isRemoval) void this.#lookout.follow(this.#request.release, next, done.signal);
+    if (!isRemoval) void this.#watcher.follow(this.#request.release, next, done.signal);
     this.hasActed = true;
     // Its standard output is left out: a chart's notes often hold passwords.
     const { error } = await session.helm
@@ -146,10 +146,10 @@ export class Run {
     const isAboutHook = /\b(?:pre|post)-(?:install|upgrade|rollback|delete)\b/.test(error);
     const isAboutWait = /deadline exceeded|timed out|not ready|job .* failed/i.test(error) && !isAboutHook;
     const made =
-      isAboutWait && (await patiently(session, () => listRevisions(session.api, this.#request.release))).at(-1);
+      isAboutWait && (await withRetries(session, () => listRevisions(session.api, this.#request.release))).at(-1);
     if (made && made.status === "uninstalled") await requireGone(session, await openRevision(session, made));
     if (made && made.revision === revision) {
-      const unready = await this.#lookout.unready(await openRevision(session, made));
+      const unready = await this.#watcher.unready(await openRevision(session, made));
       if (unready.length > 0) return notReady(unready);
     }
     const words = abbreviate(session.hider.hide(error).replace(/\s*\n\s*/g, " "), 1000);
@@ -189,7 +189,7 @@ async function undo(outer: Session, request: ReleaseRequest, failure: ReleaseFai
   const withSequel = (text: string): ReleaseFailure => new ReleaseFailure(failure.reason, `${failure.message} ${text}`);
   try {
     const { owner, step } = request.author;
-    const history = await patiently(session, () => listRevisions(session.api, request.release));
+    const history = await withRetries(session, () => listRevisions(session.api, request.release));
     const last = history.at(-1);
     if (!last || !isBy(last, { owner, step })) return failure;
     const isInstall = history.every((each) => isBy(each, { owner, step }) && !/deployed|superseded/.test(each.status));

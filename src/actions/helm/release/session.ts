@@ -38,14 +38,14 @@ export async function openRevision(
   return stored;
 }
 
-/** Whether an error is transient. A conflict is, once the object is read again. An untrusted certificate is not. */
-function mayPass(error: unknown): boolean {
+/** A conflict counts, since a retry reads the object again. An untrusted certificate does not. */
+function isTransient(error: unknown): boolean {
   if (error instanceof KubernetesError) return error.status >= 500 || hasStatus(error, 409, 429);
   return error instanceof Silence || (error instanceof Unreachable && !error.isLasting);
 }
 
 /** Retries `work` while the cluster is unreachable. An error is never treated as a result. */
-export async function patiently<Result>(session: Session, work: () => Promise<Result>): Promise<Result> {
+export async function withRetries<Result>(session: Session, work: () => Promise<Result>): Promise<Result> {
   let since: number | undefined;
   for (;;) {
     try {
@@ -53,7 +53,7 @@ export async function patiently<Result>(session: Session, work: () => Promise<Re
       if (since) session.say("The cluster answers again.");
       return result;
     } catch (error) {
-      if (!mayPass(error)) throw error;
+      if (!isTransient(error)) throw error;
       if (!since) session.say(`Trying again, as the cluster gave no answer. ${messageOf(error)}`);
       since ??= Date.now();
       if (Date.now() >= Math.min(since + LONGEST_OUTAGE_MS, session.deadline) || session.abort.aborted) throw error;
@@ -66,6 +66,6 @@ export function asFailure(error: unknown): ReleaseFailure {
   if (error instanceof ReleaseFailure) return error;
   const message = messageOf(error);
   if (hasStatus(error, 401, 403)) return new ReleaseFailure("ClusterForbidden", message);
-  const isUnreachable = mayPass(error) || error instanceof Unreachable;
+  const isUnreachable = isTransient(error) || error instanceof Unreachable;
   return new ReleaseFailure(isUnreachable ? "ClusterUnreachable" : "HelmFailed", message);
 }

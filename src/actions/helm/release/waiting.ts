@@ -4,7 +4,7 @@ import type { Workload } from "../live/schema.ts";
 import { listRevisions, type ReleaseId, type StoredRelease } from "../live/stored.ts";
 import { readWorkloads } from "../live/workloads.ts";
 import { ReleaseFailure } from "./failure.ts";
-import { openRevision, POLL_MS, patiently, type Session } from "./session.ts";
+import { openRevision, POLL_MS, type Session, withRetries } from "./session.ts";
 
 const MOST_NAMED = 5;
 /** Our own check gets at least this long: Helm may use up the timeout, and its idea of ready is looser than ours. */
@@ -24,7 +24,7 @@ export function notReady(unready: Workload[]): ReleaseFailure {
 }
 
 /** Checks a release's workloads, and logs each problem once. */
-export class WaitOptions {
+export class WorkloadWatcher {
   readonly #session: Session;
   readonly #said = new Set<string>();
   #task = "";
@@ -81,7 +81,7 @@ export async function requireGone(session: Session, stored: StoredRelease): Prom
 async function untilNone<Item>(session: Session, find: () => Promise<Item[]>): Promise<Item[]> {
   const deadline = Math.max(session.deadline, Date.now() + LEAST_CHECK_MS);
   for (;;) {
-    const found = await patiently({ ...session, deadline }, find);
+    const found = await withRetries({ ...session, deadline }, find);
     if (found.length === 0 || Date.now() >= deadline) return found;
     await pause(POLL_MS, session.abort);
     session.abort.throwIfAborted();

@@ -22,7 +22,7 @@ const GATHER_MS = 200;
 /** Keeps the step's table of hosts, and says at the end why the step failed. */
 export class HostResults {
   readonly #names: string[];
-  readonly #setbacks = new Map<string, HostProblem>();
+  readonly #problems = new Map<string, HostProblem>();
   readonly #unsent = new Map<string, Row>();
   #successes = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -34,7 +34,7 @@ export class HostResults {
   }
 
   get failures(): number {
-    return this.#setbacks.size;
+    return this.#problems.size;
   }
 
   note(row: Row): void {
@@ -45,7 +45,7 @@ export class HostResults {
 
   fail(name: string, problem: HostProblem): void {
     const { message } = problem;
-    this.#setbacks.set(name, problem);
+    this.#problems.set(name, problem);
     this.note(
       wasReached(problem)
         ? { name, status: "Failed", failed: 1, message }
@@ -66,14 +66,14 @@ export class HostResults {
     if (this.failures === 0) return this.#successes === this.#names.length ? 0 : 1;
     const alike = new Map<string, string[]>();
     for (const name of this.#names) {
-      const problem = this.#setbacks.get(name);
+      const problem = this.#problems.get(name);
       const told = problem && [problem.kind, problem.message].filter(Boolean).join(": ");
       if (told) appendTo(alike, told, name);
     }
     const causes = [...alike].slice(0, 4).map(([told, names]) => `${listSome(names)}: ${told}`);
     const more = alike.size > causes.length ? ["The status of each host has the rest."] : [];
     const heading = `${subject} failed on ${this.failures} of ${this.#names.length} hosts.${remark}`;
-    const [kind, ...others] = new Set([...this.#setbacks.values()].map((problem) => problem.kind));
+    const [kind, ...others] = new Set([...this.#problems.values()].map((problem) => problem.kind));
     const shared = kind === "Unreachable" ? "HostUnreachable" : kind;
     report("failure", {
       reason: (others.length === 0 && shared) || reason,
