@@ -47,7 +47,7 @@ export interface Target {
   isDefaultOnly?: boolean;
 }
 
-export type WriteMode = "create" | "replace" | "apply";
+type WriteMode = "create" | "replace" | "apply";
 
 /** A write that is valid, and is about to be made. */
 export interface Change<Body> {
@@ -100,7 +100,7 @@ export type Readable<Request extends { metadata: RequestMetadata }, State, Body>
   "summarize"
 >;
 
-export interface ReadWrite<State, Body> {
+interface ReadWrite<State, Body> {
   existing: Stored<State> | undefined;
   stored: Body | undefined;
   body: Body;

@@ -8,7 +8,7 @@ import type { LaunchFile } from "../../runners/runner.ts";
 import { readOptions, valuesOf } from "./playbook-options.ts";
 
 /** The variables that a playbook's `-e` arguments set. */
-export interface GivenVariables {
+interface GivenVariables {
   /** A later `-e` beats an earlier one. */
   values: Map<string, unknown>;
   /** The `@file`s, which are not read. Any of them may set any variable. */

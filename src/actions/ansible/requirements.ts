@@ -6,7 +6,7 @@ import type { LaunchFile } from "../../runners/runner.ts";
 import { fetchRequirements } from "../../sources/galaxy/install.ts";
 import { Unmet } from "../../sources/galaxy/schema.ts";
 
-export interface PlannedRequirements
+interface PlannedRequirements
   extends Pick<PlannedAction, "files" | "faults" | "warnings" | "identity" | "pinned" | "requirements"> {
   /** Bash that unpacks them and tells Ansible where they are. It needs run.sh. */
   script?: string;

@@ -66,7 +66,7 @@ export function reportedRun(call: PlaybookCall): ReportedRun {
 }
 
 /** Bash snippets that run in the step's own shell. */
-export interface ScriptParts {
+interface ScriptParts {
   before: string[];
   run: string;
   /** These also run after a failure or a SIGTERM, with the exit code in `$code`. Their failures do not change it. */
@@ -81,7 +81,7 @@ export function playbookScript({ before, run, after }: ScriptParts): string {
 
 // Which playbooks run before and after the one that was asked for, and how they log in.
 
-export interface PlaybookCall {
+interface PlaybookCall {
   /** The step's index in the plan. */
   index: number;
   action: string;
@@ -116,7 +116,7 @@ const isOff = (call: PlaybookCall, name: string): boolean =>
   /^(?:false|no|off|0)$/i.test(textOf(variableOf(call, name)));
 
 /** Returns the command without its playbook or narrowing options, so it logs in the same way on every host. */
-export function loginOf(call: PlaybookCall): CommandWord[] {
+function loginOf(call: PlaybookCall): CommandWord[] {
   const kept = optionsOf(call)
     .filter(({ name }) => !NARROWING.includes(name))
     .flatMap(({ name, value, at }): CommandWord[] => {

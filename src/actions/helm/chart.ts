@@ -56,7 +56,7 @@ async function accessOf(
   throw new ChartFault("secretRef", `${secret.label} has none of the keys username, password and ca.crt.`);
 }
 
-export interface WantedChart {
+interface WantedChart {
   chart: string;
   repository?: string;
   version?: string;

@@ -186,7 +186,7 @@ interface HelmFiles extends StartFiles {
 }
 
 /** Returns the files that are frozen at submission. */
-export async function filesOf(
+async function filesOf(
   index: number,
   { kubeconfig, layers }: HelmSources,
   chart: Chart | undefined,

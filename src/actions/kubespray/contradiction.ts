@@ -9,7 +9,7 @@ import { resetsAll } from "./playbook-rules.ts";
 import type { LifecycleRun } from "./playbook-run.ts";
 import { targetsOf } from "./version.ts";
 
-export interface Evidence {
+interface Evidence {
   observation?: Observation;
   /** Set only if the probe was made after the run. */
   probe?: Health;

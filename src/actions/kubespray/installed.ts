@@ -26,7 +26,7 @@ export function layoutOf(inventory: ResolvedInventory, version?: string): Layout
 }
 
 /** Kubelets' versions by host, with null for one that is not known. */
-export type NodeVersions = Record<string, string | null>;
+type NodeVersions = Record<string, string | null>;
 
 /** What the hosts run, as far as the service knows. The inventory says only what they should run. */
 export interface Installed extends Layout {
@@ -47,7 +47,7 @@ export interface Installed extends Layout {
 }
 
 /** The effect of a run that changes only some nodes, or gives nodes different versions. */
-export interface NodeChange {
+interface NodeChange {
   versions: NodeVersions;
   /** The inventory's other nodes. */
   others: string[];

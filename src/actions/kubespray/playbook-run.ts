@@ -24,7 +24,7 @@ import {
 } from "../ansible/playbook-options.ts";
 
 /** A playbook's step, as it was asked for. */
-export interface PlaybookStep {
+interface PlaybookStep {
   /** The step's index in the plan. */
   step: number;
   /** The path of the step's action in the request. */

@@ -232,7 +232,7 @@ const RELEASES = words("2.24 2.25 2.26 2.27 2.28 2.29 2.30 2.31 2.32");
 
 class Undecidable extends Error {}
 
-export interface SettingsOf {
+interface SettingsOf {
   read: (name: string) => unknown;
   nodeCount: number;
   release?: string;

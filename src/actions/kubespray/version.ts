@@ -11,7 +11,7 @@ import type { LifecycleRun } from "./playbook-run.ts";
 export const KUBELET_LAG = 3;
 const API = "its API server";
 
-export interface Target {
+interface Target {
   /** Absent if the version cannot be determined. */
   version?: string;
   /** No kube_version is set, so the installer chooses. */

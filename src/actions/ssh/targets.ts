@@ -16,7 +16,7 @@ import type { Reach } from "./program/reach.ts";
 
 const UNEXPANDED = "Ansible could not work out its login. The log says why.";
 
-export interface Targets extends Pick<PlannedAction, "faults" | "warnings" | "hosts" | "secrets"> {
+interface Targets extends Pick<PlannedAction, "faults" | "warnings" | "hosts" | "secrets"> {
   logins: Login[];
 }
 

@@ -5,7 +5,7 @@ import { foldersOf, subtree, type Tree, type TreeFile } from "../git/tree.ts";
 import { COLLECTION_NAME, listOf, readYamlIn, textOf } from "./requirements-file.ts";
 import { Unmet } from "./schema.ts";
 
-export interface Collection {
+interface Collection {
   name: string;
   version: string;
   dependencies: Record<string, string>;

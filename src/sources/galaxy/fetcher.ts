@@ -21,7 +21,7 @@ export interface Packed extends Requirement {
   archive: string;
 }
 
-export interface Project {
+interface Project {
   settings: GalaxySettings;
   /** The playbook's repository. */
   tree: Tree;

@@ -11,9 +11,9 @@ import { Fetcher } from "./fetcher.ts";
 import { readRequirements } from "./requirements-file.ts";
 import { fetchRoles } from "./roles.ts";
 
-export type Fetched = Pick<Fetcher, "items" | "pins" | "warnings">;
+type Fetched = Pick<Fetcher, "items" | "pins" | "warnings">;
 
-export interface Playbook {
+interface Playbook {
   git: GitSource & { pins?: Record<string, string> };
   snapshot: Snapshot;
   /** From the repository's root. */

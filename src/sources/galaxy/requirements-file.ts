@@ -25,7 +25,7 @@ export interface WantedCollection {
   by?: string;
 }
 
-export interface Wanted {
+interface Wanted {
   roles: WantedRole[];
   collections: WantedCollection[];
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const requirementSchema = z
+const requirementSchema = z
   .object({
     type: z.enum(["role", "collection"]),
     name: z.string(),

@@ -39,7 +39,7 @@ export interface Release {
   dependencies: Record<string, string>;
 }
 
-export interface GalaxyRole {
+interface GalaxyRole {
   repository: string;
   branch: string;
   versions: z.infer<typeof roleVersionSchema>[];

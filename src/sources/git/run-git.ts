@@ -8,7 +8,7 @@ export interface GitCall {
   signal: AbortSignal;
 }
 
-export type GitResult =
+type GitResult =
   { output: Buffer } | { failure: "absent" | "timedOut" | "tooMuchOutput" | "failed"; complaint: string };
 
 /** Git cannot limit its download size, so ulimit does. POSIX counts `ulimit -f` in blocks of 512 bytes. */

@@ -20,7 +20,7 @@ const MOST_SUBMODULES = 20;
 const OPTIONAL_TO_ANSIBLE = /(?:^|\/)(?:tasks|handlers|vars|defaults|meta|group_vars|host_vars)(?:\/|$)/;
 
 /** Returns access to a submodule's repository. The parent's credential is used only if it is meant for that one. */
-export type Reach = (url: string) => Promise<Access>;
+type Reach = (url: string) => Promise<Access>;
 
 /** Fetches a folder with its submodules. An unavailable submodule gets no folder, so whatever needs it fails. */
 export async function fetchWithSubmodules(access: Access, reach: Reach, id: string, folder: string): Promise<Snapshot> {

@@ -18,7 +18,7 @@ export interface VaultSettings {
   vaultFolder: string;
 }
 
-export interface VaultAnswer<Body> {
+interface VaultAnswer<Body> {
   status: number;
   body: Body;
   /** What Vault said was wrong, on one line. */

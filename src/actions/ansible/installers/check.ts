@@ -23,7 +23,7 @@ export interface InstallerCheck {
 
 const PROGRAM = packagedFile(import.meta.url, "clusterops", "check.py");
 
-export interface CheckJob {
+interface CheckJob {
   checks: InstallerCheck[];
   /** The codes of findings that must not stop the attempt. */
   acknowledged: readonly string[];

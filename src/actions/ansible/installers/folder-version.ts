@@ -19,7 +19,7 @@ interface FileFacts {
 }
 
 /** By path within the folder. */
-export type FolderContents = Map<string, FileFacts>;
+type FolderContents = Map<string, FileFacts>;
 
 /** Hidden files, caches, logs and prose. */
 const NEVER_RUN = /^\.|^__pycache__$|\.(?:log|retry|md)$|~$/;

@@ -30,7 +30,7 @@ function readVersion(text: string): SemVer | undefined {
 }
 
 /** Returns the `||` alternatives, each a list of terms that must all hold. */
-export function readRange(text: string): Term[][] | undefined {
+function readRange(text: string): Term[][] | undefined {
   const alternatives = text.split("||").map((alternative) => {
     const words = alternative.trim().split(/\s+/).join(" ");
     const terms = words.replace(/([^ ,]+) - ([^ ,]+)/g, ">=$1 <=$2").replace(/([=<>~^]) /g, "$1");
@@ -46,7 +46,7 @@ function readTerm(word: string): Term | undefined {
 }
 
 /** An alternative admits pre-releases, of any version, once one of its terms names one. */
-export function isInRange(version: SemVer, range: Term[][]): boolean {
+function isInRange(version: SemVer, range: Term[][]): boolean {
   return range.some((terms) => {
     const isAdmitted = version.prerelease.length === 0 || terms.some(({ base }) => base.prerelease.length > 0);
     return isAdmitted && terms.every((term) => holds(version, term));

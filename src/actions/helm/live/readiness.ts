@@ -34,7 +34,7 @@ export interface LiveWorkload {
   status?: Partial<Record<Count, number>> & { conditions?: Condition[] };
 }
 
-export interface Readiness {
+interface Readiness {
   ready: number;
   desired: number;
   /** Absent when it is ready. */

@@ -26,7 +26,7 @@ export interface Live {
 }
 
 /** A chart on disk. A chart that was rebuilt from a release has no archive. */
-export interface PlacedChart {
+interface PlacedChart {
   path: string;
   archive?: Chart;
 }

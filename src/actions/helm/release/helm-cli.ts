@@ -16,19 +16,19 @@ const MOST_ERROR_LINES = 200;
 /** The first Helm 3 with revision labels and a server-side dry run. */
 const OLDEST_MINOR_OF_3 = 13;
 
-export interface HelmRun {
+interface HelmRun {
   input?: string;
   signal?: AbortSignal;
   onErrorLine?: (line: string) => void;
 }
 
-export interface HelmCluster {
+interface HelmCluster {
   kubeconfig: Kubeconfig;
   api: KubernetesApi;
 }
 
 /** Both texts may hold secrets. */
-export interface HelmResult {
+interface HelmResult {
   output: string;
   /** Absent if Helm succeeded. */
   error?: string;

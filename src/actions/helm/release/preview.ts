@@ -27,14 +27,14 @@ import { openRevision } from "./session.ts";
 /** Each Helm process takes about 100 MiB of the API's memory. */
 const oneAtATime = pLimit(1);
 
-export interface Preview {
+interface Preview {
   release: ReleasePlan;
   /** `field` is one of spec.helm. */
   faults: ActionFault[];
   warnings: string[];
 }
 
-export interface PreviewOptions {
+interface PreviewOptions {
   /** True if nothing will change the release before this step runs. */
   isNext: boolean;
   /** For a caller who may not choose the values: the diff shows only those that are known to be harmless. */
@@ -205,7 +205,7 @@ const UNKNOWN_KIND = /no matches for kind|resource mapping not found/;
  * Returns the manifest that a request would apply, without hooks. With `asksCluster`, it uses Helm's server-side dry
  * run, with the cluster's versions, lookups and ownership checks. Throws a `ReleaseFailure`, which may quote secrets.
  */
-export async function render(
+async function render(
   helm: Helm,
   request: ReleaseRequest,
   { live, asksCluster }: { live: Live | undefined; asksCluster: boolean },

@@ -21,7 +21,7 @@ const INTERRUPTED = "The attempt that made this revision was interrupted.";
 type Work = Exclude<Decision, { kind: "settled" | "repair" | "refuse" }>;
 
 /** Observes, decides and acts, until nothing is left to do. */
-export class Run {
+class Run {
   hasActed = false;
   target: number | undefined;
   readonly #session: Session;
