@@ -20,12 +20,11 @@ import { claimDue, passUntilSettled } from "../../store/due.ts";
 import { keys } from "../../store/keys.ts";
 import type { Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { createAutomaticChange } from "../changes/automatic.ts";
 import { ChangeDraft } from "../changes/draft.ts";
 import { obstaclesTo, readInputs } from "../changes/plan.ts";
 import { changes, readClaim } from "../changes/record.ts";
 import { checkAgain } from "../changes/replan.ts";
-import { planSubmission } from "../changes/submit.ts";
+import { createAutomaticChange, planSubmission } from "../changes/submit.ts";
 import { blockedBy, whyNoChange } from "./decide.ts";
 
 /** A cluster whose worker dies comes due again after this long. */

@@ -1,6 +1,4 @@
-import { randomBytes } from "node:crypto";
 import pLimit from "p-limit";
-import { requireRight } from "../../access/rights.ts";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { changesBetween, resolveInputs } from "../../engine/planning/inputs.ts";
@@ -8,16 +6,15 @@ import type { PastOutcome } from "../../engine/record/history.ts";
 import { clusterOf, operations } from "../../engine/record/record.ts";
 import type { DefinedKind } from "../../engine/submission/define.ts";
 import { requireMayTake } from "../../engine/submission/permit.ts";
-import { newMetadata, type ResourceId, requireCurrentVersion } from "../../model/envelope.ts";
-import { differingPaths } from "../../model/json.ts";
-import { conflict, type Fault, invalid, notFound, refusal } from "../../model/problem.ts";
-import { hasLabels, relabel, type Written } from "../../sources/definition.ts";
-import type { Store } from "../../store/store.ts";
+import { newMetadata, type ResourceId } from "../../model/envelope.ts";
+import { type Fault, invalid } from "../../model/problem.ts";
+import type { Written } from "../../sources/definition.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { defineOnce, submitOnce } from "../submission.ts";
 import { Draft, readTargets } from "./draft.ts";
 import { digestOf, targetsOf } from "./plan.ts";
-import { type RolloutRecord, type RolloutState, rollouts } from "./record.ts";
-import { type RolloutSubmission, readRollout } from "./request.ts";
+import { type RolloutState, rollouts } from "./record.ts";
+import { type RolloutSubmission, readRollout, submittedRollouts } from "./request.ts";
 import { type RolloutSpec, rolloutMasking, rolloutRequestSchema } from "./spec.ts";
 import { type Reader, requireUnblocked, type Survey, selectClusters, survey } from "./survey.ts";
 import type { ClusterRecord } from "./work/work-kind.ts";
@@ -45,11 +42,6 @@ export async function surveyFleet(
 export function surveyWithin(engine: Engine, tx: Transaction, submission: RolloutSubmission): Promise<Survey> {
   const fresh = tx.written(clusters).filter((cluster) => cluster.metadata.namespace === submission.namespace);
   return surveyFleet(engine, submission, tx.hasWrites ? { read: (work) => work(tx), fresh } : undefined);
-}
-
-export function idOf(store: Store, { namespace, metadata, idempotencyKey }: RolloutSubmission): ResourceId {
-  const suffix = idempotencyKey ? store.hash(idempotencyKey).slice(0, 10) : randomBytes(5).toString("hex");
-  return { namespace, name: metadata.name ?? `${metadata.generateName ?? "rollout-"}${suffix}` };
 }
 
 /** The caller must have read the name through `tx`, and found it free. */
@@ -106,43 +98,15 @@ async function changedInputsIn(engine: Engine, tx: Transaction, id: ResourceId):
   return [...new Set(changes.flat())];
 }
 
-async function differencesFrom(tx: Transaction, known: RolloutRecord, spec: RolloutSpec): Promise<string[]> {
-  const stored = await tx.readBody(rollouts, known.metadata);
-  return differingPaths(stored, rolloutMasking.unmask(spec, stored, "spec", []), "spec");
-}
-
-/** A spec never changes, so only labels and annotations are written. */
-async function relabelRollout(
-  tx: Transaction,
-  known: RolloutRecord,
-  { metadata, spec, caller }: RolloutSubmission,
-): Promise<WrittenRollout> {
-  if (!hasLabels(known, metadata)) requireRight(caller, { role: "admin" }, known.metadata.namespace);
-  const differing = await differencesFrom(tx, known, spec);
-  if (differing.length === 0) return relabel(tx, rollouts, known, metadata);
-  const message = "differs from the roll-out of this name, and a spec never changes. Give this one a new name.";
-  throw refusal(
-    409,
-    "SpecDiffers",
-    differing.map((path) => ({ path, message })),
-  );
-}
-
-/** For PUT, PATCH and /apply, where a known name with the same spec starts nothing. */
 export const definedRollouts: DefinedKind<RolloutState, RolloutSpec> = {
   kind: rollouts,
   requestSchema: rolloutRequestSchema,
   async define(engine, tx, { value, target, mode, caller, force, onlyIfChanged }) {
     const submission = { ...readRollout(value, target, caller), force, onlyIfChanged };
-    const { namespace, metadata } = submission;
-    if (metadata.name === undefined) throw invalid([{ path: "metadata.name", message: "is required." }]);
-    const id = { namespace, name: metadata.name };
-    const known = await tx.read(rollouts, id);
-    if (known && mode === "replace") requireCurrentVersion(known.metadata, metadata.resourceVersion);
-    if (known) return relabelRollout(tx, known, submission);
-    if (mode === "replace") throw notFound(rollouts.kind, id);
-    const surveyed = await surveyWithin(engine, tx, submission);
-    return createWithin(engine, tx, { id, submission, surveyed });
+    return defineOnce(tx, submittedRollouts, { ...submission, mode }, async (id) => {
+      const surveyed = await surveyWithin(engine, tx, submission);
+      return createWithin(engine, tx, { id, submission, surveyed });
+    });
   },
   async describeKnown(engine, tx, id) {
     return {
@@ -152,24 +116,10 @@ export const definedRollouts: DefinedKind<RolloutState, RolloutSpec> = {
   },
 };
 
-export async function submitRollout(engine: Engine, submission: RolloutSubmission): Promise<WrittenRollout> {
-  const { store } = engine;
-  const { idempotencyKey, spec } = submission;
-  const id = idOf(store, submission);
+export function submitRollout(engine: Engine, submission: RolloutSubmission): Promise<WrittenRollout> {
   let surveyed: Survey | undefined;
-  return store.transact(async (tx) => {
-    const known = await tx.read(rollouts, id);
-    if (!known) {
-      surveyed ??= await surveyFleet(engine, submission);
-      return createWithin(engine, tx, { id, submission, surveyed });
-    }
-    if (!idempotencyKey || known.state.idempotencyHash !== store.hash(idempotencyKey)) {
-      throw conflict("AlreadyExists", `Rollout "${id.name}" already exists. To finish what it left, use a new name.`);
-    }
-    if ((await differencesFrom(tx, known, spec)).length > 0) {
-      const message = `was first sent with another body, for the roll-out "${id.name}". Use a new key.`;
-      throw refusal(422, "IdempotencyKeyReused", [{ path: "Idempotency-Key", message }]);
-    }
-    return { outcome: "unchanged", head: known, shown: await tx.readShown(rollouts, id) };
+  return submitOnce(engine.store, submittedRollouts, submission, async (tx, id) => {
+    surveyed ??= await surveyFleet(engine, submission);
+    return createWithin(engine, tx, { id, submission, surveyed });
   });
 }

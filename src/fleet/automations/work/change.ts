@@ -1,12 +1,11 @@
 import type { Engine } from "../../../engine/engine.ts";
 import { Problem } from "../../../model/problem.ts";
-import { createAutomaticChange } from "../../changes/automatic.ts";
 import { cancelChangeDraft } from "../../changes/control.ts";
 import { ChangeDraft } from "../../changes/draft.ts";
 import { obstaclesTo } from "../../changes/plan.ts";
 import { changes, hasEnded, readClaim } from "../../changes/record.ts";
 import type { ChangeSpec } from "../../changes/spec.ts";
-import { planSubmission, readChange, requireMayChange } from "../../changes/submit.ts";
+import { createAutomaticChange, planSubmission, readChange, requireMayChange } from "../../changes/submit.ts";
 import { hasDrifted } from "../../rollouts/work/change-preview.ts";
 import type { Work, WorkKind } from "./work-kind.ts";
 

@@ -6,10 +6,11 @@ import { Draft } from "../../rollouts/draft.ts";
 import { observe } from "../../rollouts/observe.ts";
 import { SOME_FAILED } from "../../rollouts/pace.ts";
 import { hasOtherInstaller, isOver, rollouts } from "../../rollouts/record.ts";
-import { readRollout, requireMayRollOut } from "../../rollouts/request.ts";
+import { readRollout, requireMayRollOut, submittedRollouts } from "../../rollouts/request.ts";
 import type { RolloutSpec } from "../../rollouts/spec.ts";
-import { createWithin, idOf, surveyFleet, surveyWithin } from "../../rollouts/submit.ts";
+import { createWithin, surveyFleet, surveyWithin } from "../../rollouts/submit.ts";
 import { requireUnblocked } from "../../rollouts/survey.ts";
+import { idOf } from "../../submission.ts";
 import type { Work, WorkKind } from "./work-kind.ts";
 
 export const rolloutWork: WorkKind<RolloutSpec> = {
@@ -43,8 +44,8 @@ export const rolloutWork: WorkKind<RolloutSpec> = {
     const isSame = digest === unlessSameAs?.digest && !hasOtherInstaller(unlessSameAs, installer);
     if (isSame && !previews.some(({ isContradicted }) => isContradicted)) return { isNew: false, work: unlessSameAs };
     if (onlyIfChanged && previews.every(({ isDone }) => isDone)) return { isNew: false };
-    let id = idOf(engine.store, submission);
-    while (await tx.read(rollouts, id)) id = idOf(engine.store, submission);
+    let id = idOf(engine.store, submittedRollouts, submission);
+    while (await tx.read(rollouts, id)) id = idOf(engine.store, submittedRollouts, submission);
     const { name, uid } = createWithin(engine, tx, { id, submission, surveyed }).head.metadata;
     return { isNew: true, work: { kind: "rollout", name, uid, digest, installer } };
   },

@@ -2,11 +2,11 @@
 
 import type { Engine } from "../../../engine/engine.ts";
 import type { ResourceId } from "../../../model/envelope.ts";
-import { createAutomaticChange } from "../../changes/automatic.ts";
 import { authorize, cancelChangeDraft, retryDraft } from "../../changes/control.ts";
 import { ChangeDraft } from "../../changes/draft.ts";
 import { inChange, rightsSpecOf } from "../../changes/operations.ts";
 import { type ChangeState, changes, hasEnded, readClaim } from "../../changes/record.ts";
+import { createAutomaticChange } from "../../changes/submit.ts";
 import type { Draft } from "../draft.ts";
 import { skippedFor, type Target } from "../record.ts";
 import { changeOf, lookAtChange, mirrorOf } from "./change-mirror.ts";
