@@ -8,11 +8,11 @@ import type { Transaction } from "../store/transaction.ts";
 import { requireStated } from "./carry-definition.ts";
 import { Waiting } from "./conditions.ts";
 import { auditObject, type Context, editLink, linkOf } from "./context.ts";
-import { recordEvent } from "./events.ts";
 import { isOperation } from "./kinds.ts";
 import { mark, markOf } from "./mark.ts";
 import { ANNOTATIONS, annotationOf, type KubeObject, ObjectChanged, type Tracked } from "./object.ts";
 import { isOver, pastOf, phaseOf, TAKEN } from "./past.ts";
+import { recordEvent } from "./report.ts";
 import { annotationFault, callerFor, mappingIn, requestOf } from "./request.ts";
 import { type Run, withdraw } from "./runs.ts";
 

@@ -1,11 +1,10 @@
 // Writes an object's status, labels and events, but only those that have changed.
 
-import { labelValueSchema } from "../model/envelope.ts";
+import { DEFAULT_NAMESPACE, labelValueSchema } from "../model/envelope.ts";
 import { canonicalJson, type JsonObject } from "../model/json.ts";
-import { type Problem, shownFault } from "../model/problem.ts";
+import { messageOf, type Problem, shownFault } from "../model/problem.ts";
 import { conditionsIn, type Standing, stamp, standingOfRefusal, statementsOf } from "./conditions.ts";
 import { auditObject, type Context, linkOf } from "./context.ts";
-import { recordEvent } from "./events.ts";
 import { conditionsFieldOf, isCluster, isOperation } from "./kinds.ts";
 import { kubeanConditionsOf, kubeanFieldsOf } from "./kubean-status.ts";
 import { markOf } from "./mark.ts";
@@ -16,6 +15,7 @@ import { runOf } from "./runs.ts";
 import { keepAllowed } from "./structural.ts";
 
 const MOST_ERRORS = 20;
+const MOST_EVENT_CHARACTERS = 1000;
 /** etcd takes about 1.5 MiB for the whole object. */
 const MOST_CHARACTERS = 512 * 1024;
 
@@ -130,4 +130,28 @@ function gistOf({ kind }: Tracked, object: KubeObject): string {
   const ready = conditionsIn(object.status?.[conditionsFieldOf(kind)]).find(({ type }) => type === "Ready");
   const reason = ready?.reason ?? annotationOf(object, "status")?.split(":")[0];
   return [runOf(kind) && phaseOf(object), reason].join();
+}
+
+/** Never throws, since an event is only a courtesy. Kubernetes keeps those of cluster-scoped objects in `default`. */
+export async function recordEvent(
+  { api, engine }: Context,
+  { kind, key }: Tracked,
+  { metadata: { name, namespace, uid } }: KubeObject,
+  { state, reason, message }: Standing,
+): Promise<void> {
+  const time = new Date().toISOString();
+  const body = {
+    metadata: { generateName: `${name.slice(0, 50).replace(/[.-]+$/, "")}-` },
+    involvedObject: { apiVersion: `${kind.group}/${kind.version}`, kind: kind.kind, name, namespace, uid },
+    type: state === "Stalled" ? "Warning" : "Normal",
+    reason,
+    message: message.slice(0, MOST_EVENT_CHARACTERS),
+    source: { component: "clusterops" },
+    firstTimestamp: time,
+    lastTimestamp: time,
+    count: 1,
+  };
+  await api
+    .request({ method: "POST", path: `/api/v1/namespaces/${namespace ?? DEFAULT_NAMESPACE}/events`, body })
+    .catch((error: unknown) => engine.logger.warn({ object: key, cause: messageOf(error) }, "an event was not stored"));
 }

@@ -2,6 +2,7 @@ import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { closedWindow } from "../../engine/gates/policy.ts";
 import type { Blocker } from "../../engine/running/decide.ts";
+import { denialOf } from "../../engine/submission/permit.ts";
 import { formatId, type ResourceId } from "../../model/envelope.ts";
 import { AWAITING_APPROVAL } from "../../model/phases.ts";
 import { Problem } from "../../model/problem.ts";
@@ -9,15 +10,14 @@ import { abbreviate } from "../../model/text.ts";
 import type { Controller } from "../../store/control-loop.ts";
 import { claimDue, type Next, passUntilSettled } from "../../store/due.ts";
 import { Overtaken } from "../../store/transaction.ts";
-import { noteRefusal } from "../attention/failures.ts";
+import { forgetRefusal, noteRefusal } from "../attention/failures.ts";
 import { cancelDraft } from "./control.ts";
 import { pruneRollouts } from "./delete.ts";
 import { Draft, readTargets } from "./draft.ts";
 import { observe } from "./observe.ts";
 import { decideStep, SOME_FAILED, type Step, TOO_MANY_FAILURES } from "./pace.ts";
 import { DUE_ROLLOUTS, isActive, isOver, type RolloutState, rollouts, type Target } from "./record.ts";
-import { startTarget } from "./start.ts";
-import { workIn } from "./work/work.ts";
+import { workFor, workIn } from "./work/work.ts";
 
 /** An operation's end wakes its roll-out. These intervals bound the delay in noticing any other change. */
 const RECHECK_MS = { running: 1000, waiting: 5000 };
@@ -173,4 +173,25 @@ async function startOrFail(engine: Engine, draft: Draft, target: Target): Promis
     await engine.store.commit(fresh.tx);
     throw error.status >= 500 ? error : new Overtaken();
   }
+}
+
+/** The cluster's work and the roll-out's target are one write, so a cluster never gets it twice. */
+async function startTarget(engine: Engine, draft: Draft, target: Target): Promise<void> {
+  const { tx, metadata, state } = draft;
+  const cluster = await tx.read(clusters, draft.clusterOf(target));
+  if (cluster?.metadata.uid !== target.clusterUid || cluster.metadata.deletionTimestamp) {
+    return draft.skip(target, { reason: "ClusterDeleted", message: undefined });
+  }
+  const spec = await tx.readBody(rollouts, metadata);
+  const kind = workFor(spec);
+  const denial = await denialOf(engine, tx, state.actor, {
+    namespace: metadata.namespace,
+    spec: kind.rightsSpecOf(spec),
+  });
+  if (denial) {
+    const message = `${denial.message} Someone who may can retry the roll-out.`;
+    return draft.set({ phase: "Halted", reason: "Forbidden", message });
+  }
+  await forgetRefusal(tx, cluster.metadata, target.work);
+  await kind.start(engine, draft, { target, cluster, spec });
 }
