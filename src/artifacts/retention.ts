@@ -47,7 +47,7 @@ export function expiredAmong<Item extends Candidate>(sets: Item[], now: number, 
 }
 
 /** Deletes a cluster's expired artifacts, but for those that an unfinished operation takes as inputs. */
-export async function pruneArtifacts(store: Store, cluster: ResourceId, retention: ArtifactRetention): Promise<void> {
+async function pruneArtifacts(store: Store, cluster: ResourceId, retention: ArtifactRetention): Promise<void> {
   await store.transact(async (tx) => {
     tx.essential = true;
     const sets = await readArtifactSets(store, tx, artifactTerms.ofCluster(cluster));

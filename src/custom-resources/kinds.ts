@@ -5,8 +5,8 @@ import { automationKind, changeKind, rolloutKind } from "../service/kinds/fleet.
 import type { ResourceKind } from "../service/kinds/kind.ts";
 import { operationKind } from "../service/kinds/operations.ts";
 
-export const KUBEAN_GROUP = "kubean.io";
-export const OWN_GROUP = "clusterops.io";
+const KUBEAN_GROUP = "kubean.io";
+const OWN_GROUP = "clusterops.io";
 
 /** A printer column: its heading, its path, and its type unless that is text. */
 export type Column = [name: string, jsonPath: string, type?: "integer" | "date"];

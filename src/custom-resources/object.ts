@@ -39,6 +39,9 @@ export const ANNOTATIONS = {
 
 export const FIELD_MANAGER = { fieldManager: "clusterops" };
 
+/** Changes when the object is replaced, or its spec is edited. */
+export const versionOf = (object?: KubeObject): string => `${object?.metadata.uid} ${object?.metadata.generation}`;
+
 export function annotationOf({ metadata }: KubeObject, name: keyof typeof ANNOTATIONS): string | undefined {
   return metadata.annotations?.[ANNOTATIONS[name]]?.trim() || undefined;
 }

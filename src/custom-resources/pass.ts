@@ -11,7 +11,7 @@ import { Waiting } from "./conditions.ts";
 import { auditObject, type Context, linkOf } from "./context.ts";
 import { awaitAbandonedJob, inherit, RUNNING_ELSEWHERE } from "./inherit.ts";
 import { isCluster, isOperation } from "./kinds.ts";
-import { isRace, type KubeObject, ObjectChanged, type Tracked } from "./object.ts";
+import { isRace, type KubeObject, ObjectChanged, type Tracked, versionOf } from "./object.ts";
 import { requireReferences } from "./observe.ts";
 import { kubeanJobOf, pastOf } from "./past.ts";
 import { publishKept } from "./publish.ts";
@@ -72,9 +72,8 @@ async function refusalOf(work: () => Promise<unknown>): Promise<Problem | undefi
 }
 
 /** The object, if no edit has come since `before`. A status must not claim a generation that was never carried. */
-function unedited({ current }: Tracked, { metadata: before }: KubeObject): KubeObject {
-  if (current.metadata.uid !== before.uid || current.metadata.generation !== before.generation)
-    throw new ObjectChanged();
+function unedited({ current }: Tracked, before: KubeObject): KubeObject {
+  if (versionOf(current) !== versionOf(before)) throw new ObjectChanged();
   return current;
 }
 
@@ -152,7 +151,7 @@ async function reportDefinition(context: Context, pass: Pass, entry: Entry, carr
   if (isOurs && !refusal) {
     refusal = await refusalOf(async () => {
       if (tracked.kind.isKubean) object = await publishKept(context, tracked, object);
-      const version = `${object.metadata.uid} ${object.metadata.generation}`;
+      const version = versionOf(object);
       if (entry.resolved !== version) await requireReferences(context, tracked);
       entry.resolved = version;
     });

@@ -8,7 +8,7 @@ import { backOff } from "../platform/time/pause.ts";
 import { onePassAtATime, reportFailure } from "../store/control-loop.ts";
 import type { Context } from "./context.ts";
 import { CUSTOM_KINDS, type CustomKind, isCluster, isOperation } from "./kinds.ts";
-import { isRace, type KubeObject, ObjectChanged, Tracked } from "./object.ts";
+import { isRace, type KubeObject, ObjectChanged, Tracked, versionOf } from "./object.ts";
 import { type Entry, type Next, passOver } from "./pass.ts";
 import { kubeanJobOf } from "./past.ts";
 import { runOf } from "./runs.ts";
@@ -37,8 +37,6 @@ function groupOf({ kind, id, object }: Tracked): ResourceId {
   const cluster = isCluster(kind) ? id.name : object?.spec?.cluster;
   return { namespace: id.namespace, name: typeof cluster === "string" ? cluster : `${kind.kind}:${id.name}` };
 }
-
-const versionOf = (object?: KubeObject): string => `${object?.metadata.uid} ${object?.metadata.generation}`;
 
 function inputsOf(object?: KubeObject): string {
   return canonicalJson([versionOf(object), object?.metadata.labels, object?.metadata.annotations]);

@@ -4,6 +4,7 @@ import { scanKeys, sealedFieldsOf } from "../../service/stored-keys.ts";
 import { keys } from "../../store/keys.ts";
 import { loadScript } from "../../store/script.ts";
 import type { Store } from "../../store/store.ts";
+import { pairsOf } from "../backup/file.ts";
 
 const replaceScript = loadScript(new URL("replace.lua", import.meta.url));
 const dropEventsScript = loadScript(new URL("drop-events.lua", import.meta.url));
@@ -68,7 +69,7 @@ async function reseal({ redis, cipher }: Store, key: string, field: string, seal
 /** Drops events under an old key, as stream entries are immutable. A watcher that needs them gets a 410 and relists. */
 async function dropOldEvents({ redis, cipher }: Store): Promise<boolean> {
   const isOld = (pairs: string[]): boolean =>
-    pairs.some((value, at) => at % 2 === 1 && /^(?:head|shown)$/.test(pairs[at - 1] ?? "") && !cipher.isCurrent(value));
+    pairsOf(pairs).some(([field, value]) => (field === "head" || field === "shown") && !cipher.isCurrent(value));
   for (let end = "+"; ; ) {
     const events = await redis.xrevrange(keys.events, end, "-", "COUNT", EVENTS_AT_ONCE);
     const [newestOld] = events.find(([, pairs]) => isOld(pairs)) ?? [];

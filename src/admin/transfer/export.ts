@@ -10,12 +10,13 @@ import { listSome } from "../../model/text.ts";
 import { toYaml } from "../../platform/yaml/yaml-output.ts";
 import type { LogFile } from "../../service/kinds/kind.ts";
 import { readWhole, type Whole } from "../../store/companion.ts";
+import { terms } from "../../store/kind.ts";
 import { FORMAT_VERSION } from "../../store/store.ts";
 import { readText } from "../../store/texts.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { type ArtifactTally, artifactFiles } from "./export-artifacts.ts";
 import { MANIFEST, pathOf } from "./layout.ts";
-import { type ExportedRecord, idsOf, PORTABLE_KINDS, type PortableKind } from "./portable.ts";
+import { type ExportedRecord, PORTABLE_KINDS, type PortableKind } from "./portable.ts";
 import type { ExportLine, Manifest } from "./schema.ts";
 import { ExportSeal, fingerprintOf } from "./seal.ts";
 
@@ -47,7 +48,7 @@ export async function* exportAll(
   for (const portable of PORTABLE_KINDS) {
     const { plural } = portable.kind;
     objects[plural] = 0;
-    for (const id of await idsOf(store, portable)) {
+    for (const id of await (portable.list?.(store) ?? store.indexed(portable.kind, terms.all))) {
       const packed = await store.transact((tx) => pack(engine, tx, portable, id));
       if (!packed) continue;
       objects[plural]++;

@@ -17,10 +17,8 @@ import type { Origin } from "./export.ts";
 import { openArtifactFile } from "./import-artifacts.ts";
 import { MANIFEST, type Place, placeOf } from "./layout.ts";
 import { type ExportedRecord, PORTABLE_KINDS, type PortableKind } from "./portable.ts";
-import { type ImportRequest, type ImportResult, manifestSchema, type Piece } from "./schema.ts";
+import { type ImportItem, type ImportRequest, type ImportResult, manifestSchema, type Piece } from "./schema.ts";
 import { ExportSeal, fingerprintOf, readExported } from "./seal.ts";
-
-type Item = ImportResult["items"][number];
 
 export interface Importing {
   engine: Engine;
@@ -32,9 +30,9 @@ export interface Importing {
 interface Opened {
   piece: Piece;
   isEdited?: boolean;
-  take: (tx: Transaction) => Promise<Item | undefined>;
+  take: (tx: Transaction) => Promise<ImportItem | undefined>;
   /** Stores a file that needs more than one transaction, in place of `take`. */
-  upload?: () => Promise<Item | undefined>;
+  upload?: () => Promise<ImportItem | undefined>;
 }
 
 /** Stores some files of an export. It adds and never replaces, so a request may be repeated. It queues nothing. */
@@ -62,7 +60,7 @@ export async function importFiles(importing: Importing, request: ImportRequest):
 
   await write((tx) => takeOver(importing, tx, origin));
   await store.rereadIdentity();
-  const items: Item[] = [];
+  const items: ImportItem[] = [];
   for (const { piece, take, upload } of opened) {
     const item = await inFile(piece, upload ?? (() => write(take)));
     if (item) items.push(item);
@@ -140,7 +138,7 @@ async function importObject(
   tx: Transaction,
   portable: PortableKind,
   { place, exported, edited }: { place: Place & { type: "object" }; exported: ExportedRecord; edited?: JsonObject },
-): Promise<Item> {
+): Promise<ImportItem> {
   const { kind } = portable;
   const { head } = exported;
   const named = { kind: kind.kind, ...place.id };

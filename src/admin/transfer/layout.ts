@@ -6,8 +6,7 @@ export const OBJECTS_FOLDER = "namespaces";
 export const INPUTS_FOLDER = "frozen-inputs";
 export const ARTIFACTS_FOLDER = "artifact-sets";
 
-const LOG_ENDINGS = ["log", "results.jsonl"] as const;
-type LogEnding = (typeof LOG_ENDINGS)[number];
+type LogEnding = "log" | "results.jsonl";
 
 export type Place =
   | { type: "object"; plural: string; id: ResourceId }

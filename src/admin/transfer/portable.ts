@@ -1,9 +1,6 @@
-import type { ResourceId } from "../../model/envelope.ts";
 import type { Portability, ResourceKind } from "../../service/kinds/kind.ts";
 import { KINDS } from "../../service/kinds/table.ts";
 import type { Whole } from "../../store/companion.ts";
-import { terms } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
 
 export type PortableKind = ResourceKind & Portability;
 
@@ -18,8 +15,4 @@ export interface ExportedRecord extends Whole {
   /** The hash of the file's readable part. */
   fingerprint: string;
   warning?: string;
-}
-
-export function idsOf(store: Store, portable: PortableKind): Promise<ResourceId[]> {
-  return portable.list?.(store) ?? store.indexed(portable.kind, terms.all);
 }

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { canonicalJson, isObject, type JsonObject } from "../../model/json.ts";
 import { invalid, Problem, unparsable } from "../../model/problem.ts";
+import { sha256Of } from "../../model/sha256.ts";
 import { withUnixLines } from "../../model/text.ts";
 import { type Cipher, UnknownKey } from "../../platform/secrets/cipher.ts";
 import { parseYaml } from "../../platform/yaml/yaml.ts";
@@ -43,7 +43,7 @@ export class ExportSeal {
 
 /** Tells whether the readable part of a file was edited. */
 export function fingerprintOf(value: unknown): string {
-  return createHash("sha256").update(canonicalJson(value)).digest("hex");
+  return sha256Of(Buffer.from(canonicalJson(value)));
 }
 
 /** Parses an exported file. Unlike a request, the file may hold numbers of any size. */

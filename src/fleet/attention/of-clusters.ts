@@ -53,12 +53,8 @@ async function failuresOf(engine: Engine, tx: Transaction, id: ResourceId): Prom
 
 async function healthTroubles(tx: Transaction, id: ResourceId): Promise<Found[]> {
   const [probe, { conditions }] = await Promise.all([readHealth(tx, id), readSummary(tx, id)]);
-  const {
-    status,
-    reason,
-    message = "",
-    lastTransitionTime: time,
-  } = conditions.find(({ type }) => type === "Healthy") ?? {};
+  const healthy = conditions.find(({ type }) => type === "Healthy");
+  const { status, reason, message = "", lastTransitionTime: time } = healthy ?? {};
   const found = certificateTroubles(Object.values(probe?.certificates ?? {}).sort()[0], tx.now());
   if (probe?.reachable === false)
     found.push({ reason: "Unreachable", message: probe.message ?? "", time, occurrence: time });

@@ -8,7 +8,7 @@ import { type Verdict, verdict, withVerdict } from "./firings.ts";
 import { actingIdentity, isDenial, ownerOf } from "./legality.ts";
 import { automations, type Loaded, load, save } from "./record.ts";
 import { type EventSource, isSameTrigger, named, type Trigger } from "./spec.ts";
-import type { Firing, PendingFiring } from "./state.ts";
+import type { AutomationRecord, Firing, PendingFiring } from "./state.ts";
 import { Turns } from "./turns.ts";
 import { forgetDelivery } from "./webhooks/deliveries.ts";
 import { startWork, statusOfWork } from "./work/work.ts";
@@ -68,7 +68,7 @@ function conclude(engine: Engine, id: ResourceId, firingId: string, judge: Judge
   });
 }
 
-function report(engine: Engine, { metadata, state }: Loaded["head"], firing: Firing, given: Verdict): void {
+function report(engine: Engine, { metadata, state }: AutomationRecord, firing: Firing, given: Verdict): void {
   const { eventSource, template } = firing;
   const { outcome, reason, operation, rollout, change } = given;
   const facts = { automation: formatId(metadata), eventSource, template, outcome, reason, operation, rollout, change };
@@ -105,10 +105,10 @@ async function attempt(
   const untimely = untimeliness(deadline, source, tx.now());
   if (untimely) return untimely;
   const last = state.lastWork.find((work) => work.template === template.name);
-  const standing = last && (await statusOfWork(tx, metadata.namespace, last));
-  if (last && standing === "running" && overlap !== "queue")
+  const lastStatus = last && (await statusOfWork(tx, metadata.namespace, last));
+  if (last && lastStatus === "running" && overlap !== "queue")
     return overlapping(overlap, `The template's last firing, "${last.name}", has not finished.`);
-  const unlessSameAs = onlyIfChanged && standing !== "failed" ? last : undefined;
+  const unlessSameAs = onlyIfChanged && lastStatus !== "failed" ? last : undefined;
   const context = { engine, tx, caller: await ownerOf(engine, head), namespace: metadata.namespace };
   const order = { ...context, ...marksOf(head, firing), deadline, onlyIfChanged, unlessSameAs, isScheduled };
   return resultOf(await startWork(order, template, firing.arguments), firing, overlap);
@@ -126,7 +126,7 @@ function resultOf({ isNew, work, waitsFor }: Started, firing: Firing, overlap: T
   return { outcome: "Submitted", work, ...naming, ...lateness };
 }
 
-function marksOf({ metadata: { name, uid } }: Loaded["head"], firing: Firing): Pick<Order, "origin" | "metadata"> {
+function marksOf({ metadata: { name, uid } }: AutomationRecord, firing: Firing): Pick<Order, "origin" | "metadata"> {
   const { eventSource, template, time } = firing;
   const metadata = {
     generateName: `${name.replaceAll(".", "-")}-${template}-`,

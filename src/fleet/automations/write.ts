@@ -47,14 +47,8 @@ export const definedAutomations: DefinedKind<AutomationState, AutomationSpec> = 
   requestSchema: automationRequestSchema,
   async define(engine, tx, { caller, ...write }) {
     const permit = { ...permitOf(caller, automations), change: () => undefined };
-    const {
-      existing,
-      stored,
-      body: spec,
-      metadata,
-      isSameBody,
-      notes,
-    } = await readWrite(engine.store, tx, readable, write, permit);
+    const read = await readWrite(engine.store, tx, readable, write, permit);
+    const { existing, stored, body: spec, metadata, isSameBody, notes } = read;
     const allowed = (written: WrittenAutomation): Promise<WrittenAutomation> =>
       unlessOwned(engine, tx, { kind: automations, write: { ...write, caller } }, written);
     const before = existing && stored && { head: existing, spec: stored };

@@ -57,10 +57,8 @@ async function noteRefusal(engine: Engine, draft: ChangeDraft, error: unknown): 
     throw new Overtaken();
   const cause = error.errors.map(({ message }) => message).join(" ") || error.message;
   if (error.status < 500) {
-    noteDangers(
-      fresh,
-      error.errors.filter(({ remedy }) => remedy === "Acknowledge"),
-    );
+    const dangers = error.errors.filter(({ remedy }) => remedy === "Acknowledge");
+    noteDangers(fresh, dangers);
     halt(fresh, error.errors[0]?.code ?? error.code, cause);
   } else if (fresh.state.phase === "Running")
     fresh.set({ reason: error.code, message: abbreviate(error.message, 500) });

@@ -36,7 +36,7 @@ const step = (action: LifecycleAction, lifecycle?: LifecycleOptions): Hook & { l
 
 const KEEP_KUBECONFIG: Hook = { actionType: "playbook", action: "kubeconfig.yml" };
 
-export function snapshotFileOf(version: string | undefined): string {
+function snapshotFileOf(version: string | undefined): string {
   return version ? `etcd-v${version}.db` : "etcd.db";
 }
 
@@ -57,11 +57,8 @@ export function partsOf(stage: PlannedStage & Pick<Stage, "rest">, context: Stag
 }
 
 function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): Part[] {
-  const {
-    survey,
-    acknowledged,
-    spec: { cluster },
-  } = context;
+  const { survey, acknowledged } = context;
+  const { cluster } = context.spec;
   const members = survey?.former.length ? { former: survey.former } : undefined;
   const specOf = (action: LifecycleAction, { hosts, image, kubeVersion }: DownloadCheck): OperationSpec => ({
     cluster,
@@ -69,20 +66,14 @@ function preflightParts({ rest }: Pick<Stage, "rest">, context: StageContext): P
     ...step(action, { hosts }),
     extraArgs: ["-e", `kube_version=${kubeVersion}`],
   });
+  const keeping = { cluster, members: rest?.members, ...KEEP_KUBECONFIG, acknowledge: acknowledged };
   return [
     {
       spec: { cluster, members, ...step("preflight", { keepsWorkloads: survey?.keepsWorkloads }) },
       failure: "PreflightFailed",
     },
     ...(rest?.downloads ?? []).map((each): Part => ({ spec: specOf("downloads", each), failure: "DownloadMissing" })),
-    ...(rest?.keepsKubeconfig
-      ? [
-          {
-            spec: { cluster, members: rest.members, ...KEEP_KUBECONFIG, acknowledge: acknowledged },
-            failure: "PreflightFailed",
-          } as const,
-        ]
-      : []),
+    ...(rest?.keepsKubeconfig ? [{ spec: keeping, failure: "PreflightFailed" } as const] : []),
     ...(rest?.gate ? [gateOf({ type: "Preflight", gate: rest.gate }, context)] : []),
     ...(rest?.prefetches ?? []).map((each): Part => ({ spec: specOf("prefetch", each), failure: "PreflightFailed" })),
   ];

@@ -33,19 +33,7 @@ export async function presentChange(
   { head: { metadata, state }, shown }: Listed<ChangeState, ChangeSpec>,
 ): Promise<ClusterChange> {
   const stages = await readStages(engine.store, metadata);
-  const {
-    phase,
-    reason,
-    message,
-    digest,
-    kubeVersion,
-    findings,
-    isProvisional,
-    cordoned,
-    editsNeeded,
-    rollout,
-    windowOverride,
-  } = state;
+  const { phase } = state;
   const mayEdit = maySubmit(ACTIONS, caller, metadata.namespace, rightsSpecOf(shown));
   // A halted change is Paused after a restore of the service, and its stage has still failed.
   const hasStopped = phase === "Halted" || (phase === "Paused" && stages[state.current]?.phase === "Failed");
@@ -57,24 +45,24 @@ export async function presentChange(
     spec: mayEdit ? changeMasking.mask(shown) : changeMasking.conceal(shown),
     status: {
       phase,
-      reason,
-      message,
+      reason: state.reason,
+      message: state.message,
       progress: state.progress,
-      digest,
-      kubeVersion,
+      digest: state.digest,
+      kubeVersion: state.kubeVersion,
       stages: stages.map((stage) =>
         presentStage(phase === "Cancelled" && stage.phase === "Pending" ? { ...stage, phase } : stage),
       ),
-      findings,
-      isProvisional,
+      findings: state.findings,
+      isProvisional: state.isProvisional,
       isDestructive: state.isDestructive || undefined,
       operation: state.operation?.name ?? failed,
-      cordoned,
-      editsNeeded,
+      cordoned: state.cordoned,
+      editsNeeded: state.editsNeeded,
       submittedBy: actorOf(state.submittedBy),
-      rollout,
+      rollout: state.rollout,
       approval: state.verdict,
-      windowOverride,
+      windowOverride: state.windowOverride,
       endTime: isoTime(state.endTime),
     },
   };

@@ -24,8 +24,6 @@ import { hasWorked, isWork, type Stage } from "./record.ts";
 import type { ChangeSpec } from "./spec.ts";
 import { approvalOwed } from "./start.ts";
 
-export const PLAN_CHANGED = "PlanChanged";
-
 /** Puts a preflight before the stages that are left. One that has just failed, or not begun, is used again. */
 export function checkAgain(draft: ChangeDraft): void {
   const { stage, stages, state } = draft;
@@ -76,7 +74,7 @@ export async function judgeSurvey(engine: Engine, draft: ChangeDraft, planning: 
   const surprise = surpriseIn({ shown, rest, spec: planning.spec, from: state.kubeVersion, to: planned.kubeVersion });
   // An approver sees the new plan anyway.
   if (surprise && !approvalNeeded(draft.state, planning.cluster.state)) {
-    halt(draft, PLAN_CHANGED, `${surprise} Review the stages, and then resume or cancel it.`);
+    halt(draft, "PlanChanged", `${surprise} Review the stages, and then resume or cancel it.`);
   }
 }
 

@@ -71,7 +71,7 @@ export async function addDelivery(
   return (await tx.read(deliveries, id)) ?? saveDelivery(tx, { metadata: newMetadata(id, {}), state });
 }
 
-export async function eraseDeliveries(tx: Transaction, ids: ResourceId[], phase?: Delivery["phase"]): Promise<void> {
+async function eraseDeliveries(tx: Transaction, ids: ResourceId[], phase?: Delivery["phase"]): Promise<void> {
   tx.essential = true;
   for (const record of await Promise.all(ids.map((id) => tx.read(deliveries, id)))) {
     if (!record || (phase && record.state.phase !== phase)) continue;

@@ -69,7 +69,7 @@ async function pass(engine: Engine, id: ResourceId, mark: string): Promise<Next>
   return Math.min(next, active.length > 0 ? draft.tx.now() + recheck : Infinity);
 }
 
-function plural(count: number): string {
+function clustersHave(count: number): string {
   return count === 1 ? "1 cluster has" : `${count} clusters have`;
 }
 
@@ -91,14 +91,14 @@ export function follow(draft: Draft, step: Exclude<Step, { action: "start" }>): 
       draft.set({
         phase: "Halted",
         reason: TOO_MANY_FAILURES,
-        message: `${plural(step.failed)} failed, which is more than the ${step.allowed} allowed.`,
+        message: `${clustersHave(step.failed)} failed, which is more than the ${step.allowed} allowed.`,
       });
       return Infinity;
     case "resume":
       draft.set({ phase: "Running", reason: undefined, message: undefined });
       return Infinity;
     case "succeed": {
-      const failures = step.failed > 0 ? { reason: SOME_FAILED, message: `${plural(step.failed)} failed.` } : {};
+      const failures = step.failed > 0 ? { reason: SOME_FAILED, message: `${clustersHave(step.failed)} failed.` } : {};
       draft.set({ phase: "Succeeded", reason: undefined, message: undefined, ...failures });
       return Infinity;
     }

@@ -3,11 +3,12 @@ import { isDestructive } from "../../engine/steps/catalog.ts";
 import { canonicalJson } from "../../model/json.ts";
 import { shownFault } from "../../model/problem.ts";
 import type { Store } from "../../store/store.ts";
+import { obstaclesTo } from "../changes/plan.ts";
 import { waveNumbers } from "./pace.ts";
 import { skippedFor, type Target } from "./record.ts";
 import { DEFAULT_WAVES, type RolloutSpec } from "./spec.ts";
 import type { RolloutPlan } from "./status.ts";
-import { obstaclesOf, type Survey } from "./survey.ts";
+import type { Survey } from "./survey.ts";
 import { workFor } from "./work/work.ts";
 import type { ClusterPreview } from "./work/work-kind.ts";
 
@@ -43,7 +44,7 @@ export function describePlan(store: Store, spec: RolloutSpec, { previews, remove
   }
   const clusters = previews.map((preview): RolloutPlan["clusters"][number] => {
     const { name, digest, findings, faults, warnings, needsApproval, isDone, outline } = preview;
-    const outcome = obstaclesOf(preview).length > 0 ? "blocked" : isDone ? "unchanged" : "created";
+    const outcome = obstaclesTo(preview).length > 0 ? "blocked" : isDone ? "unchanged" : "created";
     return { name, outcome, digest, findings, errors: faults.map(shownFault), warnings, needsApproval, ...outline };
   });
   return {

@@ -3,7 +3,6 @@
 import pLimit from "p-limit";
 import { clusters } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { blockingFaults } from "../../model/findings.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { type Fault, invalid, Problem, refusal } from "../../model/problem.ts";
 import { matches, parseLabelSelector, type Selector } from "../../model/selectors.ts";
@@ -11,6 +10,7 @@ import { listed } from "../../model/text.ts";
 import { NAMESPACE_FIELD, terms } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { obstaclesTo } from "../changes/plan.ts";
 import type { Settled } from "./record.ts";
 import { EVERY_CLUSTER, type RolloutSpec } from "./spec.ts";
 import { workFor } from "./work/work.ts";
@@ -70,15 +70,11 @@ export async function survey(engine: Engine, read: Reader, work: Work, found: Cl
   };
 }
 
-export function obstaclesOf({ faults, findings }: ClusterPreview): Fault[] {
-  return [...faults, ...blockingFaults(findings)];
-}
-
 /** Throws a 422 if any cluster is blocked. A fault that many clusters share is reported once. */
 export function requireUnblocked(previews: ClusterPreview[]): void {
   const shared = new Map<string, { fault: Fault; names: string[] }>();
   for (const preview of previews) {
-    for (const fault of obstaclesOf(preview)) {
+    for (const fault of obstaclesTo(preview)) {
       const key = `${fault.path} ${fault.message}`;
       const entry = shared.get(key) ?? { fault, names: [] };
       shared.set(key, entry);

@@ -9,7 +9,7 @@ import { compareVersions, plainVersion } from "../../platform/kubespray/versions
 import type { Transaction } from "../../store/transaction.ts";
 import { installersFor } from "../changes/offers.ts";
 import { type Member, type Offer, Unplannable } from "../changes/planner/model.ts";
-import { installerFor, isBehind, nextHop } from "../changes/planner/versions.ts";
+import { hopTowards, installerFor, isBehind } from "../changes/planner/versions.ts";
 import type { ClusterInstaller } from "./installers.ts";
 import type { ClusterVersion, ClusterVersions } from "./schema.ts";
 
@@ -95,9 +95,10 @@ function hopsTo(goal: string, running: Running, offers: Offer[]): ClusterVersion
     (version): Member => ({ host: version, version, isControlPlane: false, isEtcd: false, isAlive: true }),
   );
   if (nodes.length === 0) take(goal);
-  for (let next = nextHop(nodes, goal, { offers }); next !== undefined; next = nextHop(nodes, goal, { offers })) {
+  for (;;) {
+    const next = hopTowards(nodes, goal, { offers })?.version;
+    if (next === undefined) return hops;
     take(next);
     for (const node of nodes) if (isBehind(node, next)) node.version = next;
   }
-  return hops;
 }

@@ -40,7 +40,7 @@ export const changeWork: WorkKind<ChangeSpec> = {
   },
 
   /** A halted or paused change counts as running, since it still has its cluster. */
-  async standing(tx, namespace, { name, uid }) {
+  async statusOf(tx, namespace, { name, uid }) {
     const record = await tx.read(changes, { namespace, name });
     if (record?.metadata.uid !== uid) return "failed";
     if (!record.state.endTime) return "running";

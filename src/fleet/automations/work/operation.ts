@@ -49,7 +49,7 @@ export const operationWork: WorkKind<OperationSpec> = {
     };
   },
 
-  async standing(tx, namespace, { name, uid }) {
+  async statusOf(tx, namespace, { name, uid }) {
     const record = await tx.read(operations, { namespace, name });
     if (record?.metadata.uid !== uid) return "failed";
     if (!isFinished(record)) return "running";

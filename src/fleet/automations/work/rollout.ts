@@ -51,7 +51,7 @@ export const rolloutWork: WorkKind<RolloutSpec> = {
   },
 
   /** A halted or paused roll-out counts as running, so that the next firing does not bypass its failures. */
-  async standing(tx, namespace, { name, uid }) {
+  async statusOf(tx, namespace, { name, uid }) {
     const record = await tx.read(rollouts, { namespace, name });
     if (record?.metadata.uid !== uid) return "failed";
     if (!isOver(record.state)) return "running";

@@ -51,5 +51,5 @@ export interface WorkKind<Spec> {
   faults(context: Context, spec: Spec, options: { withGuardRails: boolean }): Promise<Fault[]>;
   /** Starts the work, writing only through the order's transaction. */
   start(order: Order, spec: Spec): Promise<Started>;
-  standing(tx: Transaction, namespace: string, work: Work): Promise<WorkStatus>;
+  statusOf(tx: Transaction, namespace: string, work: Work): Promise<WorkStatus>;
 }

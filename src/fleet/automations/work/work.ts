@@ -70,11 +70,8 @@ export function startWork(order: Order, template: Template, given: Arguments): P
 }
 
 export function statusOfWork(tx: Transaction, namespace: string, work: Work): Promise<WorkStatus> {
-  return { operation: operationWork, rollout: rolloutWork, change: changeWork }[work.kind].standing(
-    tx,
-    namespace,
-    work,
-  );
+  const kinds = { operation: operationWork, rollout: rolloutWork, change: changeWork };
+  return kinds[work.kind].statusOf(tx, namespace, work);
 }
 
 /** Roll-outs and changes are never queued, so only a template's last can be unfinished. */

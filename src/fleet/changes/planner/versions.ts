@@ -101,12 +101,7 @@ interface Choices {
   offers: Offer[];
 }
 
-/** Returns the version of the next hop towards `goal`, or undefined if every node is there. */
-export function nextHop(nodes: Member[], goal: string, choices: Choices): string | undefined {
-  return hopTowards(nodes, goal, choices)?.version;
-}
-
-/** Half-way through a hop, this is its rest. */
+/** Returns the next hop towards `goal`, or undefined if every node is there. Half-way through a hop, it is its rest. */
 export function hopTowards(nodes: Member[], goal: string, { via = [], offers }: Choices): Hop | undefined {
   const behind = nodes.filter((node) => isBehind(node, goal));
   if (behind.length === 0) return undefined;
