@@ -78,7 +78,7 @@ async function submit(work: Work): Promise<Link> {
     await Promise.all([tracked.requireCurrent(object), known || status ? undefined : requireMayStart(work, tx)]);
     await requireUnowned(engine, tx, { kind, id, writer: caller.identity });
     const outcome = await run.submit(order, tx, { ...requestOf(tracked, object), status });
-    // A number that the object arrives with was for its earlier life.
+    // A retry number that a new object already has asks for no retry.
     const retries = Math.max(earlier?.retries ?? 0, retriesIn(object));
     const unmarked = outcome === "created" ? "submission" : earlier?.unmarked;
     const link: Link = { object: tracked.objectId, uid, hash: hashOf(work), retries, unmarked };

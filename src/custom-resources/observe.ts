@@ -96,7 +96,7 @@ async function presentRun(
   if (isOperation(kind)) {
     const item = await store.get(operations, id);
     if (!item) return undefined;
-    // As a new one, since whether its inputs have changed is left out.
+    // Presented as a new operation, which skips the check for changed inputs. The status omits that field.
     const { status }: Operation = await presentOperation(view, item, true);
     const action = status.steps.find(({ stage }) => stage === "main")?.action;
     return { status: { ...status, action }, isWhole: !item.head.state.isHistory && !status.pruned };

@@ -162,7 +162,7 @@ async function reportDefinition(context: Context, pass: Pass, entry: Entry, carr
   return isUnsettled ? Date.now() + POLL_MS : undefined;
 }
 
-/** A script starts at once. Anything else takes far longer than the wait. */
+/** A script starts at once. Other work waits for SETTLE_MS, which is little beside its own duration. */
 function settlesAt({ tracked, since }: Entry, { spec = {} }: KubeObject, { clustersSince }: Pass): number {
   if (!isOperation(tracked.kind))
     return Math.max(since, tracked.kind.kind === "Rollout" ? clustersSince : 0) + SETTLE_MS;
@@ -175,7 +175,7 @@ async function passOverRun(context: Context, pass: Pass, entry: Entry, hold: Hol
   const [run, operator] = [runOf(tracked.kind), operatorOf(context, tracked)];
   let object = tracked.current;
   entry.isAccepted = (await linkOf(context, tracked))?.uid === object.metadata.uid;
-  // What kubean's operator has begun is its own to write.
+  // While kubean's operator is alive, it writes the status of the work that it began.
   if (operator && (kubeanJobOf(object) || (!entry.isAccepted && pastOf(object)))) return undefined;
   const isNew = !entry.isAccepted && !pastOf(object);
   const readyAt = Math.max(settlesAt(entry, object, pass), hold === "briefly" ? Date.now() + POLL_MS : 0);

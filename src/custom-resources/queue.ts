@@ -219,7 +219,7 @@ export class ObjectQueue {
     if (typeof next === "number") return this.#makeDue(entry, Math.max(1, next - Date.now()));
     const isBrief = next !== "backOff" && isRace(next.error);
     if (next !== "backOff" && !isBrief) reportFailure(this.#context.engine.logger, tracked.key, next.error);
-    // Races are counted apart, or one after a long wait would take as long again.
+    // Races have their own count, so that one after many failures is still retried soon.
     this.#makeDue(
       entry,
       isBrief ? backOff(entry.races++, 50, MOST_BACK_OFF_MS) : backOff(entry.failures++, 1000, MOST_BACK_OFF_MS),

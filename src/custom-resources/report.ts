@@ -50,7 +50,7 @@ export async function report(context: Context, given: Report): Promise<Observed>
   const note = schema.properties?.reason ? undefined : noteOf(given, verdict);
   const after = await writeMetadata(tracked, written, note);
 
-  // Only the worker whose write went through sees a difference. That old work was recorded is no news.
+  // Only the worker whose write went through sees a difference. Work that is recorded as history gets no event.
   if (gistOf(tracked, after) !== gistOf(tracked, object) && standing.reason !== "Recorded") {
     await recordEvent(context, tracked, after, standing);
     if (refusal && standing.state === "Stalled") await auditObject(context, tracked, "applyObject", refusal);
@@ -125,7 +125,7 @@ async function writeMetadata(tracked: Tracked, object: KubeObject, note: string 
   return labels || annotations ? tracked.merge(object, { metadata: { labels, annotations } }) : object;
 }
 
-/** What an event is about. */
+/** The phase and the reason. An event is sent when either changes. */
 function gistOf({ kind }: Tracked, object: KubeObject): string {
   const ready = conditionsIn(object.status?.[conditionsFieldOf(kind)]).find(({ type }) => type === "Ready");
   const reason = ready?.reason ?? annotationOf(object, "status")?.split(":")[0];

@@ -102,8 +102,8 @@ async function attempt(
   // The defaults differ: a calendar will fire again, but a skipped push would never be applied.
   const { overlap = isScheduled ? "skip" : "latest", startDeadlineSeconds = Infinity, onlyIfChanged } = trigger;
   const deadline = Date.parse(firing.time) + startDeadlineSeconds * 1000;
-  const untimely = untimeliness(deadline, source, tx.now());
-  if (untimely) return untimely;
+  const tooLate = whyTooLate(deadline, source, tx.now());
+  if (tooLate) return tooLate;
   const last = state.lastWork.find((work) => work.template === template.name);
   const lastStatus = last && (await statusOfWork(tx, metadata.namespace, last));
   if (last && lastStatus === "running" && overlap !== "queue")
@@ -140,7 +140,7 @@ function marksOf({ metadata: { name, uid } }: AutomationRecord, firing: Firing):
   return { origin: uid, metadata };
 }
 
-function untimeliness(deadline: number, source: EventSource | undefined, now: number): Verdict | undefined {
+function whyTooLate(deadline: number, source: EventSource | undefined, now: number): Verdict | undefined {
   if (deadline <= now) return verdict("Skipped", "Expired", "Its start deadline has passed.");
   if (!source?.calendar || !isExcluded(source.calendar, now)) return undefined;
   return verdict("Skipped", "Excluded", "It would be caught up on a date that it excludes.");

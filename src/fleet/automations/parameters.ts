@@ -6,18 +6,18 @@ import { valueAt, type WebhookEvent } from "./webhooks/event.ts";
 import { shortRef } from "./webhooks/filter.ts";
 
 /** The data that an event provides. A calendar event has only its time. */
-interface Occasion extends Partial<WebhookEvent> {
+interface EventData extends Partial<WebhookEvent> {
   time: number;
 }
 
-const refUnder = (folder: string, { ref }: Occasion): string | undefined =>
+const refUnder = (folder: string, { ref }: EventData): string | undefined =>
   ref?.startsWith(`refs/${folder}/`) ? shortRef(ref) : undefined;
 
-const FIELDS: Record<string, (occasion: Occasion) => unknown> = {
+const FIELDS: Record<string, (event: EventData) => unknown> = {
   commit: ({ commit }) => commit,
   ref: ({ ref }) => ref,
-  branch: (occasion) => refUnder("heads", occasion),
-  tag: (occasion) => refUnder("tags", occasion),
+  branch: (event) => refUnder("heads", event),
+  tag: (event) => refUnder("tags", event),
   event: ({ name }) => name || undefined,
   time: ({ time }) => new Date(time).toISOString(),
 };
@@ -94,11 +94,11 @@ function argumentsFrom(parameters: Parameter[], valueOf: (parameter: Parameter) 
 }
 
 /** Reads the parameters from an event. Fault messages never include the event's values. */
-export function readArguments(parameters: Parameter[], occasion: Occasion): { given: Arguments; faults: Fault[] } {
+export function readArguments(parameters: Parameter[], event: EventData): { given: Arguments; faults: Fault[] } {
   const faults: Fault[] = [];
   const given = argumentsFrom(parameters, (parameter) => {
     const { from, name } = parameter;
-    const value = from.startsWith("body") ? valueAt(occasion, from) : FIELDS[from]?.(occasion);
+    const value = from.startsWith("body") ? valueAt(event, from) : FIELDS[from]?.(event);
     const fault = valueFault(parameter, value);
     if (!fault) return value;
     faults.push({ path: from, message: `${fault}, for the parameter "${name}".` });

@@ -57,7 +57,7 @@ export const definedAutomations: DefinedKind<AutomationState, AutomationSpec> = 
     }
     // Pausing skips validation, so that a broken automation can always be stopped.
     const isOnlyPaused = before && !isSameBody && isSame(spec, { ...before.spec, paused: true });
-    if (!isOnlyPaused) await requireSound(engine, tx, { caller, id: metadata, spec });
+    if (!isOnlyPaused) await requireValid(engine, tx, { caller, id: metadata, spec });
     const owner = isOnlyPaused ? before.head.state.owner : caller.identity;
     const state = stateAfter(tx, before, { spec, owner, isChecked: !isOnlyPaused });
     const shown = maskedBody(engine.store, automationMasking, spec, notes);
@@ -73,7 +73,7 @@ async function isOrphaned(engine: Engine, loaded: Loaded): Promise<boolean> {
   return denials.some(Boolean);
 }
 
-async function requireSound(
+async function requireValid(
   engine: Engine,
   tx: Transaction,
   { caller, id, spec }: { caller: Caller; id: ResourceId; spec: AutomationSpec },
@@ -112,7 +112,7 @@ function calendarsOf(spec: AutomationSpec, before: Loaded | undefined, now: numb
   });
 }
 
-const UNUSED = {
+const INITIAL_STATE = {
   pending: [],
   recent: [],
   lastWork: [],
@@ -129,7 +129,7 @@ function stateAfter(
 ): AutomationState {
   const sourceNames = spec.eventSources.map(({ name }) => name);
   const fromSpec = { owner, sourceNames, calendars: calendarsOf(spec, before, tx.now()), isPaused: spec.paused };
-  if (!before) return { ...UNUSED, ...fromSpec };
+  if (!before) return { ...INITIAL_STATE, ...fromSpec };
 
   const triggerIn = ({ triggers }: AutomationSpec, id: TriggerId): unknown =>
     triggers.find((trigger) => isSameTrigger(trigger, id));
@@ -150,7 +150,7 @@ function stateAfter(
   };
 }
 
-function doubledNames(parts: readonly { name: string }[], path: string): Fault[] {
+function duplicateNameFaults(parts: readonly { name: string }[], path: string): Fault[] {
   return parts.flatMap((part, index) =>
     named(parts, part.name) === part ? [] : [{ path: `${path}[${index}].name`, message: "stands twice." }],
   );
@@ -199,7 +199,7 @@ function triggerFaults(spec: AutomationSpec, trigger: Trigger, path: string): Fa
   const { eventSources, templates, triggers } = spec;
   const [source, template] = [named(eventSources, trigger.eventSource), named(templates, trigger.template)];
   const { parameters = [] } = trigger;
-  const faults = doubledNames(parameters, `${path}.parameters`);
+  const faults = duplicateNameFaults(parameters, `${path}.parameters`);
   const add = (field: string, message: string): void => void faults.push({ path: path + field, message });
   if (!source) add(".eventSource", unknownName(eventSources, trigger.eventSource, "eventSources"));
   if (!template) add(".template", unknownName(templates, trigger.template, "templates"));
@@ -221,8 +221,8 @@ function triggerFaults(spec: AutomationSpec, trigger: Trigger, path: string): Fa
 /** What is wrong with how a spec's parts refer to each other. */
 function specFaults(spec: AutomationSpec): Fault[] {
   return [
-    ...doubledNames(spec.eventSources, "spec.eventSources"),
-    ...doubledNames(spec.templates, "spec.templates"),
+    ...duplicateNameFaults(spec.eventSources, "spec.eventSources"),
+    ...duplicateNameFaults(spec.templates, "spec.templates"),
     ...spec.triggers.flatMap((trigger, index) => triggerFaults(spec, trigger, `spec.triggers[${index}]`)),
   ];
 }

@@ -9,7 +9,7 @@ import type { Transaction } from "../../store/transaction.ts";
 import type { Defined } from "./definition.ts";
 import type { Member, ObservedCluster } from "./planner/model.ts";
 
-/** A survey that missed the API, or a host that may have a cluster, has not seen enough to go on record. */
+/** Records a survey only if it reached the API or, where it found no cluster, every host. */
 export async function adoptSurveyed(
   tx: Transaction,
   id: ResourceId,

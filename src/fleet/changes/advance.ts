@@ -109,7 +109,7 @@ function whyUnfinished({ metadata, state: { attempt } }: OperationRecord): Pick<
 
 async function beginStage(engine: Engine, draft: ChangeDraft, planning: Planning): Promise<number> {
   const wait = await whyNotYet(engine, draft, planning);
-  // A change that was approved after its preflight has yet to download, and the wait for its window is the time to.
+  // A change that was approved after its preflight has downloaded nothing. It does so while it waits for its window.
   if (wait?.reason === OUTSIDE_WINDOW && prefetchesOf(draft, planning).length > 0) {
     draft.set({ reason: undefined, message: undefined });
     checkAgain(draft);

@@ -26,7 +26,7 @@ export function prefetchesOf({ stages, state }: ChangeDraft, planning: Planning)
   return [...hops].flatMap(([key, hop]) => (made.includes(key) || hop.hosts.length === 0 ? [] : hop));
 }
 
-/** The first of a hop's stages in a row gathers the facts. Any stage in between, such as a preflight, starts a new row. */
+/** Consecutive stages of a hop share the facts that the first gathers. After any other stage, they are gathered again. */
 export async function factsFor({ store }: Engine, draft: ChangeDraft): Promise<StageContext["facts"]> {
   const { tx, stage, stages, state } = draft;
   const isAlike = (other: Stage | undefined): boolean =>

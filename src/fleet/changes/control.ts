@@ -85,7 +85,7 @@ export function resumeChange(order: Order): ControlledChange {
     const { metadata, state, stage } = draft;
     requireUnfinished(draft);
     if (state.reason === RESTORED.reason) requireRight(order.caller, { role: "admin" }, metadata.namespace);
-    // It was halted before it was restored, and so it is again. Only then can it be retried.
+    // A change that was halted before a restore goes back to Halted, since only a halted change can be retried.
     if (stage?.phase === "Failed" && state.phase === "Paused") return haltAtFailure(draft);
     if (stage?.phase === "Failed")
       throw conflict("StageFailed", `A stage of ClusterChange "${metadata.name}" has failed. Retry it, or cancel it.`);
@@ -107,7 +107,7 @@ export async function retryDraft(
       `ClusterChange "${metadata.name}" is ${state.phase}. Only a Halted one can be retried.`,
     );
   const { hash } = await readDefinition(engine, tx, await requireCluster(tx, draft.cluster));
-  // A gate expects the cluster that was planned. If that may be another by now, a preflight works out a new gate.
+  // A gate checks for the cluster as it was planned. If that may have changed, a preflight works out a new gate.
   if (stage && hasWorked(stage) && hash === state.hosts && !state.needsPreflight) {
     draft.setStage({ phase: "Running", message: undefined, endTime: undefined });
   } else {

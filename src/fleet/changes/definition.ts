@@ -16,7 +16,7 @@ import type { Stored } from "../../store/kind.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Definition } from "./planner/model.ts";
 
-/** Everything but the version, which a change may write itself. */
+/** The definition's hash leaves this variable out, since a change may write it itself. */
 const ONLY_VERSION = /^kube_version$/;
 
 export interface Defined {

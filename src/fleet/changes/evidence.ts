@@ -59,7 +59,7 @@ export async function readEvidence(
 
 function exists({ installed, applied, survey }: Known, isSeen: boolean): boolean {
   const isInstalled = isSeen || (installed !== undefined && !installed.isAssumed);
-  // An install of ours that stopped before any node was seen is begun again.
+  // An install that stopped before any node was seen counts as no cluster, so that it starts over.
   return survey ? survey.hasCluster && (isInstalled || !applied.isStale) : isInstalled;
 }
 

@@ -10,7 +10,7 @@ import { hostsOf, nodesOf } from "./planner/course.ts";
 import type { Member, ObservedCluster, PlannedStage } from "./planner/model.ts";
 import { type DownloadCheck, isWork } from "./record.ts";
 
-export interface Judged {
+export interface PreflightResult {
   survey: Survey;
   cluster: ObservedCluster | undefined;
   defined: Defined;
@@ -22,20 +22,20 @@ const PATH = "spec.cluster";
 const isCordonedByOthers = ({ isCordoned, interruptedAt }: Member): boolean => !!isCordoned && !interruptedAt;
 
 /** Without stages there is nothing to fail later, so only a cluster that could not be seen is a danger. */
-export function preflightFindings(judged: Judged): Finding[] {
-  const restores = judged.stages.some(({ type }) => type === "Restore");
-  const ofCluster = judged.cluster ? [...etcdFindings(judged), ...nodeFindings(judged)] : [];
+export function preflightFindings(result: PreflightResult): Finding[] {
+  const restores = result.stages.some(({ type }) => type === "Restore");
+  const ofCluster = result.cluster ? [...etcdFindings(result), ...nodeFindings(result)] : [];
   const ofWork = [
-    ...hostFindings(judged),
-    ...lockedOutFindings(judged),
+    ...hostFindings(result),
+    ...lockedOutFindings(result),
     ...(restores ? asWarnings(ofCluster) : ofCluster),
-    ...budgetFindings(judged),
-    ...apiFindings(judged),
+    ...budgetFindings(result),
+    ...apiFindings(result),
   ];
-  return [...reachFindings(judged, restores), ...(judged.stages.length > 0 ? ofWork : asWarnings(ofWork))];
+  return [...reachFindings(result, restores), ...(result.stages.length > 0 ? ofWork : asWarnings(ofWork))];
 }
 
-function reachFindings({ survey, cluster }: Judged, restores: boolean): Finding[] {
+function reachFindings({ survey, cluster }: PreflightResult, restores: boolean): Finding[] {
   if (!cluster)
     return restores
       ? [danger("ApiUnreachable", PATH, "The hosts have no cluster to restore into. Install one first.")]
@@ -45,7 +45,7 @@ function reachFindings({ survey, cluster }: Judged, restores: boolean): Finding[
 }
 
 /** A host that is leaving may be dead or full. */
-function hostFindings({ survey, defined: { definition } }: Judged): Finding[] {
+function hostFindings({ survey, defined: { definition } }: PreflightResult): Finding[] {
   const dead = survey.unreachable.filter(({ host }) => definition.variables.has(host));
   const full = survey.fullDisks.filter(({ host }) => definition.variables.has(host));
   const findings: Finding[] = [];
@@ -60,7 +60,7 @@ function hostFindings({ survey, defined: { definition } }: Judged): Finding[] {
 }
 
 /** A leaving host that only refuses the login would be removed as a dead one, while it still runs its pods. */
-function lockedOutFindings({ survey, cluster, defined: { definition } }: Judged): Finding[] {
+function lockedOutFindings({ survey, cluster, defined: { definition } }: PreflightResult): Finding[] {
   const isRunning = ({ isReady, isEtcd, peerUrl }: Member): boolean =>
     !!isReady && (!isEtcd || !!survey.etcd?.members.some((each) => each.peerUrl === peerUrl && each.isHealthy));
   const running = new Set(hostsOf(cluster?.members.filter(isRunning) ?? []));
@@ -71,7 +71,7 @@ function lockedOutFindings({ survey, cluster, defined: { definition } }: Judged)
   return [danger("HostUnreachable", PATH, `${cause} ${advice} ${locked[0].host}: ${locked[0].cause}`)];
 }
 
-function etcdFindings({ survey: { etcd, etcdFault }, cluster, defined: { definition } }: Judged): Finding[] {
+function etcdFindings({ survey: { etcd, etcdFault }, cluster, defined: { definition } }: PreflightResult): Finding[] {
   const leaving = cluster?.members.filter(({ host }) => !definition.variables.has(host)).map(({ peerUrl }) => peerUrl);
   const down = etcd?.members.filter(({ isHealthy, peerUrl }) => !isHealthy && !leaving?.includes(peerUrl)) ?? [];
   const messages = [
@@ -84,7 +84,7 @@ function etcdFindings({ survey: { etcd, etcdFault }, cluster, defined: { definit
 }
 
 /** A node that the first run reaches may be mended by it. Any other would fail that run's gate. */
-function nodeFindings({ survey, cluster, defined: { definition }, stages }: Judged): Finding[] {
+function nodeFindings({ survey, cluster, defined: { definition }, stages }: PreflightResult): Finding[] {
   const first = stages.find(isWork)?.run;
   const mended = new Set(first?.playbook === "cluster.yml" ? (first.limit ?? definition.nodes) : []);
   const unreachable = new Set(survey.unreachable.map(({ host }) => host));
@@ -99,7 +99,7 @@ function nodeFindings({ survey, cluster, defined: { definition }, stages }: Judg
 }
 
 /** The nodes on which a drain that is refused would fail the stage. */
-function drainedNodes({ cluster, defined, stages }: Judged): Set<string | undefined> {
+function drainedNodes({ cluster, defined, stages }: PreflightResult): Set<string | undefined> {
   const read = variablesIn(defined.inventory);
   const isOn = (host: string, name: string): boolean => {
     const value = read(host, name);
@@ -120,9 +120,9 @@ function drainedNodes({ cluster, defined, stages }: Judged): Set<string | undefi
   return new Set(cluster?.members.filter(isDrained).map(({ node }) => node));
 }
 
-function budgetFindings(judged: Judged): Finding[] {
-  const { survey, cluster } = judged;
-  const [members, nodes] = [cluster?.members ?? [], drainedNodes(judged)];
+function budgetFindings(result: PreflightResult): Finding[] {
+  const { survey, cluster } = result;
+  const [members, nodes] = [cluster?.members ?? [], drainedNodes(result)];
   // While a node is out, a budget may be spent only for now. The gate waits for its pods before the next drain.
   const isNodeOut = members.some(({ isAlive, interruptedAt }) => !isAlive || interruptedAt !== undefined);
   return (survey.api?.budgets ?? []).flatMap(({ name, nodes: used, isPermanent }) => {
@@ -135,7 +135,7 @@ function budgetFindings(judged: Judged): Finding[] {
   });
 }
 
-function apiFindings({ survey, stages }: Judged): Finding[] {
+function apiFindings({ survey, stages }: PreflightResult): Finding[] {
   const target = stages.findLast(({ type }) => type === "Upgrade")?.version;
   const removed = survey.deprecatedApis.filter(({ removedIn }) => target && minorsAhead(target, removedIn) >= 0);
   const names = [...new Set(removed.map(({ name, removedIn }) => `${name} (gone in ${removedIn})`))];

@@ -73,7 +73,7 @@ async function passPart(engine: Engine, draft: ChangeDraft, planning: Planning, 
   const isLast = passed === partsOf(stage, contextOf(planning)).length;
   draft.setStage({ passed });
   if (isWork(stage) && passed === 1) await noteWork(engine, draft, planning.spec, stage);
-  // If the change stops between the two, the next plan must run cluster.yml again to come to the rest.
+  // The gate finishes the work of cluster.yml. If the change stops between them, the next plan must run both again.
   if (syncsControlPlanes(stage)) writeApplied(tx, cluster, { ...(await readApplied(tx, cluster)), isStale: !isLast });
   // A preflight learns its further parts only when its survey is judged.
   if (isLast && (stage.type !== "Preflight" || stage.rest)) draft.completeStage();

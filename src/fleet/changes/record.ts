@@ -110,7 +110,7 @@ export function isWork({ type }: PlannedStage): boolean {
   return type !== "Preflight" && type !== "Snapshot";
 }
 
-/** Whether the stage has changed the cluster as it was to, whatever its gate then said. */
+/** Whether the stage's main operation has succeeded, whatever its gate then said. */
 export function hasWorked(stage: Stage): boolean {
   return isWork(stage) && stage.passed > 0;
 }
@@ -120,7 +120,7 @@ export function stageTitleOf({ type, hosts, version }: PlannedStage): string {
   return `${type}${where}${type === "Upgrade" ? ` to ${version}` : ""}`;
 }
 
-/** Only a change that has stopped short of its end has any. */
+/** Returns undefined unless the change has halted or was cancelled. */
 export function progressOf(state: ChangeState, stages: readonly Stage[]): ChangeProgress | undefined {
   if (state.isHistory || (state.phase !== "Halted" && state.phase !== "Cancelled")) return undefined;
   const titles = (some: Stage[]): string | undefined => listSome(some.map(stageTitleOf), 4) || undefined;
@@ -135,7 +135,7 @@ export interface Claim {
   isReserved?: boolean;
   /** The operations that a person has let through. */
   allowed?: { name: string; uid: string }[];
-  /** Those must wait, since a stage is under way. It is kept only while there are any. */
+  /** A stage is under way, so the allowed operations must wait. It is stored only if `allowed` is set. */
   isMidStage?: boolean;
 }
 
@@ -167,9 +167,9 @@ export function hasEnded({ phase }: Pick<ChangeState, "phase">): boolean {
   return phase === "Succeeded" || phase === "Cancelled";
 }
 
-type Telling = [type: Occurrence["type"], words: string];
+type EventText = [type: Occurrence["type"], words: string];
 
-const ON_ENTERING: Record<ChangePhase, Telling> = {
+const ON_ENTERING: Record<ChangePhase, EventText> = {
   Running: ["change.running", "is running"],
   Paused: ["change.paused", "is paused"],
   Halted: ["change.halted", "has halted"],
@@ -186,10 +186,10 @@ function describeProgress({ progress, cordoned }: ChangeState): string[] {
 function changeEventsOf(before: Head<ChangeState> | undefined, after: Head<ChangeState>): Occurrence[] {
   const { cluster, phase, reason, message, digest, isHistory } = after.state;
   if (isHistory) return [];
-  const tellings: Telling[] = phase === before?.state.phase ? [] : [ON_ENTERING[phase]];
-  if (comesToAwaitApproval(before?.state, after.state)) tellings.push(["change.awaitingApproval", "awaits approval"]);
+  const texts: EventText[] = phase === before?.state.phase ? [] : [ON_ENTERING[phase]];
+  if (comesToAwaitApproval(before?.state, after.state)) texts.push(["change.awaitingApproval", "awaits approval"]);
   const details = [...(message ? [message] : []), ...describeProgress(after.state)];
-  return tellings.map(([type, words]) => ({
+  return texts.map(([type, words]) => ({
     type,
     message: [`Change ${formatId(after.metadata)} of ${cluster} ${words}.`, ...details].join("\n"),
     data: { cluster, phase, reason, digest },

@@ -1,4 +1,4 @@
-// A preflight's survey is the moment at which a change learns the truth, and plans the rest of its stages.
+// Plans a change's remaining stages again, from the survey that a preflight has made.
 
 import { readSurvey } from "../../actions/lifecycle/survey.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -85,7 +85,7 @@ async function needsKubeconfig(engine: Engine, { tx, cluster, stages, state }: C
   return origin === "none" || (origin === "kept" && last?.phase === "Failed" && outdatesKubeconfig(last));
 }
 
-/** Work whose gate never passed is followed by neither success nor an upgrade. Other work may be what mends the cluster. */
+/** After a failed stage, a gate must pass before the change succeeds or upgrades. Other work may go on, as it may be the fix. */
 function owedGate(
   earlier: readonly Stage[],
   rest: PlannedStage[],

@@ -114,7 +114,7 @@ async function beginSurvey(engine: Engine, draft: ChangeDraft, planning: Plannin
   const former = members.flatMap(({ host }) => (defined.definition.variables.has(host) ? [] : host));
   const { lastChanges } = await readLaneState(tx, draft.cluster);
   draft.set({ lastChange: lastChanges?.whole?.name, needsPreflight: undefined });
-  // A workload that a stage has broken must not drop out of the list by being broken.
+  // Keep the first list of workloads, since a new one would leave out any that a stage has broken.
   const keepsWorkloads = stages.slice(0, state.current).some(isWork);
   return { former, keepsWorkloads };
 }
@@ -161,7 +161,7 @@ export async function submitPart(engine: Engine, draft: ChangeDraft, planning: P
   const { head } = await create(engine, tx, { request, caller, authorization }, planned);
   const operation = { name: head.metadata.name, uid: head.metadata.uid };
   draft.set({ operation });
-  // What now needs approving is not what the digest stood for, so an approval that names that digest must not pass it.
+  // The change's approval did not cover this operation. A new digest makes the change need a new approval.
   if (head.state.attempt.reason === AWAITING_APPROVAL && isApproved(draft.state, planning.cluster.state))
     draft.set({ digest: engine.store.hash(draft.state.digest + planned.digest) });
   draft.setStage({

@@ -124,7 +124,7 @@ export async function noteVersion(
     const needed = await writeVersion(edit, spelling);
     draft.set({ editsNeeded: needed ? [needed] : undefined });
   } catch (error) {
-    // An outage passes, and the step is then taken again.
+    // An outage is thrown, so that the step is tried again.
     if (!(error instanceof Problem) || error.status >= 500) throw error;
     const wanted = [spelling && `kube_version to ${spelling}`, image && `image to ${image}`].filter(Boolean);
     draft.set({

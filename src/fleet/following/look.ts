@@ -94,7 +94,7 @@ async function look(follower: Follower): Promise<Following> {
   }
   const { planned } = await planSubmission(engine, tx, { namespace, spec: { cluster: name }, caller: ADMIN });
   const { definition, digest, stages } = planned;
-  // No write of the service's has told the cluster's conditions of an edit in Git or in Kubernetes.
+  // An edit in Git or in Kubernetes does not pass through the service, so its hosts are indexed here.
   if (definition !== following.definition) await indexHosts(engine, tx, cluster.metadata);
   const last = following.last && { definition, ...following.last };
   const facts = { isEmpty: stages.length === 0, obstacles: obstaclesTo(planned), isPaused: cluster.state.paused };
@@ -139,7 +139,7 @@ async function start(follower: Follower): Promise<string> {
   return metadata.name;
 }
 
-/** A change that awaits approval looks at nothing. Nobody should be asked to approve the plan of an earlier definition. */
+/** Plans a change that awaits approval again if its definition has changed, so that nobody approves an outdated plan. */
 async function refreshPlan(follower: Follower, id: ResourceId): Promise<void> {
   const { engine, tx, cluster, following } = follower;
   if ((await engine.store.head(changes, id))?.state.reason !== AWAITING_APPROVAL) return;

@@ -130,9 +130,9 @@ export function rolloutsOf(head: Head<OperationState>): ResourceId[] {
   return [...new Set(names)].map((name) => ({ namespace: head.metadata.namespace, name }));
 }
 
-type Telling = [type: Occurrence["type"], words: string];
+type EventText = [type: Occurrence["type"], words: string];
 
-const ON_ENTERING: Record<RolloutPhase, Telling> = {
+const ON_ENTERING: Record<RolloutPhase, EventText> = {
   Running: ["rollout.running", "is running"],
   Paused: ["rollout.paused", "is paused"],
   Halted: ["rollout.halted", "has halted"],
@@ -144,9 +144,9 @@ function rolloutEventsOf(before: Head<RolloutState> | undefined, after: Head<Rol
   if (after.state.isHistory) return [];
   const { namespace, name } = after.metadata;
   const { phase, reason, message, digest } = after.state;
-  const tellings: Telling[] = phase === before?.state.phase ? [] : [ON_ENTERING[phase]];
-  if (comesToAwaitApproval(before?.state, after.state)) tellings.push(["rollout.awaitingApproval", "awaits approval"]);
-  return tellings.map(([type, words]) => ({
+  const texts: EventText[] = phase === before?.state.phase ? [] : [ON_ENTERING[phase]];
+  if (comesToAwaitApproval(before?.state, after.state)) texts.push(["rollout.awaitingApproval", "awaits approval"]);
+  return texts.map(([type, words]) => ({
     type,
     message: [`Roll-out ${namespace}/${name} ${words}.`, ...(message ? [message] : [])].join("\n"),
     data: { phase, reason, digest },

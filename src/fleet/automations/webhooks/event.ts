@@ -18,9 +18,9 @@ export interface WebhookEvent {
   ref?: string;
   commit?: string;
   /** Why no source may fire for this event. */
-  objection?: string;
+  whyIgnored?: string;
   /** A minor event, such as a new label. Only a source that names the action fires for it. */
-  isSideNews?: boolean;
+  isMinor?: boolean;
   body: unknown;
 }
 
@@ -56,7 +56,7 @@ function pushFacts(body: unknown): Facts {
   return {
     ref,
     commit: textAt(body, "checkout_sha", "head_commit.id", "after", "commit"),
-    objection: isDeleted ? DELETED : undefined,
+    whyIgnored: isDeleted ? DELETED : undefined,
   };
 }
 
@@ -68,12 +68,12 @@ function githubFacts(name: string, body: unknown): Facts {
       action,
       ref: fullRef(textAt(body, "pull_request.base.ref")),
       commit: textAt(body, "pull_request.head.sha"),
-      objection: head === base ? undefined : FORK,
-      isSideNews: !["opened", "reopened", "synchronize"].includes(action ?? ""),
+      whyIgnored: head === base ? undefined : FORK,
+      isMinor: !["opened", "reopened", "synchronize"].includes(action ?? ""),
     };
   }
   if (name === "release") {
-    return { action, ref: fullRef(textAt(body, "release.tag_name"), true), isSideNews: action !== "published" };
+    return { action, ref: fullRef(textAt(body, "release.tag_name"), true), isMinor: action !== "published" };
   }
   if (name === "deployment") {
     return { action, ref: fullRef(textAt(body, "deployment.ref")), commit: textAt(body, "deployment.sha") };
@@ -90,9 +90,9 @@ function gitlabFacts(name: string, body: unknown): Facts {
       action,
       ref: fullRef(text("target_branch")),
       commit: text("last_commit.id"),
-      objection: at("source_project_id") === at("target_project_id") ? undefined : FORK,
+      whyIgnored: at("source_project_id") === at("target_project_id") ? undefined : FORK,
       // An update has `oldrev` only when it brings commits.
-      isSideNews: !["open", "reopen"].includes(action ?? "open") && !text("oldrev"),
+      isMinor: !["open", "reopen"].includes(action ?? "open") && !text("oldrev"),
     };
   }
   if (name === "pipeline") {
@@ -101,14 +101,14 @@ function gitlabFacts(name: string, body: unknown): Facts {
       action,
       ref: fullRef(text("ref"), at("tag") === true),
       commit: text("sha"),
-      objection: from === valueAt(body, "merge_request.target_project_id") ? undefined : FORK,
-      isSideNews: action !== "success",
+      whyIgnored: from === valueAt(body, "merge_request.target_project_id") ? undefined : FORK,
+      isMinor: action !== "success",
     };
   }
   if (name !== "release") return pushFacts(body);
   const action = textAt(body, "action");
   const ref = fullRef(textAt(body, "tag"), true);
-  return { action, ref, commit: textAt(body, "commit.id"), isSideNews: action !== "create" };
+  return { action, ref, commit: textAt(body, "commit.id"), isMinor: action !== "create" };
 }
 
 /** `Tag Push Hook` in a header and `tag_push_events` in GitLab's API both mean `tag_push`. */

@@ -19,7 +19,7 @@ function matchesRevision(glob: string, ref: string): boolean {
 function isWanted(provider: Provider, { events }: Webhook, event: WebhookEvent): boolean {
   if (provider === "webhook") return events?.includes(event.name) ?? true;
   const wanted = (events ?? ["push"]).map((name) => (provider === "gitlab" ? gitlabEventName(name) : name));
-  return wanted.includes(`${event.name}.${event.action}`) || (wanted.includes(event.name) && !event.isSideNews);
+  return wanted.includes(`${event.name}.${event.action}`) || (wanted.includes(event.name) && !event.isMinor);
 }
 
 /** Returns why a source ignores an event, or undefined if it fires. */
@@ -28,7 +28,7 @@ export function reasonToIgnore(provider: Provider, webhook: Webhook, event: Webh
     const name = [event.name, event.action].filter(Boolean).join(".");
     return `The event "${abbreviate(name, 80)}" is not among the source's events.`;
   }
-  if (event.objection) return event.objection;
+  if (event.whyIgnored) return event.whyIgnored;
   const { revision } = webhook;
   if (revision === undefined) return undefined;
   if (event.ref === undefined) return "It names no branch or tag, and the source has a revision.";

@@ -19,7 +19,7 @@ export interface Member {
   /** Its node is Ready, it takes the login, and its member of etcd is healthy. */
   isAlive: boolean;
   isReady?: boolean;
-  /** Its node's. */
+  /** Its node's IP addresses. */
   addresses?: string[];
   isCordoned?: boolean;
   /** An upgrade to this version failed on it. */
@@ -48,7 +48,7 @@ export interface Definition {
   controlPlanes: string[];
   etcd: string[];
   groups: ReadonlyMap<string, readonly string[]>;
-  /** The names of nodes that are not their hosts'. */
+  /** By host, its node's name, where kube_override_hostname sets one. */
   nodeNames: ReadonlyMap<string, string>;
   /** By host, the fingerprint of its variables. */
   variables: ReadonlyMap<string, string>;

@@ -82,7 +82,7 @@ export function isBehind({ version: running, interruptedAt }: Member, version: s
   return order < 0 || (order === 0 && interruptedAt !== undefined);
 }
 
-/** It has the new programs, but may lack the rest of that upgrade. So it has not reached their minor version. */
+/** A node whose upgrade failed may already report the new version, but does not count as having reached it. */
 const isUnfinished = ({ version, interruptedAt }: Member): boolean =>
   version !== undefined && version === interruptedAt;
 

@@ -16,7 +16,7 @@ export function isHalfWay(stages: readonly Stage[], current: number): boolean {
 }
 
 /**
- * Returns why the change's roll-out does not let its next stage begin. A pause is a person's wish, and holds at once.
+ * Returns why the change's roll-out does not let its next stage begin. A pause holds at once.
  * Nobody may be watching a halt, so the change first ends its hop, and then gives its cluster's lane back.
  */
 export async function rolloutHoldOn(engine: Engine, draft: ChangeDraft): Promise<Cause | undefined> {

@@ -122,7 +122,7 @@ async function changeOf({ store }: Engine, draft: Draft, target: Target): Promis
   return record?.metadata.uid === target.changeUid ? record : undefined;
 }
 
-/** A change that is going gives a reason only while it waits. */
+/** A Running change has a reason only while it waits, so with one it shows as Queued. */
 function phaseOf({ phase, reason, operation }: ChangeState): Target["phase"] {
   if (phase === "Succeeded") return phase;
   if (reason === "OperationLost") return "Lost";
