@@ -1,6 +1,5 @@
 // A set's parts come in order, over many requests, and are written under a new stem. They stay listed as loose until the
 // set's list of files arrives, so an import that is given up leaves no orphan and no record without its bytes.
-
 import { describeSet } from "../../artifacts/copy.ts";
 import { memberOf } from "../../artifacts/loose.ts";
 import { newStem, objectNameOf, openPart, type Parts, partCountOf, putObject } from "../../artifacts/parts.ts";
@@ -15,8 +14,10 @@ import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { ExportedSet, PartHeader } from "./export-artifacts.ts";
 import { ARTIFACTS_FOLDER, type Place } from "./layout.ts";
-import type { ImportItem, Piece } from "./schema.ts";
+import type { ImportResult, Piece } from "./schema.ts";
 import { type ExportSeal, readExported } from "./seal.ts";
+
+type Item = ImportResult["items"][number];
 
 /** How long the parts wait for the next one. It is far longer than a write may take. */
 const LEASE_MS = 15 * 60_000;
@@ -35,7 +36,7 @@ export function openArtifactFile(
   seal: ExportSeal,
   place: Place & { type: "artifacts" | "part" },
   { path, text }: Piece,
-): () => Promise<ImportItem | undefined> {
+): () => Promise<Item | undefined> {
   const { store, archive } = engine;
   if (place.type === "artifacts") {
     const exported = seal.open<ExportedSet>(readExported(text).sealed, path);
@@ -121,12 +122,7 @@ async function importPart(
   await settle((tx) => writeUpload(tx, id, parts, { stem, count: number + 1 }));
 }
 
-async function importSet(
-  store: Store,
-  tx: Transaction,
-  { head, files }: ExportedSet,
-  dryRun = false,
-): Promise<ImportItem> {
+async function importSet(store: Store, tx: Transaction, { head, files }: ExportedSet, dryRun = false): Promise<Item> {
   const { metadata: id, state } = head;
   const named = { kind: artifactSets.kind, namespace: id.namespace, name: id.name };
   if (await tx.read(artifactSets, id)) return { ...named, outcome: "kept" };

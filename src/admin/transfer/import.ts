@@ -17,8 +17,10 @@ import type { Origin } from "./export.ts";
 import { openArtifactFile } from "./import-artifacts.ts";
 import { MANIFEST, type Place, placeOf } from "./layout.ts";
 import { type ExportedRecord, PORTABLE_KINDS, type PortableKind } from "./portable.ts";
-import { type ImportItem, type ImportRequest, type ImportResult, manifestSchema, type Piece } from "./schema.ts";
+import { type ImportRequest, type ImportResult, manifestSchema, type Piece } from "./schema.ts";
 import { ExportSeal, fingerprintOf, readExported } from "./seal.ts";
+
+type Item = ImportResult["items"][number];
 
 export interface Importing {
   engine: Engine;
@@ -30,9 +32,9 @@ export interface Importing {
 interface Opened {
   piece: Piece;
   isEdited?: boolean;
-  take: (tx: Transaction) => Promise<ImportItem | undefined>;
+  take: (tx: Transaction) => Promise<Item | undefined>;
   /** Stores a file that needs more than one transaction, in place of `take`. */
-  upload?: () => Promise<ImportItem | undefined>;
+  upload?: () => Promise<Item | undefined>;
 }
 
 /** Stores some files of an export. It adds and never replaces, so a request may be repeated. It queues nothing. */
@@ -60,7 +62,7 @@ export async function importFiles(importing: Importing, request: ImportRequest):
 
   await write((tx) => takeOver(importing, tx, origin));
   await store.rereadIdentity();
-  const items: ImportItem[] = [];
+  const items: Item[] = [];
   for (const { piece, take, upload } of opened) {
     const item = await inFile(piece, upload ?? (() => write(take)));
     if (item) items.push(item);
@@ -138,7 +140,7 @@ async function importObject(
   tx: Transaction,
   portable: PortableKind,
   { place, exported, edited }: { place: Place & { type: "object" }; exported: ExportedRecord; edited?: JsonObject },
-): Promise<ImportItem> {
+): Promise<Item> {
   const { kind } = portable;
   const { head } = exported;
   const named = { kind: kind.kind, ...place.id };

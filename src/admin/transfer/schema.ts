@@ -51,7 +51,6 @@ export const importResultSchema = z
   .meta({ id: "ImportResult" });
 
 export type ImportResult = z.infer<typeof importResultSchema>;
-export type ImportItem = ImportResult["items"][number];
 
 export const manifestSchema = z.object({
   kind: z.literal("Export"),
