@@ -85,7 +85,7 @@ async function needsKubeconfig(engine: Engine, { tx, cluster, stages, state }: C
   return origin === "none" || (origin === "kept" && last?.phase === "Failed" && outdatesKubeconfig(last));
 }
 
-/** After a failed stage, a gate must pass before the change succeeds or upgrades. Other work may go on, as it may be the fix. */
+/** After a failed stage, a gate must pass before the change succeeds or upgrades. Other work may be the fix. */
 function owedGate(
   earlier: readonly Stage[],
   rest: PlannedStage[],
