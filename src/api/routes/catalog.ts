@@ -4,6 +4,8 @@ import { EVERY_NAMESPACE } from "../../access/schema.ts";
 import { installerInFolder } from "../../actions/ansible/installers/installer.ts";
 import { installerSchema, listInstallers, presentInstaller } from "../../actions/ansible/installers/known.ts";
 import { actionTypeSchema } from "../../actions/catalog.ts";
+import { readVersions } from "../../fleet/versions/reachable.ts";
+import { clusterVersionsSchema } from "../../fleet/versions/schema.ts";
 import { listQuery, noQuery, pageOf } from "../queries.ts";
 import { type Route, route, VIEWER } from "../route.ts";
 
@@ -13,7 +15,7 @@ const installerListSchema = z
 
 const actionTypeListSchema = z.object({ items: z.array(actionTypeSchema) }).meta({ id: "ActionTypeList" });
 
-/** Routes that list the action types and the installers. */
+/** Routes that list the action types, the installers, and the Kubernetes versions that a cluster can reach. */
 export const catalogRoutes: Route[] = [
   route({
     method: "get",
@@ -46,6 +48,18 @@ export const catalogRoutes: Route[] = [
       );
       const found = [folder ?? [], used].flat().filter(({ name }) => name.includes(query.name ?? ""));
       response.json(pageOf(found, query));
+    },
+  }),
+  route({
+    method: "get",
+    path: "/clusters/{name}/versions",
+    operationId: "listClusterVersions",
+    summary: "List the Kubernetes versions that a cluster can reach, with the hops and images on the way",
+    rule: VIEWER,
+    query: noQuery,
+    replies: { 200: { description: "From what is stored. No cluster is asked.", schema: clusterVersionsSchema } },
+    async handle({ api: { engine }, id, response }) {
+      response.json(await engine.store.transact((tx) => readVersions(engine, tx, id)));
     },
   }),
 ];

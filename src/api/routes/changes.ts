@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { clusterSchema } from "../../clusters/schema.ts";
 import { signoffOf } from "../../engine/control/approve.ts";
+import { presentCluster } from "../../engine/reading/present-cluster.ts";
 import { approvalRequestSchema, overrideRequestSchema } from "../../engine/record/approval.ts";
 import { rehearse } from "../../engine/submission/dry-run.ts";
 import {
@@ -19,6 +21,7 @@ import { changes } from "../../fleet/changes/record.ts";
 import { allowSchema, cancelChangeSchema, changeRequestSchema, retryChangeSchema } from "../../fleet/changes/spec.ts";
 import { changePlanSchema } from "../../fleet/changes/status.ts";
 import { definedChanges, dryRunChange, readChange, submitChange } from "../../fleet/changes/submit.ts";
+import { resumeFollowing } from "../../fleet/following/hold.ts";
 import { changeKind } from "../../service/kinds/fleet.ts";
 import { locationOf } from "../../service/kinds/kind.ts";
 import { documentOf, locatingFaults } from "../body.ts";
@@ -110,6 +113,19 @@ export const changeRoutes: Route[] = [
     replies: { 200: { description: "Its last state.", schema } },
     async handle({ api, id, response }) {
       response.json(await presentChange(api.view("shared"), await deleteChange(api.engine, id)));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/clusters/{name}/resume",
+    operationId: "resumeCluster",
+    summary: "Let a cluster that has stopped following its definition start changes again",
+    rule: ADMIN_ONLY,
+    query: noQuery,
+    replies: { 200: { description: "It follows its definition from now on.", schema: clusterSchema } },
+    async handle({ api, id, response }) {
+      const resumed = await resumeFollowing(api.engine, id);
+      response.json(await presentCluster(api.view("shared"), resumed));
     },
   }),
 ];

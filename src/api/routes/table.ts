@@ -7,7 +7,6 @@ import { automationRoutes } from "./automations.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { changeRoutes } from "./changes.ts";
 import { clusterRoutes } from "./clusters.ts";
-import { followingRoutes } from "./following.ts";
 import { hostKeyRoutes } from "./host-keys.ts";
 import { inventoryRoutes } from "./inventories.ts";
 import { keptRoutes } from "./kept.ts";
@@ -19,7 +18,6 @@ import { resultRoutes } from "./results.ts";
 import { rolloutRoutes } from "./rollouts.ts";
 import { submitRoutes } from "./submit.ts";
 import { transferRoutes } from "./transfer.ts";
-import { versionRoutes } from "./versions.ts";
 
 export const ROUTES: Route[] = [
   ...KINDS.flatMap(kindRoutes),
@@ -32,12 +30,10 @@ export const ROUTES: Route[] = [
   ...hostKeyRoutes,
   ...keptRoutes,
   ...catalogRoutes,
-  ...versionRoutes,
   ...releaseRoutes,
   ...approvalRoutes,
   ...rolloutRoutes,
   ...changeRoutes,
-  ...followingRoutes,
   ...attentionRoutes,
   ...accessRoutes,
   ...notifierRoutes,
