@@ -18,9 +18,9 @@ import { auditCall, guard, pathOf } from "./guard.ts";
 import { type Helper, trustParent } from "./helper.ts";
 import { hooks } from "./hooks.ts";
 import { hasLargeInput } from "./large-inputs.ts";
-import { knownProblem, sendProblem } from "./problems.ts";
+import { knownProblem, refuseOtherMethods, sendProblem } from "./problems.ts";
 import { logRequests, REQUEST_ID } from "./request-log.ts";
-import { type Api, type Guarded, type Route, VIEWER } from "./route.ts";
+import { type Api, expressPathOf, type Guarded, type Route, VIEWER } from "./route.ts";
 import { PREFIXES, ROUTES } from "./routes/table.ts";
 
 /** Metrics cover the whole fleet, so they need the viewer role in every namespace. */
@@ -78,7 +78,7 @@ function withRoutes(app: Express, api: Api, helper?: Helper): Express {
         ...(route.body ? [receiveBody(route.body.mostBytes)] : []),
         handlerOf(api, route, helper),
       );
-    entry.all(refuseMethod(routes));
+    entry.all(refuseOtherMethods(routes.map(({ method }) => method)));
   }
   return app.use(refusePath, auditErrors(api), answerErrors(api.engine.logger));
 }
@@ -86,11 +86,6 @@ function withRoutes(app: Express, api: Api, helper?: Helper): Express {
 /** Serves probes and metrics on their own port, with no token. */
 export function createMetricsApp(service: Service): Express {
   return bareApp().use(probes(service), metricsPage(service), refusePath, answerErrors(service.engine.logger));
-}
-
-/** A `{path}` may hold slashes. */
-function expressPathOf(path: string): string {
-  return path.replace("{path}", "*path").replace(/\{(\w+)\}/g, ":$1");
 }
 
 function bareApp(): Express {
@@ -105,13 +100,14 @@ function handlerOf(api: Api, route: Route, helper?: Helper): RequestHandler {
     const query = parse(route.query, { ...request.query });
     response.locals.isDryRun = query.dryRun === true;
     if (helper && (await hasLargeInput(api.engine.store, route, request))) return helper.forward(request, response);
-    const [{ engine, outside }, caller, hasTaggedMasks] = [api, callerIn(response), query.masks === "tagged"];
+    const { engine, outside } = api;
+    const caller = callerIn(response);
     const view = (freshness: keyof Api["outside"]): View => ({
       engine,
       tx: engine.store.view(),
       outside: outside[freshness],
       caller,
-      hasTaggedMasks,
+      hasTaggedMasks: query.masks === "tagged",
     });
     const plural = route.method === "delete" ? /^\/(\w+)\/\{name\}$/.exec(route.path)?.[1] : undefined;
     if (plural) await requireUnowned(engine, engine.store.view(), { kind: { plural }, id });
@@ -124,14 +120,6 @@ function auditErrors(api: Api): ErrorRequestHandler {
   return (error: unknown, _request, response, next) => {
     void auditCall(api, response, knownProblem(error) ?? new Problem(500, "Internal", "The service failed."));
     next(error);
-  };
-}
-
-function refuseMethod(routes: Route[]): RequestHandler {
-  const allowed = routes.map(({ method }) => method.toUpperCase()).join(", ");
-  return (request, response) => {
-    response.set("Allow", allowed);
-    throw new Problem(405, "MethodNotAllowed", `This path takes ${allowed}, not ${request.method}.`);
   };
 }
 
@@ -155,7 +143,7 @@ function answerErrors(logger: Logger): ErrorRequestHandler {
 }
 
 /** /healthz is the liveness probe. /readyz is the readiness probe, which needs Redis to answer. */
-export function probes({ engine, shutdown }: Service): Router {
+function probes({ engine, shutdown }: Service): Router {
   return Router()
     .get("/healthz", (_request, response) => void response.json({ status: "ok" }))
     .get("/readyz", async (_request, response) => {

@@ -35,8 +35,8 @@ export function callerIn(response: Response): Caller {
 }
 
 /** Counts and audits a failed login. Past the limit, it throws a 429 instead. */
-export function noteFailedLogin(
-  { engine, failures }: { engine: Service["engine"]; failures: FailureLimit },
+function noteFailedLogin(
+  { engine, failures }: { engine: Engine; failures: FailureLimit },
   request: Request,
   response: Response,
   { identity, status, message: detail }: Unauthorized,

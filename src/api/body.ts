@@ -85,7 +85,7 @@ export async function locatingFaults<Result>(
 }
 
 /** Parses a small request whose fields, and whole body, are optional. */
-export function choicesOf<Choices>(request: Request, schema: z.ZodType<Choices>): Promise<Choices> {
+export function parseOptionalBody<Value>(request: Request, schema: z.ZodType<Value>): Promise<Value> {
   const document = optionalDocumentOf(request);
   return locatingFaults(document, async () => parse(schema, document?.value ?? {}));
 }

@@ -5,12 +5,13 @@ import { FailureLimit } from "../access/failure-limit.ts";
 import type { Receipt } from "../fleet/automations/status.ts";
 import { receive, Unverified } from "../fleet/automations/webhooks/receive.ts";
 import { nameSchema, namespaceSchema } from "../model/envelope.ts";
-import { Problem } from "../model/problem.ts";
 import { parse } from "../model/validation.ts";
 import type { Service } from "../service/service.ts";
 import { addressOf, networkOf } from "./authenticate.ts";
 import { receiveBody } from "./body.ts";
+import { refuseOtherMethods } from "./problems.ts";
 import { REQUEST_ID } from "./request-log.ts";
+import { expressPathOf } from "./route.ts";
 
 export const HOOK_PATH = "/hooks/{namespace}/{automation}/{source}";
 
@@ -22,7 +23,7 @@ export function hooks({ engine, config }: Service): Router {
 
   const router = Router();
   router
-    .route(HOOK_PATH.replace(/\{(\w+)\}/g, ":$1"))
+    .route(expressPathOf(HOOK_PATH))
     .post(receiveBody(), async (request, response) => {
       response.locals.route = HOOK_PATH;
       const { namespace, automation, source } = parse(hookParams, { ...request.params });
@@ -47,10 +48,7 @@ export function hooks({ engine, config }: Service): Router {
       });
       response.status(mayRun(receipt) ? 202 : 200).json(receipt);
     })
-    .all((request, response) => {
-      response.set("Allow", "POST");
-      throw new Problem(405, "MethodNotAllowed", `This path takes POST, not ${request.method}.`);
-    });
+    .all(refuseOtherMethods(["post"]));
   return router;
 }
 

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import type { Response } from "express";
+import type { RequestHandler, Response } from "express";
 import { z } from "zod";
 import { TooManyFailures } from "../access/failure-limit.ts";
 import { Pruned } from "../engine/record/record.ts";
@@ -45,6 +45,14 @@ export function sendProblem(response: Response, problem: Problem): void {
   if (problem.status === 503) response.set("Retry-After", "1");
   if (problem instanceof TooManyFailures) response.set("Retry-After", String(problem.retryAfterSeconds));
   response.status(problem.status).type(PROBLEM_TYPE).json(bodyOf(problem));
+}
+
+export function refuseOtherMethods(methods: string[]): RequestHandler {
+  const allowed = methods.join(", ").toUpperCase();
+  return (request, response) => {
+    response.set("Allow", allowed);
+    throw new Problem(405, "MethodNotAllowed", `This path takes ${allowed}, not ${request.method}.`);
+  };
 }
 
 /** A header holds only printable ASCII, so anything else is escaped as in JSON. */

@@ -98,3 +98,8 @@ export function route<Query>(definition: Route<Query>): Route {
 export function jsonOrYaml(schema: z.ZodType): Record<string, z.ZodType> {
   return { "application/json": schema, "application/yaml": schema };
 }
+
+/** A `{path}` may hold slashes. */
+export function expressPathOf(path: string): string {
+  return path.replace("{path}", "*path").replace(/\{(\w+)\}/g, ":$1");
+}

@@ -94,7 +94,7 @@ async function* changesOf<State, Body>(
   /** Items read at a version later than the watch's start. Older events for them are skipped. */
   const ahead = new Map<string, number>();
   if (resumeAfter === undefined) {
-    for await (const item of whatThereIs(api.engine.store, watched, abort)) {
+    for await (const item of initialItems(api.engine.store, watched, abort)) {
       if (versionOf(item) > version) ahead.set(formatId(item.head.metadata), versionOf(item));
       yield { type: "ADDED", ...item, isInitial: true };
     }
@@ -108,7 +108,7 @@ async function* changesOf<State, Body>(
   }
 }
 
-async function* whatThereIs<State, Body>(
+async function* initialItems<State, Body>(
   store: Store,
   { served: { kind }, filter, only }: Watched<State, Body>,
   abort: AbortSignal,

@@ -22,7 +22,7 @@ import { locationOf } from "../../service/kinds/kind.ts";
 import { APPLIED_KINDS } from "../../service/kinds/table.ts";
 import { secrets } from "../../sources/kinds.ts";
 import { SourceReader } from "../../sources/source-reader.ts";
-import { choicesOf } from "../body.ts";
+import { parseOptionalBody } from "../body.ts";
 import { dryRunQuery, noQuery } from "../queries.ts";
 import { ADMIN_ONLY, jsonOrYaml, type Route, route, VIEWER } from "../route.ts";
 import { write } from "./edit.ts";
@@ -43,7 +43,7 @@ export const clusterRoutes: Route[] = [
     async handle(call) {
       const { api, id, caller, query, response } = call;
       const { engine } = api;
-      const { documents, warnings } = documentsOfImport(id, await choicesOf(call.request, clusterImportSchema));
+      const { documents, warnings } = documentsOfImport(id, await parseOptionalBody(call.request, clusterImportSchema));
       const imported = await write(call, async (tx): Promise<ImportedCluster> => {
         if (await tx.read(clusters, id)) throw conflict("AlreadyExists", `The cluster "${id.name}" already exists.`);
         const sources = documents.map((value) => ({ value, lineOf: () => undefined }));

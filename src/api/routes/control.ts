@@ -3,7 +3,7 @@
 import type { z } from "zod";
 import type { View } from "../../engine/reading/view.ts";
 import type { Order } from "../../fleet/order.ts";
-import { choicesOf } from "../body.ts";
+import { parseOptionalBody } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import { noQuery } from "../queries.ts";
 import { jsonOrYaml, OPERATOR, type Route, type Rule, route } from "../route.ts";
@@ -40,7 +40,7 @@ export function controlRouteOf<Changed extends { head: { state: { digest: string
       body: { content: jsonOrYaml(body), isOptional: body.safeParse({}).success },
       replies: { 200: { description: `The ${noun} as it now is.`, schema } },
       async handle({ api, id, caller, request, response }) {
-        const choices = await choicesOf(request, body);
+        const choices = await parseOptionalBody(request, body);
         const changed = await act({ engine: api.engine, id, caller }, choices);
         actsOn(response, plural, id, JSON.stringify({ ...choices, digest: changed.head.state.digest }));
         response.json(await present(api.view("shared"), changed));

@@ -19,7 +19,7 @@ import { editOperation } from "../../engine/submission/edit-operation.ts";
 import { notFound } from "../../model/problem.ts";
 import { parse } from "../../model/validation.ts";
 import { operationKind } from "../../service/kinds/operations.ts";
-import { choicesOf, documentOf, locatingFaults } from "../body.ts";
+import { documentOf, locatingFaults, parseOptionalBody } from "../body.ts";
 import { actsOn } from "../guard.ts";
 import { REMOVED_HEADERS, WARNING_HEADER } from "../headers.ts";
 import { setWarnings } from "../problems.ts";
@@ -92,7 +92,7 @@ export const operationRoutes: Route[] = [
       202: { description: "The new attempt is at the lane's tail.", schema, headers: z.object(WARNING_HEADER) },
     },
     async handle(call) {
-      const choices = await choicesOf(call.request, retryRequestSchema);
+      const choices = await parseOptionalBody(call.request, retryRequestSchema);
       const retried = await retry(call.api.engine, call.id, choices, call.caller);
       setWarnings(call.response, wideningOf(retried));
       await answer(call, 202, retried);
@@ -119,8 +119,8 @@ export const operationRoutes: Route[] = [
     replies: { 200: { description: "It has ended, and its lane is free.", schema } },
     async handle(call) {
       const document = documentOf(call.request);
-      const word = await locatingFaults(document, async () => parse(resolveRequestSchema, document.value));
-      await answer(call, 200, await resolve(call.api.engine, call.id, word));
+      const resolution = await locatingFaults(document, async () => parse(resolveRequestSchema, document.value));
+      await answer(call, 200, await resolve(call.api.engine, call.id, resolution));
     },
   }),
   route({
@@ -163,7 +163,7 @@ function verdictRoute(verb: string, outcome: Approval["outcome"], summary: strin
     body: { content: jsonOrYaml(approvalRequestSchema), isOptional: true },
     replies: { 200: { description: "It is on the record.", schema } },
     async handle(call) {
-      const request = await choicesOf(call.request, approvalRequestSchema);
+      const request = await parseOptionalBody(call.request, approvalRequestSchema);
       const record = await settle(call.api.engine, call.id, { ...request, outcome }, call.caller);
       actsOn(call.response, operations.plural, call.id, `digest ${record.state.attempt.frozen.digest}`);
       await answer(call, 200, record);
@@ -184,7 +184,7 @@ export const approvalRoutes: Route[] = [
     body: { content: jsonOrYaml(overrideRequestSchema) },
     replies: { 200: { description: "It is on the record.", schema } },
     async handle(call) {
-      const { comment } = await choicesOf(call.request, overrideRequestSchema);
+      const { comment } = await parseOptionalBody(call.request, overrideRequestSchema);
       actsOn(call.response, operations.plural, call.id, comment);
       await answer(call, 200, await overrideWindow(call.api.engine, call.id, signoffOf(call.caller, comment)));
     },

@@ -8,7 +8,7 @@ import { releaseSchema, releaseSummarySchema } from "../../actions/helm/live/sch
 import { listReleases } from "../../actions/helm/live/stored.ts";
 import { nameSchemaOf, namespaceSchema } from "../../model/envelope.ts";
 import { parse } from "../../model/validation.ts";
-import { choicesOf } from "../body.ts";
+import { parseOptionalBody } from "../body.ts";
 import { PROBLEM_TYPE, problemSchema } from "../problems.ts";
 import { listQuery, noQuery, pageOf } from "../queries.ts";
 import { jsonOrYaml, OPERATOR, type Reply, type Route, route, VIEWER } from "../route.ts";
@@ -91,7 +91,7 @@ export const releaseRoutes: Route[] = [
     body: { content: jsonOrYaml(validateRequestSchema), isOptional: true },
     replies: { 200: { description: "What was checked, whether it passed or not.", schema: validationSchema } },
     async handle({ api, caller, id, request, response }) {
-      const asked = await choicesOf(request, validateRequestSchema);
+      const asked = await parseOptionalBody(request, validateRequestSchema);
       if (asked.createNamespace) requireRight(caller, { role: "admin", orGrants: ["helm"] }, id.namespace);
       response.json(await validateCluster(api.engine, id, asked));
     },
