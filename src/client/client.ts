@@ -35,6 +35,23 @@ export interface ApplyOptions extends PlanOptions {
   pruneNamespaces?: string[];
 }
 
+export interface AuditOptions extends CallOptions {
+  /** Matches all of the user's tokens. */
+  user?: string;
+  /** A route's operationId, such as submitOperation, or login. */
+  action?: string;
+  /** Such as operations, or operations/add-node4. */
+  resource?: string;
+  outcome?: AuditEntry["outcome"];
+  /** Such as 2027-01-10T04:00:00Z. */
+  since?: string;
+  until?: string;
+  /** With "part", `user`, `action` and `resource` may be parts, in any case. */
+  match?: "whole" | "part";
+  /** By default, every stored entry is returned. */
+  limit?: number;
+}
+
 export class Client {
   readonly operations: Operations;
   readonly rollouts: Rollouts;
@@ -96,18 +113,26 @@ export class Client {
   }
 
   async actionTypes({ signal }: CallOptions = {}): Promise<ActionType[]> {
-    return (await this.#transport.call<{ items: ActionType[] }>({ path: "/action-types", signal })).body.items;
+    return (await this.#transport.json<{ items: ActionType[] }>({ path: "/action-types", signal })).items;
   }
 
   /** Lists the known installers: the folder, the images and the commits that playbooks run from. */
   async installers({ signal }: CallOptions = {}): Promise<KnownInstaller[]> {
     const call = { path: `${this.#prefix}/installers`, query: { limit: LIMITS.pageSize }, signal };
-    return (await this.#transport.call<{ items: KnownInstaller[] }>(call)).body.items;
+    return (await this.#transport.json<{ items: KnownInstaller[] }>(call)).items;
   }
 
   /** Newest first. */
-  audit(options: AuditOptions = {}): Promise<AuditEntry[]> {
-    return readAudit(this.#transport, `${this.#prefix}/audit`, options);
+  async audit({ signal, limit = Number.POSITIVE_INFINITY, ...filter }: AuditOptions = {}): Promise<AuditEntry[]> {
+    const entries: AuditEntry[] = [];
+    let before: number | undefined;
+    do {
+      const query = { ...filter, before, limit: Math.min(limit - entries.length, LIMITS.pageSize) };
+      const page = await this.#transport.json<AuditPage>({ path: `${this.#prefix}/audit`, query, signal });
+      entries.push(...page.items);
+      before = page.next;
+    } while (before !== undefined && entries.length < limit);
+    return entries;
   }
 
   /** Every action that an audit entry can have. */
@@ -127,37 +152,4 @@ export class Client {
     const call = { path: `${this.#prefix}/apply`, query, headers, body, signal, isRepeatable: true };
     return this.#transport.json({ method: "POST", ...call });
   }
-}
-
-export interface AuditOptions extends CallOptions {
-  /** Matches all of the user's tokens. */
-  user?: string;
-  /** A route's operationId, such as submitOperation, or login. */
-  action?: string;
-  /** Such as operations, or operations/add-node4. */
-  resource?: string;
-  outcome?: AuditEntry["outcome"];
-  /** Such as 2027-01-10T04:00:00Z. */
-  since?: string;
-  until?: string;
-  /** With "part", `user`, `action` and `resource` may be parts, in any case. */
-  match?: "whole" | "part";
-  /** By default, every stored entry is returned. */
-  limit?: number;
-}
-
-async function readAudit(
-  transport: Transport,
-  path: string,
-  { signal, limit = Number.POSITIVE_INFINITY, ...filter }: AuditOptions,
-): Promise<AuditEntry[]> {
-  const entries: AuditEntry[] = [];
-  let before: number | undefined;
-  do {
-    const query = { ...filter, before, limit: Math.min(limit - entries.length, LIMITS.pageSize) };
-    const { body } = await transport.call<AuditPage>({ path, query, signal });
-    entries.push(...body.items);
-    before = body.next;
-  } while (before !== undefined && entries.length < limit);
-  return entries;
 }

@@ -132,7 +132,7 @@ export class Clusters extends Collection<Cluster, ClusterRequest> {
     const items: Item[] = [];
     for (let page = 1; ; page++) {
       const query = { ...filter, page, limit: LIMITS.pageSize };
-      const { body } = await this.transport.call<List<Item>>({ path, query, signal });
+      const body = await this.transport.json<List<Item>>({ path, query, signal });
       items.push(...body.items);
       if (page * LIMITS.pageSize >= body.totalItems) return items;
     }

@@ -65,8 +65,7 @@ export type { ArtifactList, ArtifactOptions, DownloadOptions } from "./artifacts
 export type { Attention, AttentionOptions } from "./attention.ts";
 export type { Automations } from "./automations.ts";
 export type { Changes, ChangeWaitOptions } from "./changes.ts";
-export type { AuditOptions } from "./client.ts";
-export { type ApplyOptions, Client, type ClientOptions } from "./client.ts";
+export { type ApplyOptions, type AuditOptions, Client, type ClientOptions } from "./client.ts";
 export type { Clusters, HostListOptions } from "./clusters.ts";
 export type {
   Collection,

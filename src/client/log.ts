@@ -36,7 +36,7 @@ export async function* readLog(transport: Transport, path: string, options: LogO
       }
       return;
     } catch (error) {
-      await outage.rideOut(error);
+      await outage.waitToRetry(error);
     }
   }
 }

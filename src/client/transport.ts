@@ -5,7 +5,7 @@ import { joined, NEWLINE, textOf } from "./bytes.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import { type Incoming, send } from "./wire.ts";
 
-interface Terms {
+interface OutageOptions {
   patienceMs: number;
   signal: AbortSignal | undefined;
   hasAnswered(): boolean;
@@ -19,24 +19,24 @@ const CUT_CODES = new Set(["ECONNRESET", "EPIPE"]);
 
 /** Retries one call with back-off while the service is unavailable, up to a time limit. */
 class Outage {
-  readonly #terms: Terms;
+  readonly #options: OutageOptions;
   #since = 0;
   #failures = 0;
 
-  constructor(terms: Terms) {
-    this.#terms = terms;
+  constructor(options: OutageOptions) {
+    this.#options = options;
   }
 
   /** Returns when it is time to try again. Throws the error when another try cannot help. */
-  async rideOut(error: unknown): Promise<void> {
-    const { patienceMs, signal } = this.#terms;
-    if (!this.#mayPass(error)) throw error;
+  async waitToRetry(error: unknown): Promise<void> {
+    const { patienceMs, signal } = this.#options;
+    if (!this.#isTransient(error)) throw error;
     if (this.#failures === 0) this.#since = performance.now();
     const asked = error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0;
     const delay = Math.max(asked, backOff(this.#failures, 100, 2000));
     if (performance.now() + delay - this.#since > patienceMs) throw error;
     // A single failure that the next try fixes is not reported.
-    if (++this.#failures === 2) this.#terms.onBegin(error);
+    if (++this.#failures === 2) this.#options.onBegin(error);
     await pause(delay, signal);
     signal?.throwIfAborted();
   }
@@ -45,10 +45,10 @@ class Outage {
     this.#failures = 0;
   }
 
-  #mayPass(error: unknown): error is Error {
+  #isTransient(error: unknown): error is Error {
     if (error instanceof ApiError) return BUSY_STATUSES.has(error.status) && !MANAGED_CLUSTER.test(error.code);
     // Where nothing has ever answered, the address is more likely wrong than the service restarting.
-    return error instanceof ConnectionError && (this.#terms.hasAnswered() || CUT_CODES.has(error.code));
+    return error instanceof ConnectionError && (this.#options.hasAnswered() || CUT_CODES.has(error.code));
   }
 }
 
@@ -113,7 +113,7 @@ export class Transport {
         return await this.#callOnce<Body>(call);
       } catch (error) {
         if (call.method && !call.isRepeatable) throw error;
-        await outage.rideOut(error);
+        await outage.waitToRetry(error);
       }
     }
   }

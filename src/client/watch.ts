@@ -37,7 +37,7 @@ export async function* watchMany<Item extends Resource>(
       }
     } catch (error) {
       if (resourceVersion && error instanceof ApiError && error.status === 410) resourceVersion = undefined;
-      else await outage.rideOut(error);
+      else await outage.waitToRetry(error);
     }
   }
 }
@@ -61,7 +61,7 @@ export async function* watchOne<Item extends Resource>(
         if (event.type === "DELETED" || isLast(event.object)) return;
       }
     } catch (error) {
-      await outage.rideOut(error instanceof ApiError && error.status === 410 ? transport.closedEarly() : error);
+      await outage.waitToRetry(error instanceof ApiError && error.status === 410 ? transport.closedEarly() : error);
     }
   }
 }
