@@ -89,6 +89,11 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For a repeatable flag that also takes several values with commas between. */
+export function collectList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((item) => item.trim())];
+}
+
 export function wholeNumberFrom(least: number): (text: string) => number {
   return (text) => {
     if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
@@ -106,6 +111,10 @@ export function parseSeconds(text: string): number {
   const seconds = /^\d+(\.\d+)?$/.test(text) ? Number(text) : secondsIn(text);
   if (seconds === undefined) throw new InvalidArgumentError("It must be a duration such as 90s, 10m or 1h30m.");
   return seconds;
+}
+
+export function wholeSeconds(text: string): number {
+  return Math.ceil(parseSeconds(text));
 }
 
 /** Reads a time, which the service validates, or a duration from now (into the past if `direction` is -1). */

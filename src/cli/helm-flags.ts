@@ -4,7 +4,7 @@ import { InvalidArgumentError, Option } from "commander";
 import type { Hook, Reference } from "../client/index.ts";
 import { isObject, type JsonObject, parseJson } from "../model/json.ts";
 import { readReference } from "../model/reference-text.ts";
-import { collect, parseSeconds, readSecretReference, wholeNumberFrom } from "./flags.ts";
+import { collect, readSecretReference, wholeNumberFrom, wholeSeconds } from "./flags.ts";
 import { assign, BadAssignment, SET_FLAGS } from "./helm-set.ts";
 import { readTextFile } from "./manifests.ts";
 
@@ -61,7 +61,7 @@ export function helmOptions(): Option[] {
     ).argParser(addSource),
     new Option("--drop-empty-values", "remove empty strings from the values"),
     new Option("--to-revision <number>", "for rollback (default: the last good one)").argParser(wholeNumberFrom(1)),
-    new Option("--helm-timeout <duration>", "how long workloads may take (default: 5m)").argParser(parseSeconds),
+    new Option("--helm-timeout <duration>", "how long workloads may take (default: 5m)").argParser(wholeSeconds),
     new Option("--create-namespace", "create the release's namespace if it is absent"),
     new Option("--install-if-missing", "let upgrade install a release that is absent"),
     new Option("--rollback-on-failure", "undo it if it fails"),
@@ -100,7 +100,7 @@ export async function helmActionFrom(flags: HelmFlags): Promise<Hook | undefined
     version: flags.chartVersion,
     ...(await valuesOf(flags)),
     revision: flags.toRevision,
-    timeoutSeconds: flags.helmTimeout && Math.ceil(flags.helmTimeout),
+    timeoutSeconds: flags.helmTimeout,
   };
   return { actionType: "helm", action, helm };
 }

@@ -3,7 +3,7 @@ import type { Hook, OperationRequest, Reference } from "../client/index.ts";
 import { isObject } from "../model/json.ts";
 import { readReference } from "../model/reference-text.ts";
 import { clusterOption } from "./cluster-name.ts";
-import { addPair, collect, parseSeconds, readValue, timeFrom, wholeNumberFrom } from "./flags.ts";
+import { addPair, collect, parseSeconds, readValue, timeFrom, wholeNumberFrom, wholeSeconds } from "./flags.ts";
 import { type HelmFlags, helmActionFrom, helmOptions } from "./helm-flags.ts";
 import { bareName } from "./kinds.ts";
 import { documentsIn, readTextFile } from "./manifests.ts";
@@ -124,7 +124,7 @@ export function operationOptions(): Option[] {
     new Option("--image <image>", "the installer image (default: the cluster's)"),
     new Option("--after <operation>", "that one must succeed first; repeatable").argParser(collect),
     new Option("--unique-key <key>", "refuse it while an unfinished operation has this key"),
-    new Option("--deadline <duration>", "stop an attempt that takes longer").argParser(parseSeconds),
+    new Option("--deadline <duration>", "stop an attempt that takes longer").argParser(wholeSeconds),
     new Option("--start-deadline <when>", "a time or a duration by which it must start").argParser((text: string) =>
       timeFrom(text),
     ),
@@ -171,7 +171,7 @@ export async function requestFrom(
       artifacts: flags.artifact,
       after: flags.after?.map((name) => bareName(name)),
       uniqueKey: flags.uniqueKey,
-      activeDeadlineSeconds: flags.deadline && Math.ceil(flags.deadline),
+      activeDeadlineSeconds: flags.deadline,
       startDeadline: flags.startDeadline,
       retry: retries === undefined ? undefined : { limit: retries, backoffSeconds: retryBackoff, from, hosts },
     }),

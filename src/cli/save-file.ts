@@ -6,7 +6,7 @@ import { errorCode, messageOf } from "../model/problem.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-function cannotWrite(path: string, error: unknown): unknown {
+export function cannotWrite(path: string, error: unknown): unknown {
   if (!(error instanceof Error && "syscall" in error)) return error;
   const cause = errorCode(error) === "ENOENT" ? "its folder does not exist" : messageOf(error).split(",")[0];
   return new Error(`Cannot write ${path}: ${cause}.`, { cause: error });

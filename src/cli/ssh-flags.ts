@@ -1,6 +1,6 @@
 import { Option } from "commander";
 import type { Hook } from "../client/index.ts";
-import { parseSeconds, wholeNumberFrom } from "./flags.ts";
+import { wholeNumberFrom, wholeSeconds } from "./flags.ts";
 
 export interface SshFlags {
   ssh?: string;
@@ -55,8 +55,4 @@ export function readSshHook(text: string): Hook | undefined {
   if (check) return { actionType: "hostCheck", hostCheck: { hosts: check[1] } };
   const [, hosts, action] = /^ssh:\s*(\S+)\s+(\S.*)$/s.exec(text) ?? [];
   return hosts ? { actionType: "ssh", action, ssh: { hosts } } : undefined;
-}
-
-function wholeSeconds(text: string): number {
-  return Math.ceil(parseSeconds(text));
 }

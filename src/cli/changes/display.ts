@@ -1,7 +1,7 @@
 import type { ChangePlan, ClusterChange } from "../../client/index.ts";
-import { type Context } from "../context.ts";
+import type { Context } from "../context.ts";
 import { inFlags } from "../output/errors.ts";
-import { type Fields, moment, wordOf } from "../output/fields.ts";
+import { describePhase, type Fields, moment, signoffFields } from "../output/fields.ts";
 import { blockingCodes, describeFinding } from "../output/plan.ts";
 import { describeActor } from "../output/rights.ts";
 import { indent } from "../output/terminal.ts";
@@ -22,7 +22,7 @@ function linesOf(lines: (string | false | undefined)[]): string {
 }
 
 /** Says what cannot be undone, such as "It removes node4.", or returns "". */
-export function lossesIn({ stages }: Pick<ChangePlan, "stages">): string {
+function lossesIn({ stages }: Pick<ChangePlan, "stages">): string {
   const removed = new Set(stages.flatMap(({ type, hosts }) => (type === "RemoveNodes" ? hosts : [])));
   return linesOf([
     removed.size > 0 && `It removes ${[...removed].join(", ")} from the cluster.`,
@@ -52,8 +52,7 @@ export function describeChangePlan(plan: ChangePlan): string {
 }
 
 export function headlineOf({ metadata, status }: ClusterChange): string {
-  const { phase, reason, message } = status;
-  return `${metadata.name}: ${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
+  return `${metadata.name}: ${describePhase(status)}`;
 }
 
 /** Says where a change that has halted, or was cancelled, has left its cluster. */
@@ -114,8 +113,7 @@ export function changeFields(context: Suggesting, change: ClusterChange): Fields
     "Submitted by": describeActor(status.submittedBy),
     "Roll-out": status.rollout,
     Digest: status.digest,
-    Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
-    Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,
+    ...signoffFields(status),
     "Ends at": status.kubeVersion,
     Operation: status.operation,
     Cordoned: status.cordoned?.join(", "),

@@ -1,7 +1,7 @@
 // The flags that say what a change is to do. `change` and `rollout` share them.
 import { InvalidArgumentError, Option } from "commander";
 import type { ChangeSpec, Hook } from "../../client/index.ts";
-import { type AcknowledgeFlags, acknowledgeOption, parseSeconds, readShare } from "../flags.ts";
+import { type AcknowledgeFlags, acknowledgeOption, collectList, readShare, wholeSeconds } from "../flags.ts";
 import { addHook } from "../operation-flags.ts";
 
 type BatchSize = ChangeSpec["batchSize"];
@@ -16,12 +16,12 @@ export interface ChangeFlags
 export function changeOptions(): Option[] {
   return [
     new Option("--kube-version <version>", "such as 1.34.3, or 1.34 for its newest (default: the definition's)"),
-    new Option("--via <versions>", "those to pass through (default: the newest of each minor)").argParser(addVersions),
+    new Option("--via <versions>", "those to pass through (default: the newest of each minor)").argParser(collectList),
     new Option("--batch-size <size>", "workers at once: N, P% or, repeated, GROUP=N (default: 1)").argParser(
       addBatchSize,
     ),
     new Option("--gate <hook>", "it must pass after each stage, beside the health gate").argParser(readGate),
-    new Option("--health-timeout <duration>", "how long the health gate waits (default: 10m)").argParser(parseSeconds),
+    new Option("--health-timeout <duration>", "how long the health gate waits (default: 10m)").argParser(wholeSeconds),
     new Option("--renew-certificates", "renew the control planes' certificates"),
     acknowledgeOption(),
   ];
@@ -30,12 +30,7 @@ export function changeOptions(): Option[] {
 /** Returns the fields of a change's spec that do not depend on its cluster. */
 export function changeFieldsFrom(flags: ChangeFlags): Omit<ChangeSpec, "cluster" | "restoreFrom"> {
   const { kubeVersion, via, batchSize, gate, healthTimeout, renewCertificates, acknowledge } = flags;
-  const healthTimeoutSeconds = healthTimeout && Math.ceil(healthTimeout);
-  return { kubeVersion, via, batchSize, gate, healthTimeoutSeconds, renewCertificates, acknowledge };
-}
-
-function addVersions(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...text.split(",").map((version) => version.trim())];
+  return { kubeVersion, via, batchSize, gate, healthTimeoutSeconds: healthTimeout, renewCertificates, acknowledge };
 }
 
 function readGate(text: string, earlier: Hook | undefined): Hook | undefined {

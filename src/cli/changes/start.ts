@@ -22,7 +22,7 @@ export interface RequestFlags extends ChangeFlags, ClusterFlags, Pick<ChangeSpec
 /** Hands the request to a call of the client. */
 type Send = <Answer>(call: (body: ChangeRequest | string) => Promise<Answer>) => Promise<Answer>;
 
-export function readRestoreFrom(text: string): ChangeSpec["restoreFrom"] {
+function readRestoreFrom(text: string): ChangeSpec["restoreFrom"] {
   // `-o name` prints operation/NAME.
   const named = text.replace(/^operation\//, "");
   const [, operation, path] = /^([^/]+)(?:\/(.+))?$/s.exec(named) ?? [];
@@ -64,7 +64,7 @@ export async function readRequest(cluster: string | undefined, flags: RequestFla
 }
 
 /** Makes the command fail if the change would be refused. */
-export function failIfRefused(plan: ChangePlan, { filename }: Pick<RequestFlags, "filename">): void {
+function failIfRefused(plan: ChangePlan, { filename }: Pick<RequestFlags, "filename">): void {
   if (plan.errors.length > 0) reportError("It would be refused, for the errors in its plan.");
   else failIfBlocked([plan], filename === undefined ? undefined : (codes) => `list ${codes} in spec.acknowledge`);
 }

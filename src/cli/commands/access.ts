@@ -1,7 +1,15 @@
 import { type Command, Option } from "commander";
 import type { AuditEntry, AuditOptions, Hook, Token, TokenRequest } from "../../client/index.ts";
 import { type Context, contextOf } from "../context.ts";
-import { type CommonFlags, clientCommand, collect, outputOption, timeFrom, wholeNumberFrom } from "../flags.ts";
+import {
+  type CommonFlags,
+  clientCommand,
+  collect,
+  collectList,
+  outputOption,
+  timeFrom,
+  wholeNumberFrom,
+} from "../flags.ts";
 import { documentsIn, readTextFile, sendManifests } from "../manifests.ts";
 import { addHook } from "../operation-flags.ts";
 import { printData, printResources } from "../output/data.ts";
@@ -37,11 +45,6 @@ interface TokenFlags extends Partial<Pick<Spec, "role" | "user" | "description" 
 
 const SPEC_FLAGS = "role user description namespaces allNamespaces expires grant allowAction allowImage allowVariable";
 
-const list = (text: string, earlier: string[] = []): string[] => [
-  ...earlier,
-  ...text.split(",").map((item) => item.trim()),
-];
-
 export function addCreateToken(group: Command): void {
   clientCommand(group, "token", {
     "Let a dashboard read everything": "create token dashboard --role viewer -A --user dashboard",
@@ -55,13 +58,13 @@ export function addCreateToken(group: Command): void {
     .argument("[name]")
     .option("--role <role>", "viewer, operator or admin")
     .option("--user <name>", "who holds it (default: you)")
-    .option("--namespaces <names>", "where it has that role (default: that of -n)", list)
+    .option("--namespaces <names>", "where it has that role (default: that of -n)", collectList)
     .addOption(new Option("-A, --all-namespaces", "give it that role everywhere").conflicts("namespaces"))
     .option("--expires <when>", "a time, or a duration from now such as 90d (default: never)", (text) => timeFrom(text))
-    .option("--grant <grants>", "image, script, arguments, variables, inventory, helm or secrets", list)
+    .option("--grant <grants>", "image, script, arguments, variables, inventory, helm or secrets", collectList)
     .option("--allow-action <action>", "written as a hook of run is; repeatable", addHook)
     .option("--allow-image <pattern>", "repeatable", collect)
-    .option("--allow-variable <names>", "which it may set to plain values", list)
+    .option("--allow-variable <names>", "which it may set to plain values", collectList)
     .option("--description <text>", "what it is for")
     .addOption(
       new Option("-f, --filename <path>", "a Token's manifest, or - for stdin").conflicts(SPEC_FLAGS.split(" ")),

@@ -18,7 +18,7 @@ interface VerdictFlags {
 type Subject = { collection: Client["operations" | "rollouts" | "changes"]; name: string };
 
 function subjectOf({ client }: Context, word: string): Subject {
-  if (/^rollouts?\//i.test(word)) return { collection: client.rollouts, name: bareName(word, ROLLOUT) };
+  if (isOfKind(word, ROLLOUT)) return { collection: client.rollouts, name: bareName(word, ROLLOUT) };
   if (isOfKind(word, CHANGE)) return { collection: client.changes, name: bareName(word, CHANGE) };
   return { collection: client.operations, name: bareName(word, OPERATION) };
 }

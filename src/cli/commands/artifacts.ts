@@ -7,7 +7,7 @@ import { type ClusterFlags, clusterOption } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption, wholeNumberFrom } from "../flags.ts";
 import { bareName } from "../kinds.ts";
-import { printData } from "../output/data.ts";
+import { printItems } from "../output/data.ts";
 import { forEachName, unlessMissing } from "../output/errors.ts";
 import { elapsed, printTable } from "../output/fields.ts";
 import { warn, write } from "../output/terminal.ts";
@@ -82,7 +82,7 @@ async function listOfCluster({ client }: Context, cluster: string, flags: Artifa
 }
 
 function print({ format }: Context, items: Artifact[], flags: ArtifactFlags): Promise<void> {
-  if (format) return printData(format, { items }, items.map(artifactName));
+  if (format) return printItems(format, items, artifactName);
   const headings = ["OPERATION", "ATTEMPT", "PATH", "SIZE", "COMPLETE", "AGE", "SHA256"];
   const rows = items.map(({ operation, attempt, path, size, isComplete, time, sha256 }) => [
     operation,
@@ -153,5 +153,5 @@ export async function deleteArtifacts(
     if (!format) say(`operation/${name}: ${describeFiles(items.length, bytes)} deleted`);
     return items;
   });
-  if (format) await printData(format, { items: deleted.flat() }, deleted.flat().map(artifactName));
+  if (format) await printItems(format, deleted.flat(), artifactName);
 }

@@ -4,7 +4,7 @@ import { abbreviate } from "../../model/text.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand } from "../flags.ts";
 import { qualifiedName } from "../kinds.ts";
-import { printData } from "../output/data.ts";
+import { printItems } from "../output/data.ts";
 import { elapsed, printTable } from "../output/fields.ts";
 
 const HEADINGS = ["ID", "REASON", "SUBJECT", "CLUSTER", "AGE", "MESSAGE"];
@@ -28,7 +28,7 @@ export async function getAttention(context: Context, flags: AttentionFlags, name
   }
   const client = allNamespaces ? context.client.inNamespace(undefined) : context.client;
   const items = (await client.attention.list({ cluster })).slice(0, limit);
-  if (context.format) return printData(context.format, { items }, items.map(subjectOf));
+  if (context.format) return printItems(context.format, items, subjectOf);
   const rows = items.map((item) => [
     ...(allNamespaces ? [item.namespace] : []),
     item.id,

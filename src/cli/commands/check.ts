@@ -4,7 +4,7 @@ import { formatBytes } from "../../model/limits.ts";
 import { CLUSTER_ARGUMENT, type ClusterFlags, clusterOption, oneCluster } from "../cluster-name.ts";
 import { contextOf } from "../context.ts";
 import { clientCommand, outputOption, timeoutOption, wholeNumberFrom } from "../flags.ts";
-import { printData } from "../output/data.ts";
+import { printItems } from "../output/data.ts";
 import { reportError } from "../output/errors.ts";
 import { Table } from "../output/fields.ts";
 import { write } from "../output/terminal.ts";
@@ -51,12 +51,7 @@ async function check(first: string | undefined, rest: string[], flags: CheckFlag
   if (status.phase !== "Succeeded") process.exitCode = 1;
   const listed = await client.clusters.allHosts(cluster);
   const items = listed.filter((host) => host.check?.operation === name);
-  if (format)
-    await printData(
-      format,
-      { items },
-      items.map((host) => host.name),
-    );
+  if (format) await printItems(format, items, (host) => host.name);
   else if (items.length > 0) await write(new Table().format([HEADINGS, ...items.map(cellsOf)]));
   if (status.phase === "Succeeded") return;
   const failed = items.filter((host) => host.check?.status !== "Ready").length;

@@ -36,8 +36,9 @@ export function addCreate(program: Command): void {
     "Take a value from standard input": "create secret fleet-hook --from-file token=- < token.txt",
   });
   fromFiles(secret.description("store keys and passwords, sealed")).action(async (name: string, flags: CreateFlags) => {
-    const contents = secretContents(await readDataFiles(flags.fromFile));
-    await store(contextOf(secret), name, { kind: "Secret", metadata: { name }, ...contents }, flags);
+    // Keeps the exact bytes, since a password may hold anything.
+    const data = encoded(await readDataFiles(flags.fromFile));
+    await store(contextOf(secret), name, { kind: "Secret", metadata: { name }, data }, flags);
   });
   addCreateToken(group);
 }
@@ -121,11 +122,6 @@ export function configMapContents(files: DataFile[]): Pick<ConfigMapRequest, "da
     data: Object.fromEntries(files.filter(isText).map((file) => [file.key, textOf(file)])),
     binaryData: binaries.length > 0 ? encoded(binaries) : undefined,
   };
-}
-
-/** Keeps the exact bytes, since a password may hold anything. */
-function secretContents(files: DataFile[]): Pick<SecretRequest, "data"> {
-  return { data: encoded(files) };
 }
 
 function encoded(files: DataFile[]): Record<string, string> {

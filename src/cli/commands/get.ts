@@ -7,7 +7,7 @@ import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption, wholeNumberFrom } from "../flags.ts";
 import { type AnyResource, CHANGE, KIND_HELP, type Kind, OPERATION, readTargets } from "../kinds.ts";
 import { cellsOf } from "../output/columns.ts";
-import { printData, printNamed, printResources } from "../output/data.ts";
+import { printItems, printNamed, printResources } from "../output/data.ts";
 import { forEachName } from "../output/errors.ts";
 import { printTable, Table } from "../output/fields.ts";
 import { taskLine } from "../output/hosts.ts";
@@ -177,8 +177,7 @@ async function getInstallers(
 ): Promise<void> {
   const all = await (allNamespaces ? client.inNamespace(undefined) : client).installers();
   const items = all.filter(({ name }) => names.length === 0 || names.some((part) => name.includes(part)));
-  const listed = items.map(({ name }) => name);
-  if (format) return printData(format, { items }, listed);
+  if (format) return printItems(format, items, ({ name }) => name);
   const none = "No installers found. An image is read when a playbook first runs in it.";
   return printTable({ headers }, HEADINGS, items.map(installerCells), none);
 }

@@ -6,7 +6,7 @@ import { type ClusterFlags, clusterIn, clusterOption, oneCluster } from "../clus
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
 import { readTextFile } from "../manifests.ts";
-import { printData } from "../output/data.ts";
+import { printData, printItems } from "../output/data.ts";
 import { describeHost } from "../output/description.ts";
 import { elapsed, printTable } from "../output/fields.ts";
 
@@ -138,13 +138,7 @@ export async function getHostKeys(
 ): Promise<void> {
   const cluster = oneCluster(flags, ...names);
   const items = await client.clusters.hostKeys(cluster);
-  if (format)
-    return printData(
-      format,
-      { items },
-      items.map(({ endpoint }) => endpoint),
-    );
-
+  if (format) return printItems(format, items, ({ endpoint }) => endpoint);
   const rows = items.map((item) => [item.endpoint, fingerprintsOf(item), item.source, elapsed(item.time)]);
   const headings = ["ENDPOINT", "FINGERPRINT", "SOURCE", "AGE"];
   return printTable(flags, headings, rows, `No key is pinned in the cluster "${cluster}".`);

@@ -8,7 +8,7 @@ import { importExport, isExport } from "../import/export-folder.ts";
 import { type CredentialFlags, credentialFiles, type Imported, withCredentials } from "../import/imported.ts";
 import { qualifiedName } from "../kinds.ts";
 import { announce } from "../output/applied.ts";
-import { printData } from "../output/data.ts";
+import { printItems } from "../output/data.ts";
 import { hasFaults, inFlags, listFaults, unlessMissing } from "../output/errors.ts";
 import { warn } from "../output/terminal.ts";
 
@@ -57,8 +57,7 @@ async function importService(context: Context, folder: string, flags: ImportFlag
   }
   const items = await importExport(context, folder, flags);
   for (const { warning } of items) if (warning) warn(warning);
-  const names = items.map(({ kind, name }) => qualifiedName(kind, name));
-  if (context.format) return printData(context.format, { items }, names);
+  if (context.format) return printItems(context.format, items, ({ kind, name }) => qualifiedName(kind, name));
   const count = (outcome: string): number => items.filter((item) => item.outcome === outcome).length;
   const kept = count("kept") > 0 ? `, and ${count("kept")} that were already there kept as they are` : "";
   context.say(`${count("created")} objects created${kept}${flags.dryRun ? " (dry run)" : ""}. Nothing was run.`);
@@ -82,8 +81,7 @@ async function importPath(context: Context, path: string, flags: ImportFlags): P
   });
   for (const warning of imported.warnings) warn(warning);
   for (const item of items) announce(context, item, dryRun);
-  const names = items.map((item) => qualifiedName(item.kind, item.name));
-  if (context.format) await printData(context.format, { items }, names);
+  if (context.format) await printItems(context.format, items, (item) => qualifiedName(item.kind, item.name));
 }
 
 /** An existing cluster keeps everything but its inventory. Writing its masks back preserves its secrets. */

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
-import { errorCode, messageOf } from "../../model/problem.ts";
 import { CLUSTER_ARGUMENT, type ClusterFlags, clusterOption, oneCluster } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand } from "../flags.ts";
 import { printData } from "../output/data.ts";
 import { printTable } from "../output/fields.ts";
 import { write } from "../output/terminal.ts";
+import { cannotWrite } from "../save-file.ts";
 import type { RowFlags } from "./releases.ts";
 
 export function addKubeconfig(program: Command): void {
@@ -39,8 +39,7 @@ function writePrivately(path: string, text: string): void {
     renameSync(draft, path);
   } catch (error) {
     rmSync(draft, { force: true });
-    const cause = errorCode(error) === "ENOENT" ? "its folder does not exist" : messageOf(error).split(",")[0];
-    throw new Error(`Cannot write ${path}: ${cause}.`, { cause: error });
+    throw cannotWrite(path, error);
   }
 }
 

@@ -4,7 +4,7 @@ import { reworded } from "../../model/problem.ts";
 import { CLUSTER_ARGUMENT, type ClusterFlags, clusterIn, clusterOption, oneCluster } from "../cluster-name.ts";
 import { type Context, contextOf } from "../context.ts";
 import { clientCommand, outputOption } from "../flags.ts";
-import { printData } from "../output/data.ts";
+import { printData, printItems } from "../output/data.ts";
 import { elapsed, formatFields, moment, printTable, Table, table } from "../output/fields.ts";
 import { write } from "../output/terminal.ts";
 
@@ -24,8 +24,7 @@ function readNamed(context: Context, cluster: string, words: string[]): Promise<
 export async function getNamespaces({ client, format }: Context, flags: RowFlags, names: string[]): Promise<void> {
   const cluster = oneCluster(flags, ...names);
   const items = await client.clusters.namespaces(cluster);
-  const listed = items.map(({ name }) => name);
-  if (format) return printData(format, { items }, listed);
+  if (format) return printItems(format, items, ({ name }) => name);
   const rows = items.map(({ name, phase, creationTimestamp }) => [name, phase, elapsed(creationTimestamp)]);
   return printTable(flags, ["NAME", "PHASE", "AGE"], rows, `No namespaces found in the cluster "${cluster}".`);
 }
@@ -88,7 +87,7 @@ function serviceRow({ name, type, clusterIP = "-", externalAddresses, ports }: R
   return [name, type, clusterIP, externalAddresses.join(",") || "-", listed.join(",")];
 }
 
-export function describeRelease(release: Release): string {
+function describeRelease(release: Release): string {
   const { revisions, ingresses, volumeClaims, drift, hasDrifted } = release;
   return formatFields({
     Name: release.name,

@@ -6,7 +6,7 @@ import { changeCells } from "../changes/display.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutCells } from "../rollouts/display.ts";
 import { automationCells } from "./automation.ts";
-import { elapsed } from "./fields.ts";
+import { elapsed, pairs } from "./fields.ts";
 import { notifierCells } from "./notifier.ts";
 
 /** A resource's row in `get`, by heading. No cell is empty, so that awk finds its columns. */
@@ -14,18 +14,13 @@ export function cellsOf(
   resource: AnyResource,
   { allNamespaces, showLabels }: { allNamespaces?: boolean; showLabels?: boolean },
 ): Record<string, string> {
-  const { namespace, name, creationTimestamp, labels = {} } = resource.metadata;
+  const { namespace, name, creationTimestamp, labels } = resource.metadata;
   return {
     ...(allNamespaces && { NAMESPACE: namespace }),
     NAME: name,
     ...ownCellsOf(resource),
     AGE: elapsed(creationTimestamp),
-    ...(showLabels && {
-      LABELS:
-        Object.entries(labels)
-          .map((pair) => pair.join("="))
-          .join() || "-",
-    }),
+    ...(showLabels && { LABELS: pairs(labels).join() || "-" }),
   };
 }
 

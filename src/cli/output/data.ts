@@ -9,6 +9,11 @@ export async function printData(format: Format, value: unknown, names: string[])
   else await write(format === "json" ? `${JSON.stringify(value, null, 2)}\n` : await toYaml(value));
 }
 
+/** Prints a list that is not of resources. `nameOf` gives what `-o name` prints for each item. */
+export function printItems<Item>(format: Format, items: Item[], nameOf: (item: Item) => string): Promise<void> {
+  return printData(format, { items }, items.map(nameOf));
+}
+
 /** Prints several resources as a List, which `apply -f` reads back. */
 export async function printResources(format: Format, found: AnyResource | AnyResource[]): Promise<void> {
   const names = [found].flat().map(({ kind, metadata }) => qualifiedName(kind, metadata.name));

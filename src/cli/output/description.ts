@@ -10,7 +10,7 @@ import type { Context } from "../context.ts";
 import type { AnyResource } from "../kinds.ts";
 import { rolloutFields } from "../rollouts/display.ts";
 import { firingRow, sourceRows } from "./automation.ts";
-import { elapsed, type Fields, formatFields, moment, table, wordOf } from "./fields.ts";
+import { describePhase, elapsed, type Fields, formatFields, moment, pairs, signoffFields, table } from "./fields.ts";
 import { HOST_HEADINGS, hostRow, hostSummary, taskLine } from "./hosts.ts";
 import { notifierFields } from "./notifier.ts";
 import { adviceOnReservation } from "./progress.ts";
@@ -95,8 +95,7 @@ function operationFields(context: Context, operation: Operation): Fields {
     Job: status.jobRef && `${status.jobRef.namespace}/${status.jobRef.name}`,
     Digest: status.digest,
     "Inventory commit": status.inventoryCommit,
-    Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
-    Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,
+    ...signoffFields(status),
     "Changed since": nameChanges(status.changes).join(", "),
     "Superseded by": status.supersededBy,
     Steps: table(["STAGE", "PHASE", "EXIT", "DURATION", "ACTION"], status.steps.map(stepRow)),
@@ -121,9 +120,7 @@ function clusterFields({ spec, status }: Cluster): Fields {
     Queued: status.queued,
     Change: status.change,
     "Window opens": status.windowOpensAt,
-    Following:
-      follow &&
-      `${follow.phase}${follow.reason ? ` (${follow.reason})` : ""}${follow.message ? `: ${follow.message}` : ""}`,
+    Following: follow && describePhase(follow),
     Pod: describePod(spec.pod),
     Operations: status.operations,
     Latest: latestOperation && `${latestOperation.name} (${latestOperation.phase})`,
@@ -176,8 +173,4 @@ function stepRow({ stage, phase, fromAttempt, exitCode, startTime, endTime, acti
 
 function attemptRow({ attempt, phase, reason = "-", startTime, endTime, message = "" }: AttemptStatus): string[] {
   return [String(attempt), phase, reason, elapsed(startTime, endTime), message];
-}
-
-function pairs(record: Record<string, string> = {}): string[] {
-  return Object.entries(record).map(([key, value]) => `${key}=${value}`);
 }

@@ -1,4 +1,4 @@
-import type { Word } from "../../client/index.ts";
+import type { Verdict, Word } from "../../client/index.ts";
 import { lengthOf } from "../../model/time.ts";
 import { indent, printable, printLine, write } from "./terminal.ts";
 
@@ -21,8 +21,26 @@ export function moment(time: string | undefined): string | undefined {
   return time && `${time} (${elapsed(time)} ago)`;
 }
 
-export function wordOf({ by, time, comment }: Word): string {
+/** Such as "Halted (GateFailed): The gate failed." */
+export function describePhase(status: { phase: string; reason?: string; message?: string }): string {
+  const { phase, reason, message } = status;
+  return `${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
+}
+
+/** Who approved an operation, a change or a roll-out, and who let it start outside maintenance windows. */
+export function signoffFields({ approval, windowOverride }: { approval?: Verdict; windowOverride?: Word }): Fields {
+  return {
+    Approval: approval && `${approval.outcome} ${describeSignoff(approval)}`,
+    Window: windowOverride && `Overridden ${describeSignoff(windowOverride)}`,
+  };
+}
+
+function describeSignoff({ by, time, comment }: Word): string {
   return `by ${by.user} at ${time}${comment ? `: ${comment}` : ""}`;
+}
+
+export function pairs(record: Record<string, string> = {}): string[] {
+  return Object.entries(record).map(([key, value]) => `${key}=${value}`);
 }
 
 /** Lays out rows in columns. It keeps its widths, so that the later rows of a watch line up. */

@@ -1,8 +1,9 @@
 import type { Rollout, RolloutCluster, RolloutCounts, RolloutPlan } from "../../client/index.ts";
+import { appendTo } from "../../model/json.ts";
 import { abbreviate, listed } from "../../model/text.ts";
 import { lengthOf } from "../../model/time.ts";
 import { inFlags } from "../output/errors.ts";
-import { type Fields, moment, table, wordOf } from "../output/fields.ts";
+import { describePhase, type Fields, moment, signoffFields, table } from "../output/fields.ts";
 import { describeFinding } from "../output/plan.ts";
 import { describeActor } from "../output/rights.ts";
 import { indent } from "../output/terminal.ts";
@@ -23,13 +24,8 @@ function barOf({ total, succeeded, failed, running }: RolloutCounts): string {
   return `[${bar.padEnd(widthOf(succeeded + failed + running), ">").padEnd(BAR_WIDTH, ".")}]`;
 }
 
-export function headlineOf({ status }: Rollout): string {
-  const { phase, reason, message } = status;
-  return `${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
-}
-
-export function describeCluster({ name, phase, reason, message }: RolloutCluster): string {
-  return `${name}: ${phase}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
+export function describeCluster(cluster: RolloutCluster): string {
+  return `${cluster.name}: ${describePhase(cluster)}`;
 }
 
 export function failureLines({ status }: Rollout): string[] {
@@ -49,7 +45,7 @@ export function boardOf(rollout: Rollout): string[] {
   const first = Math.max(0, Math.min(wave - 3, waves.length - 6));
   const left = timeLeft(rollout);
   return [
-    `${rollout.metadata.name}: ${headlineOf(rollout)}`,
+    `${rollout.metadata.name}: ${describePhase(rollout.status)}`,
     ...waves
       .slice(first, first + 6)
       .map((each, index) => `  wave ${first + index + 1} ${barOf(each)} ${describeCounts(each)}`),
@@ -77,8 +73,7 @@ export function rolloutFields(rollout: Rollout): Fields {
     Message: status.message,
     "Submitted by": describeActor(status.submittedBy),
     Digest: status.digest,
-    Approval: status.approval && `${status.approval.outcome} ${wordOf(status.approval)}`,
-    Window: status.windowOverride && `Overridden ${wordOf(status.windowOverride)}`,
+    ...signoffFields(status),
     Wave: `${Math.min(status.wave, status.waves.length)} of ${status.waves.length}`,
     Progress: describeCounts(status.counts),
     "Time left": timeLeft(rollout),
@@ -110,7 +105,7 @@ function changeLines(clusters: RolloutPlan["clusters"]): string[] {
   const groups = new Map<string, string[]>();
   for (const { name, summary, isProvisional } of clusters) {
     const text = `${summary}${isProvisional ? " (provisional until its preflight)" : ""}`;
-    if (summary) groups.set(text, [...(groups.get(text) ?? []), name]);
+    if (summary) appendTo(groups, text, name);
   }
   return [...groups].map(([text, names]) => indent(`${listed(names)}: ${text}`));
 }
@@ -127,7 +122,7 @@ export function describeRolloutPlan({ digest, commands, waves, clusters }: Rollo
       ...findings.map(describeFinding),
       ...warnings,
     ];
-    for (const text of texts) remarks.set(text, [...(remarks.get(text) ?? []), name]);
+    for (const text of texts) appendTo(remarks, text, name);
   }
   const changes = changeLines(clusters);
   const lines = [

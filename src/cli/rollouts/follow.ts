@@ -2,9 +2,10 @@ import { clearScreenDown, moveCursor } from "node:readline";
 import type { Rollout } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import type { Context } from "../context.ts";
+import { describePhase } from "../output/fields.ts";
 import { printable } from "../output/terminal.ts";
 import { timeoutSignal, type WaitFlags } from "../waiting.ts";
-import { boardOf, describeCluster, describeCounts, failureLines, headlineOf } from "./display.ts";
+import { boardOf, describeCluster, describeCounts, failureLines } from "./display.ts";
 
 type Show = (rollout: Rollout) => void;
 
@@ -13,19 +14,12 @@ function redrawing(terminal: NodeJS.WriteStream): Show {
   let drawn = 0;
   return (rollout) => {
     const [columns, rows] = [terminal.columns || 80, terminal.rows || 24];
-    const lines = boardOf(rollout).slice(0, rows - 1);
+    const lines = boardOf(rollout)
+      .slice(0, rows - 1)
+      .map((line) => printable(line).replace(/[\n\t]/g, " "));
     moveCursor(terminal, 0, -drawn);
     clearScreenDown(terminal);
-    terminal.write(
-      lines
-        .map(
-          (line) =>
-            `${printable(line)
-              .replace(/[\n\t]/g, " ")
-              .slice(0, columns - 1)}\n`,
-        )
-        .join(""),
-    );
+    terminal.write(lines.map((line) => `${line.slice(0, columns - 1)}\n`).join(""));
     drawn = lines.length;
   };
 }
@@ -44,7 +38,7 @@ function narrating({ say, suggest }: Context): Show {
         sayIfNew(cluster.name, `  ${describeCluster(cluster)}`);
     }
     const { name, namespace } = rollout.metadata;
-    const headline = `${name}: wave ${Math.min(wave, waves.length)} of ${waves.length}, ${headlineOf(rollout)}`;
+    const headline = `${name}: wave ${Math.min(wave, waves.length)} of ${waves.length}, ${describePhase(rollout.status)}`;
     if (phase === "Running") sayIfNew("", headline);
     if (phase === "Paused")
       sayIfNew("", `${headline}\n  It waits for: ${suggest(["rollout", "resume", name], namespace)}`);
@@ -65,7 +59,7 @@ export async function followRollout(context: Context, id: ResourceId, { timeout 
         `Timed out waiting for ${id.name}. To wait on: ${suggest(["rollout", "status", id.name], id.namespace)}`,
       );
     });
-  if (!narration.isTTY) say(`${id.name}: ${headlineOf(rollout)}\n  ${describeCounts(rollout.status.counts)}`);
+  if (!narration.isTTY) say(`${id.name}: ${describePhase(rollout.status)}\n  ${describeCounts(rollout.status.counts)}`);
   for (const line of failureLines(rollout)) say(line);
   if (rollout.status.phase === "Halted")
     say(`Once it is fixed: ${suggest(["rollout", "retry", id.name], id.namespace)}`);

@@ -9,7 +9,7 @@ export interface CommandContext {
 }
 
 /** Runs a command on the service's data, and then closes what it opened, the embedded Redis included. */
-export async function maintain<Result>(work: (surroundings: CommandContext) => Promise<Result>): Promise<Result> {
+export async function maintain<Result>(work: (context: CommandContext) => Promise<Result>): Promise<Result> {
   const logger = createLogger("warn");
   const shutdown = new Shutdown(logger);
   try {

@@ -9,21 +9,21 @@ import { type CommandContext, maintain, requireStore } from "./maintenance.ts";
 
 export async function rotateKey(flags: Flags): Promise<void> {
   const config = loadConfig(flags, process.env);
-  await maintain((surroundings) => (config.encryptionKey ? rotateGivenKey : rotateKeyFile)(config, surroundings));
+  await maintain((context) => (config.encryptionKey ? rotateGivenKey : rotateKeyFile)(config, context));
 }
 
 async function openStore(config: Config, { logger, shutdown }: CommandContext): Promise<Store> {
   return requireStore(await connectToRedis(config, logger, shutdown, "rotate-key"));
 }
 
-async function rotateGivenKey(config: Config, surroundings: CommandContext): Promise<void> {
-  const count = await resealAll(await openStore(config, surroundings));
+async function rotateGivenKey(config: Config, context: CommandContext): Promise<void> {
+  const count = await resealAll(await openStore(config, context));
   printLine(`Sealed ${count} values again. All data is now under the key in --encryption-key.`);
   printLine("The old key may go from --other-encryption-keys. Backups made before now still need it.");
 }
 
-async function rotateKeyFile(config: Config, surroundings: CommandContext): Promise<void> {
-  const before = await openStore(config, surroundings);
+async function rotateKeyFile(config: Config, context: CommandContext): Promise<void> {
+  const before = await openStore(config, context);
   const others = await otherProcesses(before.redis);
   if (others.length > 0) {
     throw new Error(
@@ -33,7 +33,7 @@ async function rotateKeyFile(config: Config, surroundings: CommandContext): Prom
   }
   beginKeyFileRotation(config.dataDir);
   await before.redis.quit();
-  const count = await resealAll(await openStore(config, surroundings));
+  const count = await resealAll(await openStore(config, context));
   const retired = endKeyFileRotation(config.dataDir);
   printLine(`Sealed ${count} values again, under a new key in the data folder. You can start the service.`);
   printLine(`The old key may go, but backups made before now need it. It is in ${retired.join(", ")}.`);
