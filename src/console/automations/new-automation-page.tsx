@@ -1,12 +1,12 @@
 import { type ReactNode, useState } from "react";
 import { stringify } from "yaml";
-import { type FindingCode } from "../../client/index.ts";
+import type { FindingCode } from "../../client/index.ts";
 import type { Metadata } from "../../model/envelope.ts";
 import { hrefTo, navigate } from "../data/route.ts";
 import { useAction } from "../data/use-action.ts";
 import { distinct } from "../data/use-clusters.ts";
 import { dropDrafts, useDraft } from "../data/use-draft.ts";
-import { NAME_TAKEN, refaulted, refusalAt } from "../forms/faults.ts";
+import { NAME_TAKEN, refusalAt, rethrowWithFaults } from "../forms/faults.ts";
 import { FormFields, type Looks, pathsIn } from "../forms/form-fields.tsx";
 import { FormPage } from "../forms/form-page.tsx";
 import { manifestOf } from "../forms/manifest.ts";
@@ -133,7 +133,7 @@ function Editor({ clusters }: { clusters: Metadata[] }): ReactNode {
     const { items } = await client
       .apply(text, { dryRun: true })
       .catch((error: unknown) =>
-        refaulted(error, (faults) => faults.map((fault) => ({ ...fault, document: undefined }))),
+        rethrowWithFaults(error, (faults) => faults.map((fault) => ({ ...fault, document: undefined }))),
       );
     const [own] = items;
     if (own?.kind !== "Automation" || items.length !== (hasSecret ? 2 : 1))

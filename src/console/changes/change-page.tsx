@@ -6,7 +6,7 @@ import { Nodes } from "../clusters/nodes.tsx";
 import { useLive, useOne } from "../data/use-live.ts";
 import { Progress } from "../operations/diagnosis.tsx";
 import { titleOf } from "../operations/operations-page.tsx";
-import { Said } from "../operations/verdicts.tsx";
+import { Signoff } from "../operations/verdicts.tsx";
 import { Ask } from "../parts/ask.tsx";
 import { Badge, toneOf } from "../parts/badge.tsx";
 import { Code } from "../parts/code.tsx";
@@ -155,14 +155,14 @@ function Details({ change }: Props): ReactNode {
           Cluster: <FullLink to="clusters" namespace={namespace} name={spec.cluster} />,
           Goal: goalOf(spec),
           "Ends at": status.kubeVersion,
-          Submitted: <Said by={status.submittedBy} time={creationTimestamp} />,
+          Submitted: <Signoff by={status.submittedBy} time={creationTimestamp} />,
           "Roll-out": status.rollout && <Link to="rollouts" namespace={namespace} name={status.rollout} />,
           Automation: automation && <Link to="automations" namespace={namespace} name={automation} />,
           Took: status.endTime && stages.length > 0 && (
             <Duration startTime={creationTimestamp} endTime={status.endTime} />
           ),
-          [verdictLabelOf(status)]: approval && <Said {...approval} />,
-          "Windows overridden": status.windowOverride && <Said {...status.windowOverride} />,
+          [verdictLabelOf(status)]: approval && <Signoff {...approval} />,
+          "Windows overridden": status.windowOverride && <Signoff {...status.windowOverride} />,
           Digest: digest && <code title={digest}>{digest.slice(0, 12)}</code>,
         }}
       />

@@ -18,6 +18,11 @@ export type ChangeForm = typeof BLANK_CHANGE;
 export const wordsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
 export const shareOf = (text: string): number | string => (/^\d+$/.test(text) ? Number(text) : text);
 
+/** Returns undefined for a blank field. Text that is no number goes as it was typed, for the service to judge. */
+export function optionalShareOf(text: string): number | string | undefined {
+  return text.trim() ? shareOf(text.trim()) : undefined;
+}
+
 /** Reads "2", "10%" or "gpu=1, all=10%". Anything else goes as it was typed, for the service to refuse. */
 function batchSizeOf(text: string): ChangeSpec["batchSize"] {
   const pairs = wordsIn(text.replace(/ ?= ?/g, "=")).map((word) => word.split("="));
@@ -67,13 +72,11 @@ export function looksOfChange(at: string, types: string[]): Looks<ChangeForm> {
 
 export function goalFieldsOf(form: ChangeForm): Omit<ChangeSpec, "cluster"> {
   const via = wordsIn(form.via);
-  const seconds = form.healthTimeoutSeconds.trim();
   return {
     kubeVersion: form.kubeVersion.trim() || undefined,
     via: via.length > 0 ? via : undefined,
     batchSize: batchSizeOf(form.batchSize),
-    // Text that is no number goes as it was typed, for the service to refuse.
-    healthTimeoutSeconds: seconds ? (shareOf(seconds) as number) : undefined,
+    healthTimeoutSeconds: optionalShareOf(form.healthTimeoutSeconds) as number | undefined,
     gate: form.gate.trim() ? { actionType: "shell", action: form.gate } : undefined,
     renewCertificates: form.renewCertificates || undefined,
   };

@@ -1,16 +1,16 @@
 // What the console makes of a change's spec and status.
-import type { ChangeSpec, ChangeStage, ClusterChange, FindingCode, Operation } from "../../client/index.ts";
+import type { ChangeSpec, ChangeStage, ClusterChange, FindingCode, Operation, Rollout } from "../../client/index.ts";
 
 type Status = ClusterChange["status"];
 
 export const PROVISIONAL =
   "The cluster or its installer has not been seen yet, so the stages may differ after the preflight.";
 
-export function hasEnded({ phase }: Status): boolean {
+export function hasEnded({ phase }: Status | Rollout["status"]): boolean {
   return phase === "Succeeded" || phase === "Cancelled";
 }
 
-export function awaitsApproval({ reason, approval, digest }: Status): boolean {
+export function awaitsApproval({ reason, approval, digest }: Status | Rollout["status"]): boolean {
   return reason === "AwaitingApproval" && approval?.digest !== digest;
 }
 

@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 import { ApiError, type Client, type Cluster, type ConfigMap, type Reference } from "../../client/index.ts";
 import type { ResourceId } from "../../model/envelope.ts";
 import { childPath } from "../../model/json.ts";
-import { refaulted } from "../forms/faults.ts";
+import { rethrowWithFaults } from "../forms/faults.ts";
 import { ENTRIES, type Manifest, manifestOf, placed, typedYaml } from "../forms/manifest.ts";
 
 /** A text's id is the path of its field in a cluster, which is also where the service reports its faults. */
@@ -119,7 +119,7 @@ export async function storeEdits(
     await client
       .inNamespace(namespace)
       .clusters.replace(name, text, options)
-      .catch((error: unknown) => refaulted(error, (faults) => placed(faults, manifest)));
+      .catch((error: unknown) => rethrowWithFaults(error, (faults) => placed(faults, manifest)));
   }
   for (const { id, key } of IN_CONFIG_MAPS) {
     const [configMap, edit] = [definition.configMaps[id], edits[id]];
@@ -131,7 +131,7 @@ export async function storeEdits(
       .inNamespace(namespace)
       .configMaps.patch(name, [...test, { op: "add", path, value: edit.text }], options)
       .catch((error: unknown) =>
-        refaulted(error, (faults) => faults.map((fault) => ({ ...fault, path: id, line: undefined }))),
+        rethrowWithFaults(error, (faults) => faults.map((fault) => ({ ...fault, path: id, line: undefined }))),
       );
   }
 }

@@ -1,5 +1,5 @@
 // Takes files from a drop or a file dialog.
-import { type DragEvent, type ReactNode } from "react";
+import type { DragEvent, ReactNode } from "react";
 import { formatBytes, LIMITS } from "../../model/limits.ts";
 import { useAction } from "../data/use-action.ts";
 import { Problem } from "../parts/notice.tsx";
@@ -65,7 +65,7 @@ async function droppedIn({ dataTransfer }: DragEvent): Promise<Picked[]> {
 }
 
 /** The inventory's own folder is no part of its paths, but one such as group_vars is. */
-export function withinFolder(paths: string[]): string[] {
+function withinFolder(paths: string[]): string[] {
   const [top = "", ...others] = new Set(paths.flatMap((path) => /^([^/]+)\//.exec(path)?.[1] ?? []));
   const isOwn = others.length === 0 && !ANSIBLE_FOLDER.test(top);
   return paths.map((path) => (isOwn && path.startsWith(`${top}/`) ? path.slice(top.length + 1) : path));

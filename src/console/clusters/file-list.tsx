@@ -26,8 +26,6 @@ interface FileListProps {
   onRemove: (id: string) => void;
   /** Without it, no file can be added. */
   onAdd?: (path: string) => void;
-  /** Stands under the chosen file. */
-  children?: ReactNode;
 }
 
 function languageOf({ title, text = "" }: ListedFile): Language {
@@ -57,7 +55,7 @@ function NewFile({ onAdd }: { onAdd: (path: string) => void }): ReactNode {
 }
 
 /** Some files, with an editor for the chosen one. */
-export function FileList({ files, chosen, onChoose, onEdit, onRemove, onAdd, children }: FileListProps): ReactNode {
+export function FileList({ files, chosen, onChoose, onEdit, onRemove, onAdd }: FileListProps): ReactNode {
   const file = files.find(({ id }) => id === chosen) ?? files[0];
   return (
     <div className="files">
@@ -109,7 +107,6 @@ export function FileList({ files, chosen, onChoose, onEdit, onRemove, onAdd, chi
               </button>
             </div>
           )}
-          {children}
         </div>
       )}
     </div>

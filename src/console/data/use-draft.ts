@@ -3,7 +3,7 @@ import { useSyncExternalStore } from "react";
 
 const drafts = new Map<string, unknown>();
 const listeners = new Set<() => void>();
-let typist: string | undefined;
+let author: string | undefined;
 
 addEventListener("beforeunload", (event) => {
   if (drafts.size > 0) event.preventDefault();
@@ -41,6 +41,6 @@ export function dropDrafts(key?: string): void {
 
 /** Drafts outlast a token that expires, but only for the one who typed them. */
 export function keepDraftsFor(user: string): void {
-  if (user !== typist) dropDrafts();
-  typist = user;
+  if (user !== author) dropDrafts();
+  author = user;
 }

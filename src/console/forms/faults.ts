@@ -28,7 +28,7 @@ export function refusalAt(path: string, message: string): ApiError {
 }
 
 /** Throws the error again, with its faults as `move` places them. */
-export function refaulted(error: unknown, move: (faults: Fault[]) => Fault[]): never {
+export function rethrowWithFaults(error: unknown, move: (faults: Fault[]) => Fault[]): never {
   if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
   throw new ApiError(error.status, { code: error.code, detail: error.detail, errors: move(error.errors) });
 }

@@ -2,7 +2,7 @@
 import type { ReactNode } from "react";
 import type { Fault } from "../../client/index.ts";
 import type { Metadata } from "../../model/envelope.ts";
-import { BLANK_CHANGE, goalFieldsOf, looksOfChange, shareOf, wordsIn } from "../changes/request.ts";
+import { BLANK_CHANGE, goalFieldsOf, looksOfChange, optionalShareOf, shareOf, wordsIn } from "../changes/request.ts";
 import { distinct, labelPairsOf } from "../data/use-clusters.ts";
 import { BLANK_OPERATION, edited, looksOfOperation, specOfOperation } from "../submit/request.ts";
 import { FormFields, type Looks, pathsIn } from "./form-fields.tsx";
@@ -30,15 +30,12 @@ export function specOfWork({ kind, operation, change }: WorkForm): object {
 
 export function specOfRollout(form: WorkForm): object {
   const waves = wordsIn(form.waves).map(shareOf);
-  const [maxConcurrent, maxFailures, soakSeconds] = [form.maxConcurrent, form.maxFailures, form.soakSeconds].map(
-    (text) => (text.trim() ? shareOf(text.trim()) : undefined),
-  );
   return {
     clusterSelector: form.clusterSelector.trim(),
     waves: waves.length > 0 ? waves : undefined,
-    maxConcurrent,
-    maxFailures,
-    soakSeconds,
+    maxConcurrent: optionalShareOf(form.maxConcurrent),
+    maxFailures: optionalShareOf(form.maxFailures),
+    soakSeconds: optionalShareOf(form.soakSeconds),
     gate: form.hasGate && form.kind === "operation" ? "nodesReady" : undefined,
     [form.kind]: specOfWork(form),
   };

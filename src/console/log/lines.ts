@@ -54,12 +54,8 @@ export class LogLines {
     const wanted = text.toLowerCase();
     const found: number[] = [];
     for (let index = from; index < this.lines.length; index++) {
-      if (
-        plainText(this.lines[index] ?? "")
-          .toLowerCase()
-          .includes(wanted)
-      )
-        found.push(index);
+      const line = plainText(this.lines[index] ?? "");
+      if (line.toLowerCase().includes(wanted)) found.push(index);
     }
     return found;
   }

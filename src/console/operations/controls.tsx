@@ -1,17 +1,11 @@
 import { type ReactNode, useState } from "react";
-import { type Client, isFinal, type Operation } from "../../client/index.ts";
+import { isFinal, type Operation } from "../../client/index.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Field } from "../parts/field.tsx";
 import { hasRole, isSomeoneElse, mayRun } from "../session/rights.ts";
 import { useSession } from "../session/session.ts";
-import { Retry } from "./retry.tsx";
+import { type ControlProps, Retry } from "./retry.tsx";
 import { OverrideButton, VerdictButtons } from "./verdicts.tsx";
-
-interface ControlProps {
-  operation: Operation;
-  operations: Client["operations"];
-  nameToType?: string;
-}
 
 function Resolve({ operation: { metadata, spec }, operations }: ControlProps): ReactNode {
   const [outcome, setOutcome] = useState<"Failed" | "Succeeded">("Failed");

@@ -22,7 +22,7 @@ import { ChangesSinceSubmission, Diagnosis } from "./diagnosis.tsx";
 import { HostGrid } from "./host-grid.tsx";
 import { Plays } from "./plays.tsx";
 import { Timeline } from "./timeline.tsx";
-import { Said } from "./verdicts.tsx";
+import { Signoff } from "./verdicts.tsx";
 
 function Summary({ operation, shown }: { operation: Operation; shown: AttemptStatus }): ReactNode {
   const { metadata, spec, status } = operation;
@@ -33,14 +33,14 @@ function Summary({ operation, shown }: { operation: Operation; shown: AttemptSta
     <Facts
       facts={{
         Cluster: <FullLink to="clusters" namespace={namespace} name={spec.cluster} />,
-        Submitted: <Said by={status.submittedBy} time={metadata.creationTimestamp} />,
+        Submitted: <Signoff by={status.submittedBy} time={metadata.creationTimestamp} />,
         Change: change && <Link to="changes" namespace={namespace} name={change} />,
         "Roll-out": rollout && <Link to="rollouts" namespace={namespace} name={rollout} />,
         Automation: automation && <Link to="automations" namespace={namespace} name={automation} />,
         Took: shown.startTime && <Duration startTime={shown.startTime} endTime={shown.endTime} />,
         "Window opens": status.windowOpensAt && <Time at={status.windowOpensAt} />,
-        [status.approval?.outcome ?? "Approved"]: status.approval && <Said {...status.approval} />,
-        "Window overridden": shown.windowOverride && <Said {...shown.windowOverride} />,
+        [status.approval?.outcome ?? "Approved"]: status.approval && <Signoff {...status.approval} />,
+        "Window overridden": shown.windowOverride && <Signoff {...shown.windowOverride} />,
         Image: shown.image,
         Job: shown.jobRef && `${shown.jobRef.namespace}/${shown.jobRef.name}`,
         Digest: <code title={shown.digest}>{shown.digest.slice(0, 12)}</code>,

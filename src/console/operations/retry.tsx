@@ -10,7 +10,7 @@ import { Check, Field } from "../parts/field.tsx";
 import { Link } from "../parts/link.tsx";
 import { Acknowledgements } from "../submit/go-ahead.tsx";
 
-interface RetryProps {
+export interface ControlProps {
   operation: Operation;
   operations: Client["operations"];
   nameToType?: string;
@@ -25,7 +25,7 @@ function hasDoneHosts(attempts: AttemptStatus[]): boolean {
 }
 
 /** It starts from the last attempt's choices, so that it never covers more than that did unless a person says so. */
-export function Retry({ operation, operations, nameToType }: RetryProps): ReactNode {
+export function Retry({ operation, operations, nameToType }: ControlProps): ReactNode {
   const { metadata, spec, status } = operation;
   const change = changeOf(operation);
   const [request, setRequest] = useState<RetryRequest>({

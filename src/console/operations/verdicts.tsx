@@ -86,7 +86,7 @@ export function CancelButton({
   );
 }
 
-export function Said({ by, time, comment }: Word): ReactNode {
+export function Signoff({ by, time, comment }: Word): ReactNode {
   return (
     <>
       by {by.user}, <Time at={time} />

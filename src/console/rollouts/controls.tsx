@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Rollout } from "../../client/index.ts";
+import { awaitsApproval, hasEnded } from "../changes/state.ts";
 import { CancelButton, OverrideButton, VerdictButtons } from "../operations/verdicts.tsx";
 import { Ask } from "../parts/ask.tsx";
 import { Check } from "../parts/field.tsx";
@@ -59,11 +60,11 @@ export function RolloutControls({ rollout }: { rollout: Rollout }): ReactNode {
     return null;
   const nameToType = status.isDestructive ? name : undefined;
   const retry = <Retry rollout={rollout} nameToType={nameToType} />;
-  if (phase === "Succeeded" || phase === "Cancelled") return retry;
+  if (hasEnded(status)) return retry;
   const acceptFailures = reason === "TooManyFailures";
   return (
     <>
-      {reason === "AwaitingApproval" && status.approval?.digest !== status.digest && (
+      {awaitsApproval(status) && (
         <VerdictButtons
           collection={rollouts}
           name={name}

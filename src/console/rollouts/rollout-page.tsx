@@ -6,7 +6,7 @@ import { lengthOf } from "../../model/time.ts";
 import { goalOf } from "../changes/state.ts";
 import { hrefTo } from "../data/route.ts";
 import { useOne } from "../data/use-live.ts";
-import { Said } from "../operations/verdicts.tsx";
+import { Signoff } from "../operations/verdicts.tsx";
 import { Badge, MARKS, toneOf } from "../parts/badge.tsx";
 import { Code } from "../parts/code.tsx";
 import { Meter } from "../parts/meter.tsx";
@@ -71,9 +71,9 @@ function Details({ rollout: { metadata, spec, status } }: { rollout: Rollout }):
           "Time left":
             phase === "Running" && estimatedSecondsLeft !== undefined && `about ${lengthOf(estimatedSecondsLeft)}`,
           "Next wave": status.soakEndTime && <Time at={status.soakEndTime} />,
-          Submitted: <Said by={status.submittedBy} time={metadata.creationTimestamp} />,
-          [status.approval?.outcome ?? "Approved"]: status.approval && <Said {...status.approval} />,
-          "Windows overridden": status.windowOverride && <Said {...status.windowOverride} />,
+          Submitted: <Signoff by={status.submittedBy} time={metadata.creationTimestamp} />,
+          [status.approval?.outcome ?? "Approved"]: status.approval && <Signoff {...status.approval} />,
+          "Windows overridden": status.windowOverride && <Signoff {...status.windowOverride} />,
         }}
       />
       {status.waves.map(
