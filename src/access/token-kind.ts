@@ -66,7 +66,7 @@ export const TOKENS_TOPIC = "tokens";
 
 /** A token is 256 random bits, so a fast hash is enough. */
 export function hashToken(secret: string): string {
-  return sha256Of(Buffer.from(secret));
+  return sha256Of(secret);
 }
 
 export const hashTerm = (hash: string): string => `hash:${hash}`;

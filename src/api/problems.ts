@@ -4,6 +4,7 @@ import { z } from "zod";
 import { TooManyFailures } from "../access/failure-limit.ts";
 import { Pruned } from "../engine/record/record.ts";
 import { faultSchema } from "../model/findings.ts";
+import { unicodeEscape } from "../model/json.ts";
 import { PHASES } from "../model/phases.ts";
 import { Problem, shownFault } from "../model/problem.ts";
 import { outageOf } from "../store/connection.ts";
@@ -57,9 +58,8 @@ export function refuseOtherMethods(methods: string[]): RequestHandler {
 
 /** A header holds only printable ASCII, so anything else is escaped as in JSON. */
 export function setWarnings(response: Response, warnings: string[]): void {
-  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   const values = warnings
     .slice(0, 20)
-    .map((text) => `299 - ${JSON.stringify(text.slice(0, 400)).replace(/[^ -~]/g, escape)}`);
+    .map((text) => `299 - ${JSON.stringify(text.slice(0, 400)).replace(/[^ -~]/g, unicodeEscape)}`);
   if (values.length > 0) response.set("Warning", values.join(", "));
 }

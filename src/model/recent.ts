@@ -9,11 +9,15 @@ export class Recent<Value> {
 
   get(key: string, compute: () => Value): Value {
     const value = this.#values.has(key) ? (this.#values.get(key) as Value) : compute();
+    this.set(key, value);
+    return value;
+  }
+
+  set(key: string, value: Value): void {
     this.#values.delete(key);
     this.#values.set(key, value);
     const [oldest] = this.#values.keys();
     if (this.#values.size > this.#capacity && oldest !== undefined) this.#values.delete(oldest);
-    return value;
   }
 
   delete(key: string): void {

@@ -47,7 +47,7 @@ export interface Target {
   isDefaultOnly?: boolean;
 }
 
-type WriteMode = "create" | "replace" | "apply";
+export type WriteMode = "create" | "replace" | "apply";
 
 /** A write that is valid, and is about to be made. */
 export interface Change<Body> {

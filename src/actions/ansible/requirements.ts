@@ -25,7 +25,7 @@ export async function planRequirements(
     const fetched = await fetchRequirements(context, { ...checkout, git, owner: context.cluster });
     if (!fetched || fetched.items.length === 0) return NONE;
     const { items, pins, warnings } = fetched;
-    const digest = sha256Of(Buffer.from(String(items.map((item) => item.digest).toSorted())));
+    const digest = sha256Of(String(items.map((item) => item.digest).toSorted()));
     const files = items.map(
       ({ digest: own, archive }): LaunchFile => ({
         folder: "installer",

@@ -43,7 +43,7 @@ export class ExportSeal {
 
 /** Tells whether the readable part of a file was edited. */
 export function fingerprintOf(value: unknown): string {
-  return sha256Of(Buffer.from(canonicalJson(value)));
+  return sha256Of(canonicalJson(value));
 }
 
 /** Parses an exported file. Unlike a request, the file may hold numbers of any size. */

@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { type AddressInfo, isIPv6 } from "node:net";
+import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import { messageOf } from "../../model/problem.ts";
 import { archiveServer } from "../../platform/archive/server.ts";
 import type { AcceptedKeys } from "../../platform/archive/signature.ts";
+import { authorityOf } from "../../platform/http/proxy.ts";
 import { createLogger } from "../../service/logger.ts";
 import { variableOf } from "../../service/settings.ts";
 import { stopRequested } from "../../service/shutdown.ts";
@@ -33,7 +34,7 @@ export async function serveArchive(folder: string, { host, port }: ArchiveFlags)
     throw new Error(`${folder} must be a folder that this user can write to. ${messageOf(error)}`, { cause: error });
   });
   await once(server.listen(Number(port), host), "listening");
-  const url = `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  const url = `http://${authorityOf({ host, port: (server.address() as AddressInfo).port })}`;
   logger.info({ url, folder }, "ready");
 
   logger.info({ signal: await stopped }, "stopping");

@@ -4,7 +4,7 @@ import { type Fault, Problem, unavailable, unlessProblem } from "../../model/pro
 import { GitRefusal } from "../../sources/git/failures.ts";
 import { repositoryPath } from "../../sources/git/schema.ts";
 import { type GitContext, revisionOf } from "../../sources/git/snapshot.ts";
-import type { Transaction } from "../../store/transaction.ts";
+import { oncePerTransaction } from "../../store/once.ts";
 import { readFolder } from "../inventory/read-folder.ts";
 import { adoptCredentials } from "../kept/credentials.ts";
 import { putKept } from "../kept/record.ts";
@@ -17,7 +17,7 @@ import { fetchFolder } from "./files.ts";
 export type Freshness = "required" | "ifReachable" | "stored";
 
 /** The operations of one request are planned side by side, and must write the copy only once. */
-const refreshes = new WeakMap<Transaction, Map<string, Promise<Fault[]>>>();
+const refreshOnce = oncePerTransaction<Fault[]>();
 
 /** Brings the cluster's copy up to date within the transaction. An outage is a 503 Problem. */
 export async function refreshGitInventory(
@@ -32,10 +32,8 @@ export async function refreshGitInventory(
     if (await readGitInventory(tx, cluster)) return [];
     throw unavailable("GitUnavailable", "The cluster's inventory has not been read from Git yet.");
   }
-  const started = refreshes.get(tx) ?? new Map<string, Promise<Fault[]>>();
   const key = `${formatId(cluster.metadata)} ${canonicalJson(source)}`;
-  const refresh = started.get(key) ?? copyFolder(context, cluster, source).catch(asFaults);
-  refreshes.set(tx, started.set(key, refresh));
+  const refresh = refreshOnce(tx, key, () => copyFolder(context, cluster, source).catch(asFaults));
   return freshness === "required" ? refresh : ((await refresh.catch(unlessProblem)) ?? []);
 }
 

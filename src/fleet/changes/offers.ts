@@ -4,6 +4,7 @@ import { withTag } from "../../clusters/image.ts";
 import type { ClusterState } from "../../clusters/kind.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { type Kind, NAMESPACE_FIELD, type Stored, terms } from "../../store/kind.ts";
+import { oncePerTransaction } from "../../store/once.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { type Catalogue, type ClusterInstaller, installersAmong } from "../versions/installers.ts";
@@ -30,13 +31,10 @@ export async function installersFor(
 }
 
 /** A roll-out plans many clusters in one transaction, and they share this. */
-const catalogues = new WeakMap<Transaction, Map<string, Promise<Catalogue>>>();
+const readOnce = oncePerTransaction<Catalogue>();
 
 function catalogueOf(store: Store, tx: Transaction, namespace: string): Promise<Catalogue> {
-  const known = catalogues.get(tx) ?? new Map<string, Promise<Catalogue>>();
-  const catalogue = known.get(namespace) ?? readCatalogue(store, tx, namespace);
-  catalogues.set(tx, known.set(namespace, catalogue));
-  return catalogue;
+  return readOnce(tx, namespace, () => readCatalogue(store, tx, namespace));
 }
 
 async function readCatalogue(store: Store, tx: Transaction, namespace: string): Promise<Catalogue> {

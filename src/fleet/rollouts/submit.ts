@@ -92,7 +92,7 @@ async function changedInputsIn(engine: Engine, tx: Transaction, id: ResourceId):
     const found = name === undefined ? undefined : await engine.store.get(operations, { ...id, name });
     const cluster = found && !found.head.state.pruned && (await tx.read(clusters, clusterOf(found.head)));
     if (!cluster) return [];
-    const { versions } = await resolveInputs({ engine, tx, outside: engine.outside }, found.shown, cluster);
+    const { versions } = await resolveInputs({ engine, tx }, found.shown, cluster);
     return changesBetween(found.head.state.attempt.frozen.inputs, versions);
   });
   return [...new Set(changes.flat())];

@@ -1,7 +1,8 @@
 // The names that we put on Jobs and pods, and how to read them back.
-import { createHash } from "node:crypto";
+
 import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { labelValueSchema } from "../../model/envelope.ts";
+import { sha256Of } from "../../model/sha256.ts";
 import type { Wire } from "../../platform/kubernetes/api.ts";
 import type { AttemptRef } from "../runner.ts";
 
@@ -29,7 +30,7 @@ export const ANNOTATIONS = {
 
 /** The text itself where a label can hold it, and otherwise its hash. */
 export function labelValue(text: string): string {
-  return labelValueSchema.safeParse(text).success ? text : createHash("sha256").update(text).digest("hex").slice(0, 40);
+  return labelValueSchema.safeParse(text).success ? text : sha256Of(text).slice(0, 40);
 }
 
 export function annotationsOf({ cluster, operation }: AttemptRef): Record<string, string> {

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { ACTIONS, operationSchema } from "../../actions/catalog.ts";
 import { clusters } from "../../clusters/kind.ts";
 import { presentOperation } from "../../engine/reading/present-operation.ts";
@@ -17,6 +16,7 @@ import type { OperationSpec } from "../../engine/record/spec.ts";
 import type { Attempt, OperationRecord, OperationState } from "../../engine/record/state.ts";
 import { type AttemptReports, readReports } from "../../engine/reports/attempt-reports.ts";
 import { resultsLogOf } from "../../logs/log-store.ts";
+import { sha256Of } from "../../model/sha256.ts";
 import type { Companion } from "../../store/companion.ts";
 import { keys } from "../../store/keys.ts";
 import { terms } from "../../store/kind.ts";
@@ -25,7 +25,7 @@ import type { Portability, ResourceKind } from "./kind.ts";
 
 /** Gives an attempt a new id. Deleting it would otherwise remove the exporting service's Job of the same id. */
 function withNewId(attempt: Attempt): Attempt {
-  const id = attempt.id && `imported-${createHash("sha256").update(attempt.id).digest("hex").slice(0, 32)}`;
+  const id = attempt.id && `imported-${sha256Of(attempt.id).slice(0, 32)}`;
   return { ...attempt, id };
 }
 

@@ -110,7 +110,7 @@ class Resolver {
   async #filesOf({ type, source, version }: WantedCollection): Promise<{ tree: Tree; commit?: string }> {
     const fetcher = this.#fetcher;
     // A query is not shown, but it may be all that tells two downloads apart.
-    const query = source.includes("?") ? ` ${sha256Of(Buffer.from(source)).slice(0, 8)}` : "";
+    const query = source.includes("?") ? ` ${sha256Of(source).slice(0, 8)}` : "";
     const key = `collection ${shownSource(source)}${query}`;
     if (type === "url") return { tree: await fetcher.fromArchive(key, await fetcher.download(source)) };
     if (type === "git") {
@@ -166,7 +166,6 @@ async function packRelease(server: GalaxyServer, name: string, version: string, 
   if (!archive) throw new Unmet("Its archive was not found.");
   if (sha256Of(archive) !== release.sha256) throw new Unmet("Its archive does not have the checksum that is listed.");
   const item = await packed({ type: "collection", name, version }, await readTree(archive));
-  releases.delete(key);
-  releases.get(key, () => item);
+  releases.set(key, item);
   return item;
 }

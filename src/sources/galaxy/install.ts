@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { ResourceId } from "../../model/envelope.ts";
 import { canonicalJson } from "../../model/json.ts";
-import type { Transaction } from "../../store/transaction.ts";
+import { oncePerTransaction } from "../../store/once.ts";
 import type { Snapshot } from "../git/repository.ts";
 import type { GitSource } from "../git/schema.ts";
 import { type GitContext, snapshotBeside } from "../git/snapshot.ts";
@@ -27,7 +27,7 @@ const PLACES = ["requirements", "roles/requirements", "collections/requirements"
 ]);
 
 /** The steps and operations of one request get the same versions. The next request asks again. */
-const fetched = new WeakMap<Transaction, Map<string, Promise<Fetched>>>();
+const fetchOnce = oncePerTransaction<Fetched>();
 
 /** Returns undefined if the playbook has no requirements.yml. Throws `Unmet`, or a 503 Problem for an outage. */
 export function fetchRequirements(context: GitContext, playbook: Playbook): Promise<Fetched> | undefined {
@@ -49,9 +49,5 @@ export function fetchRequirements(context: GitContext, playbook: Playbook): Prom
     await fetchCollections(fetcher, collections);
     return fetcher;
   };
-  const asked = fetched.get(context.tx) ?? new Map<string, Promise<Fetched>>();
-  const question = canonicalJson([git, snapshot.commit, folders, owner.namespace]);
-  const answer = asked.get(question) ?? fetchAll();
-  fetched.set(context.tx, asked.set(question, answer));
-  return answer;
+  return fetchOnce(context.tx, canonicalJson([git, snapshot.commit, folders, owner.namespace]), fetchAll);
 }

@@ -1,5 +1,6 @@
 import type { ResourceId } from "../../model/envelope.ts";
 import { Recent } from "../../model/recent.ts";
+import { oncePerTransaction } from "../../store/once.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { SourceReader } from "../source-reader.ts";
@@ -26,7 +27,7 @@ const snapshots = new Recent<Promise<Snapshot>>(24);
 const INCOMPLETE_MS = 5000;
 
 /** The steps and operations of one request get the same commit for a branch. The next request asks again. */
-const revisions = new WeakMap<Transaction, Map<string, Promise<string>>>();
+const pinOnce = oncePerTransaction<string>();
 
 /** A revision as it is now. */
 export interface Revision {
@@ -69,14 +70,10 @@ async function pinRevision(
   const repository = context.store.hash(JSON.stringify([access.remote.address, access.credential]));
   const { revision = "HEAD" } = source;
 
-  const asked = revisions.get(context.tx) ?? new Map<string, Promise<string>>();
-  const question = `${repository} ${revision}`;
-  const answer = COMMIT.test(revision)
-    ? Promise.resolve(revision.toLowerCase())
-    : (asked.get(question) ?? withSession(access, (session) => findRevision(session, revision)));
-  revisions.set(context.tx, asked.set(question, answer));
-
-  const id = await answer;
+  const find = (): Promise<string> => withSession(access, (session) => findRevision(session, revision));
+  const id = COMMIT.test(revision)
+    ? revision.toLowerCase()
+    : await pinOnce(context.tx, `${repository} ${revision}`, find);
   const reach = (url: string): Promise<Access> => accessBeside(context, { ...source, url }, owner, access);
   const fetch = async (folder: string): Promise<Snapshot> => {
     const key = `${repository} ${id} ${folder}`;

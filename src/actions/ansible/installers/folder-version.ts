@@ -9,6 +9,7 @@ import { sha256Of } from "../../../model/sha256.ts";
 import { splitWords } from "../../../model/shell-words.ts";
 import { PLAYBOOK_FOLDERS } from "../../../platform/kubespray/installer.ts";
 import { playbooksNamedIn } from "../../../platform/kubespray/playbooks.ts";
+import { oncePerTransaction } from "../../../store/once.ts";
 import type { Transaction } from "../../../store/transaction.ts";
 
 interface FileFacts {
@@ -68,11 +69,11 @@ function versionOfFolder(contents: FolderContents, playbooks: string[]): string 
   // A set's iterator also visits what is added meanwhile.
   for (const path of counted) add(contents.get(path)?.mentions ?? []);
   const lines = [...counted].sort().map((path) => `${path}\0${contents.get(path)?.hash}\n`);
-  return sha256Of(Buffer.from(lines.join("")));
+  return sha256Of(lines.join(""));
 }
 
 /** Cached so that listing operations reads the folder only once. */
-const folders = new WeakMap<Transaction, Promise<FolderContents>>();
+const readOnce = oncePerTransaction<FolderContents>();
 
 /** Returns a hash of the files in the local runner's --installer-dir that these playbooks can use. */
 export async function installerVersionOfPlaybooks(
@@ -81,8 +82,7 @@ export async function installerVersionOfPlaybooks(
   tx: Transaction,
 ): Promise<string | undefined> {
   if (runner !== "local" || !installerDir) return undefined;
-  const contents = folders.get(tx) ?? readFolderContents(installerDir, dataDir);
-  folders.set(tx, contents);
+  const contents = readOnce(tx, installerDir, () => readFolderContents(installerDir, dataDir));
   const words = playbooks.flatMap(({ action = "", extraArgs }) => [action, ...splitWords(extraArgs)]);
   return versionOfFolder(await contents, words.flatMap(playbooksNamedIn));
 }

@@ -1,5 +1,5 @@
 import { parseAllDocuments } from "yaml";
-import { checkSize, isObject, type JsonObject, mapValues, own } from "../../../model/json.ts";
+import { checkSize, isObject, type JsonObject, mapValues, own, unicodeEscape } from "../../../model/json.ts";
 import { describeFault, Problem } from "../../../model/problem.ts";
 import { withUnixLines } from "../../../model/text.ts";
 import { parseYaml } from "../../../platform/yaml/yaml.ts";
@@ -69,6 +69,5 @@ export function combineValues(layers: ValuesLayer[], inline: JsonObject = {}, dr
 
 /** Helm reads this as YAML, which allows fewer raw characters than JSON does. */
 export function valuesText(values: JsonObject): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(values, undefined, 1).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  return JSON.stringify(values, undefined, 1).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
