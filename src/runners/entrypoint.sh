@@ -81,7 +81,7 @@ land() {
     bin) path=$bin/$name ;;
     *) path=$memory/$name ;;
   esac
-  [[ $name != */* ]] || mkdir -p "${path%/*}" || return
+  [[ -d ${path%/*} ]] || mkdir -p "${path%/*}" || return
   shift 2
   # Writing through a link would change what it points at, such as busybox.
   if [[ -e $path || -L $path ]]; then rm -f "$path" || return; fi
