@@ -34,6 +34,11 @@ export const labelValueSchema = z
   .string()
   .regex(new RegExp(`^(?:${LABEL_NAME})?$`), `must be at most 63 letters, digits, "-", "_" and ".", ${EDGES}`);
 
+/** A label that holds a resource's name, or none if the name is too long for a label's value. */
+export function labelWithName(key: string, name: string): Record<string, string> | undefined {
+  return labelValueSchema.safeParse(name).success ? { [key]: name } : undefined;
+}
+
 export const labelsSchema = z
   .record(labelKeySchema, labelValueSchema)
   .refine((labels) => Object.keys(labels).length <= LIMITS.labels, `must be at most ${LIMITS.labels} labels.`);

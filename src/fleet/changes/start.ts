@@ -11,6 +11,7 @@ import { requireAcknowledged } from "../../engine/planning/review.ts";
 import { isFinished, operations } from "../../engine/record/record.ts";
 import { create } from "../../engine/submission/create.ts";
 import { denialOf } from "../../engine/submission/permit.ts";
+import { labelWithName } from "../../model/envelope.ts";
 import { AWAITING_APPROVAL } from "../../model/phases.ts";
 import { invalid } from "../../model/problem.ts";
 import type { Cause } from "../../runners/runner.ts";
@@ -156,7 +157,7 @@ export async function submitPart(engine: Engine, draft: ChangeDraft, planning: P
   const caller = draft.callerFor(draft.state.submittedBy);
   const authorization = await authorizationFor(engine, draft, planning, { stage, digest: planned.digest });
   const generateName = `${name.slice(0, 100)}-${spec.action?.replace(/\.yml$/, "")}-`.replaceAll(".", "-");
-  const labels = name.length <= 63 ? { "clusterops.io/change": name } : undefined;
+  const labels = labelWithName("clusterops.io/change", name);
   const request = { namespace, metadata: { generateName, labels }, spec, faults: [], warnings: [] };
   const { head } = await create(engine, tx, { request, caller, authorization }, planned);
   const operation = { name: head.metadata.name, uid: head.metadata.uid };

@@ -14,6 +14,16 @@ const rollouts = () => rig.service.client.rollouts;
 const phases = (...names: string[]) => names.map((phase) => ({ phase }));
 
 describe.concurrent("a roll-out", () => {
+  test("whose name is too long for a label makes operations that can be applied again", async () => {
+    const [fleet, name] = [await fleetOf(rig, "wordy", 1), "w".repeat(64)];
+    fleet.answer(0);
+    await fleet.start({}, name);
+    const { clusters } = await fleet.reaches({ phase: "Succeeded" }, name);
+    const operation = await rig.service.client.operations.get(clusters[0]?.operation ?? "");
+    const manifest = { ...operation, metadata: { ...operation.metadata, resourceVersion: undefined } };
+    expect((await rig.apply(manifest)).items).toMatchObject([{ outcome: "unchanged" }]);
+  });
+
   test("halts past maxFailures, and a retry runs only the failed cluster again", async () => {
     const fleet = await fleetOf(rig, "halt", 5);
     fleet.answer(0, 3, 3, 0, 0);

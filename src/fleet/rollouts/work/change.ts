@@ -2,6 +2,7 @@
 
 import type { Engine } from "../../../engine/engine.ts";
 import type { ResourceId } from "../../../model/envelope.ts";
+import { labelWithName } from "../../../model/envelope.ts";
 import { AWAITING_APPROVAL } from "../../../model/phases.ts";
 import { abbreviate } from "../../../model/text.ts";
 import { authorize, cancelChangeDraft, retryDraft } from "../../changes/control.ts";
@@ -89,7 +90,7 @@ async function startChange(engine: Engine, draft: Draft, turn: Turn<ChangeRollou
     namespace: metadata.namespace,
     metadata: {
       generateName: `${metadata.name.slice(0, 100)}-${target.name}-`.replaceAll(".", "-"),
-      labels: { "clusterops.io/rollout": metadata.name },
+      labels: labelWithName("clusterops.io/rollout", metadata.name),
     },
     spec: { ...spec.change, cluster: target.name },
     caller: draft.callerFor(state.submittedBy),

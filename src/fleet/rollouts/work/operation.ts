@@ -12,6 +12,7 @@ import { isFinished, operations, save } from "../../../engine/record/record.ts";
 import type { OperationSpec } from "../../../engine/record/spec.ts";
 import type { OperationRecord } from "../../../engine/record/state.ts";
 import { submitWithin } from "../../../engine/submission/submit.ts";
+import { labelWithName } from "../../../model/envelope.ts";
 import { refusal } from "../../../model/problem.ts";
 import { listed } from "../../../model/text.ts";
 import type { Draft } from "../draft.ts";
@@ -145,7 +146,7 @@ async function operate(
     return { record, isAdopted: false };
   }
   const generateName = `${name.slice(0, 100)}-${target.name}-`.replaceAll(".", "-");
-  const labels = { "clusterops.io/rollout": name };
+  const labels = labelWithName("clusterops.io/rollout", name);
   const request = { namespace, metadata: { generateName, labels }, spec: operation, faults: [], warnings: [] };
   // Record both the submitter and whoever retried, since neither may approve the operation.
   const submission = {
