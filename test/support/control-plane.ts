@@ -27,7 +27,8 @@ export async function startControlPlane() {
   openssl(`${request} -subj /CN=admin/O=system:masters -CA cert -CAkey key -keyout admin.key -out admin.cert`);
   const start = (command: string) => {
     const [program = "", ...words] = command.split(/\s+/);
-    return spawn(program, words, { cwd, env: testbedEnv, stdio: "ignore" });
+    // As on a lean testbed, these settings save processor time.
+    return spawn(program, words, { cwd, env: { ...testbedEnv, GOGC: "300", GOMAXPROCS: "1" }, stdio: "ignore" });
   };
   const etcd = `http://127.0.0.1:${client}`;
   const parts = [
