@@ -47,6 +47,14 @@ two flavour=spicy
 [all:vars]
 ansible_connection=local
 ansible_become=false
+ansible_pipelining=true
+ansible_python_interpreter={{ ansible_playbook_python }}
+`;
+
+/** Of the facts, the downloads need only the architecture. */
+const CLUSTER = `
+- {hosts: all, gather_subset: ["!all", "!min", platform], tasks: [group_by: {key: k8s_cluster}]}
+- {hosts: all, gather_facts: false, roles: [kubespray_defaults, show]}
 `;
 
 describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
@@ -55,8 +63,7 @@ describe.skipIf(!hasAnsible).concurrent("what spares Kubespray work", () => {
     "roles/kubespray_defaults/defaults/main/download.yml": DEFAULTS,
     "roles/show/defaults/main.yml": "channel: edge\n",
     "roles/show/tasks/main.yml": SHOW,
-    "cluster.yml":
-      "- {hosts: all, tasks: [group_by: {key: k8s_cluster}]}\n- {hosts: all, roles: [kubespray_defaults, show]}",
+    "cluster.yml": CLUSTER,
     "facts.yml": "- {hosts: all, gather_facts: false, tasks: [set_fact: {word: '{{ said }}', cacheable: true}]}",
     "scale.yml": "- {hosts: all, gather_facts: false, tasks: [debug: {msg: 'one says {{ hostvars.one.word }}'}]}",
   });
