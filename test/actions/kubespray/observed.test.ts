@@ -16,6 +16,9 @@ import { matching, playbook } from "./site.ts";
 
 const ON_FIRST = "- {hosts: 'kube_control_plane[0]', gather_facts: false, tasks: [{raw: 'true'}]}\n";
 
+/** With these, a module takes one ssh command instead of several. */
+const QUICK = "ansible_pipelining=true ansible_python_interpreter=/usr/bin/python3";
+
 /** `forward ADDRESS PORT` passes the machine's connections to the API server on, as its own API server would take them. */
 const setUpOf = (api: ControlPlane) => `sshd outer -o ListenAddress="$(hostname -i)"
 sshd inner -o ListenAddress=127.0.0.2:1
@@ -66,7 +69,7 @@ describe.skipIf(!hasTestbed)("a cluster that can be asked", () => {
 
   const inventory = (
     more = "",
-  ) => `[kube_control_plane]\ncp ansible_host=${machine.address} ansible_user=root\n[etcd]\ncp
+  ) => `[kube_control_plane]\ncp ansible_host=${machine.address} ansible_user=root ${QUICK}\n[etcd]\ncp
 [kube_node]\nw1 ansible_host=127.5.0.1 ansible_port=1\nw2 ansible_host=127.5.0.2 ansible_port=1\n${more}`;
   const define = (name: string, spec = {}) =>
     rig.cluster(name, { inventory: inventory(), sshAuthRef: { name: "key" }, ...spec });
@@ -140,7 +143,8 @@ describe.skipIf(!hasTestbed)("a cluster that can be asked", () => {
   });
 
   test("an attempt waits for an add-on that is still starting", async () => {
-    await define("starting", { vars: { kube_version: "1.34.50" } });
+    // Only a module that is sent as a file shows its name in the process list.
+    await define("starting", { vars: { kube_version: "1.34.50", ansible_pipelining: false } });
     await api.setCoreDns(0);
     await rig.submit("starting", { cluster: "starting", acknowledge, ...playbook("cluster.yml") });
     await machine.run(`timeout 100 bash -c "until pgrep -f '[A]nsiballZ_clusterops_api'; do sleep 0.2; done"`);
@@ -241,7 +245,7 @@ describe.skipIf(!hasTestbed)("a cluster that can be asked", () => {
     });
 
     test("is fetched through a bastion, as the precheck is made", async () => {
-      const hidden = `bastion ansible_host=${machine.address}\n[kube_control_plane]\ncp ansible_host=127.0.0.2 ansible_port=1
+      const hidden = `bastion ansible_host=${machine.address}\n[kube_control_plane]\ncp ansible_host=127.0.0.2 ansible_port=1 ${QUICK}
 [all:vars]\nansible_user=root\nkubeconfig_path=/etc/kubernetes/inner.conf\n`;
       await define("behind", { inventory: hidden, apiRoute: "direct" });
       const status = await run(
