@@ -50,18 +50,21 @@ describe.skipIf(!hasAnsible)("a playbook's forks", () => {
 });
 
 describe.skipIf(!hasTestbed)("in a pod, the forks", () => {
+  const requests = { cpu: "1m", memory: "1Mi" };
+  let rig: Rig;
+  beforeAll(async () => {
+    rig = await startWith("kubernetes");
+    const limit = { type: "Container", default: { cpu: "500m", memory: "1600Mi" }, defaultRequest: requests };
+    const range = { apiVersion: "v1", kind: "LimitRange", metadata: { name: "limits" }, spec: { limits: [limit] } };
+    await kubectl(["-n", rig.namespace, "create", "-f", "-"], JSON.stringify(range));
+  });
+  afterAll(() => rig.stop());
+
+  // Each raises the other limit. The one that counts comes from the namespace, so only the pod can know it.
   test.each([
-    ["processors", { cpu: "500m", memory: "3Gi" }, 12],
-    ["memory", { cpu: "1", memory: "1600Mi" }, 10],
+    ["processors", { memory: "3Gi" }, 12],
+    ["memory", { cpu: "1" }, 10],
   ])("keep within its %s", async (name, limits, forks) => {
-    const rig = await startWith("kubernetes");
-    try {
-      const limit = { type: "Container", default: limits, defaultRequest: { cpu: "1m", memory: "1Mi" } };
-      const range = { apiVersion: "v1", kind: "LimitRange", metadata: { name }, spec: { limits: [limit] } };
-      await kubectl(["-n", rig.namespace, "create", "-f", "-"], JSON.stringify(range));
-      expect(await forksOf(rig, name, 40)).toBe(forks);
-    } finally {
-      await rig.stop();
-    }
+    expect(await forksOf(rig, name, 40, { resources: { limits, requests } })).toBe(forks);
   });
 });
