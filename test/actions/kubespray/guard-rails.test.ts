@@ -3,6 +3,7 @@ import { FINDING_CODES } from "../../../src/model/findings.ts";
 import { pageOf } from "../../support/manual.ts";
 import { hasAnsible } from "../../support/needs.ts";
 import { shell } from "../../support/rig.ts";
+import { twoHosts, without } from "./few-hosts.ts";
 import { inventoryOf, matching, playbook, useSite } from "./site.ts";
 
 const site = useSite(["--retention", "2"]);
@@ -296,10 +297,11 @@ describe.skipIf(!hasAnsible).concurrent("what has been installed (needs Ansible)
 
   test("an edit of the first control plane is refused until it is acknowledged and installed", async () => {
     const cluster = "order";
+    const inventory = (planes?: string, etcd?: string) => without(inventoryOf({ planes, etcd, subnet: 200 }), "node2");
     const edit = (planes: string, etcd?: string) =>
-      site.rig.patch("/clusters/order", { spec: { inventory: inventoryOf({ planes, etcd, subnet: 200 }) } });
+      site.rig.patch("/clusters/order", { spec: { inventory: inventory(planes, etcd) } });
     const install = { cluster, ...playbook("cluster.yml") };
-    await site.rig.cluster(cluster, { inventory: inventoryOf({ subnet: 200 }) });
+    await site.rig.cluster(cluster, { inventory: inventory() });
     await passes("order-install", install);
     await edit("cp1 cp2 cp3 cp4", "cp1 cp2 cp3");
     expect(await findings(install)).toEqual([]);
@@ -320,7 +322,7 @@ describe.skipIf(!hasAnsible).concurrent("what has been installed (needs Ansible)
     const cluster = "versions";
     const setVersion = (kube_version: string) =>
       site.rig.patch("/clusters/versions", { spec: { vars: { kube_version } } });
-    await site.rig.cluster(cluster, { inventory: inventoryOf(), vars: { kube_version: "1.32.0" } });
+    await site.rig.cluster(cluster, { inventory: twoHosts(), vars: { kube_version: "1.32.0" } });
     const hookFails = await site.rig.run("v-32", { cluster, ...playbook("cluster.yml"), postHook: [shell("false")] });
     expect(hookFails.reason).toBe("PostHookFailed");
     await setVersion("1.33.0");

@@ -6,7 +6,8 @@ import { factFiles, olderFactFiles } from "../../support/kubespray.ts";
 import { hasAnsible, hasGit } from "../../support/needs.ts";
 import { type Rig, shell, startRig } from "../../support/rig.ts";
 import { hasTestbed, loadImage } from "../../support/testbed.ts";
-import { inventoryOf, playbook, STAND_IN } from "./site.ts";
+import { twoHosts } from "./few-hosts.ts";
+import { playbook, STAND_IN } from "./site.ts";
 
 const standIns = (folder: string, ...names: string[]) =>
   Object.fromEntries(names.map((name) => [`${folder}${name}.yml`, STAND_IN]));
@@ -32,7 +33,7 @@ describe.skipIf(!hasTestbed).concurrent("an image that has not been read is chec
   /** Each namespace learns for itself, so in a new one no image is known. */
   async function inNamespace(name: string) {
     const client = rig.service.client.inNamespace(name);
-    await client.clusters.create({ metadata: { name: "edge" }, spec: { inventory: inventoryOf() } });
+    await client.clusters.create({ metadata: { name: "edge" }, spec: { inventory: twoHosts() } });
     const request = (image: string, spec: object) => ({ spec: { cluster: "edge", image, ...spec } }) as never;
     return {
       client,
@@ -124,7 +125,7 @@ test.skipIf(!hasGit || !hasAnsible)(
       ...factFiles("2.29.0", ["1.33.5"], "vendor/ks/"),
     };
     const commit = await repository.push(vendored);
-    await rig.cluster("edge", { inventory: inventoryOf() });
+    await rig.cluster("edge", { inventory: twoHosts() });
     const spec = (extraArgs: string) => ({
       cluster: "edge",
       ...playbook("vendor/ks/cluster.yml", extraArgs, { actionSource: "git", git: { url: repository.url } }),
