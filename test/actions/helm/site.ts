@@ -8,7 +8,6 @@ import { join } from "node:path";
 import { parse, stringify } from "yaml";
 import { KubernetesApi } from "../../../src/platform/kubernetes/api.ts";
 import { unlessNotFound } from "../../../src/platform/kubernetes/errors.ts";
-import { eventually } from "../../support/beacon.ts";
 import { startRig } from "../../support/rig.ts";
 import { createNamespace, deleteNamespace, testbedEnv } from "../../support/testbed.ts";
 import { helm } from "../../system/deploy/helm.ts";
@@ -69,11 +68,12 @@ export async function startSite(runner: "local" | "kubernetes", args: string[] =
       return api.request({ path: `/${group}/v1/namespaces/${namespace}/${kind}s/${name}` }).catch(unlessNotFound);
     },
     /** Returns once the operation is waiting for a workload. */
-    waiting: (name: string) =>
-      eventually(async () => {
-        const log = await rig.log(name);
-        if (!log.includes("Waiting for Deployment")) throw new Error(log);
-      }),
+    async waiting(name: string) {
+      for await (const lines of rig.service.client.operations.streamLog(name, { follow: true })) {
+        if (lines.includes("Waiting for Deployment")) return;
+      }
+      throw new Error(await rig.log(name));
+    },
     async stop() {
       gates.close();
       repository.close();
