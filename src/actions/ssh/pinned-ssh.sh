@@ -37,20 +37,29 @@ become_ssh() { exec -a "$folder/ssh" "$real" "${options[@]}" "$@"; }
 # While over ten callers log in, sshd turns some away unheard. Many forks meet that at a bastion, and at a host that a task
 # is delegated to. ssh logs these two messages only before it has a session, so trying again runs nothing twice.
 connect() {
-  [[ -n ${CLUSTEROPS_SSH_LOGS-} && " $* " != *" -W "* ]] || become_ssh "$@"
-  local log=$CLUSTEROPS_SSH_LOGS/$$ code
+  [[ -n ${CLUSTEROPS_SSH_LOGS-} ]] || become_ssh "$@"
+  [[ " $* " != *" -W "* ]] || become_ssh ${CLUSTEROPS_JUMP_LOG:+-E "$CLUSTEROPS_JUMP_LOG"} "$@"
+  local log=$CLUSTEROPS_SSH_LOGS/$$ code messages
+  # A jump host's ssh has a log of its own, since its messages do not show whether our session began.
+  export CLUSTEROPS_JUMP_LOG=$log.jump
   while :; do
     : >"$log"
+    : >"$log.jump"
     (become_ssh -E "$log" "$@")
     code=$?
     ((code == 255 && SECONDS < 15)) || break
     grep -Eq '^(kex_exchange_identification: |Connection closed by )' "$log" || break
+    # The same messages follow a jump host's refusal, and repeating a wrong login can get this machine banned.
+    grep -Eq 'Permission denied|authentication failures|Host key verification failed|open failed' "$log.jump" && break
     sleep "0.$((RANDOM % 10))"
   done
-  [[ ! -s $log ]] || cat "$log" >&2
-  rm -f "$log"
+  for messages in "$log.jump" "$log"; do [[ ! -s $messages ]] || cat "$messages" >&2; done
+  rm -f "$log" "$log.jump"
   exit "$code"
 }
+
+# Older Ansible runs this as it starts, to learn whether ssh has the option. It reaches no host.
+[[ $* != '-o ControlPersist' ]] || become_ssh "$@"
 
 : >"$CLUSTEROPS_PINS.used"
 [[ -n ${CLUSTEROPS_REACHED-} ]] || connect "$@"

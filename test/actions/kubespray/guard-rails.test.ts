@@ -1,4 +1,6 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { FINDING_CODES } from "../../../src/model/findings.ts";
 import { pageOf } from "../../support/manual.ts";
 import { hasAnsible } from "../../support/needs.ts";
@@ -385,4 +387,19 @@ describe("since the last success", () => {
     await site.rig.call("DELETE", "/clusters/differ");
     await expect.poll(async () => (await keysNow()).filter((key) => !before.includes(key))).toEqual([]);
   });
+});
+
+test.skipIf(!hasAnsible)("a playbook that is Kubespray's only in name causes no login of ours", async () => {
+  let logins = 0;
+  const host = createServer((socket) => {
+    logins++;
+    socket.destroy();
+  });
+  await once(host.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void host.close());
+  const address = `ansible_host=127.0.0.1 ansible_port=${(host.address() as AddressInfo).port}`;
+  const inventory = `[kube_control_plane]\nonly ${address}\n[etcd]\nonly\n[kube_node]\nonly\n`;
+  await site.rig.cluster("in-name", { inventory });
+  const status = await site.rig.run("in-name", { cluster: "in-name", ...playbook("cluster.yml") });
+  expect([status.phase, logins]).toEqual(["Succeeded", 0]);
 });

@@ -26,6 +26,19 @@ export function manyHosts(current: () => Site): void {
       },
     );
 
+    it("tries a login that a bastion refuses only once", async ({ expect }) => {
+      const { rig, machine, cluster } = current();
+      const jump = `ansible_ssh_common_args="-J stranger@${machine.address}:${PORTS.loggedBastion}"`;
+      await cluster(
+        "stranger",
+        HOSTS.map((name) => `${name} ansible_host=127.0.2.${name} ansible_user=root ${jump}`),
+      );
+      const status = await rig.run("stranger", { ...touch("stranger"), cluster: "stranger", extraArgs: "--limit 1" });
+      expect(status).toMatchObject({ phase: "Failed", reason: "HostUnreachable" });
+      expect(await machine.run("grep -c '^Invalid user stranger' /tmp/bastion.log")).toBe("1\n");
+      expect(await rig.log("stranger")).toContain("Permission denied");
+    });
+
     it("does not repeat a command whose connection was cut", async ({ expect }) => {
       const { rig, at, cluster } = current();
       await cluster(

@@ -15,6 +15,7 @@ export const PORTS = {
   crowded: [2220, 2221, 2222, 2223, 2224, 2225],
   busy: [2241, 2242, 2243, 2244, 2245, 2246, 2247],
   busyBastion: 2250,
+  loggedBastion: 2251,
   rebuilt: 2230,
   rebuiltUnderPlaybook: 2231,
   closed: 2299,
@@ -40,6 +41,7 @@ sshd plain -p ${PORTS.keysOnly} -o PasswordAuthentication=no
 sshd plain ${ports(PORTS.crowded)} -o AddressFamily=inet -o MaxStartups=2
 sshd plain ${ports(PORTS.busy)} -o AddressFamily=inet -o MaxStartups=3
 sshd plain -p ${PORTS.busyBastion} -o MaxStartups=3
+sshd plain -p ${PORTS.loggedBastion} -E /tmp/bastion.log
 sshd rebuilt -p ${PORTS.rebuilt}
 sshd rebuilt-too -p ${PORTS.rebuiltUnderPlaybook}
 `;
