@@ -132,11 +132,12 @@ export async function startSite(installer: string) {
     async clear() {
       for (const plural of ["automations", "notifiers", "operations", "clusters", "configmaps", "secrets"]) {
         const list = async () => (await rig.call("GET", `/${plural}`)).body.items;
-        for (const { metadata } of await list()) {
+        const items = await list();
+        for (const { metadata } of items) {
           const query = plural === "operations" ? "?cancel=true" : "";
           await rig.call("DELETE", `/namespaces/${metadata.namespace}/${plural}/${metadata.name}${query}`);
         }
-        await expect.poll(list).toEqual([]);
+        if (items.length > 0) await expect.poll(list).toEqual([]);
       }
     },
     async stop() {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { makeDataFolder, removeDataFolder } from "../../../support/data-folder.ts";
 import { folderOf } from "../../../support/folder.ts";
-import { ROOT } from "../../../support/manual.ts";
+import { pageOf, ROOT } from "../../../support/manual.ts";
 import { startProcess } from "../../../support/process.ts";
 import type { Example } from "../example.ts";
 import { swap } from "../site.ts";
@@ -13,8 +13,11 @@ export const contributing: Example[] = [
     page: "CONTRIBUTING.md",
     marks: ["export const delay =", "export { delay }", "actionType: delay"],
     async run(site, source, line, command) {
-      const cwd = folderOf({ "src/actions/delay/delay.ts": source });
-      for (const path of ["src", "workers", "scripts", "package.json", "tsconfig.json"]) {
+      const settings = JSON.parse(pageOf("tsconfig.json"));
+      // Each of the compiler's four checkers would work out the shared types for itself.
+      settings.compilerOptions.checkers = 1;
+      const cwd = folderOf({ "src/actions/delay/delay.ts": source, "tsconfig.json": JSON.stringify(settings) });
+      for (const path of ["src", "workers", "scripts", "package.json"]) {
         cpSync(join(ROOT, path), join(cwd, path), { recursive: true });
       }
       symlinkSync(join(ROOT, "node_modules"), join(cwd, "node_modules"));
