@@ -24,7 +24,8 @@ export function contract(runner: "local" | "kubernetes") {
       await secondWorker.stop();
       await rig.stop();
     });
-    for (const suite of [lanes, steps, retries, stopping, logs, artifacts, housekeeping]) {
+    // Housekeeping polls all that is stored, so it begins before the others have stored much.
+    for (const suite of [housekeeping, lanes, steps, retries, stopping, logs, artifacts]) {
       describe.concurrent(suite.name, () => suite(rig));
     }
   });
