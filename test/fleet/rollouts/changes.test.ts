@@ -18,6 +18,9 @@ afterAll(() => rig?.stop());
 
 const ONE_NODE = { workers: ["cp1"] };
 
+/** Acknowledging this spares each hop the two operations for its downloads. */
+const DOWNLOADS = "DownloadMissing";
+
 /** A cluster that the service has seen, in the fleet that its name begins with. */
 async function adopted(name: string, running: string, given: Parameters<StandInRig["simulate"]>[1] = ONE_NODE) {
   const world = await rig.simulate(name, { running, labels: { fleet: name.split("-")[0] }, ...given });
@@ -44,7 +47,7 @@ describe.concurrent("a roll-out of changes", () => {
       adopted("mixed-3", "1.32.3"),
       adopted("mixed-4", "1.33.7"),
     ]);
-    const flags = ["-l", "fleet=mixed", "--kube-version", "1.34.3", "--via", "1.33.2"];
+    const flags = ["-l", "fleet=mixed", "--kube-version", "1.34.3", "--via", "1.33.2", "--acknowledge", DOWNLOADS];
     const { stdout } = await rig.service.cli(["rollout", "plan", ...flags]);
     expect(stdout).toContain("Wave 1 (1): mixed-2");
     expect(stdout).toContain("Unchanged, so skipped (1): mixed-1");
@@ -81,7 +84,8 @@ describe.concurrent("a roll-out of changes", () => {
     );
     const failing = broken.hold("snapshot.yml");
     broken.fail("upgrade-cluster.yml");
-    await client.rollouts.create(request("halt", { change: { kubeVersion: "1.34.3" }, waves: [2] }));
+    const change = { kubeVersion: "1.34.3", acknowledge: [DOWNLOADS] };
+    await client.rollouts.create(request("halt", { change, waves: [2] }));
     await first?.reached();
     await failing.release();
     await reaches("halt", { phase: "Halted", reason: "TooManyFailures" });
