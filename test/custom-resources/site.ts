@@ -59,7 +59,8 @@ function collectionOf({ apiVersion, kind, metadata: { namespace } }: Manifest) {
 
 const pathOf = (manifest: Manifest) => `${collectionOf(manifest)}/${manifest.metadata.name}`;
 
-export function useSite({ resyncSeconds = 2 } = {}) {
+/** Each resync reads all the definitions, which are large. Only an edit of a followed ConfigMap waits for one. */
+export function useSite({ resyncSeconds = 10 } = {}) {
   let api: KubernetesApi;
   const merge = (path: string, body: object) =>
     api.request({ method: "PATCH", path, body, contentType: PATCH_TYPES.merge });
