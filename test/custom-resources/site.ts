@@ -59,7 +59,7 @@ function collectionOf({ apiVersion, kind, metadata: { namespace } }: Manifest) {
 
 const pathOf = (manifest: Manifest) => `${collectionOf(manifest)}/${manifest.metadata.name}`;
 
-/** Each resync reads all the definitions, which are large. Only an edit of a followed ConfigMap waits for one. */
+/** Each resync reads all the definitions, which are large. */
 export function useSite({ resyncSeconds = 10 } = {}) {
   let api: KubernetesApi;
   const merge = (path: string, body: object) =>

@@ -1,13 +1,12 @@
 // What has waited is judged again before it starts.
 import { describe, expect, onTestFinished, test } from "vitest";
-import { playbook, useSite } from "../actions/kubespray/site.ts";
+import { playbook, twoHosts, useSite } from "../actions/kubespray/site.ts";
 import { automation, hookSecret, operationsOf } from "../fleet/automations/fixtures.ts";
 import { clientFor, fleetOf, SHUT } from "../fleet/rollouts/fleet.ts";
 import { eventually } from "../support/beacon.ts";
 import { serveHttp } from "../support/http.ts";
 import { hasAnsible } from "../support/needs.ts";
 import { shell } from "../support/rig.ts";
-import { smallInventory } from "./small-inventory.ts";
 
 const site = useSite();
 const OUTDATED = { phase: "Failed", reason: "Outdated" };
@@ -30,7 +29,7 @@ describe.skipIf(!hasAnsible)("Kubespray's playbooks", () => {
     onTestFinished(() => receiver.close());
     const spec = { type: "webhook", url: receiver.url, secretRef: { name: "hook" }, events: ["operation.failed"] };
     await rig.apply(hookSecret("hook"), { kind: "Notifier", metadata: { name: "on-call" }, spec });
-    await rig.cluster("edge", { inventory: smallInventory(), vars: { kube_version: "1.32.1" } });
+    await rig.cluster("edge", { inventory: twoHosts(), vars: { kube_version: "1.32.1" } });
     await rig.run("install", { cluster: "edge", ...playbook("cluster.yml") });
     await rig.patch("/clusters/edge", { spec: { maintenance: SHUT } });
     await rig.submit("late", { cluster: "edge", ...playbook("cluster.yml"), retry: { limit: 3, backoffSeconds: 0 } });
@@ -53,11 +52,11 @@ describe.skipIf(!hasAnsible)("Kubespray's playbooks", () => {
 
   test("one whose host has gone to another cluster does not start, until that is acknowledged", async () => {
     const { rig } = site;
-    const inventory = smallInventory();
+    const inventory = twoHosts();
     await rig.cluster("giver", { inventory, paused: true });
     await rig.submit("wipe", { cluster: "giver", ...playbook("reset.yml") });
     await rig.cluster("taker", { inventory });
-    await rig.patch("/clusters/giver", { spec: { inventory: smallInventory(), paused: false } });
+    await rig.patch("/clusters/giver", { spec: { inventory: twoHosts(), paused: false } });
     expect(await rig.ended("wipe")).toMatchObject({ ...OUTDATED, message: expect.stringContaining("SharedHosts") });
     await rig.retry("wipe", { inputs: "frozen", acknowledge: ["SharedHosts"] });
     expect(await rig.ended("wipe")).toMatchObject({ phase: "Succeeded" });
@@ -65,7 +64,7 @@ describe.skipIf(!hasAnsible)("Kubespray's playbooks", () => {
 
   test("those that run in their order keep their frozen inputs", async () => {
     const { rig } = site;
-    await rig.cluster("steps", { inventory: smallInventory(), vars: { kube_version: "1.32.1" }, paused: true });
+    await rig.cluster("steps", { inventory: twoHosts(), vars: { kube_version: "1.32.1" }, paused: true });
     await rig.submit("to-32", { cluster: "steps", ...playbook("cluster.yml") });
     await rig.patch("/clusters/steps", { spec: { vars: { kube_version: "1.33.1" } } });
     await rig.submit("to-33", { cluster: "steps", ...playbook("upgrade-cluster.yml"), after: ["to-32"] });

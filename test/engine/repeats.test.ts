@@ -3,14 +3,13 @@ import { mkdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { playbook, STAND_IN } from "../actions/kubespray/site.ts";
+import { playbook, STAND_IN, twoHosts } from "../actions/kubespray/site.ts";
 import { automation, expectStatus } from "../fleet/automations/fixtures.ts";
 import { fleetOf } from "../fleet/rollouts/fleet.ts";
 import { eventually } from "../support/beacon.ts";
 import { sharedFolderOf, writeFiles } from "../support/folder.ts";
 import { hasAnsible } from "../support/needs.ts";
 import { type Rig, shell, startRig } from "../support/rig.ts";
-import { smallInventory } from "./small-inventory.ts";
 
 const WITH_ROLE = "- {hosts: all, gather_facts: false, roles: [base]}\n- import_playbook: part.yml\n";
 const installer = sharedFolderOf({
@@ -56,7 +55,7 @@ describe("after a success", () => {
     ["its name in a ConfigMap", playbook("cluster.yml", "", { actionSource: "configmap" }), "created"],
   ] as const)("%s", async ([title, action, outcome]) => {
     const cluster = title.toLowerCase().replace(/\W+/g, "-");
-    await rig.cluster(cluster, { inventory: smallInventory() });
+    await rig.cluster(cluster, { inventory: twoHosts() });
     await rig.configMap("own", { "cluster.yml": STAND_IN });
     const spec = { cluster, ...action, ...("actionSource" in action && { actionSourceRef: { name: "own" } }) };
     await expectToPass(spec);
@@ -64,7 +63,7 @@ describe("after a success", () => {
   });
 
   test.skipIf(!hasAnsible)("an edit in --installer-dir is a change, though the digest stays", async () => {
-    await rig.cluster("edited", { inventory: smallInventory() });
+    await rig.cluster("edited", { inventory: twoHosts() });
     const spec = { cluster: "edited", ...playbook("scale.yml") };
     const name = await expectToPass(spec);
     writeFiles(installer, { "backup.yml": `${STAND_IN}# Another playbook\n`, "README.md": "Prose" });
@@ -99,7 +98,7 @@ describe("while the first is unfinished", () => {
   });
 
   test("it is the same only if it would behave the same", async () => {
-    await rig.cluster("conduct", { inventory: smallInventory(), paused: true });
+    await rig.cluster("conduct", { inventory: twoHosts(), paused: true });
     const spec = { cluster: "conduct", actionType: "ssh", action: "true", ssh: { hosts: "all" } };
     await post(spec);
     const others = [
@@ -129,7 +128,7 @@ describe("a roll-out", () => {
   });
 
   test.skipIf(!hasAnsible)("skips what has converged, unless it is forced or a calendar fires it", async () => {
-    const fleet = await fleetOf(rig, "settled", 1, () => ({ inventory: smallInventory() }));
+    const fleet = await fleetOf(rig, "settled", 1, () => ({ inventory: twoHosts() }));
     const operation = playbook("cluster.yml");
     const start = (name: string, ...flags: string[]) =>
       rig.service.cli(["rollout", "start", "-f", "-", "--wait", ...flags], {

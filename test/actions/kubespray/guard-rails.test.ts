@@ -5,8 +5,7 @@ import { FINDING_CODES } from "../../../src/model/findings.ts";
 import { pageOf } from "../../support/manual.ts";
 import { hasAnsible } from "../../support/needs.ts";
 import { shell } from "../../support/rig.ts";
-import { twoHosts, without } from "./few-hosts.ts";
-import { inventoryOf, matching, playbook, useSite } from "./site.ts";
+import { inventoryOf, matching, playbook, twoHosts, useSite, without } from "./site.ts";
 
 const site = useSite(["--retention", "2"]);
 const { submit, plan, findings } = site;

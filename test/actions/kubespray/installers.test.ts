@@ -6,8 +6,7 @@ import { factFiles, olderFactFiles } from "../../support/kubespray.ts";
 import { hasAnsible, hasGit } from "../../support/needs.ts";
 import { type Rig, shell, startRig } from "../../support/rig.ts";
 import { hasTestbed, loadImage } from "../../support/testbed.ts";
-import { twoHosts } from "./few-hosts.ts";
-import { playbook, STAND_IN } from "./site.ts";
+import { playbook, STAND_IN, twoHosts } from "./site.ts";
 
 const standIns = (folder: string, ...names: string[]) =>
   Object.fromEntries(names.map((name) => [`${folder}${name}.yml`, STAND_IN]));

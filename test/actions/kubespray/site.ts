@@ -39,6 +39,12 @@ export function inventoryOf({ planes = "cp1 cp2 cp3", etcd = planes, subnet = ++
   ].join("");
 }
 
+export const without = (inventory: string, ...hosts: string[]) =>
+  inventory.replace(new RegExp(`^(${hosts.join("|")})\\b.*\n`, "gm"), "");
+
+/** cp1 and node1, for tests that run Ansible. It forks for each host, and with over five it is started once more. */
+export const twoHosts = () => without(inventoryOf({ planes: "cp1" }), "cp2", "cp3", "cp4", "node2");
+
 interface Layout {
   planes?: string;
   etcd?: string;

@@ -126,20 +126,6 @@ async function serveApi(root: string) {
   return { server, kubeconfig };
 }
 
-/** Runs the bundle beside it. The first call keeps the compiled code, which takes a quarter off the cost of the others. */
-const LAUNCHER = `#!${process.execPath}
-const fs = require("node:fs");
-const [filename, cache] = [__filename + ".js", __filename + ".cache"];
-const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
-const source = "(require) => {" + fs.readFileSync(filename, "utf8") + "}";
-const script = new (require("node:vm").Script)(source, { filename, cachedData });
-script.runInThisContext()(require);
-if (!cachedData) {
-  fs.writeFileSync(cache + process.pid, script.createCachedData());
-  fs.renameSync(cache + process.pid, cache);
-}
-`;
-
 /** The stand-in alone, for a service that the caller starts with `args` and `env`. Clusters are known by name alone. */
 export async function createStandIn(versions = VERSIONS) {
   const root = mkdtempSync(join(tmpdir(), "clusterops-stand-in-"));
@@ -147,16 +133,16 @@ export async function createStandIn(versions = VERSIONS) {
   const { server, kubeconfig } = await serveApi(root);
   writeFiles(root, {
     kubeconfig,
-    "bin/ansible-playbook": LAUNCHER,
     "default-version": versions[0] ?? "",
     ...factFiles("2.30.0", versions, "installer/"),
     ...Object.fromEntries([...CHANGING, "ping.yml", "reset.yml"].map((name) => [`installer/${name}`, "[]\n"])),
   });
   await build({
     entryPoints: [join(import.meta.dirname, "ansible-playbook.ts")],
-    outfile: `${program}.js`,
+    outfile: program,
     bundle: true,
     platform: "node",
+    banner: { js: `#!${process.execPath}` },
   });
   chmodSync(program, 0o755);
   // Each step starts Python, and a version manager's shim would cost more than the step.

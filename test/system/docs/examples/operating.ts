@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { site as otherSite, TOKEN } from "../../../admin/site.ts";
 import { loopbackCertificate } from "../../../support/certificates.ts";
 import { makeDataFolder, removeDataFolder } from "../../../support/data-folder.ts";
 import { folderOf } from "../../../support/folder.ts";
@@ -19,12 +18,6 @@ function emptyDataFolder() {
   const folder = makeDataFolder();
   onTestFinished(() => removeDataFolder(folder));
   return { CLUSTEROPS_DATA_DIR: folder };
-}
-
-/** A further service for an example that does not show how it starts, and what a shell needs to reach it. */
-async function openFurther(machine = otherSite()) {
-  const { url, client, stop } = await machine.open();
-  return { client, stop, reach: { service: { url, dataDir: machine.dataDir }, env: { CLUSTEROPS_TOKEN: TOKEN } } };
 }
 
 export const operating: Example[] = [
@@ -54,26 +47,25 @@ export const operating: Example[] = [
     page: "docs/operating.md",
     marks: ["clusterops backup", "resume add-node4"],
     async run(site, backingUp, resuming) {
-      const machine = otherSite();
-      const before = await openFurther(machine);
+      const service = await serve();
       const names = ["add-node4", "reset-edge-2"];
-      await before.client.apply(
+      await service.client.apply(
         names.flatMap((name) => [
           { kind: "Cluster", metadata: { name }, spec: { paused: true } },
           { kind: "ClusterOperation", metadata: { name }, spec: shell("true", { cluster: name }) },
         ]),
       );
       const cwd = folderOf();
-      await site.sh(backingUp, { cwd, ...before.reach });
-      await before.stop();
+      await site.sh(backingUp, { cwd, service });
+      await service.halt();
       await site.sh('mv "$CLUSTEROPS_DATA_DIR/redis" old-redis; clusterops restore clusterops.backup', {
         cwd,
-        ...before.reach,
+        service,
       });
-      const { client, reach } = await openFurther(machine);
-      expect(await site.sh(resuming, reach)).toMatch(/reset-edge-2 .*Restored/);
-      await client.clusters.patch("add-node4", { spec: { paused: false } });
-      const ended = await Promise.all(names.map((name) => client.operations.wait(name)));
+      await service.resume();
+      expect(await site.sh(resuming, { service })).toMatch(/reset-edge-2 .*Restored/);
+      await service.client.clusters.patch("add-node4", { spec: { paused: false } });
+      const ended = await Promise.all(names.map((name) => service.client.operations.wait(name)));
       expect(ended.map(({ status }) => status.phase)).toEqual(["Succeeded", "Cancelled"]);
     },
   },
@@ -98,13 +90,13 @@ export const operating: Example[] = [
       await site.run("install", { cluster: "edge-1", actionType: "playbook", action: "cluster.yml", postHook });
       const [exporting = "", importing = ""] = commands.split("\n");
       const cwd = folderOf({ "old-data/encryption-key": readFileSync(join(site.service.dataDir, "encryption-key")) });
-      const [{ client, reach }] = await Promise.all([openFurther(), site.sh(exporting, { cwd })]);
+      const [service] = await Promise.all([serve(), site.sh(exporting, { cwd })]);
       const files = readdirSync(join(cwd, "fleet"), { recursive: true, encoding: "utf8" })
         .filter((path) => statSync(join(cwd, "fleet", path)).isFile())
         .map((path) => path.replace(/\/\w+\.sealed/, "/9f2c….sealed").replace(/-1-\w{10}\//, "-1-3f2a…/"));
       expect(new Set(files)).toEqual(new Set(listing.match(/^\S+/gm)));
-      await site.sh(importing, { cwd, ...reach });
-      expect(await client.operations.log("install")).toContain("ran on node4");
+      await site.sh(importing, { cwd, service });
+      expect(await service.client.operations.log("install")).toContain("ran on node4");
     },
   },
   {
