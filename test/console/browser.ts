@@ -1,15 +1,21 @@
-import axe from "axe-core";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import type { AxeResults } from "axe-core";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { eventually } from "../support/beacon.ts";
 import { chromiumPath } from "../support/needs.ts";
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+/** A page lives for seconds, in which collecting garbage does not pay. Optimising does: one page hashes 34 MB. */
+const JS_FLAGS = "--js-flags=--min-semi-space-size=32 --no-memory-reducer";
 
 export function launchBrowser() {
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
   // No name resolves, so the browser can reach nothing but the service.
   return chromium.launch({
     executablePath: chromiumPath,
-    args: [...args, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: [...args, JS_FLAGS, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }
 
@@ -60,16 +66,14 @@ export function expectText(locator: Locator, text: string | RegExp) {
 /** By axe's rules in both themes, and with nothing that overflows a phone. */
 export async function expectAccessible(page: Page) {
   await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
-  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
   for (const [colorScheme, width] of [
     ["dark", 375],
     ["light", 1280],
   ] as const) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 900 });
-    const { violations } = await page.evaluate<axe.AxeResults>(
-      "axe.run({ preload: false, resultTypes: ['violations'] })",
-    );
+    const { violations } = await page.evaluate<AxeResults>("axe.run({ preload: false, resultTypes: ['violations'] })");
     expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`))).toEqual([]);
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(width);
   }
