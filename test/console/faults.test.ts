@@ -190,6 +190,7 @@ describe.skipIf(!chromiumPath)("the console tells the truth", () => {
   test("says what a cluster lacks in the page's own words", async () => {
     await rig.cluster("bare");
     await rig.cluster("locked", { inventory: TWO_HOSTS });
+    const page = await open("tokens", { expectedErrors: /422/ });
     for (const [query, words, type] of [
       ["bare&actionType=helm&action=purge&release=web", 'Give the cluster "bare" one'],
       ["bare", "has no kubeconfig", "nodeCheck"],
@@ -198,11 +199,14 @@ describe.skipIf(!chromiumPath)("the console tells the truth", () => {
       ["locked&action=ping.yml&extraArgs=--ask-pass", "give the cluster an SSH key"],
       ["locked&action=ping.yml&extraArgs=--ask-vault-pass", "its Ansible Vault password"],
     ] as const) {
-      const page = await open(`new?cluster=default/${query}`, { expectedErrors: /422/ });
+      await page.goto(`${rig.service.url}/#/new?cluster=default/${query}`);
       if (type) await page.field("Type").selectOption(type);
       await page.button("Show the plan").click();
       await expectText(page.getByRole("main"), words);
       expect(await page.getByRole("main").innerText()).not.toMatch(/[a-z]Ref\b|\bspec\./);
+      // Leaving the form drops its fault, which must not pass for the next one's.
+      await page.link("Tokens").click();
+      await page.button("Show the plan").waitFor({ state: "detached" });
     }
   });
 
@@ -333,27 +337,6 @@ describe.skipIf(!chromiumPath)("the console tells the truth", () => {
     await expectText(page.region("Diagnosis"), "Succeeded");
   });
 
-  test("lists every approval, overrides a window, and lets a failure be dismissed", async () => {
-    await rig.cluster("shut", { maintenance: SHUT });
-    await rig.submit("urgent", { cluster: "shut", ...shell("false") });
-    const page = await open("operations/default/urgent");
-    await expectText(page.getByRole("main"), /OutsideMaintenanceWindow.*Window opens\s+in /s);
-    await page.button("Start now…").click();
-    await page.field("Why it cannot wait").fill("The disk is filling");
-    await page.button("Start now").click();
-    await expectText(page.getByRole("main"), /Failed: StepFailed.*The disk is filling/s);
-
-    await rig.patch("/clusters/shut", { spec: { protection: { actions: ["*"] } } });
-    await Promise.all(
-      Array.from({ length: 123 }, (_, index) => rig.submit(`asks-${index}`, { cluster: "shut", ...shell("true") })),
-    );
-    await page.link("shut").click();
-    await page.button("Show all 124").click();
-    await page.button("Dismiss urgent").click();
-    await expect.poll(() => page.region("Needs a person").getByRole("listitem").count()).toBe(123);
-    await rig.call("DELETE", "/clusters/shut?cancel=true");
-  });
-
   test("filters by what was meant", async () => {
     const team = rig.service.client.inNamespace("team-a");
     const config = {
@@ -408,5 +391,26 @@ describe.skipIf(!chromiumPath)("the console tells the truth", () => {
     await page.field("From").fill("2020-01-01");
     await page.field("To").fill(`${Number(today.slice(0, 4)) + 1}-01-01`);
     await expectText(rows, "approveOperation");
+  });
+
+  // Last, since every later page would have to draw its 123 operations.
+  test("lists every approval, overrides a window, and lets a failure be dismissed", async () => {
+    await rig.cluster("shut", { maintenance: SHUT });
+    await rig.submit("urgent", { cluster: "shut", ...shell("false") });
+    const page = await open("operations/default/urgent");
+    await expectText(page.getByRole("main"), /OutsideMaintenanceWindow.*Window opens\s+in /s);
+    await page.button("Start now…").click();
+    await page.field("Why it cannot wait").fill("The disk is filling");
+    await page.button("Start now").click();
+    await expectText(page.getByRole("main"), /Failed: StepFailed.*The disk is filling/s);
+
+    await rig.patch("/clusters/shut", { spec: { protection: { actions: ["*"] } } });
+    await Promise.all(
+      Array.from({ length: 123 }, (_, index) => rig.submit(`asks-${index}`, { cluster: "shut", ...shell("true") })),
+    );
+    await page.link("shut").click();
+    await page.button("Show all 124").click();
+    await page.button("Dismiss urgent").click();
+    await expect.poll(() => page.region("Needs a person").getByRole("listitem").count()).toBe(123);
   });
 });
