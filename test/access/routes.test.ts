@@ -6,6 +6,7 @@ import type { TokenRequest } from "../../src/client/index.ts";
 import { holdAutomation } from "../../src/fleet/automations/hold.ts";
 import type { Service } from "../../src/service/service.ts";
 import { keys } from "../../src/store/keys.ts";
+import { exchange } from "../api/conformance/exchange.ts";
 import { openInProcess, serveInProcess } from "../support/in-process.ts";
 import { caller } from "../support/service.ts";
 
@@ -104,7 +105,13 @@ const leastRankOf = ({ operationId, method }: Route): Rank =>
 
 /** Nothing has that name, and no body is valid, so a caller who is let in gets some other answer and changes nothing. */
 async function outcomeOf(secret: string, { method, path }: Route, prefix: string) {
-  const { status, text } = await caller(url, secret)(method.toUpperCase(), prefix + path.replace(/\{\w+\}/g, "none"));
+  // There are thousands of these, and fetch would cost about as much as the service's answer.
+  const { status, text } = await exchange(url, {
+    method: method.toUpperCase(),
+    path: `/api/v1${prefix}${path.replace(/\{\w+\}/g, "none")}`,
+    headers: { authorization: `Bearer ${secret}`, "content-type": "application/json" },
+    body: undefined,
+  });
   expect(status, text).toBeLessThan(500);
   return status === 401 ? "unknown" : status === 403 ? "refused" : "let in";
 }
