@@ -6,7 +6,7 @@ import { SkippedSuites } from "./test/support/skipped-suites.ts";
 const DISRUPTIVE = "test/**/*.disruptive.test.ts";
 /** These never use the testbed, so they have the processor meanwhile. */
 const BESIDE_THEM = [
-  "test/{clusters,logs,model,platform,service,store,fleet/notifiers,system/fuzz}/**/*.test.ts",
+  "test/{clusters,format,logs,model,platform,service,store,api/conformance,fleet/notifiers,system/fuzz}/**/*.test.ts",
   "test/engine/*.test.ts",
 ];
 

@@ -40,7 +40,7 @@ describe("with an archive", () => {
     await rig.submit("reader", { cluster: "paused", ...taking("old-1") });
     for (const number of [2, 3, 4]) await run(number);
     await eventually(async () => expect(await paths("old-2")).toEqual([]));
-    expect((await rig.call("GET", "/operations/old-3")).body.code).toBe("Pruned");
+    await eventually(async () => expect((await rig.call("GET", "/operations/old-3")).body.code).toBe("Pruned"));
     expect(String(await rig.download("old-3", "etcd.db"))).toBe("v2023\n");
     for (const [action, status] of [
       [leave("v2023"), 200],
