@@ -12,8 +12,8 @@ const STARTED_TWICE = /^\+\s+"op-\d+ started \d+ times in/m;
 const WEAKENINGS = {
   "compare-and-set": {
     test: "local",
-    // A frozen worker's admission lands after the operation has ended.
-    harm: /^\+\s+"op-\d+ is still Starting/m,
+    // A frozen worker's admission lands after the operation has ended, or two workers begin the same stage of a change.
+    harm: /^\+\s+"(?:op-\d+ is still Starting|.* ran [2-9] times in changes, and not 1)/m,
     edits: [["src/store/commit.lua", "ipairs(transaction.guards)", "ipairs({})"]],
   },
   "local-gate": {
