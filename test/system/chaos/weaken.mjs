@@ -13,7 +13,7 @@ const WEAKENINGS = {
   "compare-and-set": {
     test: "local",
     // A frozen worker's admission lands after the operation has ended, or two workers begin the same stage of a change.
-    harm: /^\+\s+"(?:op-\d+ is still Starting|.* ran [2-9] times in changes, and not 1)/m,
+    harm: /^\+\s+"(?:op-\d+ is still Starting|startedTwice": \[$)/m,
     edits: [["src/store/commit.lua", "ipairs(transaction.guards)", "ipairs({})"]],
   },
   "local-gate": {
