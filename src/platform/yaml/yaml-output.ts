@@ -17,8 +17,8 @@ const AWKWARD_TEXT = /^(?:<<|=|\s+|[^\n\t]*\t[^\n]*)$/;
 const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** JSON that YAML reads as the same text. YAML allows fewer raw characters than JSON does. */
-export function toYamlSafeJson(value: unknown): string {
-  return JSON.stringify(value).replace(NEEDS_ESCAPE, unicodeEscape);
+export function toYamlSafeJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, undefined, indent).replace(NEEDS_ESCAPE, unicodeEscape);
 }
 
 const awkwardTextTag: ScalarTag = {

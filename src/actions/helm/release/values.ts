@@ -1,8 +1,9 @@
 import { parseAllDocuments } from "yaml";
-import { checkSize, isObject, type JsonObject, mapValues, own, unicodeEscape } from "../../../model/json.ts";
+import { checkSize, isObject, type JsonObject, mapValues, own } from "../../../model/json.ts";
 import { describeFault, Problem } from "../../../model/problem.ts";
 import { withUnixLines } from "../../../model/text.ts";
 import { parseYaml } from "../../../platform/yaml/yaml.ts";
+import { toYamlSafeJson } from "../../../platform/yaml/yaml-output.ts";
 import { KUBERNETES_YAML } from "../live/manifest.ts";
 
 /** One entry of valuesFrom, with its text. */
@@ -67,7 +68,7 @@ export function combineValues(layers: ValuesLayer[], inline: JsonObject = {}, dr
   return { merged: all.reduce(merge, {}), fromSecrets: read.filter((_, index) => layers[index]?.isSecret) };
 }
 
-/** Helm reads this as YAML, which allows fewer raw characters than JSON does. */
+/** Helm reads this as YAML. */
 export function valuesText(values: JsonObject): string {
-  return JSON.stringify(values, undefined, 1).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
+  return toYamlSafeJson(values, 1);
 }
